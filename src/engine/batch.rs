@@ -1,0 +1,104 @@
+use std::ops::Range;
+
+use super::changelog::Mark;
+use super::tally::Tally;
+use crate::wire::BadRecord;
+
+/// Everything that one Kafka transaction commits. It has no room until it is reset.
+#[derive(Default)]
+pub struct Batch {
+    bytes: Vec<u8>,
+    entries: Vec<Entry>,
+    pub dead_letters: Vec<DeadLetter>,
+    /// One for each partition that has a share in the batch.
+    pub progress: Vec<Progress>,
+    /// Counts the records that sealing will add as well as those already here.
+    load: usize,
+    max_load: usize,
+}
+
+struct Entry {
+    topic: Topic,
+    partition: i32,
+    key: Range<u32>,
+    /// The value follows the key. `None` is a tombstone.
+    value_end: Option<u32>,
+}
+
+/// A record goes to the partition that has the number of its input's.
+pub struct Record<'a> {
+    pub topic: Topic,
+    pub partition: i32,
+    pub key: &'a [u8],
+    pub value: Option<&'a [u8]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Topic {
+    Outcomes,
+    Notifications,
+    State,
+}
+
+#[derive(Debug)]
+pub struct DeadLetter {
+    pub partition: i32,
+    pub offset: i64,
+    pub key: Option<Vec<u8>>,
+    pub value: Option<Vec<u8>>,
+    pub why: BadRecord,
+}
+
+/// Where a partition will stand once the batch has committed.
+pub struct Progress {
+    pub partition: i32,
+    pub next_offset: i64,
+    pub mark: Mark,
+    pub tally: Tally,
+}
+
+impl Batch {
+    /// Large records count as several, so that one limit bounds both number and size.
+    const BYTES_PER_LOAD: usize = 512;
+
+    pub fn is_full(&self) -> bool {
+        self.load >= self.max_load
+    }
+
+    /// Empties the batch and keeps its memory. It will be full at about `max_records`; one step
+    /// of a machine is never split.
+    pub fn reset(&mut self, max_records: usize) {
+        self.bytes.clear();
+        self.entries.clear();
+        self.dead_letters.clear();
+        self.progress.clear();
+        (self.load, self.max_load) = (0, max_records);
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = Record<'_>> {
+        self.entries.iter().map(|entry| Record {
+            topic: entry.topic,
+            partition: entry.partition,
+            key: &self.bytes[entry.key.start as usize..entry.key.end as usize],
+            value: entry.value_end.map(|end| &self.bytes[entry.key.end as usize..end as usize]),
+        })
+    }
+
+    /// Accounts for a record that is here, or that sealing will add.
+    pub(super) fn weigh(&mut self, bytes: usize) {
+        self.load += 1 + bytes / Self::BYTES_PER_LOAD;
+    }
+
+    pub(super) fn push(&mut self, topic: Topic, partition: i32, key: &[u8], value: Option<&[u8]>) {
+        let start = self.append(&[]);
+        let key_end = self.append(key);
+        let value_end = value.map(|value| self.append(value));
+        self.entries.push(Entry { topic, partition, key: start..key_end, value_end });
+        self.weigh(key.len() + value.map_or(0, <[u8]>::len));
+    }
+
+    fn append(&mut self, bytes: &[u8]) -> u32 {
+        self.bytes.extend_from_slice(bytes);
+        u32::try_from(self.bytes.len()).expect("a batch is full long before 4 GiB")
+    }
+}

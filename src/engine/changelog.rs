@@ -1,0 +1,185 @@
+//! The changelog's format.
+//!
+//! A key is `checkpoint`, `probe`, or `<kind><number>/<venue id>`, such as `v17/bistro/soho`. A
+//! value is one byte of format version and then an Avro datum by a `schemas/state-*.avsc`.
+
+use std::fmt;
+use std::io::Write;
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::Machine;
+use super::seen::Page;
+use crate::values::{Id, Time};
+use crate::wire::Codec;
+
+pub const FORMAT: u8 = 1;
+pub const CHECKPOINT_KEY: &[u8] = b"checkpoint";
+pub const PROBE_KEY: &[u8] = b"probe";
+
+pub static CHECKPOINT: LazyLock<Codec<Checkpoint>> =
+    LazyLock::new(|| Codec::new(include_str!("../../schemas/state-checkpoint.avsc")));
+pub static PROBE: LazyLock<Codec<Probe>> =
+    LazyLock::new(|| Codec::new(include_str!("../../schemas/state-probe.avsc")));
+pub static HEAD: LazyLock<Codec<Head>> =
+    LazyLock::new(|| Codec::new(include_str!("../../schemas/state-head.avsc")));
+pub static PAGE: LazyLock<Codec<Page>> =
+    LazyLock::new(|| Codec::new(include_str!("../../schemas/state-page.avsc")));
+
+/// Names one stored thing within a venue: a letter for its kind, and a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct EntityId(pub(super) u64);
+
+impl EntityId {
+    /// `h` and `p` are the runtime's own kinds.
+    pub(super) const HEAD: Self = Self::new(b'h', 0);
+    pub(super) const PAGE_KIND: u8 = b'p';
+    const NUMBER_BITS: u32 = 56;
+
+    pub const fn new(kind: u8, number: u64) -> Self {
+        assert!(number >> Self::NUMBER_BITS == 0);
+        Self((kind as u64) << Self::NUMBER_BITS | number)
+    }
+
+    pub fn kind(self) -> u8 {
+        (self.0 >> Self::NUMBER_BITS) as u8
+    }
+
+    pub fn number(self) -> u64 {
+        self.0 & ((1 << Self::NUMBER_BITS) - 1)
+    }
+
+    pub(super) fn write_key(self, venue_id: &str, out: &mut Vec<u8>) {
+        out.push(self.kind());
+        write!(out, "{}/{venue_id}", self.number()).expect("a vector takes any write");
+    }
+}
+
+pub enum Key<'a> {
+    Checkpoint,
+    Probe,
+    Entity(&'a str, EntityId),
+}
+
+impl<'a> Key<'a> {
+    pub fn parse(key: &'a [u8]) -> Result<Self, Damage> {
+        let entity = || {
+            let (&kind, rest) = key.split_first().filter(|(kind, _)| kind.is_ascii_lowercase())?;
+            let (number, venue_id) = str::from_utf8(rest).ok()?.split_once('/')?;
+            let number = number.parse::<u64>().ok().filter(|number| number >> EntityId::NUMBER_BITS == 0)?;
+            Some(Self::Entity(venue_id, EntityId::new(kind, number)))
+        };
+        match key {
+            CHECKPOINT_KEY => Ok(Self::Checkpoint),
+            PROBE_KEY => Ok(Self::Probe),
+            _ => entity().ok_or_else(|| Damage::unreadable("a record has a key that maitred never writes")),
+        }
+    }
+}
+
+/// Why stored bytes cannot be used.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Damage {
+    #[error("it is in format version {0}, and this release knows only version {FORMAT}")]
+    NewerFormat(u8),
+    #[error("{0}")]
+    Unreadable(String),
+}
+
+impl Damage {
+    pub fn unreadable(what: impl ToString) -> Self {
+        Self::Unreadable(what.to_string())
+    }
+}
+
+pub fn write<T: Serialize + DeserializeOwned>(codec: &Codec<T>, record: &T, out: &mut Vec<u8>) {
+    out.push(FORMAT);
+    codec.encode_datum(record, out);
+}
+
+pub fn read<T: Serialize + DeserializeOwned>(codec: &Codec<T>, stored: &[u8]) -> Result<T, Damage> {
+    // The decoder's own message is left out because it may quote a guest's details.
+    codec.decode_datum(datum(stored)?).map_err(|_| Damage::unreadable("a record does not match its schema"))
+}
+
+pub(super) fn datum(stored: &[u8]) -> Result<&[u8], Damage> {
+    match stored {
+        [FORMAT, datum @ ..] => Ok(datum),
+        [format, ..] if *format > FORMAT => Err(Damage::NewerFormat(*format)),
+        _ => Err(Damage::unreadable("a record has no format version")),
+    }
+}
+
+pub fn to_json<T: Serialize + DeserializeOwned>(codec: &Codec<T>, stored: &[u8]) -> Result<serde_json::Value, Damage> {
+    serde_json::to_value(read(codec, stored)?).map_err(Damage::unreadable)
+}
+
+/// Any changelog value as JSON, for people.
+pub fn describe<M: Machine>(key: &[u8], stored: &[u8]) -> Result<serde_json::Value, Damage> {
+    match Key::parse(key)? {
+        Key::Checkpoint => to_json(&CHECKPOINT, stored),
+        Key::Probe => to_json(&PROBE, stored),
+        Key::Entity(_, EntityId::HEAD) => to_json(&HEAD, stored),
+        Key::Entity(_, entity) if entity.kind() == EntityId::PAGE_KIND => to_json(&PAGE, stored),
+        Key::Entity(_, entity) => M::describe(entity, stored),
+    }
+}
+
+/// `schemas/state-checkpoint.avsc` documents the fields.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub store_id: i64,
+    pub sequence: i64,
+    pub next_offset: i64,
+    pub clock: Time,
+    pub partitions: i32,
+    pub partitioner: Id,
+    pub input_topic_id: Id,
+    pub digest: i64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Probe {
+    pub written_at: Time,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Head {
+    pub salt: i64,
+    pub next_serial: i64,
+    pub open_page: i64,
+    pub page: Page,
+}
+
+/// Names a checkpoint. It is committed as the input offset's metadata, so that a changelog that
+/// has lost its end cannot pass for a whole one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Mark {
+    pub store_id: i64,
+    pub sequence: i64,
+}
+
+impl Checkpoint {
+    pub fn mark(&self) -> Mark {
+        Mark { store_id: self.store_id, sequence: self.sequence }
+    }
+}
+
+impl fmt::Display for Mark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.store_id, self.sequence)
+    }
+}
+
+impl FromStr for Mark {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let mut numbers = text.split(':').map(|number| number.parse().ok());
+        let mut next = || numbers.next().flatten().ok_or(());
+        Ok(Self { store_id: next()?, sequence: next()? })
+    }
+}

@@ -1,0 +1,31 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::changelog::EntityId;
+use super::snapshot::Shelf;
+
+/// What the changelog holds for one venue, and how far the local store is behind it.
+#[derive(Default)]
+pub struct Ledger {
+    /// A hash of each live entity's record. A partition's digest is the sum of them all.
+    pub hashes: BTreeMap<EntityId, u32>,
+    pub unsaved: BTreeSet<Shelf>,
+}
+
+impl Ledger {
+    pub fn hash(key: &[u8], stored: &[u8]) -> u32 {
+        xxh3_64_with_seed(stored, xxh3_64(key)) as u32
+    }
+
+    /// Enters a record, or with `None` a tombstone, and answers by how much the digest moves.
+    /// `None` means that there is nothing to write: the entity came and went between commits.
+    pub fn enter(&mut self, entity: EntityId, hash: Option<u32>) -> Option<i64> {
+        let before = match hash {
+            Some(hash) => self.hashes.insert(entity, hash).unwrap_or(0),
+            None => self.hashes.remove(&entity)?,
+        };
+        self.unsaved.insert(Shelf::of(entity));
+        Some(i64::from(hash.unwrap_or(0)) - i64::from(before))
+    }
+}

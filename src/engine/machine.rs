@@ -1,0 +1,133 @@
+use compact_str::format_compact;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::changelog::{Damage, EntityId};
+use super::tally::{Measure, Tally};
+use crate::notification::Notification;
+use crate::values::{Id, Time, chain_of};
+use crate::wire::{BadRecord, Codec};
+
+/// The rules and state of one venue. An implementation is pure: it reads no clock, does no I/O,
+/// and iterates in a defined order.
+pub trait Machine: Sized + Send + 'static {
+    /// What a venue is called, as it appears in topic names.
+    const VENUE: &'static str;
+
+    type Command;
+    type Outcome: Serialize + DeserializeOwned + Send + 'static;
+
+    fn outcome_codec() -> &'static Codec<Self::Outcome>;
+
+    fn decode(value: Option<&[u8]>) -> Result<Event<Self::Command>, BadRecord>;
+
+    /// The event that only moves the clock.
+    fn encode_tick(venue_id: &str, event_id: &str) -> Vec<u8>;
+
+    /// Answers a command for a venue that does not exist. `None` means that it still does not.
+    fn open(command: Self::Command, turn: &mut Turn<'_, Self::Outcome>) -> Option<Self>;
+
+    fn apply(&mut self, command: Self::Command, turn: &mut Turn<'_, Self::Outcome>);
+
+    fn next_deadline(&self) -> Option<Time>;
+
+    /// Takes everything that is due at `turn.at`, which is [`Machine::next_deadline`].
+    fn fire(&mut self, turn: &mut Turn<'_, Self::Outcome>);
+
+    /// Appends an entity's stored form, or answers `false` if it no longer exists.
+    fn save(&self, entity: EntityId, out: &mut Vec<u8>) -> bool;
+
+    /// The inverse of [`Machine::save`]. Entities come in the order of their ids.
+    fn load<'a>(entities: impl Iterator<Item = (EntityId, &'a [u8])>) -> Result<Self, Damage>;
+
+    /// A stored entity as JSON, for people.
+    fn describe(entity: EntityId, stored: &[u8]) -> Result<serde_json::Value, Damage>;
+
+    /// What the venue adds to its chain's gauges.
+    fn levels(&self) -> impl Iterator<Item = (Measure, i64)>;
+}
+
+/// A well-formed event.
+#[derive(Debug, PartialEq)]
+pub struct Event<C> {
+    pub event_id: Id,
+    pub venue_id: Id,
+    pub at: Option<Time>,
+    /// `None` for a tick.
+    pub command: Option<C>,
+}
+
+/// What the rules have decided and the runtime has yet to carry out.
+pub struct Effects<O> {
+    pub outcomes: Vec<O>,
+    pub notifications: Vec<Notification>,
+    pub tally: Tally,
+}
+
+impl<O> Default for Effects<O> {
+    fn default() -> Self {
+        Self { outcomes: Vec::new(), notifications: Vec::new(), tally: Tally::default() }
+    }
+}
+
+/// The source of a venue's numbers and published ids.
+pub struct Serials {
+    pub salt: u64,
+    pub next: u64,
+}
+
+/// One step of a machine: its time and ids come in through this, and its decisions leave.
+pub struct Turn<'a, O> {
+    pub venue_id: &'a Id,
+    /// `None` when a deadline is the cause.
+    pub event_id: Option<&'a Id>,
+    /// The clock.
+    pub at: Time,
+    /// When a new hold starts. It is later than the clock while a processor catches up.
+    pub hold_start: Time,
+    pub(super) serials: &'a mut Serials,
+    pub(super) changed: &'a mut Vec<EntityId>,
+    pub(super) effects: &'a mut Effects<O>,
+}
+
+impl<O> Turn<'_, O> {
+    /// A number above all that this venue has had before.
+    pub fn next_serial(&mut self) -> u64 {
+        self.serials.next += 1;
+        self.serials.next - 1
+    }
+
+    /// An id that no other venue gives out. It owes nothing to partitions, offsets or clocks, so
+    /// the same events give the same ids in any deployment.
+    pub fn public_id(&self, serial: u64) -> Id {
+        format_compact!("{:016x}-{serial}", self.serials.salt)
+    }
+
+    /// Says that an entity was made, changed or removed, and so must be stored.
+    pub fn changed(&mut self, entity: EntityId) {
+        self.changed.push(entity);
+    }
+
+    pub fn publish(&mut self, outcome: O) {
+        self.effects.outcomes.push(outcome);
+    }
+
+    pub fn notify(&mut self, notification: Notification) {
+        self.effects.notifications.push(notification);
+    }
+
+    /// Adds one to a counter of this venue's chain.
+    pub fn count(&mut self, measure: Measure) {
+        self.effects.tally.count(measure.of_chain(chain_of(self.venue_id)));
+    }
+
+    /// Adds one to a counter with no chain, for venues whose ids nobody has vouched for.
+    pub fn count_unattributed(&mut self, measure: Measure) {
+        self.effects.tally.count(measure.overall());
+    }
+
+    /// Adds a sample to a histogram of this venue's chain.
+    pub fn sample(&mut self, measure: Measure, value: f64) {
+        self.effects.tally.sample(measure.of_chain(chain_of(self.venue_id)), value);
+    }
+}

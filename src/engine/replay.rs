@@ -1,0 +1,37 @@
+use foldhash::HashMap;
+
+use super::machine::{Effects, Event, Machine};
+use super::venue::{Moment, Venue};
+use crate::values::{Id, Time};
+
+/// Runs the rules with no broker. Each venue has its own clock, and nothing is stored.
+pub struct Replay<M: Machine> {
+    venues: HashMap<Id, (Venue<M>, Time)>,
+    dedup_window_ms: i64,
+}
+
+impl<M: Machine> Replay<M> {
+    pub fn new(dedup_window_ms: i64) -> Self {
+        Self { venues: HashMap::default(), dedup_window_ms }
+    }
+
+    pub fn apply(&mut self, event: Event<M::Command>, at: Time) -> Effects<M::Outcome> {
+        let mut effects = Effects::default();
+        let moment = |clock| Moment { clock, wall: clock, dedup_window_ms: self.dedup_window_ms };
+        if let Some((venue, clock)) = self.venues.get_mut(&event.venue_id) {
+            *clock = at.max(*clock);
+            while let Some(deadline) = venue.machine.next_deadline().filter(|deadline| deadline < clock) {
+                venue.fire(deadline, deadline, &mut effects);
+            }
+            if let Some(command) = event.command {
+                venue.apply(&event.event_id, command, moment(*clock), &mut effects);
+            }
+            venue.changed.clear();
+        } else if let Some(command) = event.command
+            && let Some(venue) = Venue::open(&event.venue_id, &event.event_id, command, moment(at), &mut effects)
+        {
+            self.venues.insert(event.venue_id, (venue, at));
+        }
+        effects
+    }
+}

@@ -1,0 +1,308 @@
+//! Rebuilds a partition, and decides whether the result can be trusted.
+//!
+//! The caller writes a probe to the changelog, gives [`Restore::read`] every committed record
+//! from [`Restore::next_offset`] through that probe, then asks the group for its committed offset
+//! and calls [`Restore::conclude`]. Reading through the probe waits out any transaction that an
+//! earlier owner left open, and needs no guess about where the log ends.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
+
+use super::changelog::{self, CHECKPOINT, Checkpoint, Damage, EntityId, Key, Mark};
+use super::ledger::Ledger;
+use super::machine::Machine;
+use super::partition::{Config, Partition, StoreIs};
+use super::snapshot::{self, Shelf};
+use super::venue::Venue;
+use crate::values::Id;
+
+pub struct Restore<M: Machine> {
+    number: i32,
+    config: Config,
+    base: Base<M>,
+    venues: HashMap<Id, StoredVenue>,
+    next_offset: i64,
+    /// The last checkpoint read from the changelog, with its offset.
+    checkpoint: Option<(Checkpoint, i64)>,
+    entities_follow_checkpoint: bool,
+    damage: Option<Damage>,
+    /// The committed mark for which the changelog was already read on once.
+    awaited: Option<Option<Mark>>,
+}
+
+/// What the changelog is read on top of.
+enum Base<M: Machine> {
+    Memory(Box<Partition<M>>),
+    Store { checkpoint_offset: Option<i64> },
+    /// The second and last try.
+    Nothing { store_had_state: bool },
+}
+
+#[derive(Default)]
+struct StoredVenue {
+    entities: BTreeMap<EntityId, Box<[u8]>>,
+    unsaved: BTreeSet<Shelf>,
+}
+
+pub enum Verdict<M: Machine> {
+    Ready { partition: Box<Partition<M>>, checkpoint_offset: Option<i64> },
+    /// A transaction committed behind the probe. Write another, and read through that.
+    ReadOn(Box<Restore<M>>),
+    /// What was kept in memory is out of date. Begin again with [`Restore::from_store`].
+    UseStore,
+    /// The result was wrong, which may be the store's fault. Go on with this one instead.
+    StartOver(Box<Restore<M>>),
+    Stop(RestoreError),
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum RestoreError {
+    #[error(
+        "the changelog has lost state: the group committed checkpoint {0}, which is not in it. The state topic was \
+         deleted, recreated or trimmed. Restore that topic from a copy, or start afresh under a new --topic-prefix"
+    )]
+    ChangelogLost(Mark),
+    #[error(
+        "the state directory has state that the changelog knows nothing of. If the topics were recreated on purpose, \
+         or the directory is from another deployment, delete the directory; otherwise restore the state topic from a copy"
+    )]
+    UnknownHistory,
+    #[error(
+        "the state does not match its checkpoint's digest. If the state topic is at fault, it was trimmed or written to \
+         by something else, or the broker has shown aborted records (KAFKA-20734): restore it from a copy, or start \
+         afresh under a new --topic-prefix"
+    )]
+    WrongDigest,
+    #[error("the state cannot be read: {0}. Run the release that wrote it, or a newer one")]
+    NewerFormat(Damage),
+    #[error("the state cannot be read: {0}. If the state topic is at fault, restore it from a copy, or start afresh under a new --topic-prefix")]
+    Unreadable(Damage),
+    #[error(
+        "the input had {was} partitions when the state was written and has {is} now, so ids no longer lead to their \
+         state. Kafka cannot remove partitions: start afresh under a new --topic-prefix"
+    )]
+    PartitionsChanged { was: i32, is: i32 },
+    #[error("the state was written with --partitioner {0}; another would lead ids away from their state, so use that one")]
+    PartitionerChanged(Id),
+    #[error(
+        "the input topic was deleted and recreated, so events may be lost and the stored position means nothing. \
+         To keep the state and read the new topic from its start, run once with --accept-input-loss"
+    )]
+    InputRecreated,
+}
+
+impl From<Damage> for RestoreError {
+    fn from(damage: Damage) -> Self {
+        match damage {
+            Damage::NewerFormat(_) => Self::NewerFormat(damage),
+            Damage::Unreadable(_) => Self::Unreadable(damage),
+        }
+    }
+}
+
+impl<M: Machine> Restore<M> {
+    fn on(base: Base<M>, next_offset: i64, number: i32, config: Config) -> Self {
+        Self {
+            number,
+            config,
+            base,
+            venues: HashMap::default(),
+            next_offset,
+            checkpoint: None,
+            entities_follow_checkpoint: false,
+            damage: None,
+            awaited: None,
+        }
+    }
+
+    /// Checks that a partition with nothing uncommitted is still as the changelog has it.
+    pub fn from_memory(number: i32, config: Config, partition: Box<Partition<M>>, checkpoint_offset: i64) -> Self {
+        Self::on(Base::Memory(partition), checkpoint_offset, number, config)
+    }
+
+    /// Starts from whatever the local store has for the partition, which may be nothing.
+    pub fn from_store<K: AsRef<[u8]>, V: AsRef<[u8]>>(
+        number: i32,
+        config: Config,
+        store: impl IntoIterator<Item = (K, V)>,
+    ) -> Self {
+        let mut restore = Self::on(Base::Store { checkpoint_offset: None }, 0, number, config);
+        restore.damage = store.into_iter().find_map(|(key, value)| restore.load(key.as_ref(), value.as_ref()).err());
+        restore
+    }
+
+    /// What the changelog is being read on top of.
+    pub fn base(&self) -> &'static str {
+        match self.base {
+            Base::Memory(_) => "memory",
+            Base::Store { checkpoint_offset: Some(_) } => "store",
+            Base::Store { checkpoint_offset: None } | Base::Nothing { .. } => "nothing",
+        }
+    }
+
+    /// Where to read from. It begins at a checkpoint and not after it, so that the last checkpoint
+    /// is always one that the changelog itself has shown.
+    pub fn next_offset(&self) -> i64 {
+        self.next_offset
+    }
+
+    pub fn read(&mut self, offset: i64, key: &[u8], value: Option<&[u8]>) {
+        if offset >= self.next_offset {
+            self.next_offset = offset + 1;
+            if let Err(damage) = self.take(offset, key, value) {
+                self.damage.get_or_insert(damage);
+            }
+        }
+    }
+
+    /// `committed` is the mark on the group's committed offset, if there is one. `store_id` is
+    /// used if the partition has no history.
+    pub fn conclude(mut self: Box<Self>, committed: Option<Mark>, store_id: i64) -> Verdict<M> {
+        let unfinished = self.entities_follow_checkpoint || committed.is_some_and(|mark| !self.has_reached(mark));
+        if unfinished && self.awaited.replace(committed) != Some(committed) {
+            return Verdict::ReadOn(self);
+        }
+        let checkpoint_offset = self.checkpoint.as_ref().map(|(_, offset)| *offset);
+        let store_had_state = match self.base {
+            Base::Memory(partition) => {
+                let read = self.checkpoint.as_ref().map(|(checkpoint, _)| checkpoint);
+                let is_current = !unfinished && self.damage.is_none() && read == Some(partition.checkpoint());
+                return if is_current { Verdict::Ready { partition, checkpoint_offset } } else { Verdict::UseStore };
+            }
+            Base::Store { checkpoint_offset } => checkpoint_offset.is_some(),
+            Base::Nothing { store_had_state } => store_had_state,
+        };
+        match self.build(committed, store_id, store_had_state) {
+            Ok(partition) => Verdict::Ready { partition: Box::new(partition), checkpoint_offset },
+            Err(error) if error.may_pass() && matches!(self.base, Base::Store { .. }) => {
+                let again = Self::on(Base::Nothing { store_had_state }, 0, self.number, self.config);
+                Verdict::StartOver(Box::new(again))
+            }
+            Err(error) => Verdict::Stop(error),
+        }
+    }
+
+    fn has_reached(&self, mark: Mark) -> bool {
+        self.checkpoint.as_ref().is_some_and(|(last, _)| last.store_id == mark.store_id && last.sequence >= mark.sequence)
+    }
+
+    fn load(&mut self, key: &[u8], mut value: &[u8]) -> Result<(), Damage> {
+        match Key::parse(key)? {
+            Key::Entity(venue_id, _) => {
+                let venue = self.venues.entry(venue_id.into()).or_default();
+                while !value.is_empty() {
+                    let (entity, stored) = snapshot::unshelve(&mut value)?;
+                    venue.entities.insert(entity, stored.into());
+                }
+            }
+            Key::Checkpoint | Key::Probe => {
+                self.next_offset = snapshot::checkpoint_offset(value)?;
+                self.base = Base::Store { checkpoint_offset: Some(self.next_offset) };
+            }
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, offset: i64, key: &[u8], value: Option<&[u8]>) -> Result<(), Damage> {
+        // The version comes first: a later format may also have keys that this one lacks.
+        value.map(changelog::datum).transpose()?;
+        match Key::parse(key)? {
+            Key::Probe => {}
+            Key::Checkpoint => {
+                self.checkpoint = Some((changelog::read(&CHECKPOINT, value.unwrap_or_default())?, offset));
+                self.entities_follow_checkpoint = false;
+            }
+            Key::Entity(venue_id, entity) => {
+                self.entities_follow_checkpoint = true;
+                let venue = self.venues.entry(venue_id.into()).or_default();
+                venue.unsaved.insert(Shelf::of(entity));
+                match value {
+                    Some(stored) => venue.entities.insert(entity, stored.into()),
+                    None => venue.entities.remove(&entity),
+                };
+            }
+        }
+        Ok(())
+    }
+
+    fn build(&mut self, committed: Option<Mark>, store_id: i64, store_had_state: bool) -> Result<Partition<M>, RestoreError> {
+        if let Some(damage) = self.damage.take() {
+            return Err(damage.into());
+        }
+        if let Some(mark) = committed.filter(|mark| !self.has_reached(*mark)) {
+            return Err(RestoreError::ChangelogLost(mark));
+        }
+        let Some((mut checkpoint, offset)) = self.checkpoint.take() else {
+            return match (store_had_state, self.venues.is_empty()) {
+                (true, _) => Err(RestoreError::UnknownHistory),
+                (false, false) => Err(RestoreError::WrongDigest),
+                (false, true) => Ok(Partition::first(self.number, self.config.clone(), store_id)),
+            };
+        };
+        let input_is_new = self.check_input(&checkpoint)?;
+        checkpoint.input_topic_id = self.config.input_topic_id.clone();
+
+        let store = match self.base {
+            Base::Store { checkpoint_offset } if checkpoint_offset == Some(offset) => StoreIs::Current,
+            Base::Store { checkpoint_offset: Some(_) } => StoreIs::Behind,
+            _ => StoreIs::Unusable,
+        };
+        let mut unexplained = checkpoint.digest;
+        let mut partition = Partition::at(self.number, self.config.clone(), checkpoint, store);
+        let mut venues: Vec<_> = self.venues.drain().filter(|(_, venue)| !venue.entities.is_empty()).collect();
+        venues.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
+        let ledgers: Vec<_> = venues.iter_mut().map(|(id, venue)| venue.ledger(id, store)).collect();
+        for hash in ledgers.iter().flat_map(|ledger| ledger.hashes.values()) {
+            unexplained = unexplained.wrapping_sub((*hash).into());
+        }
+        if unexplained != 0 {
+            return Err(RestoreError::WrongDigest);
+        }
+        for ((id, venue), ledger) in venues.into_iter().zip(ledgers) {
+            partition.add(Venue::load(id, venue.entities.iter().map(|(entity, stored)| (*entity, &**stored)))?, ledger);
+        }
+        if input_is_new {
+            partition.move_to(0);
+        }
+        Ok(partition)
+    }
+
+    /// Answers whether the input topic is another one, which the operator has accepted.
+    fn check_input(&self, checkpoint: &Checkpoint) -> Result<bool, RestoreError> {
+        let Config { routing, input_topic_id, accept_input_loss, .. } = &self.config;
+        if checkpoint.partitions != routing.partitions {
+            return Err(RestoreError::PartitionsChanged { was: checkpoint.partitions, is: routing.partitions });
+        }
+        if checkpoint.partitioner != routing.partitioner.to_string() {
+            return Err(RestoreError::PartitionerChanged(checkpoint.partitioner.clone()));
+        }
+        let both_known = !input_topic_id.is_empty() && !checkpoint.input_topic_id.is_empty();
+        match both_known && checkpoint.input_topic_id != input_topic_id {
+            true if !accept_input_loss => Err(RestoreError::InputRecreated),
+            is_new => Ok(is_new),
+        }
+    }
+}
+
+impl StoredVenue {
+    fn ledger(&mut self, venue_id: &str, store: StoreIs) -> Ledger {
+        let mut key = Vec::new();
+        let hash = |(entity, stored): (&EntityId, &Box<[u8]>)| {
+            key.clear();
+            entity.write_key(venue_id, &mut key);
+            (*entity, Ledger::hash(&key, stored))
+        };
+        if store == StoreIs::Unusable {
+            self.unsaved = self.entities.keys().copied().map(Shelf::of).collect();
+        }
+        Ledger { hashes: self.entities.iter().map(hash).collect(), unsaved: std::mem::take(&mut self.unsaved) }
+    }
+}
+
+impl RestoreError {
+    /// Whether reading the whole changelog, without the store, could go better.
+    fn may_pass(&self) -> bool {
+        matches!(self, Self::ChangelogLost(_) | Self::UnknownHistory | Self::WrongDigest | Self::Unreadable(_))
+    }
+}

@@ -1,0 +1,179 @@
+//! The event ids that a venue has seen, as 64-bit hashes in pages.
+//!
+//! Only the last page changes, so the bytes stored for an event do not grow with the window.
+
+use std::collections::VecDeque;
+
+use hashbrown::HashTable;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::changelog::{Damage, EntityId};
+use crate::values::Time;
+
+const IDS_PER_PAGE: usize = 32;
+const SIGHTING_BYTES: usize = 12;
+/// Bounds one event's share of a transaction when a busy day leaves the window all at once.
+const MAX_PAGES_FORGOTTEN_AT_ONCE: usize = 16;
+
+pub struct Seen {
+    /// Oldest first, and never empty: the last is being filled.
+    pages: VecDeque<Page>,
+    first_page: u64,
+    /// Each id's latest sighting, as page number × page size + slot, wrapping.
+    index: HashTable<u32>,
+}
+
+/// `schemas/state-page.avsc` documents the fields.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Page {
+    since: Time,
+    #[serde(with = "serde_bytes")]
+    sightings: Vec<u8>,
+}
+
+impl Page {
+    fn len(&self) -> usize {
+        self.sightings.len() / SIGHTING_BYTES
+    }
+
+    fn sighting(&self, slot: usize) -> (u64, Time) {
+        let (hash, rest) = self.sightings[slot * SIGHTING_BYTES..].split_first_chunk().expect("a whole sighting");
+        let after_ms = u32::from_le_bytes(*rest.first_chunk().expect("a whole sighting"));
+        (u64::from_le_bytes(*hash), self.since.plus_ms(after_ms.into()))
+    }
+
+    /// Answers `false` if the page is full, or too old to express the time.
+    fn add(&mut self, hash: u64, at: Time) -> bool {
+        if self.sightings.is_empty() {
+            self.since = at;
+        }
+        match u32::try_from(at.ms_since(self.since)) {
+            Ok(after_ms) if self.len() < IDS_PER_PAGE => {
+                self.sightings.reserve_exact(IDS_PER_PAGE * SIGHTING_BYTES - self.sightings.len());
+                self.sightings.extend_from_slice(&hash.to_le_bytes());
+                self.sightings.extend_from_slice(&after_ms.to_le_bytes());
+                true
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Seen {
+    pub fn new() -> Self {
+        Self { pages: VecDeque::from([Page::default()]), first_page: 0, index: HashTable::new() }
+    }
+
+    /// Takes consecutive pages, the last of which is the open one.
+    pub fn load(pages: Vec<(u64, Page)>) -> Result<Self, Damage> {
+        let first_page = pages.first().map_or(0, |(number, _)| *number);
+        let whole = |(expected, (number, page)): (u64, &(u64, Page))| {
+            *number == expected && page.len() <= IDS_PER_PAGE && page.sightings.len() % SIGHTING_BYTES == 0
+        };
+        if !(first_page..).zip(&pages).all(whole) {
+            return Err(Damage::unreadable("a page of event ids is missing or cut short"));
+        }
+        let index = HashTable::with_capacity(pages.iter().map(|(_, page)| page.len()).sum());
+        let mut seen = Self { pages: pages.into_iter().map(|(_, page)| page).collect(), first_page, index };
+        for page in 0..seen.pages.len() {
+            for slot in 0..seen.pages[page].len() {
+                seen.point_at(page, slot);
+            }
+        }
+        Ok(seen)
+    }
+
+    /// Remembers an id, or answers `false` if it was first seen within the window. Pages that
+    /// are closed or forgotten go on `changed`.
+    pub fn admit(&mut self, event_id: &str, now: Time, window_ms: i64, changed: &mut Vec<EntityId>) -> bool {
+        let hash = xxh3_64(event_id.as_bytes());
+        let sighting = |position: &u32| sighting_at(&self.pages, self.first_page, *position);
+        let earlier = self.index.find(hash, |position| sighting(position).0 == hash);
+        if earlier.is_some_and(|position| now.ms_since(sighting(position).1) <= window_ms) {
+            return false;
+        }
+        while !self.pages.back_mut().expect("there is an open page").add(hash, now) {
+            changed.push(EntityId::new(EntityId::PAGE_KIND, self.open_page().0));
+            self.pages.push_back(Page::default());
+            self.forget_before(now.plus_ms(-window_ms), changed);
+        }
+        self.point_at(self.pages.len() - 1, self.open_page().1.len() - 1);
+        true
+    }
+
+    pub fn open_page(&self) -> (u64, &Page) {
+        let last = self.pages.len() - 1;
+        (self.first_page + last as u64, &self.pages[last])
+    }
+
+    pub fn closed_page(&self, number: u64) -> Option<&Page> {
+        let at = usize::try_from(number.checked_sub(self.first_page)?).ok()?;
+        self.pages.get(at).filter(|_| at + 1 < self.pages.len())
+    }
+
+    fn point_at(&mut self, page: usize, slot: usize) {
+        let hash_at = |position: &u32| sighting_at(&self.pages, self.first_page, *position).0;
+        let position = position(self.first_page + page as u64, slot);
+        let hash = hash_at(&position);
+        self.index.entry(hash, |other| hash_at(other) == hash, hash_at).insert(position);
+    }
+
+    fn forget_before(&mut self, horizon: Time, changed: &mut Vec<EntityId>) {
+        for _ in 0..MAX_PAGES_FORGOTTEN_AT_ONCE {
+            let page = &self.pages[0];
+            if self.pages.len() == 1 || (0..page.len()).rev().any(|slot| page.sighting(slot).1 >= horizon) {
+                break;
+            }
+            for slot in 0..page.len() {
+                let position = position(self.first_page, slot);
+                // An id that came again after the window is indexed by its later sighting.
+                if let Ok(entry) = self.index.find_entry(page.sighting(slot).0, |other| *other == position) {
+                    entry.remove();
+                }
+            }
+            changed.push(EntityId::new(EntityId::PAGE_KIND, self.first_page));
+            self.pages.pop_front();
+            self.first_page += 1;
+        }
+    }
+}
+
+fn position(page_number: u64, slot: usize) -> u32 {
+    (page_number * IDS_PER_PAGE as u64 + slot as u64) as u32
+}
+
+fn sighting_at(pages: &VecDeque<Page>, first_page: u64, at: u32) -> (u64, Time) {
+    let at = at.wrapping_sub(position(first_page, 0)) as usize;
+    pages[at / IDS_PER_PAGE].sighting(at % IDS_PER_PAGE)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use rand::rngs::SmallRng;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn it_agrees_with_a_map_of_first_sightings_and_stays_small() {
+        const WINDOW_MS: i64 = 1_000;
+        let mut rng = SmallRng::seed_from_u64(1);
+        // Starting here makes the positions wrap.
+        let mut seen = Seen::load(vec![((1 << 27) - 20, Page::default())]).unwrap();
+        let mut model = HashMap::new();
+        let mut now = Time::default();
+        for _ in 0..50_000 {
+            now = now.plus_ms(if rng.random_ratio(1, 5_000) { 1 << 33 } else { rng.random_range(0..10) });
+            let id = rng.random_range(0..600).to_string();
+            let is_new = model.get(&id).is_none_or(|first| now.ms_since(*first) > WINDOW_MS);
+            assert_eq!(seen.admit(&id, now, WINDOW_MS, &mut Vec::new()), is_new);
+            if is_new {
+                model.insert(id, now);
+            }
+            assert!(seen.pages.len() <= 12, "{} pages", seen.pages.len());
+        }
+    }
+}

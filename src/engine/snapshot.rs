@@ -1,0 +1,78 @@
+//! The local store's format.
+//!
+//! sled is slow per write, so neighbouring entities share one value, a *shelf*. Its key is the
+//! changelog key of the first entity that it could hold. Its value is, for each live entity, the
+//! id (8 bytes), a length (4 bytes), both little-endian, and the entity's changelog value. The key
+//! `checkpoint` has the checkpoint's changelog offset (8 bytes) and then its changelog value.
+
+use std::ops::RangeInclusive;
+
+use super::changelog::{self, CHECKPOINT, CHECKPOINT_KEY, Checkpoint, Damage, EntityId};
+
+/// Brings the local store up to a checkpoint. It may be written only once that has committed.
+pub struct Snapshot {
+    pub partition: i32,
+    /// Whether what the store has for the partition must go first.
+    pub replaces_all: bool,
+    pub(super) shelves: Vec<(Vec<u8>, Option<Vec<u8>>)>,
+    pub(super) checkpoint: Checkpoint,
+}
+
+impl Snapshot {
+    /// Keys to set or, with `None`, remove, in one atomic batch.
+    pub fn into_writes(mut self, checkpoint_offset: i64) -> Vec<(Vec<u8>, Option<Vec<u8>>)> {
+        let mut position = checkpoint_offset.to_le_bytes().to_vec();
+        changelog::write(&CHECKPOINT, &self.checkpoint, &mut position);
+        self.shelves.push((CHECKPOINT_KEY.to_vec(), Some(position)));
+        self.shelves
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Shelf(EntityId);
+
+impl Shelf {
+    pub fn of(entity: EntityId) -> Self {
+        Self(EntityId(entity.0 & !Self::span(entity)))
+    }
+
+    pub fn entities(self) -> RangeInclusive<EntityId> {
+        self.0..=EntityId(self.0.0 | Self::span(self.0))
+    }
+
+    pub fn key(self, venue_id: &str) -> Vec<u8> {
+        let mut key = Vec::new();
+        self.0.write_key(venue_id, &mut key);
+        key
+    }
+
+    /// Pages are large and their numbers dense, so fewer of them share a shelf.
+    fn span(entity: EntityId) -> u64 {
+        if entity.kind() == EntityId::PAGE_KIND { 15 } else { 511 }
+    }
+}
+
+pub fn shelve(entity: EntityId, stored: &[u8], shelf: &mut Vec<u8>) {
+    shelf.extend_from_slice(&entity.0.to_le_bytes());
+    shelf.extend_from_slice(&(stored.len() as u32).to_le_bytes());
+    shelf.extend_from_slice(stored);
+}
+
+/// Takes the first entity off a shelf.
+pub fn unshelve<'a>(shelf: &mut &'a [u8]) -> Result<(EntityId, &'a [u8]), Damage> {
+    let split = || {
+        let (entity, rest) = shelf.split_first_chunk()?;
+        let (length, rest) = rest.split_first_chunk()?;
+        let (stored, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+        Some((EntityId(u64::from_le_bytes(*entity)), stored, rest))
+    };
+    let (entity, stored, rest) = split().ok_or_else(|| Damage::unreadable("a shelf is cut short"))?;
+    *shelf = rest;
+    Ok((entity, stored))
+}
+
+/// The changelog offset of the checkpoint that the store has reached.
+pub fn checkpoint_offset(position: &[u8]) -> Result<i64, Damage> {
+    let offset = position.first_chunk().map(|offset| i64::from_le_bytes(*offset));
+    offset.filter(|offset| *offset >= 0).ok_or_else(|| Damage::unreadable("the store's position is cut short"))
+}

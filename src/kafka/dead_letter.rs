@@ -1,0 +1,45 @@
+//! A record on the `dead-letters` topic: the original key and value, with the rest in headers.
+
+use rdkafka::message::{Header, Headers, OwnedHeaders};
+use rdkafka::producer::BaseRecord;
+use rdkafka::{IntoOpaque, Message};
+
+use crate::wire::BadRecord;
+
+/// Eight times what a broker takes by default, since a compressed record can unpack to more.
+pub const MAX_LETTER_BYTES: usize = 8 * 1024 * 1024;
+const HEADER_ALLOWANCE: usize = 8 * 1024;
+
+pub struct Letter<'a> {
+    pub topic: &'a str,
+    pub partition: i32,
+    pub offset: i64,
+    pub key: Option<&'a [u8]>,
+    pub value: Option<&'a [u8]>,
+    pub why: &'a BadRecord,
+}
+
+impl<'a> Letter<'a> {
+    /// A letter that the broker refused would stop its partition for good, so one larger than
+    /// `room` is cut short and marked. The original is still at its offset.
+    pub fn record<D: IntoOpaque>(&self, dead_letters: &'a str, room: usize, opaque: D) -> BaseRecord<'a, [u8], [u8], D> {
+        let room = room.saturating_sub(HEADER_ALLOWANCE);
+        let key = self.key.map(|key| &key[..key.len().min(room / 2)]);
+        let value = self.value.map(|value| &value[..value.len().min(room - key.map_or(0, <[u8]>::len))]);
+        let (partition, offset) = (self.partition.to_string(), self.offset.to_string());
+        let headers = [
+            ("cause", self.why.cause.into()),
+            ("detail", self.why.detail.as_str()),
+            ("origin_topic", self.topic),
+            ("origin_partition", &partition),
+            ("origin_offset", &offset),
+        ];
+        let headers = headers.into_iter().chain(((key, value) != (self.key, self.value)).then_some(("truncated", "true")));
+        let headers = headers.fold(OwnedHeaders::new(), |all, (key, value)| all.insert(Header { key, value: Some(value) }));
+        BaseRecord { key, payload: value, ..BaseRecord::with_opaque_to(dead_letters, opaque).headers(headers) }
+    }
+}
+
+pub fn header<'a>(message: &'a impl Message, name: &str) -> Option<&'a str> {
+    str::from_utf8(message.headers()?.iter().find(|header| header.key == name)?.value?).ok()
+}

@@ -1,0 +1,128 @@
+//! Kafka clients, set up as the guarantees need them, and the names of the topics.
+
+mod dead_letter;
+mod member;
+mod native;
+mod outlet;
+mod reader;
+mod topics;
+mod transaction;
+
+use std::time::Duration;
+
+use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::consumer::{BaseConsumer, ConsumerContext};
+use rdkafka::error::KafkaError;
+use rdkafka::{ClientConfig, ClientContext};
+
+pub use dead_letter::{Letter, header};
+pub use member::{Generation, Member, Polled};
+pub use native::start_groups_at_once;
+pub use outlet::Outlet;
+pub use reader::Reader;
+pub use topics::{Admin, Role, TopicFacts};
+pub use transaction::{Transactor, Undelivered};
+
+/// How long a command waits for the cluster before it says that it cannot be reached.
+pub const PATIENCE: Duration = Duration::from_secs(8);
+
+/// One deployment's place in a cluster.
+#[derive(Clone, Debug, clap::Args)]
+pub struct Cluster {
+    /// Kafka bootstrap servers, separated by commas
+    #[arg(long, env = "MAITRED_BROKERS", default_value = "localhost:9092", value_name = "HOST:PORT")]
+    pub brokers: String,
+
+    /// Begins every topic name, group id and transactional id
+    #[arg(long, env = "MAITRED_TOPIC_PREFIX", default_value = "maitred.", value_name = "PREFIX", value_parser = prefix)]
+    pub topic_prefix: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("no Kafka broker answered at {0}. Check that it is running and advertises an address that can be reached from here, or set --brokers")]
+    Unreachable(String),
+    #[error("the topic {0} does not exist. Run `maitred setup` with the same --brokers and --topic-prefix")]
+    MissingTopic(String),
+    #[error("the topic {topic} {fault}")]
+    UnfitTopic { topic: String, fault: String },
+    #[error(
+        "{0} did not reach its end in time. The broker is down, or a transaction was left open; \
+         the broker ends one when it times out, so try again"
+    )]
+    Stalled(String),
+    #[error("Kafka: {0}")]
+    Client(KafkaError),
+}
+
+impl From<KafkaError> for Error {
+    fn from(error: KafkaError) -> Self {
+        Self::Client(error)
+    }
+}
+
+fn prefix(text: &str) -> Result<String, &'static str> {
+    let legal = text.len() <= 200 && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+    legal.then(|| text.to_owned()).ok_or("Kafka allows only letters, digits, '.', '_' and '-', and at most 200 of them here")
+}
+
+impl Cluster {
+    pub fn topic(&self, role: Role) -> String {
+        format!("{}{role}", self.topic_prefix)
+    }
+
+    pub fn processor_group(&self, venue: &str) -> String {
+        format!("{}{venue}-processor", self.topic_prefix)
+    }
+
+    fn config(&self) -> ClientConfig {
+        let mut config = ClientConfig::new();
+        config
+            .set("bootstrap.servers", &self.brokers)
+            .set("client.id", "maitred")
+            .set("allow.auto.create.topics", "false")
+            // Going back to the bootstrap servers after an outage can hang a transaction for good.
+            .set("metadata.recovery.strategy", "none")
+            .set("reconnect.backoff.max.ms", "1000")
+            .set("socket.keepalive.enable", "true")
+            .set("socket.nagle.disable", "true")
+            .set("enable.metrics.push", "false")
+            .set_log_level(RDKafkaLogLevel::Warning);
+        config
+    }
+
+    fn consumer_config(&self, group: &str) -> ClientConfig {
+        let mut config = self.config();
+        config
+            .set("group.id", group)
+            .set("group.protocol", "classic")
+            .set("isolation.level", "read_committed")
+            .set("enable.auto.commit", "false")
+            .set("enable.auto.offset.store", "false")
+            .set("auto.offset.reset", "earliest")
+            .set("fetch.wait.max.ms", "100")
+            .set("fetch.error.backoff.ms", "100")
+            .set("fetch.queue.backoff.ms", "10");
+        config
+    }
+
+    /// A consumer that can see a group's offsets but never joins it.
+    pub fn onlooker(&self, group: &str) -> Result<Onlooker, Error> {
+        Ok(self.consumer_config(group).create_with_context(Logged)?)
+    }
+}
+
+pub type Onlooker = BaseConsumer<Logged>;
+
+/// Sends librdkafka's errors to the log. It retries them by itself, so they are only warnings.
+pub struct Logged;
+
+impl ClientContext for Logged {
+    fn error(&self, error: KafkaError, reason: &str) {
+        if !matches!(error.rdkafka_error_code(), Some(rdkafka::types::RDKafkaErrorCode::PartitionEOF)) {
+            tracing::warn!(target: "librdkafka", "{reason}");
+        }
+    }
+}
+
+impl ConsumerContext for Logged {}

@@ -1,0 +1,109 @@
+//! The few librdkafka calls that the rdkafka crate does not wrap. All unsafe code is here.
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, CString, c_int};
+use std::time::Duration;
+
+use rdkafka::ClientContext;
+use rdkafka::bindings::*;
+use rdkafka::client::Client;
+use rdkafka::types::RDKafkaErrorCode;
+
+use super::TopicFacts;
+
+fn millis(timeout: Duration) -> c_int {
+    timeout.as_millis().try_into().unwrap_or(c_int::MAX)
+}
+
+fn checked(code: rd_kafka_resp_err_t) -> Result<(), RDKafkaErrorCode> {
+    match code.into() {
+        RDKafkaErrorCode::NoError => Ok(()),
+        error => Err(error),
+    }
+}
+
+/// Sends what is queued without lingering, and returns as soon as it is delivered. The crate's
+/// own `flush` waits in steps of 100 ms. Another thread must be serving delivery reports.
+pub fn flush<C: ClientContext>(producer: &Client<C>, timeout: Duration) -> Result<(), RDKafkaErrorCode> {
+    // SAFETY: the handle lives as long as the borrow.
+    checked(unsafe { rd_kafka_flush(producer.native_ptr(), millis(timeout)) })
+}
+
+/// The high watermark that the last fetch reported.
+pub fn cached_high_watermark<C: ClientContext>(consumer: &Client<C>, topic: &str, partition: i32) -> Option<i64> {
+    let topic = CString::new(topic).ok()?;
+    let (mut low, mut high) = (-1, -1);
+    // SAFETY: every pointer is to something that outlives the call.
+    unsafe { rd_kafka_get_watermark_offsets(consumer.native_ptr(), topic.as_ptr(), partition, &mut low, &mut high) };
+    (high >= 0).then_some(high)
+}
+
+/// Whether the consumer has both a member id and a generation.
+pub fn is_in_group<C: ClientContext>(consumer: &Client<C>) -> bool {
+    // SAFETY: the metadata is checked for null, and the member id is read before it is destroyed.
+    unsafe {
+        let metadata = rd_kafka_consumer_group_metadata(consumer.native_ptr());
+        if metadata.is_null() {
+            return false;
+        }
+        let member_id = rd_kafka_consumer_group_metadata_member_id(metadata);
+        let is_in = !member_id.is_null() && *member_id != 0 && rd_kafka_consumer_group_metadata_generation_id(metadata) >= 0;
+        rd_kafka_consumer_group_metadata_destroy(metadata);
+        is_in
+    }
+}
+
+/// Spares a client's embedded broker the 3 s that it would wait before a group's first join.
+pub fn start_groups_at_once<C: ClientContext>(owner: &Client<C>) {
+    // SAFETY: the cluster, if there is one, lives as long as the client that owns it.
+    unsafe {
+        let cluster = rd_kafka_handle_mock_cluster(owner.native_ptr());
+        if !cluster.is_null() {
+            rd_kafka_mock_group_initial_rebalance_delay_ms(cluster, 0);
+        }
+    }
+}
+
+/// A topic's id and partition count, fresh from a broker.
+pub fn describe_topic<C: ClientContext>(client: &Client<C>, topic: &str, timeout: Duration) -> Result<TopicFacts, RDKafkaErrorCode> {
+    let name = CString::new(topic).map_err(|_| RDKafkaErrorCode::InvalidTopic)?;
+    let handle = client.native_ptr();
+    // SAFETY: librdkafka copies the names and options, and keeps its own reference to the queue.
+    // Each object made here is destroyed once, and the event only after its contents are copied.
+    unsafe {
+        let queue = rd_kafka_queue_new(handle);
+        let names = rd_kafka_TopicCollection_of_topic_names([name.as_ptr()].as_mut_ptr(), 1);
+        let options = rd_kafka_AdminOptions_new(handle, rd_kafka_admin_op_t::RD_KAFKA_ADMIN_OP_DESCRIBETOPICS);
+        let mut ignored = [0; 128];
+        rd_kafka_AdminOptions_set_request_timeout(options, millis(timeout), ignored.as_mut_ptr(), ignored.len());
+        rd_kafka_DescribeTopics(handle, names, options, queue);
+        let event = rd_kafka_queue_poll(queue, millis(timeout + Duration::from_secs(1)));
+        let facts = if event.is_null() { Err(RDKafkaErrorCode::OperationTimedOut) } else { facts_in(event) };
+        rd_kafka_event_destroy(event);
+        rd_kafka_AdminOptions_destroy(options);
+        rd_kafka_TopicCollection_destroy(names);
+        rd_kafka_queue_destroy(queue);
+        facts
+    }
+}
+
+/// # Safety
+///
+/// `event` must be a live answer to `rd_kafka_DescribeTopics`.
+unsafe fn facts_in(event: *mut rd_kafka_event_t) -> Result<TopicFacts, RDKafkaErrorCode> {
+    // SAFETY: all of these borrow from the event, and the array is read only within its count.
+    unsafe {
+        checked(rd_kafka_event_error(event))?;
+        let mut count = 0;
+        let topics = rd_kafka_DescribeTopics_result_topics(rd_kafka_event_DescribeTopics_result(event), &mut count);
+        if count == 0 {
+            return Err(RDKafkaErrorCode::UnknownTopicOrPartition);
+        }
+        checked(rd_kafka_error_code(rd_kafka_TopicDescription_error(*topics)))?;
+        rd_kafka_TopicDescription_partitions(*topics, &mut count);
+        let id = rd_kafka_TopicDescription_topic_id(*topics);
+        let has_id = rd_kafka_Uuid_most_significant_bits(id) | rd_kafka_Uuid_least_significant_bits(id) != 0;
+        let id = if has_id { CStr::from_ptr(rd_kafka_Uuid_base64str(id)).to_string_lossy().into() } else { "".into() };
+        Ok(TopicFacts { id, partitions: count.try_into().unwrap_or(i32::MAX) })
+    }
+}

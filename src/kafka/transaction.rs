@@ -1,0 +1,134 @@
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+use std::{mem, thread};
+
+use rdkafka::error::KafkaError;
+use rdkafka::producer::{BaseRecord, DeliveryResult, Producer, ProducerContext, ThreadedProducer};
+use rdkafka::types::RDKafkaErrorCode;
+use rdkafka::{ClientContext, Message, TopicPartitionList};
+
+use super::dead_letter::MAX_LETTER_BYTES;
+use super::{Cluster, Error, Generation, Logged, native};
+
+/// Short, because a dead worker's open transaction holds up every reader until it times out.
+const TIMEOUT: Duration = Duration::from_secs(5);
+
+/// A transactional producer. After any failure it is dropped and not used again: the next one
+/// with the same id makes the broker settle whatever this one left open.
+pub struct Transactor(ThreadedProducer<Deliveries>);
+
+/// A transaction that may or may not have committed.
+#[derive(Debug, thiserror::Error)]
+#[error("{step} failed: {error}")]
+pub struct Undelivered {
+    step: &'static str,
+    error: KafkaError,
+    pub fenced: bool,
+}
+
+impl Transactor {
+    /// For a record whose offset [`Transactor::commit`] should report.
+    pub const NOTED: usize = 1;
+
+    pub fn new(cluster: &Cluster, transactional_id: &str) -> Result<Self, Error> {
+        let mut config = cluster.config();
+        config
+            .set("transactional.id", transactional_id)
+            .set("transaction.timeout.ms", TIMEOUT.as_millis().to_string())
+            .set("message.max.bytes", MAX_LETTER_BYTES.to_string())
+            // Only full batches leave early; the flush before each commit sends the rest.
+            .set("linger.ms", "100")
+            .set("queue.buffering.max.messages", "1000000")
+            // A transaction that closely follows another is told to try again.
+            .set("retry.backoff.ms", "5");
+        Ok(Self(config.create_with_context(Deliveries::default())?))
+    }
+
+    /// Fences earlier producers with this id.
+    pub fn init(&self) -> Result<(), KafkaError> {
+        self.0.init_transactions(TIMEOUT)
+    }
+
+    /// Whether the cluster will go on refusing, however often it is asked.
+    pub fn is_refused(error: &KafkaError) -> bool {
+        use RDKafkaErrorCode::{ClusterAuthorizationFailed, InvalidTransactionTimeout, TransactionalIdAuthorizationFailed};
+        matches!(code_of(error), Some(ClusterAuthorizationFailed | InvalidTransactionTimeout | TransactionalIdAuthorizationFailed))
+    }
+
+    pub fn begin(&self) -> Result<(), Undelivered> {
+        self.0.begin_transaction().map_err(self.failed("beginning the transaction"))
+    }
+
+    /// A record that cannot even be queued would not fail the transaction by itself.
+    pub fn send(&self, mut record: BaseRecord<'_, [u8], [u8], usize>) -> Result<(), Undelivered> {
+        let mut full_since = None;
+        loop {
+            match self.0.send(record) {
+                Ok(()) => return Ok(()),
+                Err((KafkaError::MessageProduction(RDKafkaErrorCode::QueueFull), returned))
+                    if full_since.get_or_insert_with(Instant::now).elapsed() < TIMEOUT => record = returned,
+                Err((error, _)) => return Err(self.failed("producing")(error)),
+            }
+            thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    /// Commits with the input offsets, by which the group fences a worker that has lost its
+    /// partitions. Answers with the offset of the last noted record on each partition.
+    pub fn commit(&self, offsets: &TopicPartitionList, generation: &Generation) -> Result<HashMap<i32, i64>, Undelivered> {
+        assert!(offsets.count() > 0, "a transaction with no offsets would not be fenced");
+        native::flush(self.0.client(), TIMEOUT).map_err(KafkaError::Flush).map_err(self.failed("delivery"))?;
+        let delivered = mem::take(&mut *self.0.context().0.lock().expect("no panic holds the lock"));
+        if let Some(error) = delivered.error {
+            return Err(self.failed("delivery")(error));
+        }
+        self.0.send_offsets_to_transaction(offsets, &generation.0, TIMEOUT).map_err(self.failed("sending offsets"))?;
+        self.0.commit_transaction(TIMEOUT).map_err(self.failed("the commit"))?;
+        Ok(delivered.noted)
+    }
+
+    fn failed(&self, step: &'static str) -> impl Fn(KafkaError) -> Undelivered {
+        use RDKafkaErrorCode::{Fenced, InvalidProducerEpoch, ProducerFenced};
+        move |error| {
+            let codes = [code_of(&error), self.0.client().fatal_error().map(|(code, _)| code)];
+            let fenced = codes.iter().any(|code| matches!(code, Some(Fenced | ProducerFenced | InvalidProducerEpoch)));
+            Undelivered { step, error, fenced }
+        }
+    }
+}
+
+fn code_of(error: &KafkaError) -> Option<RDKafkaErrorCode> {
+    match error {
+        KafkaError::Transaction(error) => Some(error.code()),
+        other => other.rdkafka_error_code(),
+    }
+}
+
+#[derive(Default)]
+struct Deliveries(Mutex<Delivered>);
+
+#[derive(Default)]
+struct Delivered {
+    noted: HashMap<i32, i64>,
+    error: Option<KafkaError>,
+}
+
+impl ClientContext for Deliveries {
+    fn error(&self, error: KafkaError, reason: &str) {
+        Logged.error(error, reason);
+    }
+}
+
+impl ProducerContext for Deliveries {
+    type DeliveryOpaque = usize;
+
+    fn delivery(&self, result: &DeliveryResult<'_>, note: usize) {
+        let delivered = || self.0.lock().expect("no panic holds the lock");
+        match result {
+            Ok(record) if note == Transactor::NOTED => drop(delivered().noted.insert(record.partition(), record.offset())),
+            Ok(_) => {}
+            Err((error, _)) => drop(delivered().error.get_or_insert_with(|| error.clone())),
+        }
+    }
+}

@@ -1,0 +1,6 @@
+mod values;
+mod wire;
+mod notification;
+mod engine;
+mod restaurant;
+mod texts;

@@ -1,0 +1,114 @@
+//! Commits batches on its own thread, so that the loop can fill the next one meanwhile.
+
+use std::collections::HashMap;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use rdkafka::error::KafkaError;
+use rdkafka::producer::BaseRecord;
+use rdkafka::{Offset, TopicPartitionList};
+
+use super::{News, Options, Report, Reporter};
+use crate::engine::changelog::CHECKPOINT_KEY;
+use crate::engine::{Batch, Machine, Topic};
+use crate::kafka::{Generation, Letter, Role, Transactor, Undelivered};
+
+/// One producer's lifetime. It ends at its first failure, or when this is dropped.
+pub struct Committer {
+    pub serial: u64,
+    orders: mpsc::Sender<(Box<Batch>, Generation)>,
+}
+
+impl Committer {
+    pub fn start<M: Machine>(serial: u64, transactional_id: String, options: &Options, reporter: &Reporter<M>) -> Self {
+        let (orders, inbox) = mpsc::channel::<(Box<Batch>, Generation)>();
+        let options = options.clone();
+        reporter.spawn("committer", move |reporter| {
+            let report = |report| reporter.tell(News::Committer(serial, report));
+            let mut transactor = Transactor::new(&options.cluster, &transactional_id)?;
+            while let Err(error) = transactor.init() {
+                tracing::warn!("cannot start transactions yet: {error}");
+                if matches!(inbox.recv_timeout(Duration::from_millis(200)), Err(RecvTimeoutError::Disconnected)) {
+                    return Ok(());
+                }
+                if Transactor::is_refused(&error) {
+                    return Err(error.into());
+                }
+                if !matches!(&error, KafkaError::Transaction(error) if error.is_retriable()) {
+                    transactor = Transactor::new(&options.cluster, &transactional_id)?;
+                }
+            }
+            report(Report::Ready);
+            let desk = Desk::new::<M>(transactor, &options);
+            for (batch, generation) in inbox {
+                let started = Instant::now();
+                match desk.commit(&batch, &generation) {
+                    Ok(checkpoint_offsets) => {
+                        metrics::histogram!("maitred_commit_seconds").record(started.elapsed());
+                        report(Report::Committed(batch, checkpoint_offsets));
+                    }
+                    Err(undelivered) => {
+                        report(Report::Failed(undelivered));
+                        break;
+                    }
+                }
+            }
+            Ok(())
+        });
+        Self { serial, orders }
+    }
+
+    pub fn commit(&self, batch: Box<Batch>, generation: Generation) {
+        // If the thread has ended, its last report is on the way.
+        self.orders.send((batch, generation)).ok();
+    }
+}
+
+struct Desk {
+    transactor: Transactor,
+    events: String,
+    outcomes: String,
+    state: String,
+    notifications: String,
+    dead_letters: String,
+    room_for_dead_letters: usize,
+}
+
+impl Desk {
+    fn new<M: Machine>(transactor: Transactor, options: &Options) -> Self {
+        let [events, outcomes, state, notifications, dead_letters] = Role::all_for(M::VENUE).map(|role| options.cluster.topic(role));
+        Self { transactor, events, outcomes, state, notifications, dead_letters, room_for_dead_letters: options.room_for_dead_letters }
+    }
+
+    fn commit(&self, batch: &Batch, generation: &Generation) -> Result<HashMap<i32, i64>, Undelivered> {
+        self.transactor.begin()?;
+        for record in batch.records() {
+            let (topic, note) = match record.topic {
+                Topic::Outcomes => (&self.outcomes, 0),
+                Topic::Notifications => (&self.notifications, 0),
+                Topic::State if record.key == CHECKPOINT_KEY => (&self.state, Transactor::NOTED),
+                Topic::State => (&self.state, 0),
+            };
+            let empty = BaseRecord::with_opaque_to(topic, note).partition(record.partition);
+            self.transactor.send(BaseRecord { key: Some(record.key), payload: record.value, ..empty })?;
+        }
+        for dead in &batch.dead_letters {
+            let letter = Letter {
+                topic: &self.events,
+                partition: dead.partition,
+                offset: dead.offset,
+                key: dead.key.as_deref(),
+                value: dead.value.as_deref(),
+                why: &dead.why,
+            };
+            self.transactor.send(letter.record(&self.dead_letters, self.room_for_dead_letters, 0).partition(dead.partition))?;
+        }
+        let mut offsets = TopicPartitionList::new();
+        for progress in &batch.progress {
+            let mut entry = offsets.add_partition(&self.events, progress.partition);
+            entry.set_offset(Offset::Offset(progress.next_offset)).expect("an input position is never negative");
+            entry.set_metadata(progress.mark.to_string());
+        }
+        self.transactor.commit(&offsets, generation)
+    }
+}

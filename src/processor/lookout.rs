@@ -1,0 +1,56 @@
+//! Stops the worker if the input or the changelog is changed under it.
+
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use super::{Failure, Reporter};
+use crate::engine::Machine;
+use crate::kafka::{self, Admin, Cluster, Role, TopicFacts};
+
+const ROUND: Duration = Duration::from_secs(2);
+
+/// Looks until it is dropped.
+pub struct Lookout {
+    _alive: mpsc::Sender<()>,
+}
+
+impl Lookout {
+    pub fn start<M: Machine>(cluster: &Cluster, reporter: &Reporter<M>) -> Result<Self, Failure> {
+        let (cluster, admin) = (cluster.clone(), Admin::new(cluster)?);
+        let mut watched = Vec::new();
+        for role in [Role::Events(M::VENUE), Role::State(M::VENUE)] {
+            watched.push((role, admin.describe(role)?, false));
+        }
+        let (alive, dropped) = mpsc::channel();
+        reporter.spawn("lookout", move |_| {
+            while dropped.recv_timeout(ROUND) == Err(RecvTimeoutError::Timeout) {
+                for (role, at_start, suspect) in &mut watched {
+                    // A broker that is catching up can be wrong once.
+                    match change(at_start, admin.describe(*role)) {
+                        Some(change) if *suspect => return Err(Failure::TopicChanged { topic: cluster.topic(*role), change }),
+                        change => *suspect = change.is_some(),
+                    }
+                }
+            }
+            Ok(())
+        });
+        Ok(Self { _alive: alive })
+    }
+}
+
+fn change(at_start: &TopicFacts, now: Result<TopicFacts, kafka::Error>) -> Option<String> {
+    match now {
+        Ok(now) if now.id != at_start.id => {
+            Some("was deleted and recreated. Start the worker again: it will say what is missing, and how to go on".into())
+        }
+        Ok(now) if now.partitions != at_start.partitions => Some(format!(
+            "has gone from {} to {} partitions, so ids no longer lead to their state. Kafka cannot remove partitions: \
+             start afresh under a new --topic-prefix",
+            at_start.partitions, now.partitions
+        )),
+        Err(kafka::Error::MissingTopic(_)) => {
+            Some("was deleted. Run `maitred setup` and start the worker again: it will say what is missing, and how to go on".into())
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,102 @@
+//! The stream processor: it connects the engine to Kafka and sled, and knows no rule set.
+//!
+//! The worker's loop is the only thread that touches live state. Everything that can block has a
+//! thread of its own, which reports to the loop with [`News`].
+
+mod committer;
+mod lookout;
+mod owned;
+mod restorer;
+mod state_dir;
+mod store;
+mod worker;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::mpsc;
+use std::thread::{self, Thread};
+use std::time::Duration;
+
+pub use worker::run;
+
+use crate::engine::{self, Batch, Machine, Partition, RestoreError};
+use crate::kafka::{self, Cluster, Undelivered};
+
+#[derive(Clone)]
+pub struct Options {
+    pub cluster: Cluster,
+    pub state_dir: PathBuf,
+    pub engine: engine::Config,
+    pub room_for_dead_letters: usize,
+    /// How far the store may fall behind, which is about how much changelog a crash must re-read.
+    pub snapshot_interval: Duration,
+}
+
+/// Why a worker stops. Each message names the cause and the remedy.
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error(transparent)]
+    Kafka(#[from] kafka::Error),
+    #[error("partition {partition} cannot be restored: {why}")]
+    Restore { partition: i32, why: RestoreError },
+    #[error("the state directory {} {fault}", .path.display())]
+    StateDir { path: PathBuf, fault: String },
+    #[error(
+        "partition {partition} of the input was to be read from offset {wanted}, but holds only {first} to {end}: events \
+         were deleted before they were read, or the topic was recreated. To go on without them, run once with --accept-input-loss"
+    )]
+    InputLost { partition: i32, wanted: i64, first: i64, end: i64 },
+    #[error(
+        "this worker was fenced three times in a minute. Either another worker runs on a clone of its state directory, \
+         and one of the two needs an empty one; or its transactions time out, because it or the broker keeps stalling"
+    )]
+    FencedAgain,
+    #[error("another worker has joined with this one's id, so it runs on a clone of this state directory. Give one of the two an empty directory")]
+    Replaced,
+    #[error("the topic {topic} {change}")]
+    TopicChanged { topic: String, change: String },
+}
+
+impl From<rdkafka::error::KafkaError> for Failure {
+    fn from(error: rdkafka::error::KafkaError) -> Self {
+        Self::Kafka(error.into())
+    }
+}
+
+enum News<M: Machine> {
+    /// `ticket` is that of the request, so that a late answer to an old one can be told apart.
+    Restored { ticket: u64, number: i32, partition: Box<Partition<M>>, checkpoint_offset: Option<i64> },
+    /// From the committer with this serial number.
+    Committer(u64, Report),
+    Stop(Failure),
+}
+
+enum Report {
+    Ready,
+    /// With the changelog offset of each partition's checkpoint.
+    Committed(Box<Batch>, HashMap<i32, i64>),
+    Failed(Undelivered),
+}
+
+/// Sends news to the loop and wakes it.
+struct Reporter<M: Machine>(mpsc::Sender<News<M>>, Thread);
+
+impl<M: Machine> Reporter<M> {
+    fn to_this_thread() -> (Self, mpsc::Receiver<News<M>>) {
+        let (sender, receiver) = mpsc::channel();
+        (Self(sender, thread::current()), receiver)
+    }
+
+    fn tell(&self, news: News<M>) {
+        // If the loop has ended, nobody needs to know.
+        self.0.send(news).ok();
+        self.1.unpark();
+    }
+
+    /// Runs a helper thread, whose failure stops the worker.
+    fn spawn(&self, name: &str, work: impl FnOnce(&Self) -> Result<(), Failure> + Send + 'static) -> thread::JoinHandle<()> {
+        let reporter = Self(self.0.clone(), self.1.clone());
+        let run = move || work(&reporter).unwrap_or_else(|failure| reporter.tell(News::Stop(failure)));
+        thread::Builder::new().name(name.into()).spawn(run).expect("a thread can be started")
+    }
+}

@@ -1,0 +1,364 @@
+//! The loop: poll, apply, hand the batch over, and answer the group.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+use std::{mem, thread};
+
+use metrics::{counter, gauge};
+use rdkafka::message::OwnedMessage;
+use rdkafka::{Message, Timestamp};
+use tokio_util::sync::CancellationToken;
+
+use super::committer::Committer;
+use super::lookout::Lookout;
+use super::owned::Owned;
+use super::restorer::Restorer;
+use super::state_dir::StateDir;
+use super::store::Store;
+use super::{Failure, News, Options, Report, Reporter};
+use crate::engine::{Applied, Batch, Input, Machine};
+use crate::kafka::{Generation, Member, Outlet, Polled, Role};
+use crate::telemetry::Health;
+use crate::values::Time;
+
+/// Large enough to make a commit's fixed cost small, and far from the transaction timeout.
+const MAX_BATCH_RECORDS: usize = 60_000;
+const MIN_BATCH_RECORDS: usize = 500;
+/// A batch that is neither full nor out of input is committed at this age.
+const MAX_BATCH_AGE: Duration = Duration::from_millis(200);
+const RECORDS_PER_ROUND: usize = 500;
+/// Longer than all of a commit's own timeouts together: librdkafka has hung.
+const COMMIT_IS_STUCK: Duration = Duration::from_secs(25);
+const NAP: Duration = Duration::from_millis(50);
+const SECOND: Duration = Duration::from_secs(1);
+
+/// Processes the partitions that the group gives this worker, until `stop`.
+pub fn run<M: Machine>(options: Options, health: Health, stop: &CancellationToken) -> Result<(), Failure> {
+    let dir = StateDir::open(&options.state_dir)?;
+    let cluster = &options.cluster;
+    let (group, input) = (cluster.processor_group(M::VENUE), cluster.topic(Role::Events(M::VENUE)));
+    let id = format!("{group}-{}", dir.worker_id);
+    tracing::info!(worker = id, "starting");
+
+    let (reporter, news) = Reporter::<M>::to_this_thread();
+    let member = Member::join(cluster, &group, Some(&id), input.clone())?;
+    let outlet = Arc::new(Outlet::prompt(cluster)?);
+    let (store, store_thread) = Store::start(dir, &reporter);
+    let restorer = Restorer::start(&options, store.clone(), outlet.clone(), &reporter)?;
+    let committer = Committer::start(0, id.clone(), &options, &reporter);
+    let _lookout = Lookout::start(cluster, &reporter)?;
+    let mut worker = Worker {
+        owned: Owned::new(restorer, store.clone(), options.snapshot_interval),
+        member: &member,
+        generation: None,
+        open: Box::new(Batch::default()),
+        spare: None,
+        opened_at: Instant::now(),
+        max_records: MAX_BATCH_RECORDS,
+        held: None,
+        committer,
+        commit: Commit::Starting,
+        must_refetch: false,
+        fenced_at: VecDeque::new(),
+        surveyed_at: Instant::now(),
+        id,
+        input,
+        outlet,
+        reporter,
+        news,
+        options,
+        health,
+    };
+    worker.open.reset(MAX_BATCH_RECORDS);
+    let ended = worker.serve(stop);
+    worker.health.set_ready(false);
+    // The group hears first, so that another worker can start while this one writes its store.
+    member.leave();
+    if ended.is_ok() {
+        worker.owned.save_parked();
+    }
+    store.close();
+    store_thread.join().ok();
+    ended
+}
+
+struct Worker<'a, M: Machine> {
+    id: String,
+    input: String,
+    member: &'a Member,
+    /// `Some` while this worker has an assignment.
+    generation: Option<Generation>,
+    owned: Owned<M>,
+    open: Box<Batch>,
+    spare: Option<Box<Batch>>,
+    opened_at: Instant,
+    max_records: usize,
+    /// A record behind more deadlines than one batch could take.
+    held: Option<OwnedMessage>,
+    committer: Committer,
+    commit: Commit,
+    must_refetch: bool,
+    fenced_at: VecDeque<Instant>,
+    surveyed_at: Instant,
+    outlet: Arc<Outlet>,
+    reporter: Reporter<M>,
+    news: mpsc::Receiver<News<M>>,
+    options: Options,
+    health: Health,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Commit {
+    /// The producer has yet to reach the broker. Nothing is fetched meanwhile, so no batch can
+    /// fill up and keep the loop from polling.
+    Starting,
+    Idle,
+    InFlight { since: Instant },
+}
+
+impl<M: Machine> Worker<'_, M> {
+    fn serve(&mut self, stop: &CancellationToken) -> Result<(), Failure> {
+        while !stop.is_cancelled() {
+            self.read_news()?;
+            if mem::take(&mut self.must_refetch) {
+                self.refetch()?;
+            }
+            let is_waiting = self.take_input()?;
+            if self.commit == Commit::Idle && (is_waiting || self.opened_at.elapsed() > MAX_BATCH_AGE) {
+                self.hand_over();
+            }
+            self.owned.keep_store_up();
+            self.send_ticks();
+            self.survey();
+            if is_waiting {
+                thread::park_timeout(NAP);
+            }
+        }
+        tracing::info!("stopping");
+        self.give_up_partitions(false)
+    }
+
+    /// Answers whether there is nothing to do but wait, for input or for room in a batch.
+    fn take_input(&mut self) -> Result<bool, Failure> {
+        let member = self.member;
+        for _ in 0..RECORDS_PER_ROUND {
+            if self.open.is_full() {
+                return Ok(true);
+            }
+            if let Some(record) = self.held.take() {
+                self.held = (self.apply(&record) == Applied::BatchFull).then_some(record);
+                continue;
+            }
+            match member.poll() {
+                Polled::Record(record) => {
+                    if self.apply(&record) == Applied::BatchFull {
+                        self.held = Some(record.detach());
+                    }
+                    continue;
+                }
+                Polled::Nothing => return Ok(true),
+                Polled::Assigned(partitions, generation) => {
+                    tracing::info!(?partitions, "assigned");
+                    self.owned.assign(if generation.is_some() { &partitions } else { &[] });
+                    self.generation = generation;
+                }
+                Polled::Revoked { lost } => {
+                    tracing::info!(lost, "revoked");
+                    self.give_up_partitions(lost)?;
+                    member.release()?;
+                }
+                Polled::OutOfRange => self.face_lost_input()?,
+                Polled::Replaced => return Err(Failure::Replaced),
+                Polled::Failed(error) => return Err(error.into()),
+            }
+            break;
+        }
+        Ok(false)
+    }
+
+    fn apply(&mut self, record: &impl Message) -> Applied {
+        // With no live partition, the record is left from a fetch that is about to be replaced.
+        let Some(live) = self.owned.live.get_mut(&record.partition()) else { return Applied::Done };
+        live.heard = true;
+        let wall = Time::now();
+        let appended_at = match record.timestamp() {
+            Timestamp::LogAppendTime(ms) => Time::from_ms(ms),
+            // On the embedded broker, or from before the topic was set up.
+            Timestamp::CreateTime(ms) => Time::from_ms(ms).min(wall),
+            Timestamp::NotAvailable => Time::default(),
+        };
+        let input = Input { offset: record.offset(), appended_at, key: record.key(), value: record.payload() };
+        live.partition.apply(&input, wall, &mut self.open)
+    }
+
+    /// Reads each live partition from just after what its state reflects. This follows every
+    /// change to the live partitions, before the next poll, so no record can be passed over.
+    fn refetch(&mut self) -> Result<(), Failure> {
+        self.held = None;
+        self.owned.live.values_mut().for_each(|live| live.heard = false);
+        if self.generation.is_some() {
+            let wanted = self.owned.live.iter().filter(|_| self.commit != Commit::Starting);
+            self.member.fetch(wanted.map(|(number, live)| (*number, live.partition.checkpoint().next_offset)))?;
+        }
+        Ok(())
+    }
+
+    fn hand_over(&mut self) {
+        self.opened_at = Instant::now();
+        let Some(generation) = self.generation.clone().filter(|_| self.owned.has_unsealed_work()) else { return };
+        self.owned.seal(&mut self.open);
+        let mut next = self.spare.take().unwrap_or_default();
+        next.reset(self.max_records);
+        self.committer.commit(mem::replace(&mut self.open, next), generation);
+        self.commit = Commit::InFlight { since: Instant::now() };
+        // There is room again, perhaps for input that has already woken the loop once.
+        thread::current().unpark();
+    }
+
+    fn read_news(&mut self) -> Result<(), Failure> {
+        self.health.beat();
+        while let Ok(news) = self.news.try_recv() {
+            match news {
+                News::Restored { ticket, number, partition, checkpoint_offset } => {
+                    self.must_refetch |= self.owned.install(ticket, number, partition, checkpoint_offset);
+                }
+                News::Committer(serial, report) if serial == self.committer.serial => self.hear(report)?,
+                News::Committer(..) => {}
+                News::Stop(failure) => return Err(failure),
+            }
+        }
+        if matches!(self.commit, Commit::InFlight { since } if since.elapsed() > COMMIT_IS_STUCK) {
+            self.start_again("the commit is stuck");
+        }
+        Ok(())
+    }
+
+    fn hear(&mut self, report: Report) -> Result<(), Failure> {
+        match report {
+            Report::Ready => (self.commit, self.must_refetch) = (Commit::Idle, true),
+            Report::Committed(mut batch, checkpoint_offsets) => {
+                for progress in batch.progress.drain(..) {
+                    let checkpoint_offset = checkpoint_offsets[&progress.partition];
+                    self.owned.committed(progress, checkpoint_offset);
+                }
+                self.owned.keep_store_up();
+                for dead in &batch.dead_letters {
+                    let cause: &str = dead.why.cause.into();
+                    tracing::warn!(partition = dead.partition, offset = dead.offset, cause, "dead letter");
+                }
+                self.max_records = (self.max_records + self.max_records / 8).min(MAX_BATCH_RECORDS);
+                (self.commit, self.spare) = (Commit::Idle, Some(batch));
+            }
+            Report::Failed(undelivered) => {
+                self.fenced_at.retain(|at| at.elapsed() < Duration::from_secs(60));
+                self.fenced_at.extend(undelivered.fenced.then(Instant::now));
+                if self.fenced_at.len() >= 3 {
+                    return Err(Failure::FencedAgain);
+                }
+                self.start_again(&undelivered.to_string());
+            }
+        }
+        Ok(())
+    }
+
+    /// The one answer to every failed commit, whose result may be unknown: forget what was not
+    /// known to be committed, let a new producer settle the transaction, and restore.
+    fn start_again(&mut self, why: &str) {
+        tracing::warn!("{why}; going back to the last commit");
+        counter!("maitred_failed_commits_total").increment(1);
+        // On a slow link the same batch would time out for ever.
+        self.max_records = (self.max_records / 2).max(MIN_BATCH_RECORDS);
+        self.discard_uncommitted();
+        self.committer = Committer::start(self.committer.serial + 1, self.id.clone(), &self.options, &self.reporter);
+        self.commit = Commit::Starting;
+    }
+
+    fn discard_uncommitted(&mut self) {
+        self.owned.discard_uncommitted();
+        self.open.reset(self.max_records);
+        self.must_refetch = true;
+    }
+
+    /// Brokers check membership and not ownership, so nothing may be left to commit afterwards.
+    fn give_up_partitions(&mut self, lost: bool) -> Result<(), Failure> {
+        self.await_commit()?;
+        if !lost && self.commit == Commit::Idle {
+            self.hand_over();
+            self.await_commit()?;
+        }
+        self.discard_uncommitted();
+        self.owned.revoke();
+        self.generation = None;
+        Ok(())
+    }
+
+    fn await_commit(&mut self) -> Result<(), Failure> {
+        while matches!(self.commit, Commit::InFlight { .. }) {
+            thread::park_timeout(NAP);
+            self.read_news()?;
+        }
+        Ok(())
+    }
+
+    fn face_lost_input(&mut self) -> Result<(), Failure> {
+        self.must_refetch = true;
+        for (&number, live) in &mut self.owned.live {
+            let wanted = live.partition.checkpoint().next_offset;
+            // If the broker does not answer, fetching will raise the matter again.
+            let Ok((first, end)) = self.member.bounds(number, SECOND) else { break };
+            if (first..=end).contains(&wanted) {
+                continue;
+            }
+            if !self.options.engine.accept_input_loss {
+                return Err(Failure::InputLost { partition: number, wanted, first, end });
+            }
+            // Where topics have no ids, a shorter log is most likely a new one.
+            let resume = if self.options.engine.input_topic_id.is_empty() { first } else { wanted.clamp(first, end) };
+            tracing::warn!(partition = number, wanted, resume, "going on although input is lost");
+            counter!("maitred_skipped_offsets_total").increment((resume - wanted).max(0).cast_unsigned());
+            live.partition.move_to(resume);
+        }
+        Ok(())
+    }
+
+    /// A deadline fires only when the log passes it. A tick makes the log do so, and queues
+    /// behind any event that was in time.
+    fn send_ticks(&mut self) {
+        let wall = Time::now();
+        for (&number, live) in &mut self.owned.live {
+            if let Some(venue) = live.partition.overdue(wall)
+                && live.ticked_at.is_none_or(|at| at.elapsed() >= SECOND)
+            {
+                live.ticked_at = Some(Instant::now());
+                // If it is lost, the deadline is still overdue in a second.
+                self.outlet.send(&self.input, number, venue.as_bytes(), &M::encode_tick(venue, &format!("tick-{}", wall.ms())), drop);
+            }
+        }
+    }
+
+    fn survey(&mut self) {
+        let is_settled = self.generation.is_some() && self.commit != Commit::Starting && self.owned.restoring() == 0;
+        if is_settled == self.health.is_ready() && self.surveyed_at.elapsed() < SECOND / 2 {
+            return;
+        }
+        self.surveyed_at = Instant::now();
+        // Markers of producers' transactions are never polled. Left behind, they would look like
+        // lag, and like lost input once retention had deleted them.
+        if self.held.is_none() && !self.must_refetch {
+            for (number, position) in self.member.positions() {
+                if let Some(live) = self.owned.live.get_mut(&number)
+                    && live.heard
+                    && position > live.partition.checkpoint().next_offset
+                {
+                    live.partition.move_to(position);
+                }
+            }
+        }
+        let lag: i64 = self.owned.live.iter().map(|(number, live)| self.member.lag(*number, live.committed)).sum();
+        gauge!("maitred_lag_records").set(lag as f64);
+        gauge!("maitred_partitions", "state" => "live").set(self.owned.live.len() as f64);
+        gauge!("maitred_partitions", "state" => "restoring").set(self.owned.restoring() as f64);
+        self.health.set_ready(is_settled);
+    }
+}

@@ -1,0 +1,54 @@
+use super::command::Subject;
+use super::line::MAX_WAITING;
+use super::outcome::{self, Outcome};
+use super::{Turn, measures};
+use crate::values::Id;
+
+/// Why a well-formed event changes nothing. The variant's name is the published `code`.
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Refusal {
+    #[error("this restaurant has not been configured; send a configure event, then this one again")]
+    UnknownRestaurant,
+    #[error("table {0} is held or occupied, so it cannot be removed or resized")]
+    TableInUse(Id),
+    #[error("this party is already waiting, notified or seated")]
+    PartyAlreadyActive,
+    #[error("the largest table seats {0}")]
+    PartyTooLarge(u32),
+    #[error("the line is at its limit of {MAX_WAITING} parties")]
+    LineFull,
+    #[error("no such party is waiting, notified or seated")]
+    UnknownParty,
+    #[error("this party has no table on hold")]
+    NotNotified,
+    #[error("this party has already confirmed its offer")]
+    AlreadyConfirmed,
+    #[error("the floor has no such table")]
+    UnknownTable,
+    #[error("this party is already seated")]
+    AlreadySeated,
+    #[error("nobody is seated at this table")]
+    TableNotOccupied,
+    #[error("another party is seated at this table")]
+    StaleSignal,
+}
+
+impl Refusal {
+    pub fn publish(self, subject: Subject, turn: &mut Turn<'_>) {
+        let code: &'static str = (&self).into();
+        let measure = measures::REFUSALS.with("code", code);
+        match self {
+            // A mistyped id would otherwise make a new series for good.
+            Self::UnknownRestaurant => turn.count_unattributed(measure),
+            _ => turn.count(measure),
+        }
+        turn.publish(Outcome {
+            party_id: subject.party,
+            table_id: subject.table,
+            code: Some(Id::const_new(code)),
+            message: Some(self.to_string()),
+            ..Outcome::new(outcome::REJECTED, turn)
+        });
+    }
+}

@@ -1,0 +1,69 @@
+use std::time::Duration;
+
+use anyhow::Context;
+use axum::Router;
+use axum::http::{StatusCode, header};
+use axum::routing::get;
+use metrics::{describe_counter, describe_gauge, describe_histogram};
+use metrics_exporter_prometheus::{Matcher, PrometheusBuilder};
+use tokio::net::TcpListener;
+
+use super::Health;
+
+const CALL_SECONDS: &[f64] = &[0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0];
+const WAIT_SECONDS: &[f64] = &[10.0, 60.0, 300.0, 600.0, 900.0, 1200.0, 1800.0, 2700.0, 3600.0, 5400.0, 7200.0];
+
+/// Starts recording metrics, and serves `/metrics`, `/healthz` and `/readyz` in the background.
+pub async fn serve(address: &str, health: Health) -> anyhow::Result<()> {
+    let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}; set another --metrics-addr"))?;
+    let metrics = PrometheusBuilder::new()
+        .set_buckets(CALL_SECONDS)?
+        .set_buckets_for_metric(Matcher::Full("maitred_wait_seconds".into()), WAIT_SECONDS)?
+        .install_recorder()?;
+    describe();
+    tracing::info!(address = %listener.local_addr()?, "serving metrics");
+
+    let (upkeep, readiness) = (metrics.clone(), health.clone());
+    tokio::spawn(async move {
+        // Without this, samples pile up for as long as nobody scrapes.
+        loop {
+            tokio::time::sleep(Duration::from_secs(2)).await;
+            upkeep.run_upkeep();
+        }
+    });
+    let routes = Router::new()
+        .route("/metrics", get(async move || ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], metrics.render())))
+        .route("/healthz", get(async move || verdict(health.is_alive(), "stuck\n")))
+        .route("/readyz", get(async move || verdict(readiness.is_ready(), "not ready\n")));
+    tokio::spawn(axum::serve(listener, routes).into_future());
+    Ok(())
+}
+
+fn verdict(is_well: bool, otherwise: &'static str) -> (StatusCode, &'static str) {
+    if is_well { (StatusCode::OK, "ok\n") } else { (StatusCode::SERVICE_UNAVAILABLE, otherwise) }
+}
+
+fn describe() {
+    describe_histogram!("maitred_wait_seconds", "From joining to the first offer or seating.");
+    describe_gauge!("maitred_waiting_parties", "Parties in line.");
+    describe_gauge!("maitred_tables", "Tables by state.");
+    describe_counter!("maitred_joins_total", "Parties that joined a line.");
+    describe_counter!("maitred_offers_total", "Tables offered.");
+    describe_counter!("maitred_seatings_total", "Parties seated.");
+    describe_counter!("maitred_expiries_total", "Holds that ran out.");
+    describe_counter!("maitred_walk_aways_total", "Parties that cancelled.");
+    describe_counter!("maitred_refusals_total", "Events that the rules refused.");
+    describe_counter!("maitred_duplicates_total", "Events dropped as repeats.");
+    describe_counter!("maitred_input_records_total", "Input records committed.");
+    describe_counter!("maitred_dead_letters_total", "Records sent to the dead-letters topic.");
+    describe_gauge!("maitred_lag_records", "Offsets between what this process has settled and the ends of its partitions.");
+    describe_gauge!("maitred_partitions", "Partitions that this worker owns, by state.");
+    describe_histogram!("maitred_commit_seconds", "From a transaction's first record to its commit.");
+    describe_counter!("maitred_failed_commits_total", "Transactions that failed or whose result was unknown.");
+    describe_counter!("maitred_restores_total", "Partitions restored, by what the changelog was read on top of.");
+    describe_counter!("maitred_restored_records_total", "Changelog records read to restore partitions.");
+    describe_counter!("maitred_texts_total", "Notifications settled, by result.");
+    describe_counter!("maitred_text_retries_total", "Calls to the SMS provider that failed and will be made again.");
+    describe_histogram!("maitred_text_call_seconds", "The length of a call to the SMS provider.");
+    describe_counter!("maitred_skipped_offsets_total", "Offsets that retention deleted before they were read.");
+}

@@ -1,0 +1,9 @@
+//! The small values that everything else is made of: ids, times and phone numbers.
+
+mod id;
+mod phone;
+mod time;
+
+pub use id::{Id, MAX_ID_BYTES, chain_of};
+pub use phone::{Phone, PhoneRegion};
+pub use time::Time;

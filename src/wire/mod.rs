@@ -1,0 +1,61 @@
+//! Records as bytes: Avro in single-object encoding, or plain JSON.
+//!
+//! Every schema is one flat record whose kind is a string field. No union of records is used, so
+//! no reader can take one kind for another of the same shape.
+
+mod codec;
+mod lenient;
+
+pub use codec::{Codec, Format, from_json};
+pub use lenient::{Count, Text};
+
+/// Input larger than this is refused unread. It keeps all that is stored or published for one
+/// event under the 1 MB that a broker accepts by default.
+pub const MAX_RECORD_BYTES: usize = 768 * 1024;
+
+/// A record that cannot be used, and why.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("{detail}")]
+pub struct BadRecord {
+    pub cause: Cause,
+    /// For people. It may quote the record, so it stays out of logs.
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Cause {
+    EmptyValue,
+    TooLarge,
+    UnknownFormat,
+    UnknownSchema,
+    InvalidAvro,
+    InvalidJson,
+    UnknownType,
+    InvalidField,
+    WrongKey,
+    WrongPartition,
+    TextRefused,
+    TextGivenUp,
+}
+
+impl Cause {
+    const MAX_DETAIL_CHARS: usize = 500;
+
+    pub fn because(self, detail: impl ToString) -> BadRecord {
+        let detail = detail.to_string().chars().take(Self::MAX_DETAIL_CHARS).collect();
+        BadRecord { cause: self, detail }
+    }
+}
+
+/// Checks what holds for every record's value, whatever its schema.
+pub fn usable(value: Option<&[u8]>) -> Result<&[u8], BadRecord> {
+    match value {
+        None => Err(Cause::EmptyValue.because("the value is null")),
+        Some([]) => Err(Cause::EmptyValue.because("the value is empty")),
+        Some(value) if value.len() > MAX_RECORD_BYTES => {
+            Err(Cause::TooLarge.because(format!("the record is over the limit of {MAX_RECORD_BYTES} bytes")))
+        }
+        Some(value) => Ok(value),
+    }
+}
