@@ -1,6 +1,20 @@
+//! A Kafka stream processor that gives out scarce seats and never gives one twice.
+//!
+//! The product is the `maitred` binary, and this library only starts it. `docs/architecture.md`
+//! maps the modules.
+
+mod commands;
+mod engine;
+mod kafka;
+mod notification;
+mod processor;
+mod providers;
+mod restaurant;
+mod simulation;
+mod telemetry;
+mod texts;
 mod values;
 mod wire;
-mod notification;
-mod engine;
-mod restaurant;
-mod texts;
+mod workers;
+
+pub use commands::main;

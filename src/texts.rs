@@ -19,7 +19,9 @@ pub fn body(text: &Notification) -> Result<String, BadRecord> {
             let table = text.table_id.as_deref().map(|table| format!(" ({})", plain(table))).unwrap_or_default();
             format!("Your table{table} is ready. We will hold it until {}.", local_time(text))
         }
-        OFFER_WITHDRAWN => "Sorry, the table we offered you is no longer available. You keep your place in line.".into(),
+        OFFER_WITHDRAWN => {
+            "Sorry, the table we offered you is no longer available. You keep your place in line.".into()
+        }
         other => return Err(Cause::UnknownType.because(format!("this release has no text of the kind {other:?}"))),
     };
     Ok(format!("{venue}{news} Ref {:06X}", xxh3_64(text.notification_id.as_bytes()) >> 40))
@@ -33,7 +35,8 @@ fn local_time(text: &Notification) -> String {
 
 /// One line with no control characters, so that a name cannot pose as another message.
 fn plain(name: &str) -> String {
-    let words = name.split(|letter: char| letter.is_control() || letter.is_whitespace()).filter(|word| !word.is_empty());
+    let words =
+        name.split(|letter: char| letter.is_control() || letter.is_whitespace()).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join(" ").chars().take(MAX_NAME_CHARS).collect()
 }
 

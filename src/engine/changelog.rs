@@ -22,12 +22,9 @@ pub const PROBE_KEY: &[u8] = b"probe";
 
 pub static CHECKPOINT: LazyLock<Codec<Checkpoint>> =
     LazyLock::new(|| Codec::new(include_str!("../../schemas/state-checkpoint.avsc")));
-pub static PROBE: LazyLock<Codec<Probe>> =
-    LazyLock::new(|| Codec::new(include_str!("../../schemas/state-probe.avsc")));
-pub static HEAD: LazyLock<Codec<Head>> =
-    LazyLock::new(|| Codec::new(include_str!("../../schemas/state-head.avsc")));
-pub static PAGE: LazyLock<Codec<Page>> =
-    LazyLock::new(|| Codec::new(include_str!("../../schemas/state-page.avsc")));
+pub static PROBE: LazyLock<Codec<Probe>> = LazyLock::new(|| Codec::new(include_str!("../../schemas/state-probe.avsc")));
+pub static HEAD: LazyLock<Codec<Head>> = LazyLock::new(|| Codec::new(include_str!("../../schemas/state-head.avsc")));
+pub static PAGE: LazyLock<Codec<Page>> = LazyLock::new(|| Codec::new(include_str!("../../schemas/state-page.avsc")));
 
 /// Names one stored thing within a venue: a letter for its kind, and a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -285,7 +285,14 @@ impl<M: Machine> Partition<M> {
             self.touched.push(slot);
             self.conclude_step(slot, batch);
         } else {
-            emit::<M>(&mut self.effects, &event.venue_id, self.number, self.config.output_format, &mut self.scratch, batch);
+            emit::<M>(
+                &mut self.effects,
+                &event.venue_id,
+                self.number,
+                self.config.output_format,
+                &mut self.scratch,
+                batch,
+            );
         }
     }
 

@@ -34,9 +34,13 @@ pub struct Restore<M: Machine> {
 /// What the changelog is read on top of.
 enum Base<M: Machine> {
     Memory(Box<Partition<M>>),
-    Store { checkpoint_offset: Option<i64> },
+    Store {
+        checkpoint_offset: Option<i64>,
+    },
     /// The second and last try.
-    Nothing { store_had_state: bool },
+    Nothing {
+        store_had_state: bool,
+    },
 }
 
 #[derive(Default)]
@@ -46,7 +50,10 @@ struct StoredVenue {
 }
 
 pub enum Verdict<M: Machine> {
-    Ready { partition: Box<Partition<M>>, checkpoint_offset: Option<i64> },
+    Ready {
+        partition: Box<Partition<M>>,
+        checkpoint_offset: Option<i64>,
+    },
     /// A transaction committed behind the probe. Write another, and read through that.
     ReadOn(Box<Restore<M>>),
     /// What was kept in memory is out of date. Begin again with [`Restore::from_store`].
@@ -76,14 +83,18 @@ pub enum RestoreError {
     WrongDigest,
     #[error("the state cannot be read: {0}. Run the release that wrote it, or a newer one")]
     NewerFormat(Damage),
-    #[error("the state cannot be read: {0}. If the state topic is at fault, restore it from a copy, or start afresh under a new --topic-prefix")]
+    #[error(
+        "the state cannot be read: {0}. If the state topic is at fault, restore it from a copy, or start afresh under a new --topic-prefix"
+    )]
     Unreadable(Damage),
     #[error(
         "the input had {was} partitions when the state was written and has {is} now, so ids no longer lead to their \
          state. Kafka cannot remove partitions: start afresh under a new --topic-prefix"
     )]
     PartitionsChanged { was: i32, is: i32 },
-    #[error("the state was written with --partitioner {0}; another would lead ids away from their state, so use that one")]
+    #[error(
+        "the state was written with --partitioner {0}; another would lead ids away from their state, so use that one"
+    )]
     PartitionerChanged(Id),
     #[error(
         "the input topic was deleted and recreated, so events may be lost and the stored position means nothing. \
@@ -184,7 +195,9 @@ impl<M: Machine> Restore<M> {
     }
 
     fn has_reached(&self, mark: Mark) -> bool {
-        self.checkpoint.as_ref().is_some_and(|(last, _)| last.store_id == mark.store_id && last.sequence >= mark.sequence)
+        self.checkpoint
+            .as_ref()
+            .is_some_and(|(last, _)| last.store_id == mark.store_id && last.sequence >= mark.sequence)
     }
 
     fn load(&mut self, key: &[u8], mut value: &[u8]) -> Result<(), Damage> {
@@ -226,7 +239,12 @@ impl<M: Machine> Restore<M> {
         Ok(())
     }
 
-    fn build(&mut self, committed: Option<Mark>, store_id: i64, store_had_state: bool) -> Result<Partition<M>, RestoreError> {
+    fn build(
+        &mut self,
+        committed: Option<Mark>,
+        store_id: i64,
+        store_had_state: bool,
+    ) -> Result<Partition<M>, RestoreError> {
         if let Some(damage) = self.damage.take() {
             return Err(damage.into());
         }

@@ -29,7 +29,13 @@ pub struct Moment {
 impl<M: Machine> Venue<M> {
     /// Applies a command to a venue that does not exist. Unless the command founds it, nothing is
     /// remembered, so the event can be sent again.
-    pub fn open(id: &Id, event_id: &Id, command: M::Command, now: Moment, effects: &mut Effects<M::Outcome>) -> Option<Self> {
+    pub fn open(
+        id: &Id,
+        event_id: &Id,
+        command: M::Command,
+        now: Moment,
+        effects: &mut Effects<M::Outcome>,
+    ) -> Option<Self> {
         let mut serials = Serials { salt: xxh3_64_with_seed(id.as_bytes(), xxh3_64(event_id.as_bytes())), next: 1 };
         let mut changed = vec![EntityId::HEAD];
         let mut turn = Turn {

@@ -22,7 +22,12 @@ pub struct Letter<'a> {
 impl<'a> Letter<'a> {
     /// A letter that the broker refused would stop its partition for good, so one larger than
     /// `room` is cut short and marked. The original is still at its offset.
-    pub fn record<D: IntoOpaque>(&self, dead_letters: &'a str, room: usize, opaque: D) -> BaseRecord<'a, [u8], [u8], D> {
+    pub fn record<D: IntoOpaque>(
+        &self,
+        dead_letters: &'a str,
+        room: usize,
+        opaque: D,
+    ) -> BaseRecord<'a, [u8], [u8], D> {
         let room = room.saturating_sub(HEADER_ALLOWANCE);
         let key = self.key.map(|key| &key[..key.len().min(room / 2)]);
         let value = self.value.map(|value| &value[..value.len().min(room - key.map_or(0, <[u8]>::len))]);
@@ -34,8 +39,10 @@ impl<'a> Letter<'a> {
             ("origin_partition", &partition),
             ("origin_offset", &offset),
         ];
-        let headers = headers.into_iter().chain(((key, value) != (self.key, self.value)).then_some(("truncated", "true")));
-        let headers = headers.fold(OwnedHeaders::new(), |all, (key, value)| all.insert(Header { key, value: Some(value) }));
+        let headers =
+            headers.into_iter().chain(((key, value) != (self.key, self.value)).then_some(("truncated", "true")));
+        let headers =
+            headers.fold(OwnedHeaders::new(), |all, (key, value)| all.insert(Header { key, value: Some(value) }));
         BaseRecord { key, payload: value, ..BaseRecord::with_opaque_to(dead_letters, opaque).headers(headers) }
     }
 }

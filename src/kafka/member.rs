@@ -29,7 +29,9 @@ pub enum Polled<'a> {
     /// All of the member's partitions. Without a generation they are already being taken away.
     Assigned(Vec<i32>, Option<Generation>),
     /// Answer with [`Member::release`]. If they are `lost`, another member may have them already.
-    Revoked { lost: bool },
+    Revoked {
+        lost: bool,
+    },
     /// A partition no longer has the offset that was asked for.
     OutOfRange,
     /// Another live member has this one's instance id.
@@ -119,7 +121,8 @@ impl Member {
 
     /// How far a partition's end was from `offset` at the last fetch.
     pub fn lag(&self, partition: i32, offset: i64) -> i64 {
-        native::cached_high_watermark(self.consumer.client(), &self.topic, partition).map_or(0, |high| (high - offset).max(0))
+        native::cached_high_watermark(self.consumer.client(), &self.topic, partition)
+            .map_or(0, |high| (high - offset).max(0))
     }
 
     /// Asks the broker for a partition's first offset, and the one after its last committed.
@@ -191,10 +194,12 @@ impl ConsumerContext for Rebalances {
         let is_assignment = kind == RDKafkaRespErr::RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
         if self.leaving.load(Ordering::Relaxed) {
             // Nobody will poll for this one, and closing waits until it is answered.
-            let answered = if is_assignment { consumer.assign(&TopicPartitionList::new()) } else { consumer.unassign() };
+            let answered =
+                if is_assignment { consumer.assign(&TopicPartitionList::new()) } else { consumer.unassign() };
             return answered.unwrap_or_else(|error| tracing::warn!("could not leave the group cleanly: {error}"));
         }
         let numbers = partitions.elements().iter().map(|partition| partition.partition()).collect();
-        *self.pending.lock().expect("no panic holds the lock") = Some(if is_assignment { Change::Assign(numbers) } else { Change::Revoke });
+        *self.pending.lock().expect("no panic holds the lock") =
+            Some(if is_assignment { Change::Assign(numbers) } else { Change::Revoke });
     }
 }

@@ -1,6 +1,7 @@
 //! Kafka clients, set up as the guarantees need them, and the names of the topics.
 
 mod dead_letter;
+mod embedded;
 mod member;
 mod native;
 mod outlet;
@@ -16,8 +17,8 @@ use rdkafka::error::KafkaError;
 use rdkafka::{ClientConfig, ClientContext};
 
 pub use dead_letter::{Letter, header};
+pub use embedded::Embedded;
 pub use member::{Generation, Member, Polled};
-pub use native::start_groups_at_once;
 pub use outlet::Outlet;
 pub use reader::Reader;
 pub use topics::{Admin, Role, TopicFacts};
@@ -40,7 +41,9 @@ pub struct Cluster {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("no Kafka broker answered at {0}. Check that it is running and advertises an address that can be reached from here, or set --brokers")]
+    #[error(
+        "no Kafka broker answered at {0}. Check that it is running and advertises an address that can be reached from here, or set --brokers"
+    )]
     Unreachable(String),
     #[error("the topic {0} does not exist. Run `maitred setup` with the same --brokers and --topic-prefix")]
     MissingTopic(String),
@@ -63,7 +66,9 @@ impl From<KafkaError> for Error {
 
 fn prefix(text: &str) -> Result<String, &'static str> {
     let legal = text.len() <= 200 && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
-    legal.then(|| text.to_owned()).ok_or("Kafka allows only letters, digits, '.', '_' and '-', and at most 200 of them here")
+    legal
+        .then(|| text.to_owned())
+        .ok_or("Kafka allows only letters, digits, '.', '_' and '-', and at most 200 of them here")
 }
 
 impl Cluster {

@@ -47,7 +47,8 @@ pub fn is_in_group<C: ClientContext>(consumer: &Client<C>) -> bool {
             return false;
         }
         let member_id = rd_kafka_consumer_group_metadata_member_id(metadata);
-        let is_in = !member_id.is_null() && *member_id != 0 && rd_kafka_consumer_group_metadata_generation_id(metadata) >= 0;
+        let is_in =
+            !member_id.is_null() && *member_id != 0 && rd_kafka_consumer_group_metadata_generation_id(metadata) >= 0;
         rd_kafka_consumer_group_metadata_destroy(metadata);
         is_in
     }
@@ -65,7 +66,11 @@ pub fn start_groups_at_once<C: ClientContext>(owner: &Client<C>) {
 }
 
 /// A topic's id and partition count, fresh from a broker.
-pub fn describe_topic<C: ClientContext>(client: &Client<C>, topic: &str, timeout: Duration) -> Result<TopicFacts, RDKafkaErrorCode> {
+pub fn describe_topic<C: ClientContext>(
+    client: &Client<C>,
+    topic: &str,
+    timeout: Duration,
+) -> Result<TopicFacts, RDKafkaErrorCode> {
     let name = CString::new(topic).map_err(|_| RDKafkaErrorCode::InvalidTopic)?;
     let handle = client.native_ptr();
     // SAFETY: librdkafka copies the names and options, and keeps its own reference to the queue.

@@ -20,7 +20,13 @@ impl Outlet {
     /// could spoil, and it gives up soon, so that the caller can decide whether to try again.
     pub fn prompt(cluster: &Cluster) -> Result<Self, Error> {
         let max_bytes = MAX_LETTER_BYTES.to_string();
-        Self::new(cluster.config().set("linger.ms", "0").set("message.timeout.ms", "5000").set("message.max.bytes", max_bytes))
+        Self::new(
+            cluster
+                .config()
+                .set("linger.ms", "0")
+                .set("message.timeout.ms", "5000")
+                .set("message.max.bytes", max_bytes),
+        )
     }
 
     /// For streams of events: in order, once each, and with none written after one that was lost.
@@ -40,12 +46,25 @@ impl Outlet {
     }
 
     /// Blocks only while the queue is full.
-    pub fn send(&self, topic: &str, partition: i32, key: &[u8], value: &[u8], receipt: impl FnOnce(KafkaResult<i64>) + Send + Sync + 'static) {
+    pub fn send(
+        &self,
+        topic: &str,
+        partition: i32,
+        key: &[u8],
+        value: &[u8],
+        receipt: impl FnOnce(KafkaResult<i64>) + Send + Sync + 'static,
+    ) {
         let receipt: Box<Receipt> = Box::new(Box::new(receipt));
         self.enqueue(BaseRecord::with_opaque_to(topic, receipt).partition(partition).key(key).payload(value));
     }
 
-    pub fn send_letter(&self, letter: &Letter<'_>, topic: &str, room: usize, receipt: impl FnOnce(KafkaResult<i64>) + Send + Sync + 'static) {
+    pub fn send_letter(
+        &self,
+        letter: &Letter<'_>,
+        topic: &str,
+        room: usize,
+        receipt: impl FnOnce(KafkaResult<i64>) + Send + Sync + 'static,
+    ) {
         self.enqueue(letter.record(topic, room, Box::new(Box::new(receipt) as Receipt)));
     }
 

@@ -24,7 +24,10 @@ impl Reader {
     pub fn new(cluster: &Cluster, group: &str) -> Result<Self, Error> {
         let mut config = cluster.consumer_config(group);
         Ok(Self {
-            committed: config.set("enable.partition.eof", "true").set("fetch.wait.max.ms", "10").create_with_context(Logged)?,
+            committed: config
+                .set("enable.partition.eof", "true")
+                .set("fetch.wait.max.ms", "10")
+                .create_with_context(Logged)?,
             uncommitted: config.set("isolation.level", "read_uncommitted").create_with_context(Logged)?,
         })
     }

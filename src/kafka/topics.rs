@@ -49,7 +49,11 @@ impl Role {
     /// The setting without which a guarantee fails, and how it would.
     fn requirement(self) -> Option<(&'static str, &'static str, &'static str)> {
         match self {
-            Self::Events(_) => Some(("message.timestamp.type", "LogAppendTime", "one producer's wrong clock would decide everybody's deadlines")),
+            Self::Events(_) => Some((
+                "message.timestamp.type",
+                "LogAppendTime",
+                "one producer's wrong clock would decide everybody's deadlines",
+            )),
             Self::State(_) => Some(("cleanup.policy", "compact", "retention would delete live state")),
             _ => None,
         }
@@ -84,7 +88,8 @@ impl Admin {
             Role::DeadLetters => topic.config.extend([("cleanup.policy", "delete"), ("max.message.bytes", &max_bytes)]),
             _ => topic.config.push(("cleanup.policy", "delete")),
         }
-        let results = self.client.create_topics([&topic], &options()).await.map_err(|error| self.explain_call(error, &name))?;
+        let results =
+            self.client.create_topics([&topic], &options()).await.map_err(|error| self.explain_call(error, &name))?;
         match results.into_iter().next() {
             Some(Err((_, RDKafkaErrorCode::TopicAlreadyExists))) => Ok(false),
             Some(Err((_, code))) => Err(self.explain(code, name)),
@@ -95,7 +100,7 @@ impl Admin {
     /// Checks that a topic exists and is fit for an input of so many partitions.
     pub async fn check(&self, role: Role, partitions: i32) -> Result<(), Error> {
         let unfit = |fault| Err(Error::UnfitTopic { topic: self.cluster.topic(role), fault });
-        let found = tokio::task::block_in_place(|| self.describe(role))?.partitions;
+        let found = self.describe(role)?.partitions;
         if found < partitions || (found > partitions && matches!(role, Role::Events(_) | Role::State(_))) {
             return unfit(format!(
                 "has {found} partitions, where {partitions} are expected. State stays on the partition where it was \
@@ -108,7 +113,9 @@ impl Admin {
         {
             return unfit(format!("needs {setting}={value}, or {reason}. Change that setting on the topic"));
         }
-        if !matches!(role, Role::State(_)) && settings.get("cleanup.policy").is_some_and(|policy| policy.contains("compact")) {
+        if !matches!(role, Role::State(_))
+            && settings.get("cleanup.policy").is_some_and(|policy| policy.contains("compact"))
+        {
             return unfit("needs cleanup.policy=delete, or compaction would drop unread records. Change that setting on the topic".into());
         }
         Ok(())
@@ -116,7 +123,8 @@ impl Admin {
 
     /// The size of the largest dead letter that the broker will take.
     pub async fn room_for_dead_letters(&self) -> Result<usize, Error> {
-        let limit = self.settings(Role::DeadLetters).await?.get("max.message.bytes").and_then(|bytes| bytes.parse().ok());
+        let limit =
+            self.settings(Role::DeadLetters).await?.get("max.message.bytes").and_then(|bytes| bytes.parse().ok());
         Ok(limit.unwrap_or(1_000_000).min(MAX_LETTER_BYTES))
     }
 
@@ -139,10 +147,14 @@ impl Admin {
     }
 
     fn explain(&self, code: RDKafkaErrorCode, topic: String) -> Error {
-        use RDKafkaErrorCode::{AllBrokersDown, BrokerTransportFailure, OperationTimedOut, TimedOutQueue, UnknownTopicOrPartition};
+        use RDKafkaErrorCode::{
+            AllBrokersDown, BrokerTransportFailure, OperationTimedOut, TimedOutQueue, UnknownTopicOrPartition,
+        };
         match code {
             UnknownTopicOrPartition => Error::MissingTopic(topic),
-            OperationTimedOut | TimedOutQueue | AllBrokersDown | BrokerTransportFailure => Error::Unreachable(self.cluster.brokers.clone()),
+            OperationTimedOut | TimedOutQueue | AllBrokersDown | BrokerTransportFailure => {
+                Error::Unreachable(self.cluster.brokers.clone())
+            }
             other => Error::UnfitTopic { topic, fault: format!("cannot be used: {other}") },
         }
     }

@@ -52,8 +52,13 @@ impl Transactor {
 
     /// Whether the cluster will go on refusing, however often it is asked.
     pub fn is_refused(error: &KafkaError) -> bool {
-        use RDKafkaErrorCode::{ClusterAuthorizationFailed, InvalidTransactionTimeout, TransactionalIdAuthorizationFailed};
-        matches!(code_of(error), Some(ClusterAuthorizationFailed | InvalidTransactionTimeout | TransactionalIdAuthorizationFailed))
+        use RDKafkaErrorCode::{
+            ClusterAuthorizationFailed, InvalidTransactionTimeout, TransactionalIdAuthorizationFailed,
+        };
+        matches!(
+            code_of(error),
+            Some(ClusterAuthorizationFailed | InvalidTransactionTimeout | TransactionalIdAuthorizationFailed)
+        )
     }
 
     pub fn begin(&self) -> Result<(), Undelivered> {
@@ -67,7 +72,10 @@ impl Transactor {
             match self.0.send(record) {
                 Ok(()) => return Ok(()),
                 Err((KafkaError::MessageProduction(RDKafkaErrorCode::QueueFull), returned))
-                    if full_since.get_or_insert_with(Instant::now).elapsed() < TIMEOUT => record = returned,
+                    if full_since.get_or_insert_with(Instant::now).elapsed() < TIMEOUT =>
+                {
+                    record = returned
+                }
                 Err((error, _)) => return Err(self.failed("producing")(error)),
             }
             thread::sleep(Duration::from_millis(1));
@@ -76,7 +84,11 @@ impl Transactor {
 
     /// Commits with the input offsets, by which the group fences a worker that has lost its
     /// partitions. Answers with the offset of the last noted record on each partition.
-    pub fn commit(&self, offsets: &TopicPartitionList, generation: &Generation) -> Result<HashMap<i32, i64>, Undelivered> {
+    pub fn commit(
+        &self,
+        offsets: &TopicPartitionList,
+        generation: &Generation,
+    ) -> Result<HashMap<i32, i64>, Undelivered> {
         assert!(offsets.count() > 0, "a transaction with no offsets would not be fenced");
         native::flush(self.0.client(), TIMEOUT).map_err(KafkaError::Flush).map_err(self.failed("delivery"))?;
         let delivered = mem::take(&mut *self.0.context().0.lock().expect("no panic holds the lock"));
@@ -126,7 +138,9 @@ impl ProducerContext for Deliveries {
     fn delivery(&self, result: &DeliveryResult<'_>, note: usize) {
         let delivered = || self.0.lock().expect("no panic holds the lock");
         match result {
-            Ok(record) if note == Transactor::NOTED => drop(delivered().noted.insert(record.partition(), record.offset())),
+            Ok(record) if note == Transactor::NOTED => {
+                drop(delivered().noted.insert(record.partition(), record.offset()))
+            }
             Ok(_) => {}
             Err((error, _)) => drop(delivered().error.get_or_insert_with(|| error.clone())),
         }

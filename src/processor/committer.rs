@@ -76,8 +76,17 @@ struct Desk {
 
 impl Desk {
     fn new<M: Machine>(transactor: Transactor, options: &Options) -> Self {
-        let [events, outcomes, state, notifications, dead_letters] = Role::all_for(M::VENUE).map(|role| options.cluster.topic(role));
-        Self { transactor, events, outcomes, state, notifications, dead_letters, room_for_dead_letters: options.room_for_dead_letters }
+        let [events, outcomes, state, notifications, dead_letters] =
+            Role::all_for(M::VENUE).map(|role| options.cluster.topic(role));
+        Self {
+            transactor,
+            events,
+            outcomes,
+            state,
+            notifications,
+            dead_letters,
+            room_for_dead_letters: options.room_for_dead_letters,
+        }
     }
 
     fn commit(&self, batch: &Batch, generation: &Generation) -> Result<HashMap<i32, i64>, Undelivered> {
@@ -101,7 +110,8 @@ impl Desk {
                 value: dead.value.as_deref(),
                 why: &dead.why,
             };
-            self.transactor.send(letter.record(&self.dead_letters, self.room_for_dead_letters, 0).partition(dead.partition))?;
+            self.transactor
+                .send(letter.record(&self.dead_letters, self.room_for_dead_letters, 0).partition(dead.partition))?;
         }
         let mut offsets = TopicPartitionList::new();
         for progress in &batch.progress {

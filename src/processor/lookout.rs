@@ -27,7 +27,9 @@ impl Lookout {
                 for (role, at_start, suspect) in &mut watched {
                     // A broker that is catching up can be wrong once.
                     match change(at_start, admin.describe(*role)) {
-                        Some(change) if *suspect => return Err(Failure::TopicChanged { topic: cluster.topic(*role), change }),
+                        Some(change) if *suspect => {
+                            return Err(Failure::TopicChanged { topic: cluster.topic(*role), change });
+                        }
                         change => *suspect = change.is_some(),
                     }
                 }

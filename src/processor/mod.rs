@@ -12,6 +12,7 @@ mod store;
 mod worker;
 
 use std::collections::HashMap;
+use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 use std::sync::mpsc;
 use std::thread::{self, Thread};
@@ -30,6 +31,8 @@ pub struct Options {
     pub room_for_dead_letters: usize,
     /// How far the store may fall behind, which is about how much changelog a crash must re-read.
     pub snapshot_interval: Duration,
+    /// Off only for the embedded broker, whose topics cannot change.
+    pub watch_topics: bool,
 }
 
 /// Why a worker stops. Each message names the cause and the remedy.
@@ -51,10 +54,14 @@ pub enum Failure {
          and one of the two needs an empty one; or its transactions time out, because it or the broker keeps stalling"
     )]
     FencedAgain,
-    #[error("another worker has joined with this one's id, so it runs on a clone of this state directory. Give one of the two an empty directory")]
+    #[error(
+        "another worker has joined with this one's id, so it runs on a clone of this state directory. Give one of the two an empty directory"
+    )]
     Replaced,
     #[error("the topic {topic} {change}")]
     TopicChanged { topic: String, change: String },
+    #[error("a thread hit the bug that is reported above. Nothing committed is lost: start the worker again")]
+    Bug,
 }
 
 impl From<rdkafka::error::KafkaError> for Failure {
@@ -65,7 +72,12 @@ impl From<rdkafka::error::KafkaError> for Failure {
 
 enum News<M: Machine> {
     /// `ticket` is that of the request, so that a late answer to an old one can be told apart.
-    Restored { ticket: u64, number: i32, partition: Box<Partition<M>>, checkpoint_offset: Option<i64> },
+    Restored {
+        ticket: u64,
+        number: i32,
+        partition: Box<Partition<M>>,
+        checkpoint_offset: Option<i64>,
+    },
     /// From the committer with this serial number.
     Committer(u64, Report),
     Stop(Failure),
@@ -94,9 +106,16 @@ impl<M: Machine> Reporter<M> {
     }
 
     /// Runs a helper thread, whose failure stops the worker.
-    fn spawn(&self, name: &str, work: impl FnOnce(&Self) -> Result<(), Failure> + Send + 'static) -> thread::JoinHandle<()> {
+    fn spawn(
+        &self,
+        name: &str,
+        work: impl FnOnce(&Self) -> Result<(), Failure> + Send + 'static,
+    ) -> thread::JoinHandle<()> {
         let reporter = Self(self.0.clone(), self.1.clone());
-        let run = move || work(&reporter).unwrap_or_else(|failure| reporter.tell(News::Stop(failure)));
+        let run = move || {
+            let ended = panic::catch_unwind(AssertUnwindSafe(|| work(&reporter))).unwrap_or(Err(Failure::Bug));
+            ended.unwrap_or_else(|failure| reporter.tell(News::Stop(failure)));
+        };
         thread::Builder::new().name(name.into()).spawn(run).expect("a thread can be started")
     }
 }

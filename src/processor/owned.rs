@@ -39,7 +39,17 @@ pub struct Live<M: Machine> {
 impl<M: Machine> Owned<M> {
     pub fn new(restorer: Restorer<M>, store: Store, snapshot_interval: Duration) -> Self {
         let (live, restoring, parked) = Default::default();
-        Self { live, restoring, parked, snapshot: None, snapshot_interval, tickets: 0, restorer, store, meter: Meter::default() }
+        Self {
+            live,
+            restoring,
+            parked,
+            snapshot: None,
+            snapshot_interval,
+            tickets: 0,
+            restorer,
+            store,
+            meter: Meter::default(),
+        }
     }
 
     pub fn restoring(&self) -> usize {
@@ -76,14 +86,28 @@ impl<M: Machine> Owned<M> {
     }
 
     /// Answers `false` for a restore that is no longer wanted.
-    pub fn install(&mut self, ticket: u64, number: i32, partition: Box<Partition<M>>, checkpoint_offset: Option<i64>) -> bool {
+    pub fn install(
+        &mut self,
+        ticket: u64,
+        number: i32,
+        partition: Box<Partition<M>>,
+        checkpoint_offset: Option<i64>,
+    ) -> bool {
         if self.restoring.get(&number) != Some(&ticket) {
             return false;
         }
         self.restoring.remove(&number);
         self.meter.record(number, partition.levels());
         let committed = partition.checkpoint().next_offset;
-        let live = Live { partition, committed, heard: false, ticked_at: None, in_flight: false, checkpoint_offset, saved_at: None };
+        let live = Live {
+            partition,
+            committed,
+            heard: false,
+            ticked_at: None,
+            in_flight: false,
+            checkpoint_offset,
+            saved_at: None,
+        };
         self.live.insert(number, live);
         true
     }
@@ -101,7 +125,8 @@ impl<M: Machine> Owned<M> {
 
     pub fn committed(&mut self, progress: Progress, checkpoint_offset: i64) {
         let live = self.live.get_mut(&progress.partition).expect("a partition stays until its commit is settled");
-        (live.committed, live.checkpoint_offset, live.in_flight) = (progress.next_offset, Some(checkpoint_offset), false);
+        (live.committed, live.checkpoint_offset, live.in_flight) =
+            (progress.next_offset, Some(checkpoint_offset), false);
         self.meter.record(progress.partition, progress.tally);
     }
 
@@ -139,7 +164,11 @@ impl<M: Machine> Owned<M> {
     fn restore(&mut self, number: i32, kept: Option<Live<M>>) {
         self.tickets += 1;
         self.restoring.insert(number, self.tickets);
-        self.restorer.restore(self.tickets, number, kept.and_then(|live| Some((live.partition, live.checkpoint_offset?))));
+        self.restorer.restore(
+            self.tickets,
+            number,
+            kept.and_then(|live| Some((live.partition, live.checkpoint_offset?))),
+        );
     }
 }
 

@@ -30,7 +30,12 @@ enum Order<M: Machine> {
 }
 
 impl<M: Machine> Restorer<M> {
-    pub fn start(options: &Options, store: Store, outlet: Arc<Outlet>, reporter: &Reporter<M>) -> Result<Self, Failure> {
+    pub fn start(
+        options: &Options,
+        store: Store,
+        outlet: Arc<Outlet>,
+        reporter: &Reporter<M>,
+    ) -> Result<Self, Failure> {
         let (orders, inbox) = mpsc::channel();
         let cluster = &options.cluster;
         let mut desk = Desk {
@@ -97,11 +102,19 @@ impl<M: Machine> Desk<M> {
             }
             Order::Restore { ticket, number, kept } => {
                 let restore = match kept {
-                    Some((partition, offset)) => Some(Restore::from_memory(number, self.config.clone(), partition, offset)),
+                    Some((partition, offset)) => {
+                        Some(Restore::from_memory(number, self.config.clone(), partition, offset))
+                    }
                     None => self.load(number),
                 };
                 if let Some(restore) = restore {
-                    let job = Job { ticket, restore: Box::new(restore), step: self.probe(number), started: Instant::now(), records: 0 };
+                    let job = Job {
+                        ticket,
+                        restore: Box::new(restore),
+                        step: self.probe(number),
+                        started: Instant::now(),
+                        records: 0,
+                    };
                     self.jobs.insert(number, job);
                 }
             }
@@ -133,7 +146,8 @@ impl<M: Machine> Desk<M> {
             let Some(polled) = self.consumer.poll(std::mem::take(&mut wait)) else { break };
             // Errors have been logged, and librdkafka tries again.
             if let Ok(record) = polled
-                && let Some(Job { restore, step: Step::Reading { probe }, records, .. }) = self.jobs.get_mut(&record.partition())
+                && let Some(Job { restore, step: Step::Reading { probe }, records, .. }) =
+                    self.jobs.get_mut(&record.partition())
                 && restore.next_offset() <= *probe
             {
                 restore.read(record.offset(), record.key().unwrap_or_default(), record.payload());
@@ -183,7 +197,13 @@ impl<M: Machine> Desk<M> {
         committed.error().map(|()| committed.metadata().parse().ok())
     }
 
-    fn conclude(&self, number: i32, job: Job<M>, mark: Option<Mark>, reporter: &Reporter<M>) -> Result<Option<Job<M>>, Failure> {
+    fn conclude(
+        &self,
+        number: i32,
+        job: Job<M>,
+        mark: Option<Mark>,
+        reporter: &Reporter<M>,
+    ) -> Result<Option<Job<M>>, Failure> {
         let base = job.restore.base();
         let restore = match job.restore.conclude(mark, rand::random_range(0..i64::MAX)) {
             Verdict::Ready { partition, checkpoint_offset } => {
@@ -196,7 +216,10 @@ impl<M: Machine> Desk<M> {
             Verdict::ReadOn(restore) => Some(restore),
             Verdict::UseStore => self.load(number).map(Box::new),
             Verdict::StartOver(restore) => {
-                tracing::warn!(partition = number, "the local store and the changelog disagree, so the whole changelog will be read");
+                tracing::warn!(
+                    partition = number,
+                    "the local store and the changelog disagree, so the whole changelog will be read"
+                );
                 Some(restore)
             }
             Verdict::Stop(why) => return Err(Failure::Restore { partition: number, why }),

@@ -30,16 +30,20 @@ struct Identity {
 impl StateDir {
     pub fn open(path: &Path) -> Result<Self, Failure> {
         let fail = |fault| Failure::StateDir { path: path.to_owned(), fault };
-        let unusable = |error: io::Error| fail(format!("cannot be used: {error}. Set --state-dir to a writable directory"));
+        let unusable =
+            |error: io::Error| fail(format!("cannot be used: {error}. Set --state-dir to a writable directory"));
         fs::create_dir_all(path).map_err(unusable)?;
         let lock = File::create(path.join("lock")).map_err(unusable)?;
         lock.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => fail("is in use by another worker. Give each worker its own --state-dir".into()),
+            TryLockError::WouldBlock => {
+                fail("is in use by another worker. Give each worker its own --state-dir".into())
+            }
             TryLockError::Error(error) => unusable(error),
         })?;
 
         let file = path.join("worker.json");
-        let mut identity: Identity = fs::read(&file).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
+        let mut identity: Identity =
+            fs::read(&file).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
         if identity.format > FORMAT.into() {
             return Err(fail(format!(
                 "is in format version {}, and this release knows only version {FORMAT}. Run the release that wrote it, or a newer one",
@@ -49,7 +53,8 @@ impl StateDir {
         let inode = lock.metadata().map_err(unusable)?.ino();
         if identity.inode != inode || identity.worker_id.is_empty() {
             identity = Identity { format: FORMAT.into(), worker_id: format!("{:016x}", rand::random::<u64>()), inode };
-            fs::write(&file, serde_json::to_vec(&identity).expect("an identity can be written as JSON")).map_err(unusable)?;
+            fs::write(&file, serde_json::to_vec(&identity).expect("an identity can be written as JSON"))
+                .map_err(unusable)?;
         }
         Ok(Self { path: path.to_owned(), worker_id: identity.worker_id, _lock: lock })
     }

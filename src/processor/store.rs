@@ -42,7 +42,8 @@ impl Store {
                     Order::Save(snapshot, offset) => {
                         let started = Instant::now();
                         disk.save(*snapshot, offset)?;
-                        *rested_at.lock().expect("no panic holds the lock") = Some(Instant::now() + started.elapsed() * REST_PER_WORK);
+                        *rested_at.lock().expect("no panic holds the lock") =
+                            Some(Instant::now() + started.elapsed() * REST_PER_WORK);
                     }
                     Order::Close => break,
                 }
@@ -87,7 +88,11 @@ impl Disk {
 
     fn save(&mut self, snapshot: Snapshot, checkpoint_offset: i64) -> Result<(), Failure> {
         let (partition, replaces_all) = (snapshot.partition, snapshot.replaces_all);
-        let writes: Vec<_> = snapshot.into_writes(checkpoint_offset).into_iter().map(|(key, value)| (IVec::from(key), value.map(IVec::from))).collect();
+        let writes: Vec<_> = snapshot
+            .into_writes(checkpoint_offset)
+            .into_iter()
+            .map(|(key, value)| (IVec::from(key), value.map(IVec::from)))
+            .collect();
         self.with_tree(partition, |tree| {
             let mut batch = sled::Batch::default();
             if replaces_all {
@@ -117,7 +122,9 @@ impl Disk {
                 fs::remove_dir_all(self.dir.store_path())?;
                 self.attempt(partition, &work)
             })
-            .map_err(|error| self.dir.failure(format!("cannot be written: {error}. Check its disk's space and permissions")))
+            .map_err(|error| {
+                self.dir.failure(format!("cannot be written: {error}. Check its disk's space and permissions"))
+            })
     }
 
     fn attempt<T>(&mut self, partition: i32, work: &impl Fn(&sled::Tree) -> sled::Result<T>) -> sled::Result<T> {
@@ -125,10 +132,17 @@ impl Disk {
             let db = match &self.db {
                 Some(db) => db,
                 // State is read once, at a restore, so a cache would only cost memory.
-                None => self.db.insert(sled::Config::new().path(self.dir.store_path()).cache_capacity(4 << 20).flush_every_ms(None).open()?),
+                None => self.db.insert(
+                    sled::Config::new()
+                        .path(self.dir.store_path())
+                        .cache_capacity(4 << 20)
+                        .flush_every_ms(None)
+                        .open()?,
+                ),
             };
             work(&db.open_tree(format!("{}/{partition}", self.venue))?)
         });
-        panic::catch_unwind(attempt).unwrap_or_else(|_| Err(io::Error::other("sled could not make sense of its files").into()))
+        panic::catch_unwind(attempt)
+            .unwrap_or_else(|_| Err(io::Error::other("sled could not make sense of its files").into()))
     }
 }

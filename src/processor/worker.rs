@@ -47,7 +47,7 @@ pub fn run<M: Machine>(options: Options, health: Health, stop: &CancellationToke
     let (store, store_thread) = Store::start(dir, &reporter);
     let restorer = Restorer::start(&options, store.clone(), outlet.clone(), &reporter)?;
     let committer = Committer::start(0, id.clone(), &options, &reporter);
-    let _lookout = Lookout::start(cluster, &reporter)?;
+    let _lookout = options.watch_topics.then(|| Lookout::start(cluster, &reporter)).transpose()?;
     let mut worker = Worker {
         owned: Owned::new(restorer, store.clone(), options.snapshot_interval),
         member: &member,
@@ -80,6 +80,9 @@ pub fn run<M: Machine>(options: Options, health: Health, stop: &CancellationToke
     }
     store.close();
     store_thread.join().ok();
+    // Closing a client can block for as long as the broker is away, and the process is ending.
+    mem::forget(worker);
+    mem::forget(member);
     ended
 }
 
@@ -114,7 +117,9 @@ enum Commit {
     /// fill up and keep the loop from polling.
     Starting,
     Idle,
-    InFlight { since: Instant },
+    InFlight {
+        since: Instant,
+    },
 }
 
 impl<M: Machine> Worker<'_, M> {
@@ -332,7 +337,13 @@ impl<M: Machine> Worker<'_, M> {
             {
                 live.ticked_at = Some(Instant::now());
                 // If it is lost, the deadline is still overdue in a second.
-                self.outlet.send(&self.input, number, venue.as_bytes(), &M::encode_tick(venue, &format!("tick-{}", wall.ms())), drop);
+                self.outlet.send(
+                    &self.input,
+                    number,
+                    venue.as_bytes(),
+                    &M::encode_tick(venue, &format!("tick-{}", wall.ms())),
+                    drop,
+                );
             }
         }
     }

@@ -3,15 +3,36 @@ use crate::values::{Id, PhoneRegion};
 /// What a well-formed event asks of the rules.
 #[derive(Debug, PartialEq)]
 pub enum Command {
-    Configure { tables: Vec<(Id, u32)>, settings: Box<Settings> },
-    Join { party: Id, size: u32, phone: Option<Id>, name: Option<Id> },
-    Confirm { party: Id },
+    Configure {
+        tables: Vec<(Id, u32)>,
+        settings: Box<Settings>,
+    },
+    Join {
+        party: Id,
+        size: u32,
+        phone: Option<Id>,
+        name: Option<Id>,
+    },
+    Confirm {
+        party: Id,
+    },
     /// The notified party sits at the table that is held for it.
-    Seat { party: Id },
+    Seat {
+        party: Id,
+    },
     /// A fact: the party is at this table, whatever was offered.
-    SeatAt { party: Id, table: Id, size: Option<u32> },
-    Cancel { party: Id },
-    FreeTable { table: Id, party: Option<Id> },
+    SeatAt {
+        party: Id,
+        table: Id,
+        size: Option<u32>,
+    },
+    Cancel {
+        party: Id,
+    },
+    FreeTable {
+        table: Id,
+        party: Option<Id>,
+    },
 }
 
 #[derive(Debug, PartialEq)]

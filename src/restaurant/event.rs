@@ -94,7 +94,9 @@ impl RestaurantEvent {
                 table: id("table_id", table)?,
                 party: party.map(|party| id("party_id", Some(party))).transpose()?,
             },
-            "configure" => Command::Configure { tables: floor(self.tables.take())?, settings: Box::new(self.settings()?) },
+            "configure" => {
+                Command::Configure { tables: floor(self.tables.take())?, settings: Box::new(self.settings()?) }
+            }
             "tick" => return Ok(None),
             other => {
                 let other: String = other.chars().take(40).collect();
@@ -127,7 +129,8 @@ impl RestaurantEvent {
 }
 
 fn floor(tables: Option<Vec<Table>>) -> Result<Vec<(Id, u32)>, BadRecord> {
-    let tables = tables.filter(|tables| !tables.is_empty()).ok_or_else(|| invalid("tables", "must list at least one table"))?;
+    let tables =
+        tables.filter(|tables| !tables.is_empty()).ok_or_else(|| invalid("tables", "must list at least one table"))?;
     if tables.len() > MAX_TABLES {
         return Err(invalid("tables", &format!("has {} entries; the limit is {MAX_TABLES}", tables.len())));
     }
@@ -135,9 +138,8 @@ fn floor(tables: Option<Vec<Table>>) -> Result<Vec<(Id, u32)>, BadRecord> {
     if let Some(repeat) = tables.iter().find(|table| !ids.insert(&table.id.0)) {
         return Err(invalid("tables", &format!("has the id {:?} twice", repeat.id.0)));
     }
-    let check = |table: Table| {
-        Ok((id("a table's id", Some(table.id))?, count(1, "a table's capacity", table.capacity)?))
-    };
+    let check =
+        |table: Table| Ok((id("a table's id", Some(table.id))?, count(1, "a table's capacity", table.capacity)?));
     tables.into_iter().map(check).collect()
 }
 

@@ -29,7 +29,8 @@ impl Line {
 
     /// The earliest party of each size up to `capacity`, smallest first.
     pub fn fronts(&self, capacity: u32) -> impl Iterator<Item = (u32, Arrival)> {
-        let next_size = |(size, _): &(u32, Arrival)| self.0.range((size + 1, Arrival(NonZeroU64::MIN))..).next().copied();
+        let next_size =
+            |(size, _): &(u32, Arrival)| self.0.range((size + 1, Arrival(NonZeroU64::MIN))..).next().copied();
         successors(self.0.first().copied(), next_size).take_while(move |(size, _)| *size <= capacity)
     }
 }

@@ -21,7 +21,8 @@ impl Restaurant {
 
     fn choose(&self, capacity: u32, now: Time) -> Option<Arrival> {
         let mut exact = None;
-        let fronts = self.line.fronts(capacity).inspect(|(size, arrival)| exact = (*size == capacity).then_some(*arrival));
+        let fronts =
+            self.line.fronts(capacity).inspect(|(size, arrival)| exact = (*size == capacity).then_some(*arrival));
         let earliest = fronts.map(|(_, arrival)| arrival).min()?;
         // The clock never runs backwards, so if any party that fits has aged, the earliest has.
         let has_aged = now > self.parties[earliest].joined_at.plus_seconds(self.settings.aging_seconds);

@@ -99,9 +99,14 @@ impl Machine for Restaurant {
     fn levels(&self) -> impl Iterator<Item = (Measure, i64)> {
         let (free, held, occupied) = self.floor.census();
         let tables = |state| measures::TABLES.with("state", state);
-        [(measures::WAITING, self.line.len()), (tables("free"), free), (tables("held"), held), (tables("occupied"), occupied)]
-            .into_iter()
-            .map(|(measure, level)| (measure, level as i64))
+        [
+            (measures::WAITING, self.line.len()),
+            (tables("free"), free),
+            (tables("held"), held),
+            (tables("occupied"), occupied),
+        ]
+        .into_iter()
+        .map(|(measure, level)| (measure, level as i64))
     }
 }
 

@@ -45,7 +45,14 @@ impl Restaurant {
         Ok(())
     }
 
-    fn join(&mut self, party: Id, size: u32, phone: Option<Id>, name: Option<Id>, turn: &mut Turn<'_>) -> Result<(), Refusal> {
+    fn join(
+        &mut self,
+        party: Id,
+        size: u32,
+        phone: Option<Id>,
+        name: Option<Id>,
+        turn: &mut Turn<'_>,
+    ) -> Result<(), Refusal> {
         if self.parties.find(&party).is_some() {
             return Err(Refusal::PartyAlreadyActive);
         }
@@ -56,7 +63,10 @@ impl Restaurant {
             return Err(Refusal::LineFull);
         }
         let phone = phone.map(|phone| Phone::parse(&phone, self.settings.phone_region)).transpose();
-        let warning = phone.as_ref().err().map(|why| format!("this party will get no texts, because its phone is unusable: {why}"));
+        let warning = phone
+            .as_ref()
+            .err()
+            .map(|why| format!("this party will get no texts, because its phone is unusable: {why}"));
         let arrival = self.admit(party, size, turn);
         let visit = &mut self.parties[arrival];
         (visit.phone, visit.name) = (phone.unwrap_or(None), name.map(|name| name.as_str().into()));
@@ -87,7 +97,13 @@ impl Restaurant {
     }
 
     /// The dining room is right and the state is wrong, so whoever had the table gives way.
-    fn seat_as_reported(&mut self, party: Id, table: &str, size: Option<u32>, turn: &mut Turn<'_>) -> Result<(), Refusal> {
+    fn seat_as_reported(
+        &mut self,
+        party: Id,
+        table: &str,
+        size: Option<u32>,
+        turn: &mut Turn<'_>,
+    ) -> Result<(), Refusal> {
         let table = self.floor.find(table).ok_or(Refusal::UnknownTable)?;
         let arrival = match (self.parties.find(&party), size) {
             (Some(arrival), _) => arrival,
@@ -102,7 +118,8 @@ impl Restaurant {
         if matches!(self.parties[arrival].stage, Stage::Seated { table: at, .. } if at == table) {
             return Err(Refusal::AlreadySeated);
         }
-        let displaced = self.floor[table].visit.filter(|other| *other != arrival).map(|other| self.displace(other, turn));
+        let displaced =
+            self.floor[table].visit.filter(|other| *other != arrival).map(|other| self.displace(other, turn));
         self.sit(arrival, table, turn);
         if let Some(outcome) = displaced {
             turn.publish(outcome);
@@ -169,7 +186,10 @@ impl Restaurant {
     fn admit(&mut self, party: Id, size: u32, turn: &mut Turn<'_>) -> Arrival {
         let arrival = Arrival(NonZeroU64::new(turn.next_serial()).expect("serials start at 1"));
         let (joined_at, stage) = (turn.at, Stage::Waiting);
-        self.parties.add(arrival, Visit { party, size, phone: None, name: None, joined_at, called: false, requeued: false, stage });
+        self.parties.add(
+            arrival,
+            Visit { party, size, phone: None, name: None, joined_at, called: false, requeued: false, stage },
+        );
         self.take_place(arrival, size, stage);
         turn.changed(stored::visit(arrival));
         arrival

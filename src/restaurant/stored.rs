@@ -22,8 +22,10 @@ use crate::wire::Codec;
 pub const FLOOR: EntityId = EntityId::new(b'f', 0);
 const VISIT_KIND: u8 = b'v';
 
-static FLOORS: LazyLock<Codec<StoredFloor>> = LazyLock::new(|| Codec::new(include_str!("../../schemas/state-floor.avsc")));
-static VISITS: LazyLock<Codec<StoredVisit>> = LazyLock::new(|| Codec::new(include_str!("../../schemas/state-visit.avsc")));
+static FLOORS: LazyLock<Codec<StoredFloor>> =
+    LazyLock::new(|| Codec::new(include_str!("../../schemas/state-floor.avsc")));
+static VISITS: LazyLock<Codec<StoredVisit>> =
+    LazyLock::new(|| Codec::new(include_str!("../../schemas/state-visit.avsc")));
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Floor")]
@@ -107,7 +109,11 @@ pub fn describe(entity: EntityId, stored: &[u8]) -> Result<serde_json::Value, Da
 impl StoredFloor {
     fn of(Restaurant { floor, settings, .. }: &Restaurant) -> Self {
         Self {
-            tables: floor.tables().iter().map(|table| FloorTable { id: table.id.clone(), capacity: table.capacity }).collect(),
+            tables: floor
+                .tables()
+                .iter()
+                .map(|table| FloorTable { id: table.id.clone(), capacity: table.capacity })
+                .collect(),
             name: settings.name.clone(),
             timezone: settings.timezone.clone(),
             phone_region: settings.phone_region.map(|region| region.to_compact_string()),
@@ -131,7 +137,10 @@ impl StoredFloor {
             aging_seconds: self.aging_seconds,
             requeue: self.requeue,
         };
-        Ok(Restaurant::new(Floor::new(self.tables.into_iter().map(|table| (table.id, table.capacity)).collect()), settings))
+        Ok(Restaurant::new(
+            Floor::new(self.tables.into_iter().map(|table| (table.id, table.capacity)).collect()),
+            settings,
+        ))
     }
 }
 

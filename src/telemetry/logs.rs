@@ -11,9 +11,12 @@ pub enum LogFormat {
 
 /// Logs go to stderr, so that stdout holds only a command's result.
 pub fn start_logging(format: LogFormat, filter: &str) -> anyhow::Result<()> {
-    let filter = EnvFilter::try_new(filter).context("--log-level is neither a level nor a filter such as info,librdkafka=off")?;
+    let filter = EnvFilter::try_new(filter)
+        .context("--log-level is neither a level nor a filter such as info,librdkafka=off")?;
     // The HTTP client's own logs hold URLs, and those hold phones and secrets.
-    let filter = ["reqwest=off", "hyper_util=off"].into_iter().try_fold(filter, |filter, off| off.parse().map(|off| filter.add_directive(off)))?;
+    let filter = ["reqwest=off", "hyper_util=off"]
+        .into_iter()
+        .try_fold(filter, |filter, off| off.parse().map(|off| filter.add_directive(off)))?;
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr).log_internal_errors(false);
     match format {
         LogFormat::Text => logs.with_ansi(stderr().is_terminal()).with_target(false).init(),

@@ -17,10 +17,14 @@ impl Meter {
     /// Call it only for committed work.
     pub fn record(&mut self, partition: i32, tally: Tally) {
         for (series, count) in tally.counts {
-            self.counters.entry(series).or_insert_with_key(|new| counter!(new.measure.name, labels(new))).increment(count);
+            self.counters
+                .entry(series)
+                .or_insert_with_key(|new| counter!(new.measure.name, labels(new)))
+                .increment(count);
         }
         for (series, samples) in tally.samples {
-            let histogram = self.histograms.entry(series).or_insert_with_key(|new| histogram!(new.measure.name, labels(new)));
+            let histogram =
+                self.histograms.entry(series).or_insert_with_key(|new| histogram!(new.measure.name, labels(new)));
             samples.into_iter().for_each(|sample| histogram.record(sample));
         }
         for (series, by) in tally.levels {

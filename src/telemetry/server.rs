@@ -15,7 +15,9 @@ const WAIT_SECONDS: &[f64] = &[10.0, 60.0, 300.0, 600.0, 900.0, 1200.0, 1800.0, 
 
 /// Starts recording metrics, and serves `/metrics`, `/healthz` and `/readyz` in the background.
 pub async fn serve(address: &str, health: Health) -> anyhow::Result<()> {
-    let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}; set another --metrics-addr"))?;
+    let listener = TcpListener::bind(address)
+        .await
+        .with_context(|| format!("cannot listen on {address}; set another --metrics-addr"))?;
     let metrics = PrometheusBuilder::new()
         .set_buckets(CALL_SECONDS)?
         .set_buckets_for_metric(Matcher::Full("maitred_wait_seconds".into()), WAIT_SECONDS)?
@@ -32,7 +34,10 @@ pub async fn serve(address: &str, health: Health) -> anyhow::Result<()> {
         }
     });
     let routes = Router::new()
-        .route("/metrics", get(async move || ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], metrics.render())))
+        .route(
+            "/metrics",
+            get(async move || ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], metrics.render())),
+        )
         .route("/healthz", get(async move || verdict(health.is_alive(), "stuck\n")))
         .route("/readyz", get(async move || verdict(readiness.is_ready(), "not ready\n")));
     tokio::spawn(axum::serve(listener, routes).into_future());
@@ -56,7 +61,10 @@ fn describe() {
     describe_counter!("maitred_duplicates_total", "Events dropped as repeats.");
     describe_counter!("maitred_input_records_total", "Input records committed.");
     describe_counter!("maitred_dead_letters_total", "Records sent to the dead-letters topic.");
-    describe_gauge!("maitred_lag_records", "Offsets between what this process has settled and the ends of its partitions.");
+    describe_gauge!(
+        "maitred_lag_records",
+        "Offsets between what this process has settled and the ends of its partitions."
+    );
     describe_gauge!("maitred_partitions", "Partitions that this worker owns, by state.");
     describe_histogram!("maitred_commit_seconds", "From a transaction's first record to its commit.");
     describe_counter!("maitred_failed_commits_total", "Transactions that failed or whose result was unknown.");

@@ -35,11 +35,9 @@ impl Phone {
     /// Only its length is checked: tables of assigned ranges lag behind the carriers, and a guest
     /// with a new number should still get a text.
     pub fn parse(text: &str, region: Option<PhoneRegion>) -> Result<Self, Unusable> {
-        let number = PhoneNumber::parse(text, region.map(|region| region.0)).map_err(|error| {
-            match error {
-                ParseError::InvalidCountryCode if region.is_none() && !text.contains('+') => Unusable::NoRegion,
-                _ => Unusable::NotANumber,
-            }
+        let number = PhoneNumber::parse(text, region.map(|region| region.0)).map_err(|error| match error {
+            ParseError::InvalidCountryCode if region.is_none() && !text.contains('+') => Unusable::NoRegion,
+            _ => Unusable::NotANumber,
         })?;
         if number.extension.is_some() {
             return Err(Unusable::Extension);

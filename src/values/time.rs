@@ -50,9 +50,7 @@ impl FromStr for Time {
 
     fn from_str(text: &str) -> Result<Self, String> {
         match text.trim().parse::<Timestamp>() {
-            Ok(time) if (0..=Self::LAST_MS).contains(&time.as_millisecond()) => {
-                Ok(Self(time.as_millisecond()))
-            }
+            Ok(time) if (0..=Self::LAST_MS).contains(&time.as_millisecond()) => Ok(Self(time.as_millisecond())),
             _ => Err(format!(
                 "{text:.40?} is not an RFC 3339 time from 1970 on, with its offset, such as 2027-03-05T19:40:00Z"
             )),
@@ -74,11 +72,7 @@ impl fmt::Debug for Time {
 
 impl Serialize for Time {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if serializer.is_human_readable() {
-            serializer.collect_str(self)
-        } else {
-            serializer.serialize_i64(self.0)
-        }
+        if serializer.is_human_readable() { serializer.collect_str(self) } else { serializer.serialize_i64(self.0) }
     }
 }
 
@@ -109,9 +103,7 @@ impl de::Visitor<'_> for WrittenTime {
         // Below 1973 the number is far more likely to count seconds, and past 9999 microseconds.
         match i64::try_from(ms) {
             Ok(ms @ 100_000_000_000..=Time::LAST_MS) => Ok(Time(ms)),
-            _ => Err(E::custom(format!(
-                "{ms} does not look like epoch milliseconds; send those, or an RFC 3339 time"
-            ))),
+            _ => Err(E::custom(format!("{ms} does not look like epoch milliseconds; send those, or an RFC 3339 time"))),
         }
     }
 }

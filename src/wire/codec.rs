@@ -62,13 +62,11 @@ impl<T: Serialize + DeserializeOwned> Codec<T> {
             }
             [0xC3, 0x01, ..] => match value.strip_prefix(self.header.as_slice()) {
                 Some(datum) => self.decode_datum(datum),
-                None => Err(Cause::UnknownSchema.because(
-                    "the Avro header has the fingerprint of another schema; write with the one in schemas/",
-                )),
+                None => Err(Cause::UnknownSchema
+                    .because("the Avro header has the fingerprint of another schema; write with the one in schemas/")),
             },
-            [0x00, ..] => Err(Cause::UnknownFormat.because(
-                "this looks like Schema Registry framing; send Avro in single-object encoding, or JSON",
-            )),
+            [0x00, ..] => Err(Cause::UnknownFormat
+                .because("this looks like Schema Registry framing; send Avro in single-object encoding, or JSON")),
             _ => from_json(value),
         }
     }

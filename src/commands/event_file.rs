@@ -1,0 +1,94 @@
+//! Reads a file of events, one JSON object a line, as editors and shells save it.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use serde::de::DeserializeOwned;
+
+use crate::wire::{self, BadRecord, MAX_RECORD_BYTES};
+
+pub struct EventFile {
+    name: String,
+    source: BufReader<Box<dyn Read>>,
+    line: Vec<u8>,
+    number: u64,
+    after_return: bool,
+    bad_lines: u64,
+}
+
+impl EventFile {
+    /// `-` is stdin. `watch` may wrap the raw bytes, and is told their number if that is known.
+    pub fn open(path: &Path, watch: impl FnOnce(Box<dyn Read>, Option<u64>) -> Box<dyn Read>) -> anyhow::Result<Self> {
+        let (name, raw) = if path == "-" {
+            ("stdin".to_owned(), watch(Box::new(io::stdin()), None))
+        } else {
+            let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+            let size = file.metadata().ok().filter(|about| about.is_file()).map(|about| about.len());
+            (path.display().to_string(), watch(Box::new(file), size))
+        };
+        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(raw);
+        let source = BufReader::with_capacity(1 << 16, Box::new(text) as _);
+        Ok(Self { name, source, line: Vec::new(), number: 0, after_return: false, bad_lines: 0 })
+    }
+
+    /// The next line that is not blank, read as a `T`.
+    pub fn next<T: DeserializeOwned>(&mut self) -> anyhow::Result<Option<Result<T, BadRecord>>> {
+        while self.read_line().with_context(|| format!("cannot read {}", self.name))? {
+            if self.line.len() > MAX_RECORD_BYTES || !self.line.trim_ascii().is_empty() {
+                return Ok(Some(wire::usable(Some(&self.line)).and_then(wire::from_json)));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn line(&self) -> &[u8] {
+        self.line.trim_ascii()
+    }
+
+    /// Whether the next line has yet to be read from the source, which may block.
+    pub fn is_dry(&self) -> bool {
+        self.source.buffer().trim_ascii_start().is_empty()
+    }
+
+    /// Names the current line on stderr.
+    pub fn refuse(&mut self, why: &BadRecord) {
+        self.bad_lines += 1;
+        super::complain(format_args!("{}: line {}: {why}", self.name, self.number));
+    }
+
+    pub fn finish(self) -> anyhow::Result<()> {
+        let (count, name) = (self.bad_lines, self.name);
+        let what =
+            if count == 1 { "line that is not a well-formed event" } else { "lines that are not well-formed events" };
+        ensure!(
+            count == 0,
+            "skipped {count} {what} in {name}, which must be UTF-8 text with one JSON object on each line"
+        );
+        Ok(())
+    }
+
+    /// A line ends at LF, CRLF or CR. Of one that is too long, just enough is kept to show that.
+    fn read_line(&mut self) -> io::Result<bool> {
+        self.line.clear();
+        self.number += 1;
+        loop {
+            let bytes = self.source.fill_buf()?;
+            let Some(first) = bytes.first() else { return Ok(!self.line.is_empty()) };
+            if std::mem::take(&mut self.after_return) && *first == b'\n' {
+                self.source.consume(1);
+                continue;
+            }
+            let end = memchr::memchr2(b'\n', b'\r', bytes);
+            let length = end.unwrap_or(bytes.len());
+            self.line.extend_from_slice(&bytes[..length.min(MAX_RECORD_BYTES + 1 - self.line.len())]);
+            self.after_return = bytes.get(length) == Some(&b'\r');
+            self.source.consume(length + usize::from(end.is_some()));
+            if end.is_some() {
+                return Ok(true);
+            }
+        }
+    }
+}

@@ -1,0 +1,25 @@
+use rdkafka::ClientConfig;
+use rdkafka::producer::{BaseProducer, Producer};
+
+use super::{Cluster, Error, Role, native};
+
+/// librdkafka's mock broker, on loopback, for the demo. It does not fence or hide aborted records,
+/// so it shows no guarantee. It lasts until the process ends.
+pub struct Embedded {
+    pub cluster: Cluster,
+}
+
+impl Embedded {
+    pub fn start(roles: &[Role], partitions: i32) -> Result<Self, Error> {
+        let owner: BaseProducer =
+            ClientConfig::new().set("test.mock.num.brokers", "1").set("log_level", "3").create()?;
+        let owner = Box::leak(Box::new(owner)).client();
+        native::start_groups_at_once(owner);
+        let mock = owner.mock_cluster().expect("the client was made with a mock cluster");
+        let cluster = Cluster { brokers: mock.bootstrap_servers(), topic_prefix: "maitred.".into() };
+        for role in roles {
+            mock.create_topic(&cluster.topic(*role), partitions, 1)?;
+        }
+        Ok(Self { cluster })
+    }
+}

@@ -1,0 +1,109 @@
+//! The outside services that carry a text to a guest.
+//!
+//! No error from here holds a phone, a URL or the words of an answer, so all of them can be logged.
+
+mod twilio;
+mod webhook;
+
+use std::io::{Write, stdout};
+use std::time::Duration;
+
+use reqwest::header::RETRY_AFTER;
+use reqwest::{Client, RequestBuilder, Response, redirect};
+
+pub use twilio::{Twilio, TwilioAccount};
+pub use webhook::Webhook;
+
+use crate::values::{Id, Phone, Time};
+
+pub enum Provider {
+    Console,
+    Webhook(Webhook),
+    Twilio(Twilio),
+}
+
+pub struct Sms {
+    pub id: Id,
+    pub to: Phone,
+    pub body: String,
+    pub created_at: Option<Time>,
+    pub expires_at: Time,
+}
+
+/// Why a call did not end with the text accepted.
+#[derive(Debug, thiserror::Error)]
+#[error("{why}")]
+pub struct Setback {
+    pub fate: Fate,
+    pub why: String,
+    pub retry_after: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fate {
+    /// It was not taken, and may be later.
+    NotNow,
+    /// It may have been taken.
+    Unknown,
+    /// It will never be taken.
+    Refused,
+}
+
+impl Provider {
+    pub async fn send(&self, sms: &Sms) -> Result<(), Setback> {
+        match self {
+            Self::Console => writeln!(stdout(), "text to {}: {}", sms.to, sms.body)
+                .map_err(|error| Fate::NotNow.because(format!("cannot write to stdout: {error}"))),
+            Self::Webhook(webhook) => webhook.send(sms).await,
+            Self::Twilio(twilio) => twilio.send(sms).await,
+        }
+    }
+
+    /// Asks about a text that may have gone out. Where the idempotency key makes a second call
+    /// harmless there is no need to know.
+    pub async fn is_known_to_have(&self, sms: &Sms) -> Result<bool, Setback> {
+        match self {
+            Self::Console | Self::Webhook(_) => Ok(false),
+            Self::Twilio(twilio) => twilio.has(sms).await,
+        }
+    }
+}
+
+impl Fate {
+    fn because(self, why: String) -> Setback {
+        Setback { fate: self, why, retry_after: None }
+    }
+}
+
+impl Setback {
+    /// Only a refusal of this text is final. One of the account or the address would hit every
+    /// text alike, and lasts only until somebody repairs the set-up.
+    fn from_answer(answer: &Response) -> Self {
+        let fate = match answer.status().as_u16() {
+            300..=399 | 401..=405 | 407 | 425 | 429 => Fate::NotNow,
+            408 | 409 | 500.. => Fate::Unknown,
+            _ => Fate::Refused,
+        };
+        let seconds = answer.headers().get(RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse().ok());
+        Self { fate, why: format!("HTTP {}", answer.status()), retry_after: seconds.map(Duration::from_secs) }
+    }
+}
+
+pub fn http_client(timeout: Duration) -> reqwest::Result<Client> {
+    rustls::crypto::ring::default_provider().install_default().ok();
+    // A redirected POST would arrive as a GET, and pass for a delivery.
+    let client = Client::builder().redirect(redirect::Policy::none()).timeout(timeout);
+    client.user_agent(concat!("maitred/", env!("CARGO_PKG_VERSION"))).build()
+}
+
+async fn call(request: RequestBuilder) -> Result<Response, Setback> {
+    request.send().await.map_err(broken_off)
+}
+
+fn broken_off(error: reqwest::Error) -> Setback {
+    let fate = if error.is_connect() { Fate::NotNow } else { Fate::Unknown };
+    if error.is_decode() {
+        return fate.because("the answer was cut short or is not the JSON that was expected".into());
+    }
+    fate.because(format!("{:#}", anyhow::Error::new(error.without_url())))
+}

@@ -1,0 +1,118 @@
+//! Twilio's Messages API. It has no idempotency key, so a text that may have gone out is looked
+//! for in the recipient's message list before it is sent again.
+
+use jiff::fmt::rfc2822::DateTimeParser;
+use reqwest::{Client, RequestBuilder, Response, Url};
+use serde::Deserialize;
+
+use super::{Fate, Setback, Sms, broken_off, call};
+use crate::values::Time;
+
+const MAX_VALIDITY_SECONDS: i64 = 36_000;
+/// How far Twilio's clock may be behind the processor's.
+const SKEW_MS: i64 = 5 * 60 * 1000;
+const MAX_PAGES: usize = 20;
+/// A full queue, and faults of the account: authentication, a region that is off, an unusable or
+/// unregistered sender. Twilio answers 400 to some, but the text is not at fault.
+const PASSING_CODES: [u32; 7] = [21611, 20003, 21408, 21212, 21606, 21659, 30034];
+
+pub struct TwilioAccount {
+    pub sid: String,
+    /// The account's SID again, or an API key's.
+    pub user: String,
+    pub secret: String,
+    /// A phone number, or a Messaging Service's SID.
+    pub sender: String,
+}
+
+pub struct Twilio {
+    client: Client,
+    messages: Url,
+    account: TwilioAccount,
+}
+
+#[derive(Deserialize)]
+struct Fault {
+    code: u32,
+}
+
+#[derive(Deserialize)]
+struct Page {
+    messages: Vec<Listed>,
+    next_page_uri: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    body: Option<String>,
+    date_created: Option<String>,
+}
+
+impl Twilio {
+    pub fn new(client: Client, mut base: Url, account: TwilioAccount) -> Self {
+        let path = ["2010-04-01", "Accounts", &account.sid, "Messages.json"];
+        base.path_segments_mut().expect("an HTTP URL has a path").pop_if_empty().extend(path);
+        Self { client, messages: base, account }
+    }
+
+    pub async fn send(&self, sms: &Sms) -> Result<(), Setback> {
+        // By default a text may wait in Twilio's queue for ten hours, long after its hold.
+        let validity = (sms.expires_at.ms_since(Time::now()) / 1000).clamp(1, MAX_VALIDITY_SECONDS).to_string();
+        let sender = &self.account.sender;
+        let is_service = sender.len() == 34 && sender.starts_with("MG");
+        let form = [
+            ("To", &*sms.to.e164()),
+            (if is_service { "MessagingServiceSid" } else { "From" }, sender),
+            ("Body", &sms.body),
+            ("ValidityPeriod", &validity),
+        ];
+        self.ask(self.client.post(self.messages.clone()).form(&form)).await?.bytes().await.ok();
+        Ok(())
+    }
+
+    /// A text that is still queued has no date sent, so the list is filtered by recipient alone.
+    pub async fn has(&self, sms: &Sms) -> Result<bool, Setback> {
+        let horizon = sms.created_at.unwrap_or_default().plus_ms(-SKEW_MS);
+        let mut url = self.messages.clone();
+        url.query_pairs_mut().append_pair("To", &sms.to.e164());
+        for _ in 0..MAX_PAGES {
+            // However the list is refused, that says nothing against the text.
+            let answer = self.ask(self.client.get(url.clone())).await;
+            let answer = answer.map_err(|setback| Setback { fate: Fate::Unknown, ..setback })?;
+            let page: Page = answer.json().await.map_err(broken_off)?;
+            let recent: Vec<_> = page.messages.iter().filter(|listed| !listed.is_before(horizon)).collect();
+            if recent.iter().any(|listed| listed.body.as_ref() == Some(&sms.body)) {
+                return Ok(true);
+            }
+            // The newest come first. Only the query is followed, so the secret goes to no other host.
+            match page.next_page_uri.as_deref().and_then(|next| next.split_once('?')) {
+                Some((_, query)) if recent.len() == page.messages.len() => url.set_query(Some(query)),
+                _ => break,
+            }
+        }
+        Ok(false)
+    }
+
+    async fn ask(&self, request: RequestBuilder) -> Result<Response, Setback> {
+        let answer = call(request.basic_auth(&self.account.user, Some(&self.account.secret))).await?;
+        if answer.status().is_success() {
+            return Ok(answer);
+        }
+        let mut setback = Setback::from_answer(&answer);
+        // Twilio's message would repeat the number, so only its code is kept.
+        if let Ok(Fault { code }) = answer.json().await {
+            setback.why = format!("{}, Twilio error {code}", setback.why);
+            if setback.fate == Fate::Refused && PASSING_CODES.contains(&code) {
+                setback.fate = Fate::NotNow;
+            }
+        }
+        Err(setback)
+    }
+}
+
+impl Listed {
+    fn is_before(&self, time: Time) -> bool {
+        let created = self.date_created.as_ref().and_then(|date| DateTimeParser::new().parse_timestamp(date).ok());
+        created.is_some_and(|created| created < time.timestamp())
+    }
+}

@@ -1,0 +1,44 @@
+//! Services that carry out what a processor has committed. They meet it only through topics.
+
+mod backlog;
+mod outbox;
+mod sms;
+
+pub use outbox::{Outbox, run};
+pub use sms::{Limits, SmsSender};
+
+use std::hash::Hash;
+
+use tokio_util::sync::CancellationToken;
+
+use crate::kafka::Role;
+use crate::wire::BadRecord;
+
+/// What a worker does with the records of its topic.
+pub trait Courier: Send + Sync + 'static {
+    const TOPIC: Role;
+    /// Its consumer group, after the prefix.
+    const GROUP: &'static str;
+
+    type Errand: Send + 'static;
+    /// Errands of one lane run in order, and different lanes side by side.
+    type Lane: Clone + Eq + Hash + Send + 'static;
+
+    fn read(&self, value: Option<&[u8]>) -> Result<(Self::Lane, Self::Errand), BadRecord>;
+
+    /// `maybe_done` says that an earlier owner could have seen this record. Once `recall` is
+    /// cancelled no further call may begin.
+    fn carry_out(
+        &self,
+        errand: Self::Errand,
+        maybe_done: bool,
+        recall: &CancellationToken,
+    ) -> impl Future<Output = Ending> + Send;
+}
+
+pub enum Ending {
+    Settled,
+    DeadLetter(BadRecord),
+    /// It is left for the partition's next owner.
+    Recalled,
+}

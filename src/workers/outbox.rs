@@ -1,0 +1,299 @@
+//! The loop of a worker: read committed records, run their errands on tokio, and commit an offset
+//! only when everything before it is settled.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+use std::{mem, thread};
+
+use metrics::{counter, gauge};
+use rdkafka::Message;
+use rdkafka::error::KafkaResult;
+use rdkafka::message::OwnedMessage;
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+
+use super::backlog::{Backlog, Lanes};
+use super::{Courier, Ending};
+use crate::kafka::{Cluster, Error, Letter, Member, Outlet, Polled, Role};
+use crate::telemetry::Health;
+use crate::wire::BadRecord;
+
+/// Reading pauses at this many unsettled records, and resumes at half as many.
+const MAX_UNSETTLED: usize = 50_000;
+const RECORDS_PER_ROUND: usize = 500;
+const COMMIT_INTERVAL: Duration = Duration::from_millis(100);
+/// How long calls that are under way may keep the group waiting.
+const RECALL_GRACE: Duration = Duration::from_secs(3);
+const ASKING: Duration = Duration::from_secs(1);
+
+pub struct Outbox<C> {
+    pub courier: C,
+    pub cluster: Cluster,
+    pub room_for_dead_letters: usize,
+    pub runtime: Handle,
+}
+
+/// Carries out the errands on the partitions that the group gives this worker, until `stop`.
+pub fn run<C: Courier>(outbox: Outbox<C>, health: &Health, stop: &CancellationToken) -> Result<(), Error> {
+    let cluster = &outbox.cluster;
+    let group = format!("{}{}", cluster.topic_prefix, C::GROUP);
+    let member = Member::join(cluster, &group, None, cluster.topic(C::TOPIC))?;
+    let office = Arc::new(Office { outlet: Outlet::prompt(cluster)?, outbox });
+    let mut shift = None;
+    let ended = serve(&member, &office, &mut shift, health, stop);
+    health.set_ready(false);
+    let ended = ended.and(shift.take().map_or(Ok(()), Shift::end));
+    member.leave();
+    // Closing a client can block for as long as the broker is away, and the process is ending.
+    mem::forget(office);
+    drop(shift);
+    mem::forget(member);
+    Ok(ended?)
+}
+
+fn serve<'a, C: Courier>(
+    member: &'a Member,
+    office: &Arc<Office<C>>,
+    shift: &mut Option<Shift<'a, C>>,
+    health: &Health,
+    stop: &CancellationToken,
+) -> KafkaResult<()> {
+    while !stop.is_cancelled() {
+        health.beat();
+        health.set_ready(shift.as_ref().is_some_and(|shift| shift.unlocated.is_empty()));
+        shift.as_mut().map_or(Ok(()), Shift::tend)?;
+        for _ in 0..RECORDS_PER_ROUND {
+            match (member.poll(), &mut *shift) {
+                (Polled::Record(record), Some(shift)) => {
+                    shift.take(record.detach());
+                    continue;
+                }
+                (Polled::Assigned(partitions, _), _) => {
+                    tracing::info!(?partitions, "assigned");
+                    *shift = Some(Shift::begin(member, office.clone(), partitions));
+                }
+                (Polled::Revoked { lost }, _) => {
+                    tracing::info!(lost, "revoked");
+                    shift.take().map_or(Ok(()), Shift::end)?;
+                    member.release()?;
+                }
+                (Polled::OutOfRange, Some(shift)) => {
+                    shift.unlocated = shift.partitions.keys().copied().chain(mem::take(&mut shift.unlocated)).collect()
+                }
+                (Polled::Failed(error), _) => return Err(error),
+                _ => thread::park_timeout(COMMIT_INTERVAL / 2),
+            }
+            break;
+        }
+    }
+    tracing::info!("stopping");
+    Ok(())
+}
+
+/// What the errands share.
+struct Office<C> {
+    outbox: Outbox<C>,
+    outlet: Outlet,
+}
+
+/// The work of one assignment.
+struct Shift<'a, C: Courier> {
+    member: &'a Member,
+    office: Arc<Office<C>>,
+    /// Partitions whose offsets the broker has yet to give.
+    unlocated: Vec<i32>,
+    partitions: BTreeMap<i32, Owned>,
+    is_fetching: bool,
+    lanes: Lanes<C::Lane, Job<C>>,
+    running: usize,
+    recall: CancellationToken,
+    reports: (mpsc::Sender<Report<C::Lane>>, mpsc::Receiver<Report<C::Lane>>),
+    committed: (Vec<(i32, i64)>, Instant),
+}
+
+struct Owned {
+    backlog: Backlog,
+    /// An earlier owner may have read up to here.
+    end_at_assignment: i64,
+    /// Whether a record has come since fetching last began.
+    heard: bool,
+}
+
+struct Job<C: Courier> {
+    record: OwnedMessage,
+    errand: Result<C::Errand, BadRecord>,
+    maybe_done: bool,
+}
+
+struct Report<L> {
+    lane: Option<L>,
+    /// The partition and offset, unless the errand was recalled.
+    settled: Option<(i32, i64)>,
+}
+
+impl<'a, C: Courier> Shift<'a, C> {
+    fn begin(member: &'a Member, office: Arc<Office<C>>, partitions: Vec<i32>) -> Self {
+        Self {
+            member,
+            office,
+            unlocated: partitions,
+            partitions: BTreeMap::new(),
+            is_fetching: false,
+            lanes: Lanes::new(),
+            running: 0,
+            recall: CancellationToken::new(),
+            reports: mpsc::channel(),
+            committed: (Vec::new(), Instant::now()),
+        }
+    }
+
+    fn tend(&mut self) -> KafkaResult<()> {
+        while let Ok(report) = self.reports.1.try_recv() {
+            self.hear(report);
+        }
+        let unsettled: usize = self.partitions.values().map(|owned| owned.backlog.len()).sum();
+        let has_room = unsettled < if self.is_fetching { MAX_UNSETTLED } else { MAX_UNSETTLED / 2 };
+        self.set_fetching(has_room && self.unlocated.is_empty())?;
+        if let Some(&partition) = self.unlocated.last() {
+            match self.locate(partition) {
+                Ok(()) => drop(self.unlocated.pop()),
+                Err(error) => return Ok(tracing::warn!(partition, "cannot find where to read from yet: {error}")),
+            }
+            thread::current().unpark();
+        }
+        if self.committed.1.elapsed() >= COMMIT_INTERVAL {
+            self.commit()?;
+        }
+        Ok(())
+    }
+
+    fn locate(&mut self, partition: i32) -> KafkaResult<()> {
+        let known = self.partitions.get(&partition).map(|owned| owned.backlog.next);
+        let wanted = if known.is_some() { known } else { self.member.committed(partition, ASKING)? };
+        let (first, end) = self.member.bounds(partition, ASKING)?;
+        // A position past the end is from an earlier topic of the same name.
+        let next = wanted.filter(|wanted| (first..=end).contains(wanted)).unwrap_or(first);
+        if let Some(wanted) = wanted.filter(|wanted| *wanted != next) {
+            tracing::error!(partition, wanted, next, "records were deleted before they were read");
+            counter!("maitred_skipped_offsets_total").increment((next - wanted).max(0).cast_unsigned());
+        }
+        let fresh = Owned { backlog: Backlog::starting_at(next), end_at_assignment: end, heard: false };
+        self.partitions.entry(partition).or_insert(fresh).backlog.next = next;
+        Ok(())
+    }
+
+    fn set_fetching(&mut self, on: bool) -> KafkaResult<()> {
+        if mem::replace(&mut self.is_fetching, on) == on {
+            return Ok(());
+        }
+        self.partitions.values_mut().for_each(|owned| owned.heard = false);
+        self.member.fetch(self.partitions.iter().filter(|_| on).map(|(number, owned)| (*number, owned.backlog.next)))
+    }
+
+    fn take(&mut self, record: OwnedMessage) {
+        let owned = self.partitions.get_mut(&record.partition());
+        let Some(owned) = owned.filter(|owned| record.offset() >= owned.backlog.next) else { return };
+        owned.backlog.open(record.offset());
+        owned.heard = true;
+        let maybe_done = record.offset() < owned.end_at_assignment;
+        match self.office.outbox.courier.read(record.payload()) {
+            Ok((lane, errand)) => {
+                if let Some(job) = self.lanes.enter(lane.clone(), Job { record, errand: Ok(errand), maybe_done }) {
+                    self.start(Some(lane), job);
+                }
+            }
+            Err(why) => self.start(None, Job { record, errand: Err(why), maybe_done }),
+        }
+    }
+
+    fn start(&mut self, lane: Option<C::Lane>, Job { record, errand, maybe_done }: Job<C>) {
+        self.running += 1;
+        let (office, recall) = (self.office.clone(), self.recall.clone());
+        let (reports, poller) = (self.reports.0.clone(), thread::current());
+        self.office.outbox.runtime.spawn(async move {
+            let ending = match errand {
+                Ok(errand) => office.outbox.courier.carry_out(errand, maybe_done, &recall).await,
+                Err(why) => Ending::DeadLetter(why),
+            };
+            let is_settled = match ending {
+                Ending::Settled => true,
+                Ending::DeadLetter(why) => office.dead_letter(&record, &why, &recall).await,
+                Ending::Recalled => false,
+            };
+            reports.send(Report { lane, settled: is_settled.then(|| (record.partition(), record.offset())) }).ok();
+            poller.unpark();
+        });
+    }
+
+    fn hear(&mut self, Report { lane, settled }: Report<C::Lane>) {
+        self.running -= 1;
+        if let Some((partition, offset)) = settled {
+            self.partitions.get_mut(&partition).expect("a shift keeps its partitions").backlog.settle(offset);
+        }
+        if let Some(lane) = lane.filter(|_| !self.recall.is_cancelled())
+            && let Some(job) = self.lanes.leave(&lane)
+        {
+            self.start(Some(lane), job);
+        }
+    }
+
+    fn commit(&mut self) -> KafkaResult<()> {
+        // The marker that ends a transaction is never polled, and left behind it would look like lag.
+        for (number, position) in self.member.positions() {
+            if let Some(owned) = self.partitions.get_mut(&number).filter(|owned| owned.heard) {
+                owned.backlog.next = owned.backlog.next.max(position);
+            }
+        }
+        let settled: Vec<_> =
+            self.partitions.iter().map(|(number, owned)| (*number, owned.backlog.settled_to())).collect();
+        gauge!("maitred_lag_records")
+            .set(settled.iter().map(|&(number, offset)| self.member.lag(number, offset)).sum::<i64>() as f64);
+        // No answer is awaited, so a commit is repeated now and then in case it was lost.
+        if settled != self.committed.0
+            || self.committed.1.elapsed() > 50 * COMMIT_INTERVAL
+            || self.recall.is_cancelled()
+        {
+            self.member.commit(settled.iter().copied())?;
+            self.committed = (settled, Instant::now());
+        }
+        Ok(())
+    }
+
+    fn end(mut self) -> KafkaResult<()> {
+        self.recall.cancel();
+        let deadline = Instant::now() + RECALL_GRACE;
+        while self.running > 0
+            && let Ok(report) = self.reports.1.recv_timeout(deadline.saturating_duration_since(Instant::now()))
+        {
+            self.hear(report);
+        }
+        self.commit()
+    }
+}
+
+impl<C: Courier> Office<C> {
+    /// Tries until the letter is written, or answers `false` if it is recalled first.
+    async fn dead_letter(&self, record: &OwnedMessage, why: &BadRecord, recall: &CancellationToken) -> bool {
+        let (partition, offset, cause): (_, _, &'static str) = (record.partition(), record.offset(), why.cause.into());
+        let letter =
+            Letter { topic: record.topic(), partition, offset, key: record.key(), value: record.payload(), why };
+        let topic = self.outbox.cluster.topic(Role::DeadLetters);
+        while !recall.is_cancelled() {
+            let (receipt, answer) = oneshot::channel();
+            self.outlet
+                .send_letter(&letter, &topic, self.outbox.room_for_dead_letters, |sent| drop(receipt.send(sent)));
+            match answer.await.expect("every receipt is told") {
+                Ok(_) => {
+                    tracing::warn!(partition, offset, cause, "dead letter");
+                    counter!("maitred_dead_letters_total", "cause" => cause).increment(1);
+                    return true;
+                }
+                Err(error) => tracing::warn!(partition, offset, "cannot write a dead letter yet: {error}"),
+            }
+            recall.run_until_cancelled(tokio::time::sleep(ASKING)).await;
+        }
+        false
+    }
+}
