@@ -3,7 +3,10 @@
 //! The product is the `maitred` binary, and this library only starts it. `docs/architecture.md`
 //! maps the modules.
 
+mod audit;
 mod commands;
+#[cfg(test)]
+mod crash_simulation;
 mod engine;
 mod kafka;
 mod notification;

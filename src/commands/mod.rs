@@ -1,5 +1,6 @@
 //! One file for each subcommand. This is the only place where modules are wired together.
 
+mod audit;
 mod demo;
 mod event_file;
 mod flags;
@@ -50,6 +51,8 @@ enum Command {
     Send(send::Args),
     /// Print a topic's committed records as JSON Lines
     Tail(tail::Args),
+    /// Check the invariants from the topics alone
+    Audit(audit::Args),
     /// Print the events of a simulated evening
     Generate(generate::Args),
 }
@@ -84,6 +87,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Replay(args) => replay::run(&args),
         Command::Generate(args) => generate::run(&args),
         Command::Send(args) => send::run(&args),
+        Command::Audit(args) => audit::run(&args),
         Command::Tail(args) => tail::run(&args),
         Command::Demo(args) => on_tokio(demo::run(args)),
         Command::Setup(args) => on_tokio(setup::run(args)),

@@ -70,7 +70,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             Ok(event) => {
                 let (key, deliveries) = (event.venue_id.as_bytes(), deliveries.clone());
                 outlet.send(&topic, routing.partition_of(key), key, &value, move |sent| match sent {
-                    Ok(_) => drop(deliveries.count.fetch_add(1, Relaxed)),
+                    Ok(_) => _ = deliveries.count.fetch_add(1, Relaxed),
                     Err(error) => drop(deliveries.failure.set(error)),
                 });
             }

@@ -26,6 +26,7 @@ struct Entry {
 }
 
 /// A record goes to the partition that has the number of its input's.
+#[derive(Debug, PartialEq)]
 pub struct Record<'a> {
     pub topic: Topic,
     pub partition: i32,

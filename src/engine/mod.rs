@@ -17,7 +17,7 @@ mod snapshot;
 mod tally;
 mod venue;
 
-pub use batch::{Batch, DeadLetter, Progress, Topic};
+pub use batch::{Batch, Progress, Topic};
 pub use changelog::{EntityId, Mark};
 pub use machine::{Event, Machine, Turn};
 pub use partition::{Applied, Config, Input, Partition};

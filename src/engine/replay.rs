@@ -15,6 +15,11 @@ impl<M: Machine> Replay<M> {
         Self { venues: HashMap::default(), dedup_window_ms }
     }
 
+    #[cfg(test)]
+    pub fn machine(&self, venue_id: &str) -> Option<&M> {
+        self.venues.get(venue_id).map(|(venue, _)| &venue.machine)
+    }
+
     pub fn apply(&mut self, event: Event<M::Command>, at: Time) -> Effects<M::Outcome> {
         let mut effects = Effects::default();
         let moment = |clock| Moment { clock, wall: clock, dedup_window_ms: self.dedup_window_ms };

@@ -19,6 +19,11 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    #[cfg(test)]
+    pub fn mark(&self) -> changelog::Mark {
+        self.checkpoint.mark()
+    }
+
     /// Keys to set or, with `None`, remove, in one atomic batch.
     pub fn into_writes(mut self, checkpoint_offset: i64) -> Vec<(Vec<u8>, Option<Vec<u8>>)> {
         let mut position = checkpoint_offset.to_le_bytes().to_vec();

@@ -37,7 +37,7 @@ impl Outlet {
                 .set("enable.idempotence", "true")
                 .set("enable.gapless.guarantee", "true")
                 .set("linger.ms", "20")
-                .set("message.timeout.ms", "30000"),
+                .set("message.timeout.ms", "60000"),
         )
     }
 

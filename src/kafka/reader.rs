@@ -32,11 +32,6 @@ impl Reader {
         })
     }
 
-    /// The first offset that retention has left, and the one after the last that is decided.
-    pub fn bounds(&self, topic: &str, partition: i32) -> Result<(i64, i64), Error> {
-        Ok(self.committed.fetch_watermarks(topic, partition, PATIENCE)?)
-    }
-
     /// Waits for a transaction that is about to change it.
     pub fn committed_offset(&self, topic: &str, partition: i32) -> Result<Option<i64>, Error> {
         let mut list = TopicPartitionList::new();
@@ -56,9 +51,8 @@ impl Reader {
     ) -> Result<(), Error> {
         let mut unfinished = HashMap::new();
         for partition in partitions {
-            let (first, end) = self.uncommitted.fetch_watermarks(topic, partition, PATIENCE)?;
+            let (first, end) = self.decided_bounds(topic, partition)?;
             if first < end {
-                self.await_decision(topic, partition, end)?;
                 unfinished.insert(partition, end);
             }
         }
@@ -95,16 +89,18 @@ impl Reader {
         Ok(())
     }
 
-    /// A committed record can lie behind another producer's open transaction.
-    fn await_decision(&self, topic: &str, partition: i32, end: i64) -> Result<(), Error> {
+    /// A partition's first offset and its end, once every transaction that is open in it has been
+    /// decided: a committed record can lie behind another producer's open one.
+    pub fn decided_bounds(&self, topic: &str, partition: i32) -> Result<(i64, i64), Error> {
+        let (first, end) = self.uncommitted.fetch_watermarks(topic, partition, PATIENCE)?;
         let deadline = Instant::now() + STALL;
-        while self.bounds(topic, partition)?.1 < end {
+        while self.committed.fetch_watermarks(topic, partition, PATIENCE)?.1 < end {
             if Instant::now() > deadline {
                 return Err(Error::Stalled(topic.to_owned()));
             }
             std::thread::sleep(Duration::from_millis(20));
         }
-        Ok(())
+        Ok((first, end))
     }
 
     fn start(&self, topic: &str, partitions: impl IntoIterator<Item = i32>) -> Result<(), Error> {

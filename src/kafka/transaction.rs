@@ -139,7 +139,7 @@ impl ProducerContext for Deliveries {
         let delivered = || self.0.lock().expect("no panic holds the lock");
         match result {
             Ok(record) if note == Transactor::NOTED => {
-                drop(delivered().noted.insert(record.partition(), record.offset()))
+                delivered().noted.insert(record.partition(), record.offset());
             }
             Ok(_) => {}
             Err((error, _)) => drop(delivered().error.get_or_insert_with(|| error.clone())),

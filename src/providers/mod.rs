@@ -90,7 +90,6 @@ impl Setback {
 }
 
 pub fn http_client(timeout: Duration) -> reqwest::Result<Client> {
-    rustls::crypto::ring::default_provider().install_default().ok();
     // A redirected POST would arrive as a GET, and pass for a delivery.
     let client = Client::builder().redirect(redirect::Policy::none()).timeout(timeout);
     client.user_agent(concat!("maitred/", env!("CARGO_PKG_VERSION"))).build()

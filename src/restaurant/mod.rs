@@ -12,7 +12,7 @@ mod refusal;
 mod seating;
 mod stored;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 pub use command::Command;
 pub use event::{EVENTS, RestaurantEvent, Table};

@@ -91,6 +91,9 @@ pub fn from_json<T: DeserializeOwned>(value: &[u8]) -> Result<T, BadRecord> {
         return Err(Cause::InvalidJson.because("the record is not a JSON object"));
     }
     serde_json::from_slice(json).map_err(|error| {
+        if str::from_utf8(json).is_err() {
+            return Cause::InvalidJson.because("the record is not UTF-8 text");
+        }
         if !error.is_data() {
             return Cause::InvalidJson.because(format!("invalid JSON: {error}"));
         }

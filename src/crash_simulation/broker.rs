@@ -1,0 +1,107 @@
+//! One partition of each topic, as a reader of committed records sees it.
+
+use std::collections::{BTreeMap, HashSet};
+
+use crate::audit::{self, Evidence};
+use crate::engine::changelog::{FORMAT, PROBE_KEY};
+use crate::engine::{Batch, Input, Mark, Restore, Topic};
+use crate::notification;
+use crate::restaurant::{OUTCOMES, Restaurant};
+use crate::values::Time;
+
+type Record = (Vec<u8>, Option<Vec<u8>>);
+
+pub struct Broker {
+    pub now: Time,
+    /// The mark on the group's committed offset.
+    pub group: Option<Mark>,
+    pub evidence: Evidence,
+    inputs: Vec<(Time, String, Vec<u8>)>,
+    changelog: BTreeMap<i64, Record>,
+    changelog_end: i64,
+    checkpoints: BTreeMap<i64, i64>,
+}
+
+impl Default for Broker {
+    fn default() -> Self {
+        let (inputs, changelog, checkpoints) = Default::default();
+        let evidence = Evidence { notified_to: i64::MAX, ..Evidence::default() };
+        Self {
+            now: Time::from_ms(1_800_000_000_000),
+            group: None,
+            evidence,
+            inputs,
+            changelog,
+            changelog_end: 0,
+            checkpoints,
+        }
+    }
+}
+
+impl Broker {
+    pub fn append(&mut self, key: &str, value: Vec<u8>) {
+        let input = audit::Input::read(self.now, Some(key.as_bytes()), Some(&value), true);
+        self.evidence.inputs.records.push((self.inputs.len() as i64, input));
+        self.inputs.push((self.now, key.to_owned(), value));
+    }
+
+    pub fn input(&self, offset: usize) -> Option<Input<'_>> {
+        let (appended_at, key, value) = self.inputs.get(offset)?;
+        Some(Input { offset: offset as i64, appended_at: *appended_at, key: Some(key.as_bytes()), value: Some(value) })
+    }
+
+    /// Answers with the changelog offset of the batch's checkpoint.
+    pub fn commit(&mut self, batch: &Batch) -> i64 {
+        for record in batch.records() {
+            match record.topic {
+                Topic::Outcomes => push(&mut self.evidence.outcomes, OUTCOMES.decode(record.value).unwrap()),
+                Topic::Notifications => {
+                    push(&mut self.evidence.notifications, notification::CODEC.decode(record.value).unwrap())
+                }
+                Topic::State => self.log(record.key, record.value),
+            }
+        }
+        batch.dead_letters.iter().for_each(|letter| push(&mut self.evidence.dead_letters, letter.offset));
+        let (progress, checkpoint_offset) = (&batch.progress[0], self.changelog_end - 1);
+        (self.group, self.evidence.processed_to) = (Some(progress.mark), progress.next_offset);
+        self.checkpoints.insert(progress.mark.sequence, checkpoint_offset);
+        // The transaction's marker takes an offset.
+        self.changelog_end += 1;
+        checkpoint_offset
+    }
+
+    pub fn abort(&mut self, batch: &Batch) {
+        self.changelog_end += batch.records().count() as i64 + 1;
+    }
+
+    /// Where a checkpoint is in the changelog, once it has committed.
+    pub fn offset_of(&self, mark: Mark) -> Option<i64> {
+        self.checkpoints.get(&mark.sequence).copied()
+    }
+
+    /// Answers whether any tombstone went.
+    pub fn compact(&mut self) -> bool {
+        let had_tombstones = self.changelog.values().any(|(_, value)| value.is_none());
+        let mut later = HashSet::new();
+        let newest_first = std::mem::take(&mut self.changelog).into_iter().rev();
+        self.changelog =
+            newest_first.filter(|(_, (key, value))| later.insert(key.clone()) && value.is_some()).collect();
+        had_tombstones
+    }
+
+    pub fn probe_and_read(&mut self, restore: &mut Restore<Restaurant>) {
+        self.log(PROBE_KEY, Some(&[FORMAT, 0]));
+        for (offset, (key, value)) in self.changelog.range(restore.next_offset()..) {
+            restore.read(*offset, key, value.as_deref());
+        }
+    }
+
+    fn log(&mut self, key: &[u8], value: Option<&[u8]>) {
+        self.changelog.insert(self.changelog_end, (key.to_vec(), value.map(<[u8]>::to_vec)));
+        self.changelog_end += 1;
+    }
+}
+
+fn push<T>(log: &mut audit::Log<T>, record: T) {
+    log.records.push((log.records.len() as i64, record));
+}

@@ -1,0 +1,163 @@
+//! The published forms against their schemas, and what is refused as malformed.
+
+use apache_avro::Schema;
+use apache_avro::reader::datum::GenericDatumReader;
+use apache_avro::types::Value as Avro;
+use apache_avro::writer::datum::GenericDatumWriter;
+use rand::rngs::SmallRng;
+use rand::{RngExt, SeedableRng};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::chance;
+use crate::engine::Machine;
+use crate::notification;
+use crate::restaurant::{Command, EVENTS, OUTCOMES, Restaurant, RestaurantEvent};
+use crate::wire::{Cause, Codec, Format};
+
+const EVENT_SCHEMA: &str = include_str!("../../../schemas/restaurant-event.avsc");
+
+/// A different value for every field of a schema, so that two that were swapped would show.
+fn specimen(field: &Value, number: usize) -> Value {
+    let kind = field["type"].as_array().map_or(&field["type"], |union| &union[1]);
+    match kind.as_str().or(kind["type"].as_str()).unwrap() {
+        "string" if field["name"] == "phone" => "+12025550143".into(),
+        "string" => format!("text {number}").into(),
+        "int" => number.into(),
+        "long" => (1_804_275_600_000 + number).into(),
+        "boolean" => true.into(),
+        _ => json!([record_of(&kind["items"])]),
+    }
+}
+
+fn record_of(schema: &Value) -> Value {
+    let fields = schema["fields"].as_array().unwrap().iter().enumerate();
+    fields.map(|(number, field)| (field["name"].as_str().unwrap(), specimen(field, number))).collect()
+}
+
+/// The library's generic reader, which knows only the schema, must see what the type was given.
+fn check_against<T: Serialize + DeserializeOwned>(codec: &Codec<T>, schema_json: &str) {
+    let (given, schema) =
+        (record_of(&serde_json::from_str(schema_json).unwrap()), Schema::parse_str(schema_json).unwrap());
+    let record = codec.decode(Some(given.to_string().as_bytes())).unwrap();
+    let mut avro = Vec::new();
+    codec.encode(&record, Format::Avro, &mut avro);
+    let seen = GenericDatumReader::builder(&schema).build().unwrap().read_value(&mut &avro[10..]).unwrap();
+    assert_eq!(Value::try_from(seen).unwrap(), given);
+
+    let json = serde_json::to_value(codec.decode(Some(&avro)).unwrap()).unwrap();
+    assert_eq!(json, serde_json::to_value(record).unwrap());
+    assert!(json.as_object().unwrap().keys().eq(given.as_object().unwrap().keys()), "{json}");
+}
+
+#[test]
+fn each_published_type_has_exactly_its_schemas_fields() {
+    check_against(&EVENTS, EVENT_SCHEMA);
+    check_against(&OUTCOMES, include_str!("../../../schemas/restaurant-outcome.avsc"));
+    check_against(&notification::CODEC, include_str!("../../../schemas/notification.avsc"));
+}
+
+#[test]
+fn every_record_and_field_is_documented() {
+    fn check(part: &Value) {
+        match part {
+            Value::Object(entries) => {
+                assert!(
+                    !entries.contains_key("name") || part["doc"].as_str().is_some_and(|doc| doc.ends_with('.')),
+                    "{}",
+                    part["name"]
+                );
+                entries.values().for_each(check);
+            }
+            Value::Array(parts) => parts.iter().for_each(check),
+            _ => {}
+        }
+    }
+    let schemas = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/schemas")).unwrap();
+    let schemas: Vec<Value> =
+        schemas.map(|file| serde_json::from_slice(&std::fs::read(file.unwrap().path()).unwrap()).unwrap()).collect();
+    assert!(schemas.len() >= 9);
+    schemas.iter().for_each(check);
+}
+
+#[test]
+fn a_cancel_from_an_evolved_writer_is_never_a_confirm() {
+    let mut evolved: Value = serde_json::from_str(EVENT_SCHEMA).unwrap();
+    let fields = evolved["fields"].as_array_mut().unwrap();
+    fields.reverse();
+    fields.insert(3, json!({"name": "channel", "type": ["null", "string"], "default": null}));
+    let (writer, reader) = (Schema::parse(evolved).unwrap(), Schema::parse_str(EVENT_SCHEMA).unwrap());
+    let party = || "ana".into();
+    for (kind, meant) in [
+        ("cancel", Command::Cancel { party: party() }),
+        ("confirm", Command::Confirm { party: party() }),
+        ("seat", Command::Seat { party: party() }),
+    ] {
+        let fields =
+            [("event_id", "e"), ("restaurant_id", "r"), ("type", kind), ("party_id", "ana"), ("channel", "app")];
+        let written =
+            Avro::Record(fields.map(|(name, text)| (name.to_owned(), text.into())).into()).resolve(&writer).unwrap();
+        let datum = GenericDatumWriter::builder(&reader)
+            .build()
+            .unwrap()
+            .write_value_to_vec(written.resolve(&reader).unwrap())
+            .unwrap();
+        assert_eq!(EVENTS.decode_datum(&datum).unwrap().check().unwrap().command, Some(meant));
+    }
+}
+
+#[test]
+fn a_malformed_event_names_its_fault() {
+    let tables = |count| Vec::from_iter((0..count).map(|id| json!({"id": id, "capacity": 2})));
+    for (fields, fault) in [
+        (json!({"size": 0}), "size must be at least 1, not 0"),
+        (json!({"size": 2.5}), "size: invalid value"),
+        (json!({"size": null}), "size is missing"),
+        (json!({"party_id": ""}), "party_id is empty"),
+        (json!({"event_id": "x".repeat(257)}), "event_id is 257 bytes long; the limit is 256"),
+        (json!({"name": "x".repeat(1025)}), "name is 1025 bytes long"),
+        (json!({"at": "19:40"}), "at: "),
+        (json!({"type": "dance"}), "unknown type \"dance\""),
+        (json!({"type": "configure", "tables": []}), "at least one table"),
+        (json!({"type": "configure", "tables": tables(10_001)}), "the limit is 10000"),
+        (json!({"type": "configure", "tables": ([tables(1), tables(1)].concat())}), "has the id \"0\" twice"),
+        (json!({"type": "configure", "tables": tables(1), "timezone": "Mars/Base"}), "timezone is not"),
+        (json!({"type": "configure", "tables": tables(1), "on_expiry": "keep"}), "drop or requeue"),
+        (json!({"type": "configure", "tables": tables(1), "hold_seconds": -1}), "hold_seconds must be at least 1"),
+    ] {
+        let mut event = json!({"event_id": "e", "restaurant_id": "r", "type": "join", "party_id": "ana", "size": 2});
+        event.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        let why = Restaurant::decode(Some(event.to_string().as_bytes())).unwrap_err();
+        assert!(why.detail.contains(fault), "{why} lacks {fault}");
+    }
+}
+
+#[test]
+fn five_bytes_cannot_ask_for_a_billion_tables() {
+    let mut avro = Vec::new();
+    EVENTS.encode(
+        &RestaurantEvent { tables: Some(vec![]), ..RestaurantEvent::new("configure", "r", "e") },
+        Format::Avro,
+        &mut avro,
+    );
+    let count = avro.len() - 7;
+    avro.splice(count..=count, [0xfe, 0xff, 0xff, 0xff, 0x07]);
+    assert_eq!(Restaurant::decode(Some(&avro)).unwrap_err().cause, Cause::InvalidAvro);
+}
+
+#[test]
+fn a_cut_record_is_refused_and_no_damage_causes_a_panic() {
+    let mut rng = SmallRng::seed_from_u64(1);
+    for format in [Format::Avro, Format::Json].repeat(300) {
+        let mut bytes = Vec::new();
+        EVENTS.encode(&chance::event("r", &mut rng), format, &mut bytes);
+        assert!(Restaurant::decode(Some(&bytes)).is_ok());
+        assert!((0..bytes.len()).all(|cut| Restaurant::decode(Some(&bytes[..cut])).is_err()));
+        for _ in 0..50 {
+            let (mut damaged, at) = (bytes.clone(), rng.random_range(0..bytes.len()));
+            damaged.splice(at..=at, vec![rng.random(); rng.random_range(0..11)]);
+            drop(Restaurant::decode(Some(&damaged)));
+        }
+    }
+}

@@ -1,0 +1,5 @@
+pub mod chance;
+mod forms;
+mod model;
+mod properties;
+mod stories;

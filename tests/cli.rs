@@ -1,0 +1,168 @@
+//! The built binary, with no broker.
+
+use std::io::Write;
+use std::net::TcpListener;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::{fs, thread};
+
+use serde_json::Value;
+
+const EVENTS: &str = r#"{"event_id":"e1","restaurant_id":"café/東京","at":"2027-03-05T18:00:00Z","type":"configure","tables":[{"id":"7","capacity":2}]}
+{"event_id":"e2","restaurant_id":"café/東京","at":"2027-03-05T18:01:00Z","type":"join","party_id":"Zoë","size":2}
+"#;
+
+struct Ran {
+    code: Option<i32>,
+    out: String,
+    err: String,
+}
+
+fn maitred(args: &[&str], input: impl Into<Vec<u8>>) -> Ran {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_maitred"));
+    let mut child = command
+        .args(args)
+        .env_clear()
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let (mut stdin, input) = (child.stdin.take().unwrap(), input.into());
+    thread::spawn(move || stdin.write_all(&input));
+    let output = child.wait_with_output().unwrap();
+    Ran {
+        code: output.status.code(),
+        out: String::from_utf8(output.stdout).unwrap(),
+        err: String::from_utf8(output.stderr).unwrap(),
+    }
+}
+
+fn lines(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[test]
+fn every_scenario_gives_its_outcomes() {
+    let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/scenarios")).unwrap();
+    let files: Vec<_> = files
+        .map(|file| file.unwrap().path().display().to_string())
+        .filter(|file| file.ends_with(".events.jsonl"))
+        .collect();
+    assert_eq!(files.len(), 10);
+    for file in files {
+        let expected = lines(&fs::read_to_string(file.replace(".events.", ".outcomes.")).unwrap());
+        let ran = maitred(&["replay", &file], "");
+        assert_eq!((ran.code, lines(&ran.out).len()), (Some(0), expected.len()), "{file}: {}", ran.err);
+        for (outcome, expected) in lines(&ran.out).iter().zip(&expected) {
+            assert!(
+                expected.as_object().unwrap().iter().all(|(field, value)| outcome[field] == *value),
+                "{file}: {outcome} is not {expected}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_file_gives_the_same_outcomes_however_it_was_saved_or_typed() {
+    let clean = maitred(&["replay", "-"], EVENTS).out;
+    assert_eq!(lines(&clean).len(), 3);
+    let utf16 = |to_bytes: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{EVENTS}").encode_utf16().flat_map(to_bytes).collect::<Vec<_>>()
+    };
+    let texts = [
+        EVENTS.replace('\n', "\r\n"),
+        EVENTS.replace('\n', "\r"),
+        EVENTS.replace('\n', " \t\n\n  \n"),
+        EVENTS.trim_end().to_owned(),
+        EVENTS.replace("{\"event_id", "\u{feff}{\"event_id"),
+        EVENTS.replace("\"7\"", "7").replace("\"size\":2", "\"size\":\"2\",\"phone\":null,\"vip\":[true]"),
+        EVENTS.replace("18:01:00Z", "19:01:00.000+01:00").replace("\"capacity\":2", "\"capacity\":2.0"),
+    ];
+    for file in texts.map(String::into_bytes).into_iter().chain([utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]) {
+        let ran = maitred(&["replay", "-"], file.clone());
+        assert_eq!((ran.code, &ran.out), (Some(0), &clean), "{}: {}", file.escape_ascii(), ran.err);
+    }
+}
+
+#[test]
+fn replay_names_each_bad_line_and_carries_on() {
+    let (first, second) = EVENTS.split_once('\n').unwrap();
+    let bad =
+        ["{oops", "[1]", &"x".repeat(800_000), &second.replace("\"at\"", "\"when\""), &second.replace(":2}", ":0}")]
+            .map(|line| line.trim_end().to_owned());
+    let mut file = format!("{first}\r\n{}\r\n", bad.join("\r\n")).into_bytes();
+    file.extend(b"{\"event_id\":\"caf\xe9\"}\n".iter().chain(second.as_bytes()));
+    let ran = maitred(&["replay", "-"], file);
+    assert_eq!((ran.code, lines(&ran.out).len()), (Some(1), 3));
+    let causes = [
+        "2: invalid JSON",
+        "3: the record is not a JSON object",
+        "4: the record is over the limit",
+        "5: at is missing",
+        "6: size must be",
+        "7: the record is not UTF-8",
+    ];
+    for cause in causes {
+        assert!(ran.err.contains(&format!("stdin: line {cause}")), "{}", ran.err);
+    }
+}
+
+#[test]
+fn a_generated_evening_is_seeded_and_mostly_accepted() {
+    let generate = |seed| maitred(&["generate", "--events", "5000", "--seed", seed], "").out;
+    let evening = generate("1");
+    assert!(evening == generate("1") && evening != generate("2"));
+    let outcomes = lines(&maitred(&["replay", "-"], evening).out);
+    let count = |kind: &str| outcomes.iter().filter(|outcome| outcome["type"] == kind).count();
+    assert!(count("seated") > 1000 && count("expired") > 20 && (1..100).contains(&count("rejected")));
+}
+
+#[test]
+fn the_demo_shows_offers_and_texts_and_says_that_nothing_is_kept() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_maitred"));
+    let mut demo = command.args(["demo", "--seconds", "120"]).env_clear().stdout(Stdio::piped()).spawn().unwrap();
+    let mut unseen = vec!["nothing is kept", " offered ", "text to +1*******", " seated "];
+    let mut printed = std::io::BufRead::lines(std::io::BufReader::new(demo.stdout.take().unwrap()));
+    while !unseen.is_empty() {
+        let line = printed.next().unwrap_or_else(|| panic!("the demo never printed {unseen:?}")).unwrap();
+        unseen.retain(|words| !line.contains(words));
+    }
+    rustix::process::kill_process(rustix::process::Pid::from_child(&demo), rustix::process::Signal::INT).unwrap();
+    assert!(demo.wait().unwrap().success());
+}
+
+#[test]
+fn a_broker_that_does_not_answer_is_named_with_the_remedy() {
+    let (silent, dir) = (TcpListener::bind("127.0.0.1:0").unwrap(), tempfile::tempdir().unwrap());
+    let (address, dir) = (silent.local_addr().unwrap().to_string(), dir.path().to_str().unwrap());
+    let process = ["process", "restaurants", "--state-dir", dir];
+    thread::scope(|scope| {
+        for args in [&["setup"][..], &process, &["sms"], &["send", "-"], &["tail", "dead-letters"], &["audit"]] {
+            let address = address.as_str();
+            scope.spawn(move || {
+                let ran = maitred(&[args, &["--brokers", address]].concat(), "");
+                assert!(
+                    ran.code == Some(1) && ran.err.contains(&format!("no Kafka broker answered at {address}. Check")),
+                    "{args:?}: {}",
+                    ran.err
+                );
+            });
+        }
+    });
+}
+
+#[test]
+fn a_provider_that_is_not_set_up_says_what_it_needs_and_shows_no_secret() {
+    for (args, need) in [
+        (&["--provider", "webhook"][..], "needs --webhook-url"),
+        (&["--provider", "webhook", "--webhook-url", "ftp://me:hunter2@localhost"], "begins with http://"),
+        (
+            &["--provider", "twilio", "--twilio-account-sid", "AC1", "--twilio-auth-token", "hunter2"],
+            "needs --twilio-from",
+        ),
+    ] {
+        let ran = maitred(&[&["sms"], args].concat(), "");
+        assert!(ran.code == Some(1) && ran.err.contains(need) && !ran.err.contains("hunter2"), "{}", ran.err);
+    }
+}

@@ -1,0 +1,123 @@
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::{json_lines, wait_for, wait_until};
+
+/// A running service. It is killed when this is dropped, and a failing test shows its log.
+pub struct Process {
+    child: Child,
+    log: PathBuf,
+}
+
+impl Process {
+    pub(super) fn start(mut command: Command, log: PathBuf) -> Self {
+        command.args(["--log-format", "json", "--metrics-addr", "127.0.0.1:0"]);
+        command.stdout(File::create(log.with_extension("out")).unwrap()).stderr(File::create(&log).unwrap());
+        Self { child: command.spawn().unwrap(), log }
+    }
+
+    pub fn log(&self) -> String {
+        let mut log = fs::read_to_string(&self.log).unwrap();
+        log.truncate(log.rfind('\n').map_or(0, |end| end + 1));
+        log
+    }
+
+    pub fn printed(&self) -> String {
+        fs::read_to_string(self.log.with_extension("out")).unwrap()
+    }
+
+    #[track_caller]
+    pub fn await_log(&self, words: &str) {
+        wait_until(&format!("{words:?} in the log"), || self.log().contains(words));
+    }
+
+    #[track_caller]
+    pub fn ready(mut self) -> Self {
+        self.await_log("serving metrics");
+        wait_until("readiness", || {
+            assert!(self.is_running(), "it ended before it was ready");
+            self.get("/readyz").starts_with("HTTP/1.0 200")
+        });
+        self
+    }
+
+    /// The whole answer, with its status line.
+    pub fn get(&self, path: &str) -> String {
+        let first_line = wait_for("the metrics address", || {
+            self.log().lines().find(|line| line.contains("serving metrics")).map(json_lines)
+        });
+        let ask = || {
+            let (mut stream, mut answer) =
+                (TcpStream::connect(first_line[0]["address"].as_str().unwrap())?, String::new());
+            stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes())?;
+            stream.read_to_string(&mut answer).map(|_| answer)
+        };
+        ask().unwrap_or_default()
+    }
+
+    /// The sum of the series that begin with `series`.
+    pub fn metric(&self, series: &str) -> f64 {
+        let page = self.get("/metrics");
+        assert!(page.starts_with("HTTP/1.0 200"), "no metrics were served");
+        page.lines()
+            .filter(|line| line.starts_with(series))
+            .map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
+            .sum()
+    }
+
+    #[track_caller]
+    pub fn await_metric(&self, series: &str, value: impl Into<f64>) {
+        let value = value.into();
+        wait_until(&format!("{series} to be {value}"), || self.metric(series) == value);
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_none()
+    }
+
+    pub fn kill(&mut self) {
+        self.child.kill().unwrap();
+        self.child.wait().unwrap();
+    }
+
+    #[track_caller]
+    pub fn stop(&mut self) {
+        self.signal(Signal::TERM);
+        assert!(self.await_exit().success());
+    }
+
+    /// Waits for it to fail by itself, with all of these words in its last message.
+    #[track_caller]
+    pub fn fails_saying(&mut self, words: &[&str]) {
+        assert_eq!(self.await_exit().code(), Some(1));
+        let log = self.log();
+        let last =
+            log.lines().rfind(|line| line.contains("\"ERROR\"") && !line.contains("librdkafka")).unwrap_or_default();
+        assert!(words.iter().all(|words| last.contains(words)), "{last} lacks one of {words:?}");
+    }
+
+    #[track_caller]
+    fn await_exit(&mut self) -> ExitStatus {
+        wait_for("the process to end", || self.child.try_wait().unwrap())
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
+        if std::thread::panicking() {
+            let log = fs::read_to_string(&self.log).unwrap_or_default();
+            let lines: Vec<_> = log.lines().collect();
+            eprintln!("--- {}\n{}", self.log.display(), lines[lines.len().saturating_sub(40)..].join("\n"));
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! A broker, a link or a processor that is away for a while.
+
+use std::time::{Duration, Instant};
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
+
+use crate::harness::*;
+
+#[test]
+fn all_recovers_by_itself_after_the_broker_is_down_for_twenty_seconds() {
+    let broker = Broker::start();
+    let (deployment, provider) = (Deployment::on(&broker.address, 4), Provider::start(|_| Answer::Accept));
+    let mut staying = [deployment.worker("a", &[]), deployment.worker("b", &[]), provider.as_webhook(&deployment, &[])]
+        .map(Process::ready);
+    let mut leaving = [deployment.worker("c", &[]), provider.as_webhook(&deployment, &[])].map(Process::ready);
+    let load = Load::at_rate(&deployment, 200, 40);
+    deployment.await_progress();
+
+    broker.crash();
+    let crashed_at = Instant::now();
+    for service in &mut leaving {
+        let asked_at = Instant::now();
+        service.stop();
+        assert!(
+            asked_at.elapsed() < Duration::from_secs(10),
+            "SIGTERM is obeyed before a container runtime would kill"
+        );
+    }
+    wait_until("the outage to last", || crashed_at.elapsed() > Duration::from_secs(20));
+    broker.resume();
+    load.verify();
+    let owed = deployment.tail("notifications").len();
+    assert_eq!(provider.delivered(owed).len(), owed);
+    staying.iter_mut().for_each(Process::stop);
+}
+
+#[test]
+fn a_link_that_is_cut_or_stalls_in_mid_commit_loses_and_repeats_nothing() {
+    let (deployment, proxy) = (Deployment::new(4), Proxy::to(&Broker::shared()));
+    let worker = deployment.worker("a", &["--brokers", &proxy.address]).ready();
+    let load = Load::start(&deployment);
+    for hold in [Proxy::hold_before, Proxy::hold_after] {
+        for call in [Call::AddPartitions, Call::SendOffsets, Call::Commit] {
+            hold(&proxy, call);
+            proxy.cut();
+            deployment.await_progress();
+        }
+        // The commit's result is unknown, and the held frame arrives when the worker has moved on.
+        let failures = worker.metric("maitred_failed_commits_total");
+        hold(&proxy, Call::Commit);
+        wait_until("the commit to time out", || worker.metric("maitred_failed_commits_total") > failures);
+        deployment.await_progress();
+        proxy.release();
+    }
+    let events = load.verify();
+    assert!(worker.metric("maitred_input_records_total") <= events as f64, "work that was undone is not counted");
+}
+
+#[test]
+fn a_timely_confirmation_wins_however_late_it_is_processed() {
+    const HOLD: SignedDuration = SignedDuration::from_secs(5);
+    let deployment = Deployment::new(1);
+    let mut worker = deployment.worker("a", &[]).ready();
+    let tables = json!([{"id": "T1", "capacity": 2}, {"id": "T2", "capacity": 2}]);
+    deployment.send(&[
+        event("configure", json!({"tables": tables, "hold_seconds": HOLD.as_secs()})),
+        event("seat", json!({"party_id": "zed", "table_id": "T2", "size": 2})),
+        join("ana"),
+        join("ben"),
+        join("cy"),
+    ]);
+    deployment.await_caught_up();
+    worker.kill();
+    deployment.publish("restaurant-events", &event("confirm", json!({"party_id": "ana"})));
+    deployment.publish("restaurant-events", &event("free_table", json!({"table_id": "T2"})));
+    let freed_at = Timestamp::now();
+    wait_until("a whole hold to pass", || Timestamp::now() > freed_at + HOLD + SignedDuration::from_secs(1));
+    deployment.send(&[join("dee")]);
+
+    let restarted_at = Timestamp::now();
+    let _worker = deployment.worker("a", &[]);
+    let outcomes = deployment.outcomes(10);
+    assert_eq!(story(&outcomes[6..10]), ["extended ana T1", "finished zed T2", "offered ben T2", "queued dee"]);
+    assert!(time_of(&outcomes[8]["expires_at"]) >= restarted_at + HOLD, "ben has a whole hold");
+    deployment.audit();
+}

@@ -1,0 +1,121 @@
+//! Partitions that change hands, with or without their owner's knowledge.
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::harness::*;
+
+const LIVE: &str = r#"maitred_partitions{state="live"}"#;
+
+/// The worker is frozen while it commits an expiry, and its call arrives after another worker has
+/// taken over and done the same.
+fn freeze_at(call: Call) {
+    let (deployment, proxy) = (Deployment::new(1), Proxy::to(&Broker::shared()));
+    let mut zombie = deployment.worker("a", &["--brokers", &proxy.address]).ready();
+    let floor = |hold_seconds| {
+        event("configure", json!({"tables": [{"id": "T1", "capacity": 2}], "hold_seconds": hold_seconds}))
+    };
+    deployment.send(&[floor(4), join("ana"), floor(3600), join("ben")]);
+    deployment.await_caught_up();
+    proxy.hold_before(call);
+    zombie.signal(Signal::STOP);
+
+    let mut heir = deployment.worker("b", &[]).ready();
+    assert_eq!(story(&deployment.outcomes(7)[5..]), ["expired ana T1", "offered ben T1"]);
+    proxy.release();
+    zombie.signal(Signal::CONT);
+    zombie.await_log("going back to the last commit");
+    heir.stop();
+    deployment.send(&[event("seat", json!({"party_id": "ben"}))]);
+    deployment.audit();
+    assert_eq!(story(&deployment.outcomes(8)[5..]), ["expired ana T1", "offered ben T1", "seated ben T1"]);
+    zombie.stop();
+}
+
+#[test]
+fn a_worker_frozen_as_its_transaction_begins_commits_nothing() {
+    freeze_at(Call::AddPartitions);
+}
+
+#[test]
+fn a_worker_frozen_as_it_sends_its_offsets_commits_nothing() {
+    freeze_at(Call::SendOffsets);
+}
+
+#[test]
+fn a_worker_frozen_as_it_commits_commits_nothing() {
+    freeze_at(Call::Commit);
+}
+
+#[test]
+fn a_worker_frozen_under_load_wakes_and_takes_its_share_again() {
+    let deployment = Deployment::new(4);
+    let workers = ["a", "b"].map(|name| deployment.worker(name, &[]));
+    let load = Load::start(&deployment);
+    workers.iter().for_each(|worker| worker.await_metric(LIVE, 2));
+    deployment.await_progress();
+    workers[0].signal(Signal::STOP);
+    workers[1].await_metric(LIVE, 4);
+    deployment.await_progress();
+    workers[0].signal(Signal::CONT);
+    workers[1].await_metric(LIVE, 2);
+    load.verify();
+}
+
+#[test]
+fn partitions_go_from_one_worker_to_others_and_back() {
+    let deployment = Deployment::new(6);
+    let load = Load::start(&deployment);
+    let first = deployment.worker("a", &[]).ready();
+    for _ in 0..2 {
+        let mut guests = Vec::new();
+        for (name, share) in [("b", 3), ("c", 2)] {
+            guests.push(deployment.worker(name, &[]));
+            first.await_metric(LIVE, share);
+            deployment.await_progress();
+        }
+        guests.iter_mut().for_each(Process::stop);
+        first.await_metric(LIVE, 6);
+    }
+    assert!(
+        first.metric(r#"maitred_restores_total{base="memory"}"#) > 0.0,
+        "a partition that stays is not loaded again"
+    );
+    load.verify();
+    first.await_metric("maitred_tables", 400);
+}
+
+#[test]
+fn a_partition_is_revoked_during_its_restore() {
+    let deployment = Deployment::new(2);
+    let load = Load::start(&deployment);
+    let mut first = deployment.worker("a", &[]).ready();
+    deployment.await_progress();
+    first.stop();
+    // No restore can get past this open transaction.
+    let blocker = deployment.open_transaction("restaurant-state");
+    let restoring = r#"maitred_partitions{state="restoring"}"#;
+    let second = deployment.worker("b", &[]);
+    second.await_metric(restoring, 2);
+    let third = deployment.worker("c", &[]);
+    [&second, &third].iter().for_each(|worker| worker.await_metric(restoring, 1));
+    rdkafka::producer::Producer::abort_transaction(&blocker, std::time::Duration::from_secs(60)).unwrap();
+    load.verify();
+}
+
+#[test]
+fn two_live_workers_with_one_id_do_not_both_go_on() {
+    let deployment = Deployment::new(2);
+    let load = Load::start(&deployment);
+    let mut original = deployment.worker("a", &[]).ready();
+    // As when a whole disk is cloned, and the copy cannot tell that it is one.
+    std::fs::create_dir(deployment.path("b")).unwrap();
+    let lock = std::fs::File::create(deployment.path("b/lock")).unwrap();
+    let mut identity = json_lines(&std::fs::read_to_string(deployment.path("a/worker.json")).unwrap()).remove(0);
+    identity["inode"] = std::os::unix::fs::MetadataExt::ino(&lock.metadata().unwrap()).into();
+    std::fs::write(deployment.path("b/worker.json"), identity.to_string()).unwrap();
+    let mut clone = deployment.worker("b", &[]);
+    original.fails_saying(&["clone of", "state directory"]);
+    load.verify();
+    clone.stop();
+}

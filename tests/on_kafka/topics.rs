@@ -1,0 +1,202 @@
+//! Topics and offsets that are missing, unfit, or changed under the processor.
+
+use std::fs;
+
+use rdkafka::Offset;
+use rdkafka::admin::{AdminOptions, NewPartitions};
+use serde_json::json;
+
+use crate::crashes::copy_dir;
+use crate::harness::*;
+
+/// Ana holds the table and Ben waits. The worker has stopped.
+fn with_history() -> Deployment {
+    let deployment = Deployment::new(1);
+    deployment.send(&[one_table(3600), join("ana"), join("ben")]);
+    let mut worker = deployment.worker("a", &[]);
+    deployment.await_caught_up();
+    worker.stop();
+    deployment
+}
+
+fn goes_on_from_its_history(deployment: &Deployment) {
+    deployment.send(&[event("cancel", json!({"party_id": "ana"}))]);
+    assert_eq!(story(&deployment.outcomes(6)[4..]), ["cancelled ana T1", "offered ben T1"]);
+}
+
+fn recreate(deployment: &Deployment, name: &str) {
+    block_on(deployment.admin().delete_topics(&[&deployment.topic(name)], &AdminOptions::new()))
+        .unwrap()
+        .remove(0)
+        .unwrap();
+    wait_until("the topic to be made again", || {
+        String::from_utf8_lossy(&deployment.run(&["setup"]).stdout).contains("created")
+    });
+}
+
+fn delete_group(deployment: &Deployment) {
+    let group = deployment.topic("restaurant-processor");
+    wait_until("the group to go", || {
+        block_on(deployment.admin().delete_groups(&[&group], &AdminOptions::new())).unwrap()[0].is_ok()
+    });
+}
+
+fn refusal(deployment: &Deployment, args: &[&str]) -> String {
+    let output = deployment.run(args);
+    assert_eq!(output.status.code(), Some(1), "{args:?}");
+    String::from_utf8(output.stderr).unwrap()
+}
+
+#[test]
+fn a_missing_topic_is_named_with_the_remedy() {
+    let deployment = Deployment::without_topics(&Broker::shared(), 1);
+    for args in [&["send", "-"][..], &["tail", "notifications"], &["audit"], &["sms"]] {
+        assert!(refusal(&deployment, args).contains("does not exist. Run `maitred setup`"));
+    }
+    deployment.worker("a", &[]).fails_saying(&["restaurant-events does not exist", "maitred setup"]);
+}
+
+#[test]
+fn setup_can_be_repeated_and_refuses_what_is_unfit() {
+    let deployment = Deployment::new(2);
+    assert_eq!(deployment.output(&["setup", "--partitions", "2"]).matches("checked").count(), 5);
+    assert!(refusal(&deployment, &["setup", "--partitions", "3"]).contains("has 2 partitions, where 3 are expected"));
+    deployment.reconfigure("restaurant-events", &[("message.timestamp.type", "CreateTime")]);
+    wait_until("the setting to spread", || !deployment.run(&["setup"]).status.success());
+    deployment.worker("a", &[]).fails_saying(&["needs message.timestamp.type=LogAppendTime"]);
+}
+
+#[test]
+fn a_compacted_changelog_restores_onto_a_stale_disk_and_an_empty_one() {
+    let broker = Broker::start();
+    let deployment = Deployment::on(&broker.address, 1);
+    let eager = [
+        ("cleanup.policy", "compact"),
+        ("segment.ms", "100"),
+        ("min.cleanable.dirty.ratio", "0"),
+        ("delete.retention.ms", "100"),
+    ];
+    deployment.reconfigure("restaurant-state", &eager);
+    let load = Load::at_rate(&deployment, 200, 3);
+    let mut worker = deployment.worker("a", &[]).ready();
+    wait_until("some parties", || worker.metric("maitred_seatings_total") > 10.0);
+    worker.stop();
+    copy_dir(&deployment.path("a"), &deployment.path("stale"));
+    let visits = || {
+        deployment
+            .tail("restaurant-state")
+            .into_iter()
+            .filter(|record| record["key"].as_str().unwrap().starts_with('v'))
+    };
+    let history: Vec<_> = visits().collect();
+    let is_last = |at: &usize| history[at + 1..].iter().all(|later| later["key"] != history[*at]["key"]);
+    let stored =
+        (0..history.len()).filter(is_last).map(|at| &history[at]).find(|visit| !visit["value"].is_null()).unwrap();
+
+    let mut worker = deployment.worker("a", &[]).ready();
+    wait_until("a stored visit's tombstone to be compacted away", || {
+        visits().all(|visit| visit["key"] != stored["key"])
+    });
+    worker.stop();
+    let mut stale = deployment.worker("stale", &[]).ready();
+    stale.await_log("the whole changelog will be read");
+    deployment.await_progress();
+    stale.stop();
+    let _empty = deployment.worker("empty", &[]);
+    load.verify();
+}
+
+#[test]
+fn with_the_groups_offsets_deleted_the_changelog_says_where_to_go_on() {
+    for state_dir in ["a", "empty"] {
+        let deployment = with_history();
+        delete_group(&deployment);
+        let worker = deployment.worker(state_dir, &[]);
+        goes_on_from_its_history(&deployment);
+        worker.await_metric("maitred_input_records_total", 1);
+        deployment.audit();
+    }
+}
+
+#[test]
+fn input_that_was_trimmed_unread_stops_the_worker_until_the_loss_is_accepted() {
+    let deployment = with_history();
+    deployment.send(&[join("cy")]);
+    deployment.trim("restaurant-events", Offset::End);
+    deployment.worker("a", &[]).fails_saying(&["deleted before they were read", "--accept-input-loss"]);
+    let worker = deployment.worker("a", &["--accept-input-loss"]);
+    goes_on_from_its_history(&deployment);
+    worker.await_metric("maitred_skipped_offsets_total", 1);
+    deployment.audit();
+}
+
+#[test]
+fn input_that_was_trimmed_after_it_was_read_is_no_loss() {
+    let deployment = with_history();
+    ["restaurant-events", "notifications"].iter().for_each(|topic| deployment.trim(topic, Offset::End));
+    let _worker = deployment.worker("a", &[]);
+    goes_on_from_its_history(&deployment);
+    deployment.audit();
+}
+
+#[test]
+fn added_partitions_stop_a_running_worker_and_the_next() {
+    let deployment = with_history();
+    let mut worker = deployment.worker("a", &[]).ready();
+    for name in ["restaurant-events", "restaurant-state", "restaurant-outcomes", "notifications", "dead-letters"] {
+        let topic = deployment.topic(name);
+        block_on(deployment.admin().create_partitions([&NewPartitions::new(&topic, 2)], &AdminOptions::new()))
+            .unwrap()
+            .remove(0)
+            .unwrap();
+    }
+    worker.fails_saying(&["partitions", "ids no longer lead to their state", "--topic-prefix"]);
+    deployment.worker("a", &[]).fails_saying(&["had 1 partitions", "--topic-prefix"]);
+}
+
+#[test]
+fn another_partitioner_is_refused() {
+    with_history().worker("a", &["--partitioner", "crc32"]).fails_saying(&["written with --partitioner murmur2"]);
+}
+
+#[test]
+fn a_recreated_input_stops_the_worker_until_the_loss_is_accepted() {
+    let deployment = with_history();
+    let mut worker = deployment.worker("a", &[]).ready();
+    recreate(&deployment, "restaurant-events");
+    worker.fails_saying(&["recreated"]);
+    deployment.send(&vec![event("tick", json!({})); 5]);
+    deployment.worker("a", &[]).fails_saying(&["input topic was deleted and recreated", "--accept-input-loss"]);
+    let _worker = deployment.worker("a", &["--accept-input-loss"]);
+    goes_on_from_its_history(&deployment);
+    deployment.audit();
+}
+
+#[test]
+fn a_recreated_changelog_stops_the_worker() {
+    let deployment = with_history();
+    let mut worker = deployment.worker("a", &[]).ready();
+    recreate(&deployment, "restaurant-state");
+    worker.fails_saying(&["restaurant-state was deleted"]);
+    for state_dir in ["a", "empty"] {
+        deployment.worker(state_dir, &[]).fails_saying(&["the changelog has lost state", "Restore that topic"]);
+    }
+    delete_group(&deployment);
+    deployment.worker("a", &[]).fails_saying(&["state that the changelog knows nothing of"]);
+}
+
+#[test]
+fn a_record_that_no_checkpoint_accounts_for_stops_the_worker() {
+    let deployment = with_history();
+    // As an aborted record would look, if a broker showed it.
+    deployment.produce("restaurant-state", Some(0), Some("v1/bistro/soho"), None);
+    deployment.worker("a", &[]).fails_saying(&["does not match its checkpoint's digest", "KAFKA-20734"]);
+}
+
+#[test]
+fn a_newer_changelog_is_refused_by_name() {
+    let deployment = with_history();
+    deployment.produce("restaurant-state", Some(0), Some("checkpoint"), Some(&[2, 0]));
+    fs::remove_dir_all(deployment.path("a")).unwrap();
+    deployment.worker("a", &[]).fails_saying(&["format version 2", "Run the release that wrote it"]);
+}
