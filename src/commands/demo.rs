@@ -101,6 +101,7 @@ fn entertain(cluster: &Cluster, args: &Args, service: &Service) -> anyhow::Resul
         deadlines: true,
     });
     let (outlet, events) = (Outlet::ordered(cluster)?, cluster.topic(Role::Events(Restaurant::VENUE)));
+    outlet.warm_up(&events);
     let mut printed = Ok(());
     Reader::new(cluster, "demo")?.follow(
         &cluster.topic(Role::Outcomes(Restaurant::VENUE)),

@@ -54,6 +54,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     };
     let (outlet, deliveries) = (Outlet::ordered(&args.cluster)?, Arc::new(Deliveries::default()));
 
+    outlet.warm_up(&topic);
+
     let mut value = Vec::new();
     while deliveries.failure.get().is_none()
         && let Some(event) = file.next::<RestaurantEvent>()?

@@ -306,15 +306,16 @@ impl<M: Machine> Restore<M> {
 impl StoredVenue {
     fn ledger(&mut self, venue_id: &str, store: StoreIs) -> Ledger {
         let mut key = Vec::new();
-        let hash = |(entity, stored): (&EntityId, &Box<[u8]>)| {
+        let mut hash = |entity: EntityId, stored: &[u8]| {
             key.clear();
             entity.write_key(venue_id, &mut key);
-            (*entity, Ledger::hash(&key, stored))
+            (entity, Ledger::hash(&key, stored))
         };
         if store == StoreIs::Unusable {
             self.unsaved = self.entities.keys().copied().map(Shelf::of).collect();
         }
-        Ledger { hashes: self.entities.iter().map(hash).collect(), unsaved: std::mem::take(&mut self.unsaved) }
+        let hashes = self.entities.iter().map(|(entity, stored)| hash(*entity, stored)).collect();
+        Ledger { hashes, unsaved: std::mem::take(&mut self.unsaved) }
     }
 }
 

@@ -45,6 +45,12 @@ impl Outlet {
         Ok(Self(config.create_with_context(Receipts)?))
     }
 
+    /// Blocks briefly. A first record to a topic that is sent before there is a connection would
+    /// otherwise wait a second, until librdkafka next looks for leaders.
+    pub fn warm_up(&self, topic: &str) {
+        self.0.client().fetch_metadata(Some(topic), Duration::from_secs(1)).ok();
+    }
+
     /// Blocks only while the queue is full.
     pub fn send(
         &self,

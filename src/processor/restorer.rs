@@ -48,6 +48,8 @@ impl<M: Machine> Restorer<M> {
             jobs: BTreeMap::new(),
         };
         reporter.spawn("restorer", move |reporter| {
+            desk.outlet.warm_up(&desk.state);
+            desk.consumer.fetch_metadata(Some(&desk.state), ASKING).ok();
             loop {
                 let idle = if desk.jobs.is_empty() { Duration::from_secs(1) } else { Duration::ZERO };
                 match inbox.recv_timeout(idle) {

@@ -65,8 +65,12 @@ enum Act {
     GiveUp(Id),
     Confirm(Id),
     Decline(Id),
-    Sit(Id),
-    Leave { party: Id, table: Id },
+    /// With the table and the size, it is reported as a fact.
+    Sit(Id, Option<(Id, i32)>),
+    Leave {
+        party: Id,
+        table: Id,
+    },
 }
 
 impl Evening {
@@ -123,7 +127,9 @@ impl Evening {
             }
             OFFERED => {
                 waiting.insert(party.clone(), false);
-                self.answer_offer(room, at, party);
+                // Where holds can lapse, a processor may not agree on who has which table.
+                let fact = outcome.table_id.clone().zip(outcome.size).filter(|_| self.plan.deadlines);
+                self.answer_offer(room, at, party, fact);
             }
             SEATED => {
                 waiting.remove(&party);
@@ -140,16 +146,16 @@ impl Evening {
         }
     }
 
-    fn answer_offer(&mut self, room: usize, at: Time, party: Id) {
+    fn answer_offer(&mut self, room: usize, at: Time, party: Id, fact: Option<(Id, i32)>) {
         let walk = self.rng.random_range(0.5..3.0);
         match self.rng.random_range(0..100) {
             0..6 if self.plan.deadlines => {}
             0..9 => self.plan_for(room, at, walk, Act::Decline(party)),
             9..35 => {
                 self.plan_for(room, at, walk / 3.0, Act::Confirm(party.clone()));
-                self.plan_for(room, at, walk * 2.0, Act::Sit(party));
+                self.plan_for(room, at, walk * 2.0, Act::Sit(party, fact));
             }
-            _ => self.plan_for(room, at, walk, Act::Sit(party)),
+            _ => self.plan_for(room, at, walk, Act::Sit(party, fact)),
         }
     }
 
@@ -179,7 +185,10 @@ impl Evening {
             Act::GiveUp(party) if self.rooms[room].waiting.get(&party) != Some(&true) => return None,
             Act::GiveUp(party) | Act::Decline(party) => about("cancel", party),
             Act::Confirm(party) => about("confirm", party),
-            Act::Sit(party) => about("seat", party),
+            Act::Sit(party, fact) => {
+                let (table_id, size) = fact.map(|(table, size)| (Text(table), Count(size))).unzip();
+                RestaurantEvent { table_id, size, ..about("seat", party) }
+            }
             Act::Leave { party, table } => {
                 RestaurantEvent { table_id: Some(Text(table)), ..about("free_table", party) }
             }

@@ -1,7 +1,10 @@
 use std::io::{IsTerminal, stderr};
 
 use anyhow::Context;
+use tracing::Level;
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub enum LogFormat {
@@ -13,14 +16,12 @@ pub enum LogFormat {
 pub fn start_logging(format: LogFormat, filter: &str) -> anyhow::Result<()> {
     let filter = EnvFilter::try_new(filter)
         .context("--log-level is neither a level nor a filter such as info,librdkafka=off")?;
-    // The HTTP client's own logs hold URLs, and those hold phones and secrets.
-    let filter = ["reqwest=off", "hyper_util=off"]
-        .into_iter()
-        .try_fold(filter, |filter, off| off.parse().map(|off| filter.add_directive(off)))?;
+    // Libraries log what they are given: URLs with secrets, phones as they are parsed, stored bytes.
+    let only_ours = Targets::new().with_targets([("maitred", Level::TRACE), ("librdkafka", Level::TRACE)]);
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr).log_internal_errors(false);
     match format {
-        LogFormat::Text => logs.with_ansi(stderr().is_terminal()).with_target(false).init(),
-        LogFormat::Json => logs.json().flatten_event(true).init(),
+        LogFormat::Text => logs.with_ansi(stderr().is_terminal()).with_target(false).finish().with(only_ours).init(),
+        LogFormat::Json => logs.json().flatten_event(true).finish().with(only_ours).init(),
     }
     Ok(())
 }

@@ -109,8 +109,10 @@ struct Shift<'a, C: Courier> {
     lanes: Lanes<C::Lane, Job<C>>,
     running: usize,
     recall: CancellationToken,
-    reports: (mpsc::Sender<Report<C::Lane>>, mpsc::Receiver<Report<C::Lane>>),
-    committed: (Vec<(i32, i64)>, Instant),
+    reporter: mpsc::Sender<Report<C::Lane>>,
+    reports: mpsc::Receiver<Report<C::Lane>>,
+    committed: Vec<(i32, i64)>,
+    committed_at: Instant,
 }
 
 struct Owned {
@@ -135,6 +137,7 @@ struct Report<L> {
 
 impl<'a, C: Courier> Shift<'a, C> {
     fn begin(member: &'a Member, office: Arc<Office<C>>, partitions: Vec<i32>) -> Self {
+        let (reporter, reports) = mpsc::channel();
         Self {
             member,
             office,
@@ -144,13 +147,15 @@ impl<'a, C: Courier> Shift<'a, C> {
             lanes: Lanes::new(),
             running: 0,
             recall: CancellationToken::new(),
-            reports: mpsc::channel(),
-            committed: (Vec::new(), Instant::now()),
+            reporter,
+            reports,
+            committed: Vec::new(),
+            committed_at: Instant::now(),
         }
     }
 
     fn tend(&mut self) -> KafkaResult<()> {
-        while let Ok(report) = self.reports.1.try_recv() {
+        while let Ok(report) = self.reports.try_recv() {
             self.hear(report);
         }
         let unsettled: usize = self.partitions.values().map(|owned| owned.backlog.len()).sum();
@@ -158,12 +163,14 @@ impl<'a, C: Courier> Shift<'a, C> {
         self.set_fetching(has_room && self.unlocated.is_empty())?;
         if let Some(&partition) = self.unlocated.last() {
             match self.locate(partition) {
-                Ok(()) => drop(self.unlocated.pop()),
-                Err(error) => return Ok(tracing::warn!(partition, "cannot find where to read from yet: {error}")),
+                Ok(()) => {
+                    self.unlocated.pop();
+                    thread::current().unpark();
+                }
+                Err(error) => tracing::warn!(partition, "cannot find where to read from yet: {error}"),
             }
-            thread::current().unpark();
         }
-        if self.committed.1.elapsed() >= COMMIT_INTERVAL {
+        if self.committed_at.elapsed() >= COMMIT_INTERVAL {
             self.commit()?;
         }
         Ok(())
@@ -211,7 +218,7 @@ impl<'a, C: Courier> Shift<'a, C> {
     fn start(&mut self, lane: Option<C::Lane>, Job { record, errand, maybe_done }: Job<C>) {
         self.running += 1;
         let (office, recall) = (self.office.clone(), self.recall.clone());
-        let (reports, poller) = (self.reports.0.clone(), thread::current());
+        let (reports, poller) = (self.reporter.clone(), thread::current());
         self.office.outbox.runtime.spawn(async move {
             let ending = match errand {
                 Ok(errand) => office.outbox.courier.carry_out(errand, maybe_done, &recall).await,
@@ -251,12 +258,10 @@ impl<'a, C: Courier> Shift<'a, C> {
         gauge!("maitred_lag_records")
             .set(settled.iter().map(|&(number, offset)| self.member.lag(number, offset)).sum::<i64>() as f64);
         // No answer is awaited, so a commit is repeated now and then in case it was lost.
-        if settled != self.committed.0
-            || self.committed.1.elapsed() > 50 * COMMIT_INTERVAL
-            || self.recall.is_cancelled()
+        if settled != self.committed || self.committed_at.elapsed() > 50 * COMMIT_INTERVAL || self.recall.is_cancelled()
         {
             self.member.commit(settled.iter().copied())?;
-            self.committed = (settled, Instant::now());
+            (self.committed, self.committed_at) = (settled, Instant::now());
         }
         Ok(())
     }
@@ -265,7 +270,7 @@ impl<'a, C: Courier> Shift<'a, C> {
         self.recall.cancel();
         let deadline = Instant::now() + RECALL_GRACE;
         while self.running > 0
-            && let Ok(report) = self.reports.1.recv_timeout(deadline.saturating_duration_since(Instant::now()))
+            && let Ok(report) = self.reports.recv_timeout(deadline.saturating_duration_since(Instant::now()))
         {
             self.hear(report);
         }

@@ -121,9 +121,9 @@ fn each_bad_record_is_dead_lettered_and_the_partition_goes_on() {
         ("wrong_key", None, bytes(join("ana"))),
         ("wrong_partition", home, bytes(join("ana"))),
     ];
-    // With murmur2, bistro/soho belongs on partition 1.
+    // With murmur2, bistro/soho belongs on partition 0.
     for (cause, key, value) in &bad {
-        deployment.produce("restaurant-events", Some(i32::from(*cause != "wrong_partition")), *key, value.as_deref());
+        deployment.produce("restaurant-events", Some(i32::from(*cause == "wrong_partition")), *key, value.as_deref());
     }
     deployment.send(&[join("ben")]);
     assert_eq!(story(&deployment.outcomes(3)), ["configured", "queued ben", "offered ben T1"]);

@@ -1,0 +1,10 @@
+global:
+  scrape_interval: 5s
+
+scrape_configs:
+  - job_name: processor
+    static_configs:
+      - targets: ["processor:9464"]
+  - job_name: sms
+    static_configs:
+      - targets: ["sms:9464"]
