@@ -1,5 +1,6 @@
 use std::io::{BufWriter, Write, stdout};
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use super::event_file::EventFile;
 use super::flags::Dedup;
@@ -20,6 +21,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let mut file = EventFile::open(&args.file, |raw, _| raw)?;
     let mut rules = Replay::<Restaurant>::new(args.dedup.window_ms());
     let (mut out, mut lines) = (BufWriter::with_capacity(1 << 16, stdout().lock()), Vec::new());
+    let (mut events, mut in_rules) = (0u64, Duration::ZERO);
     while let Some(event) = file.next()? {
         let timed = event.and_then(RestaurantEvent::check).and_then(|event| match event.at {
             Some(at) => Ok((event, at)),
@@ -27,8 +29,11 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         });
         match timed {
             Ok((event, at)) => {
+                let started = Instant::now();
+                let outcomes = rules.apply(event, at).outcomes;
+                (events, in_rules) = (events + 1, in_rules + started.elapsed());
                 lines.clear();
-                for outcome in rules.apply(event, at).outcomes {
+                for outcome in outcomes {
                     OUTCOMES.encode(&outcome, Format::Json, &mut lines);
                     lines.push(b'\n');
                 }
@@ -41,5 +46,6 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         }
     }
     out.flush()?;
+    tracing::debug!(events, ?in_rules, "replayed");
     file.finish()
 }

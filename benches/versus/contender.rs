@@ -1,0 +1,184 @@
+//! The programs that are measured, and their settings.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::process::{Child, Command};
+
+use anyhow::{Context, Result, bail};
+
+use crate::floor;
+use crate::stage::{Stage, brokers};
+
+#[derive(Clone)]
+pub enum Contender {
+    /// With its default settings.
+    Maitred,
+    Streams(Streams),
+    Floor(floor::Plan),
+}
+
+#[derive(Clone, Copy)]
+pub struct Streams {
+    pub store: &'static str,
+    pub tuning: &'static [&'static str],
+    pub heap_mib: u32,
+}
+
+pub const STORES: [&str; 2] = ["rocksdb", "memory"];
+pub const DAY_SECONDS: u32 = 86_400;
+
+/// The same guarantee, timeouts and static membership that maitred has.
+const ALWAYS: &[&str] = &[
+    "processing.guarantee=exactly_once_v2",
+    "enable.transactional.statestores=true",
+    "main.consumer.session.timeout.ms=6000",
+    "main.consumer.heartbeat.interval.ms=500",
+    "producer.transaction.timeout.ms=5000",
+    "enable.metrics.push=false",
+    "restore.consumer.max.poll.records=10000",
+];
+pub const FOR_THROUGHPUT: &[&str] = &[
+    "num.stream.threads=2",
+    "commit.interval.ms=1000",
+    "statestore.cache.max.bytes=33554432",
+    "producer.linger.ms=50",
+    "producer.batch.size=262144",
+    "consumer.max.poll.records=10000",
+];
+/// The most that it can batch and stay under 250 ms.
+pub const FOR_A_CEILING: &[&str] = &[
+    "num.stream.threads=1",
+    "commit.interval.ms=50",
+    "poll.ms=10",
+    "producer.linger.ms=50",
+    "producer.batch.size=65536",
+    "consumer.max.poll.records=2000",
+];
+pub const FOR_LATENCY: &[&str] = &[
+    "num.stream.threads=1",
+    "commit.interval.ms=0",
+    "poll.ms=1",
+    "producer.linger.ms=5",
+    "producer.retry.backoff.ms=5",
+];
+
+/// A contender's process, killed when this is dropped.
+pub struct Running {
+    child: Child,
+    log: PathBuf,
+}
+
+impl Contender {
+    pub fn name(&self) -> String {
+        match self {
+            Self::Maitred => "maitred".into(),
+            Self::Streams(streams) => {
+                format!("Streams, {}", if streams.store == "memory" { "in memory" } else { "RocksDB" })
+            }
+            Self::Floor(_) => "Floor".into(),
+        }
+    }
+
+    /// `worker` names its state directory. `extra` is added to Streams' settings.
+    pub fn start(&self, stage: &Stage, worker: &str, dedup_seconds: u32, extra: &[&str]) -> Result<Running> {
+        let state_dir = stage.dir.path().join(worker).display().to_string();
+        let command = match self {
+            Self::Maitred => {
+                let flags = [
+                    "--state-dir",
+                    &state_dir,
+                    "--metrics-addr",
+                    "127.0.0.1:0",
+                    "--dedup-seconds",
+                    &dedup_seconds.to_string(),
+                ];
+                stage.maitred(&[&["process", "restaurants"], &flags[..]].concat())
+            }
+            Self::Streams(Streams { store, tuning, heap_mib }) => {
+                let built = concat!(env!("CARGO_MANIFEST_DIR"), "/target/streams");
+                let mut java = Command::new("java");
+                java.args([
+                    format!("-Xms{heap_mib}m"),
+                    format!("-Xmx{heap_mib}m"),
+                    format!("-cp"),
+                    format!("{built}/classes:{built}/dependency/*"),
+                ]);
+                // G1 keeps pauses short, and the parallel collector does more work in all.
+                java.arg(if *tuning == FOR_THROUGHPUT { "-XX:+UseParallelGC" } else { "-XX:+UseG1GC" });
+                java.args([
+                    "-XX:+ExitOnOutOfMemoryError",
+                    "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+                    "peer.Main",
+                ])
+                .args(ALWAYS)
+                .args(*tuning)
+                .args(extra);
+                java.args([
+                    format!("bootstrap.servers={}", brokers()),
+                    format!("prefix={}", stage.prefix),
+                    format!("store={store}"),
+                ]);
+                java.args([
+                    format!("state.dir={state_dir}"),
+                    format!("main.consumer.group.instance.id={worker}"),
+                    format!("dedup.ms={dedup_seconds}000"),
+                ]);
+                java.args(std::env::var("BENCH_STREAMS").unwrap_or_default().split_whitespace())
+                    .env("MALLOC_ARENA_MAX", "2");
+                java
+            }
+            Self::Floor(plan) => {
+                let mut floor = Command::new(std::env::current_exe()?);
+                floor.args([
+                    "floor",
+                    &serde_json::to_string(&floor::Plan { prefix: stage.prefix.clone(), ..plan.clone() })?,
+                ]);
+                floor
+            }
+        };
+        Running::start(command, stage.dir.path().join(format!("{worker}.log")))
+    }
+}
+
+impl Running {
+    pub fn start(mut command: Command, log: PathBuf) -> Result<Self> {
+        Ok(Self { child: command.stderr(File::create(&log)?).spawn()?, log })
+    }
+
+    pub fn is_well(&mut self) -> Result<()> {
+        match self.child.try_wait()? {
+            None => Ok(()),
+            Some(status) => bail!("a contender ended with {status}: {:.3000}", fs::read_to_string(&self.log)?),
+        }
+    }
+
+    pub fn cpu_seconds(&self) -> Result<f64> {
+        cpu_seconds(&self.child.id().to_string())
+    }
+
+    /// `VmHWM` is the peak resident size, and `VmRSS` the present one.
+    pub fn mib(&self, field: &str) -> Result<f64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
+        let kib = status
+            .lines()
+            .find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1))
+            .context("the process has ended")?;
+        Ok(kib.parse::<f64>()? / 1024.0)
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.child.kill().and_then(|()| self.child.wait()).ok();
+    }
+}
+
+pub fn broker_cpu_seconds() -> Result<f64> {
+    cpu_seconds(&std::env::var("BENCH_BROKER_PID")?)
+}
+
+fn cpu_seconds(pid: &str) -> Result<f64> {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat"))?;
+    let ticks = stat.rsplit(')').next().unwrap_or_default().split_whitespace().skip(11).take(2);
+    Ok(ticks.map(str::parse::<f64>).sum::<Result<f64, _>>()? / 100.0)
+}

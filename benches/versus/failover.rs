@@ -1,0 +1,50 @@
+//! The worst partition's outage when one of two workers is lost at full state.
+
+use std::time::Instant;
+
+use anyhow::Result;
+
+use crate::Size;
+use crate::contender::{Contender, DAY_SECONDS, FOR_THROUGHPUT, Streams};
+use crate::report::Figures;
+use crate::stage::Stage;
+use crate::workload::Workload;
+
+const STANDBY: [&str; 2] = ["num.standby.replicas=1", "num.stream.threads=1"];
+
+pub fn compare(size: &Size) -> Result<()> {
+    let workload = Workload::backlog(size.events + 300_000, size.restaurants, &[])?;
+    let mut figures = Figures::default();
+    for contender in
+        [Contender::Maitred, Contender::Streams(Streams { store: "rocksdb", tuning: FOR_THROUGHPUT, heap_mib: 2048 })]
+    {
+        let stage = Stage::new()?;
+        let (mut survivor, lost) = (
+            contender.start(&stage, "a", DAY_SECONDS, &STANDBY)?,
+            contender.start(&stage, "b", DAY_SECONDS, &STANDBY)?,
+        );
+        // With next to no state, Streams too splits the partitions as soon as both have joined.
+        let (opening, settle) =
+            (0..size.step.as_secs() as usize * 1500, size.events..size.events + size.step.as_secs() as usize * 1000);
+        stage.feed(&workload, opening.clone(), 1000.0, &false.into())?;
+        stage.append(&workload, opening.end..size.events)?;
+        stage.await_caught_up(|| survivor.is_well())?;
+        stage.feed(&workload, settle.clone(), 1000.0, &false.into())?;
+        let outage = stage.under_load(&workload, settle.end..workload.len(), || {
+            stage.await_progress(|| survivor.is_well())?;
+            eprintln!(
+                "{}: CPU before the loss is {:.0} and {:.0} s",
+                contender.name(),
+                survivor.cpu_seconds()?,
+                lost.cpu_seconds()?
+            );
+            drop(lost);
+            let lost_at = Instant::now();
+            stage.await_progress(|| survivor.is_well())?;
+            Ok(lost_at.elapsed())
+        })?;
+        figures.add(&contender.name(), "Outage, s", outage.as_secs_f64());
+    }
+    figures.print();
+    Ok(())
+}

@@ -1,0 +1,95 @@
+//! maitred against Kafka Streams and a bare Kafka loop. `benches/run` starts the broker and runs this.
+
+mod backlog;
+mod contender;
+mod failover;
+mod floor;
+mod paced;
+mod report;
+mod scale;
+mod stage;
+mod texts;
+mod workload;
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+
+pub struct Size {
+    pub name: &'static str,
+    pub events: usize,
+    pub restaurants: usize,
+    pub runs: usize,
+    /// The heaps to try for Streams, in MiB, largest first.
+    pub heaps: &'static [u32],
+    /// How long one paced rate is held.
+    pub step: Duration,
+    sections: &'static [&'static str],
+}
+
+type Section = fn(&Size) -> Result<()>;
+
+const SECTIONS: [(&str, Section); 6] = [
+    ("backlog", backlog::compare),
+    ("latency", paced::latency),
+    ("ceiling", paced::ceiling),
+    ("scale", scale::measure),
+    ("failover", failover::compare),
+    ("texts", texts::measure),
+];
+
+const SIZES: [Size; 3] = [
+    Size {
+        name: "full",
+        events: 5_000_000,
+        restaurants: 10_000,
+        runs: 3,
+        heaps: &[2048, 1024, 768, 512, 384],
+        step: Duration::from_secs(10),
+        sections: &["backlog", "latency", "ceiling", "scale", "failover", "texts"],
+    },
+    Size {
+        name: "quick",
+        events: 1_000_000,
+        restaurants: 2_000,
+        runs: 1,
+        heaps: &[1024],
+        step: Duration::from_secs(4),
+        sections: &["backlog", "latency", "texts"],
+    },
+    Size {
+        name: "smoke",
+        events: 20_000,
+        restaurants: 40,
+        runs: 1,
+        heaps: &[512],
+        step: Duration::from_secs(1),
+        sections: &["backlog", "latency", "texts"],
+    },
+];
+
+fn main() -> Result<()> {
+    let args: Vec<_> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
+    let (first, rest) = args.split_first().context("use benches/run")?;
+    if first == "floor" {
+        return floor::run(serde_json::from_str(&rest[0])?);
+    }
+    let size = SIZES.iter().find(|size| size.name == first).context("the size is full, quick or smoke")?;
+    let chosen = if rest.is_empty() { size.sections.to_vec() } else { rest.iter().map(String::as_str).collect() };
+    for name in chosen {
+        let (_, section) =
+            SECTIONS.iter().find(|(known, _)| *known == name).with_context(|| format!("there is no section {name}"))?;
+        println!("\n## {name} ({})\n", size.name);
+        section(size)?;
+    }
+    Ok(())
+}
+
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> Result<bool>) -> Result<()> {
+    let started = Instant::now();
+    while !holds()? {
+        ensure!(started.elapsed() < Duration::from_secs(600), "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(40));
+    }
+    Ok(())
+}

@@ -1,0 +1,128 @@
+//! How maitred's costs follow its load.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use anyhow::{Result, ensure};
+
+use crate::Size;
+use crate::backlog::drain;
+use crate::contender::{Contender, DAY_SECONDS};
+use crate::report::Figures;
+use crate::stage::Stage;
+use crate::workload::{MAITRED, Workload, generator};
+
+const LEVELLING_RATE: f64 = 150_000.0;
+
+pub fn measure(size: &Size) -> Result<()> {
+    let (events, restaurants, mut figures) = (size.events * 2 / 5, size.restaurants / 5, Figures::default());
+    let long = Workload::backlog(events * 10, restaurants, &[])?;
+    let mut run = |name: &str, workload: &Workload, events: usize| {
+        let stage = Stage::new()?;
+        stage.append(workload, 0..events)?;
+        let mut running = Contender::Maitred.start(&stage, "a", DAY_SECONDS, &[])?;
+        let drained = drain(&stage, &mut running, events)?;
+        let mut waiting = 0.0;
+        stage.read("restaurant-outcomes", |outcome: Kind| waiting += outcome.change_in_line())?;
+        figures.add(name, "CPU, µs an event", drained.cpu_us);
+        figures.add(name, "Peak memory, MiB", drained.peak_mib);
+        figures.add(name, "Parties in line at the end", waiting);
+        anyhow::Ok(drained.peak_mib)
+    };
+    let base_mib = run(&format!("{events} events, {restaurants} restaurants"), &long, events)?;
+    run("Ten times the restaurants", &Workload::backlog(events * 3, restaurants * 10, &[])?, events * 3)?;
+    run("Ten times the line", &Workload::backlog(events, restaurants, &["--crowd", "3", "--patience", "3"])?, events)?;
+    let long_mib = run("Ten times the events", &long, long.len())?;
+    figures.print();
+    println!(
+        "A remembered event id takes {:.1} bytes.\n",
+        (long_mib - base_mib) * 1048576.0 / (long.len() - events) as f64
+    );
+    level_off(&long)?;
+    split(&long, events * 2)?;
+    replay(events, restaurants)
+}
+
+#[derive(serde::Deserialize)]
+struct Kind {
+    #[serde(rename = "type")]
+    kind: compact_str::CompactString,
+    table_id: Option<serde::de::IgnoredAny>,
+}
+
+impl Kind {
+    fn change_in_line(&self) -> f64 {
+        match (self.kind.as_str(), self.table_id) {
+            ("queued", _) => 1.0,
+            ("offered", _) | ("cancelled", None) => -1.0,
+            _ => 0.0,
+        }
+    }
+}
+
+fn level_off(workload: &Workload) -> Result<()> {
+    let (stage, seconds) = (Stage::new()?, workload.len() as f64 / LEVELLING_RATE);
+    let window = (seconds / 5.0).ceil() as u32;
+    let mut running = Contender::Maitred.start(&stage, "a", window, &[])?;
+    let mut samples = Vec::new();
+    thread::scope(|scope| {
+        let feeder = scope.spawn(|| stage.feed(workload, 0..workload.len(), LEVELLING_RATE, &AtomicBool::new(false)));
+        while !feeder.is_finished() {
+            thread::sleep(Duration::from_secs_f64(seconds / 10.0));
+            samples.push((running.mib("VmRSS")?, disk_mib(&stage.dir.path().join("a"))?));
+        }
+        feeder.join().expect("the feeder does not panic")
+    })?;
+    stage.await_caught_up(|| running.is_well())?;
+    let (memory, disk): (Vec<_>, Vec<_>) = samples.into_iter().unzip();
+    println!(
+        "At each tenth of {} events, with a dedup window of {window} s in {seconds:.0}:\nmemory {memory:.0?} MiB\ndisk {disk:.0?} MiB\n",
+        workload.len()
+    );
+    Ok(())
+}
+
+fn disk_mib(dir: &Path) -> Result<f64> {
+    // A file that goes while it is being counted makes `du` fail, but not its total.
+    let printed = String::from_utf8(Command::new("du").arg("-sk").arg(dir).output()?.stdout)?;
+    Ok(printed.split_whitespace().next().unwrap_or_default().parse::<f64>()? / 1024.0)
+}
+
+fn split(workload: &Workload, events: usize) -> Result<()> {
+    let (stage, names) = (Stage::new()?, ["a", "b", "c", "d"]);
+    let mut workers = names
+        .iter()
+        .map(|name| Contender::Maitred.start(&stage, name, DAY_SECONDS, &[]))
+        .collect::<Result<Vec<_>>>()?;
+    let has_a_quarter = |name: &&str| {
+        let log = fs::read_to_string(stage.dir.path().join(format!("{name}.log"))).unwrap_or_default();
+        log.lines().rfind(|line| line.contains("assigned")).is_some_and(|line| line.matches(',').count() == 3)
+    };
+    crate::wait_until("four partitions each", || Ok(names.iter().all(has_a_quarter)))?;
+    stage.append(workload, 0..events)?;
+    stage.await_caught_up(|| workers.iter_mut().try_for_each(|worker| worker.is_well()))?;
+    let cpu = workers.iter().map(|worker| worker.cpu_seconds()).collect::<Result<Vec<_>>>()?;
+    let memory = workers.iter().map(|worker| worker.mib("VmHWM")).collect::<Result<Vec<_>>>()?;
+    println!(
+        "Four workers, with four partitions each, share {events} events: CPU {cpu:.1?} s, peak memory {memory:.0?} MiB.\n"
+    );
+    Ok(())
+}
+
+fn replay(events: usize, restaurants: usize) -> Result<()> {
+    let file = tempfile::NamedTempFile::new()?;
+    ensure!(generator(events, restaurants).stdout(file.reopen()?).status()?.success(), "generate failed");
+    let started = Instant::now();
+    let mut replay = Command::new(MAITRED);
+    let output = replay.arg("replay").arg(file.path()).args(["--log-level", "debug"]).stdout(Stdio::null()).output()?;
+    ensure!(output.status.success(), "replay failed");
+    println!(
+        "replay takes {:.2} µs an event. It says: {}",
+        started.elapsed().as_secs_f64() * 1e6 / events as f64,
+        String::from_utf8(output.stderr)?
+    );
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! Seeded evenings from `maitred generate`, encoded once and kept in memory.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+
+use anyhow::{Result, ensure};
+use apache_avro::Schema;
+use apache_avro::headers::{HeaderBuilder, RabinFingerprintHeader};
+use apache_avro::writer::datum::GenericDatumWriter;
+use serde::{Deserialize, Serialize};
+
+pub const MAITRED: &str = env!("CARGO_BIN_EXE_maitred");
+/// Enough to keep floors full and lines real.
+const CROWD: &str = "1.3";
+
+#[derive(Default)]
+pub struct Workload {
+    bytes: Vec<u8>,
+    /// Where each event's key, id and value end.
+    ends: Vec<[usize; 3]>,
+}
+
+pub struct Event<'a> {
+    pub key: &'a [u8],
+    pub id: &'a [u8],
+    pub value: &'a [u8],
+}
+
+#[derive(Serialize, Deserialize)]
+struct RestaurantEvent {
+    event_id: String,
+    restaurant_id: String,
+    #[serde(skip_deserializing)]
+    at: Option<i64>,
+    #[serde(rename = "type")]
+    kind: String,
+    party_id: Option<String>,
+    table_id: Option<String>,
+    size: Option<i32>,
+    phone: Option<String>,
+    name: Option<String>,
+    tables: Option<Vec<Table>>,
+    timezone: Option<String>,
+    phone_region: Option<String>,
+    hold_seconds: Option<i32>,
+    arrival_seconds: Option<i32>,
+    aging_seconds: Option<i32>,
+    on_expiry: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Table {
+    id: String,
+    capacity: i32,
+}
+
+impl Workload {
+    /// One that no deadline or aging touches.
+    pub fn backlog(events: usize, restaurants: usize, flags: &[&str]) -> Result<Self> {
+        Self::generate("", events, restaurants, &[&["--no-deadlines"], flags].concat())
+    }
+
+    /// `tag` ends every restaurant id, so that several workloads can share a topic.
+    pub fn generate(tag: &str, events: usize, restaurants: usize, flags: &[&str]) -> Result<Self> {
+        let mut command = generator(events, restaurants);
+        let mut child = command.args(flags).stdout(Stdio::piped()).spawn()?;
+        let schema = Schema::parse_str(include_str!("../../schemas/restaurant-event.avsc"))?;
+        let (header, writer) = (
+            RabinFingerprintHeader::from_schema(&schema).build_header(),
+            GenericDatumWriter::builder(&schema).build()?,
+        );
+        let mut workload = Self::default();
+        for line in BufReader::new(child.stdout.take().expect("stdout is piped")).lines() {
+            let mut event: RestaurantEvent = serde_json::from_str(&line?)?;
+            event.restaurant_id += tag;
+            let [key, id, _] = [event.restaurant_id.as_bytes(), event.event_id.as_bytes(), &header].map(|part| {
+                workload.bytes.extend(part);
+                workload.bytes.len()
+            });
+            writer.write_ser(&mut workload.bytes, &event)?;
+            workload.ends.push([key, id, workload.bytes.len()]);
+        }
+        ensure!(child.wait()?.success(), "the workload could not be generated");
+        Ok(workload)
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn event(&self, number: usize) -> Event<'_> {
+        let (start, [key, id, value]) =
+            (number.checked_sub(1).map_or(0, |before| self.ends[before][2]), self.ends[number]);
+        Event { key: &self.bytes[start..key], id: &self.bytes[key..id], value: &self.bytes[id..value] }
+    }
+}
+
+pub fn generator(events: usize, restaurants: usize) -> Command {
+    let mut command = Command::new(MAITRED);
+    command
+        .args(["generate", "--events", &events.to_string(), "--restaurants", &restaurants.to_string()])
+        .env("MAITRED_CROWD", CROWD);
+    command
+}
