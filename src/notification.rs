@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 
 use crate::values::{Id, Phone, Time};
-use crate::wire::Codec;
+use crate::wire::{self, Codec};
 
 pub static CODEC: LazyLock<Codec<Notification>> =
     LazyLock::new(|| Codec::new(include_str!("../schemas/notification.avsc")));
@@ -37,3 +37,8 @@ pub struct Notification {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timezone: Option<Id>,
 }
+
+wire::record!(Notification:
+    notification_id, kind, phone, expires_at, created_at, restaurant_id, party_id, table_id, assignment_id,
+    venue_name, guest_name, timezone,
+);

@@ -14,7 +14,7 @@ use crate::engine::{Machine, changelog};
 use crate::kafka::{Admin, Cluster, Reader, Role};
 use crate::notification;
 use crate::restaurant::{EVENTS, OUTCOMES, Restaurant};
-use crate::wire::{Codec, Format};
+use crate::wire::{Codec, Datum, Format};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -83,7 +83,11 @@ fn render(role: Role, record: &BorrowedMessage<'_>, line: &mut Vec<u8>) {
     line.extend_from_slice(json.to_string().as_bytes());
 }
 
-fn transcode<T: Serialize + DeserializeOwned>(codec: &Codec<T>, record: &BorrowedMessage<'_>, line: &mut Vec<u8>) {
+fn transcode<T: Datum + Serialize + DeserializeOwned>(
+    codec: &Codec<T>,
+    record: &BorrowedMessage<'_>,
+    line: &mut Vec<u8>,
+) {
     match codec.decode(record.payload()) {
         Ok(decoded) => codec.encode(&decoded, Format::Json, line),
         Err(why) => line.extend_from_slice(unreadable(record, &why).to_string().as_bytes()),

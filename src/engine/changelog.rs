@@ -4,17 +4,15 @@
 //! value is one byte of format version and then an Avro datum by a `schemas/state-*.avsc`.
 
 use std::fmt;
-use std::io::Write;
 use std::str::FromStr;
 use std::sync::LazyLock;
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::Machine;
 use super::seen::Page;
 use crate::values::{Id, Time};
-use crate::wire::Codec;
+use crate::wire::{self, Codec, Datum};
 
 pub const FORMAT: u8 = 1;
 pub const CHECKPOINT_KEY: &[u8] = b"checkpoint";
@@ -51,7 +49,9 @@ impl EntityId {
 
     pub(super) fn write_key(self, venue_id: &str, out: &mut Vec<u8>) {
         out.push(self.kind());
-        write!(out, "{}/{venue_id}", self.number()).expect("a vector takes any write");
+        out.extend_from_slice(itoa::Buffer::new().format(self.number()).as_bytes());
+        out.push(b'/');
+        out.extend_from_slice(venue_id.as_bytes());
     }
 }
 
@@ -92,13 +92,12 @@ impl Damage {
     }
 }
 
-pub fn write<T: Serialize + DeserializeOwned>(codec: &Codec<T>, record: &T, out: &mut Vec<u8>) {
+pub fn write<T: Datum + Serialize>(codec: &Codec<T>, record: &T, out: &mut Vec<u8>) {
     out.push(FORMAT);
     codec.encode_datum(record, out);
 }
 
-pub fn read<T: Serialize + DeserializeOwned>(codec: &Codec<T>, stored: &[u8]) -> Result<T, Damage> {
-    // The decoder's own message is left out because it may quote a guest's details.
+pub fn read<T: Datum + Serialize>(codec: &Codec<T>, stored: &[u8]) -> Result<T, Damage> {
     codec.decode_datum(datum(stored)?).map_err(|_| Damage::unreadable("a record does not match its schema"))
 }
 
@@ -110,7 +109,7 @@ pub(super) fn datum(stored: &[u8]) -> Result<&[u8], Damage> {
     }
 }
 
-pub fn to_json<T: Serialize + DeserializeOwned>(codec: &Codec<T>, stored: &[u8]) -> Result<serde_json::Value, Damage> {
+pub fn to_json<T: Datum + Serialize>(codec: &Codec<T>, stored: &[u8]) -> Result<serde_json::Value, Damage> {
     serde_json::to_value(read(codec, stored)?).map_err(Damage::unreadable)
 }
 
@@ -126,7 +125,7 @@ pub fn describe<M: Machine>(key: &[u8], stored: &[u8]) -> Result<serde_json::Val
 }
 
 /// `schemas/state-checkpoint.avsc` documents the fields.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Checkpoint {
     pub store_id: i64,
     pub sequence: i64,
@@ -138,18 +137,24 @@ pub struct Checkpoint {
     pub digest: i64,
 }
 
-#[derive(Serialize, Deserialize)]
+wire::record!(Checkpoint: store_id, sequence, next_offset, clock, partitions, partitioner, input_topic_id, digest);
+
+#[derive(Serialize)]
 pub struct Probe {
     pub written_at: Time,
 }
 
-#[derive(Serialize, Deserialize)]
+wire::record!(Probe: written_at);
+
+#[derive(Serialize)]
 pub struct Head {
     pub salt: i64,
     pub next_serial: i64,
     pub open_page: i64,
     pub page: Page,
 }
+
+wire::record!(Head: salt, next_serial, open_page, page);
 
 /// Names a checkpoint. It is committed as the input offset's metadata, so that a changelog that
 /// has lost its end cannot pass for a whole one.

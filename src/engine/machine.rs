@@ -1,12 +1,10 @@
-use compact_str::format_compact;
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 use super::changelog::{Damage, EntityId};
 use super::tally::{Measure, Tally};
 use crate::notification::Notification;
 use crate::values::{Id, Time, chain_of};
-use crate::wire::{BadRecord, Codec};
+use crate::wire::{BadRecord, Codec, Datum};
 
 /// The rules and state of one venue. An implementation is pure: it reads no clock, does no I/O,
 /// and iterates in a defined order.
@@ -15,7 +13,7 @@ pub trait Machine: Sized + Send + 'static {
     const VENUE: &'static str;
 
     type Command;
-    type Outcome: Serialize + DeserializeOwned + Send + 'static;
+    type Outcome: Datum + Serialize + Send + 'static;
 
     fn outcome_codec() -> &'static Codec<Self::Outcome>;
 
@@ -100,7 +98,11 @@ impl<O> Turn<'_, O> {
     /// An id that no other venue gives out. It owes nothing to partitions, offsets or clocks, so
     /// the same events give the same ids in any deployment.
     pub fn public_id(&self, serial: u64) -> Id {
-        format_compact!("{:016x}-{serial}", self.serials.salt)
+        let digit = |place: usize| b"0123456789abcdef"[(self.serials.salt >> (60 - 4 * place)) as usize & 15];
+        let mut id = Id::from_utf8(std::array::from_fn::<_, 16, _>(digit)).expect("hex digits are text");
+        id.push('-');
+        id.push_str(itoa::Buffer::new().format(serial));
+        id
     }
 
     /// Says that an entity was made, changed or removed, and so must be stored.

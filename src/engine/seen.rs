@@ -5,11 +5,12 @@
 use std::collections::VecDeque;
 
 use hashbrown::HashTable;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::changelog::{Damage, EntityId};
 use crate::values::Time;
+use crate::wire;
 
 const IDS_PER_PAGE: usize = 32;
 const SIGHTING_BYTES: usize = 12;
@@ -25,12 +26,14 @@ pub struct Seen {
 }
 
 /// `schemas/state-page.avsc` documents the fields.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct Page {
     since: Time,
-    #[serde(with = "serde_bytes")]
+    #[serde(serialize_with = "serde_bytes::serialize")]
     sightings: Vec<u8>,
 }
+
+wire::record!(Page: since, sightings);
 
 impl Page {
     fn len(&self) -> usize {

@@ -50,7 +50,10 @@ impl Member {
             .set("partition.assignment.strategy", "range")
             .set("auto.offset.reset", "error")
             .set("session.timeout.ms", "6000")
-            .set("heartbeat.interval.ms", "500");
+            .set("heartbeat.interval.ms", "500")
+            // A fetched record takes five times its size in memory, so little is fetched ahead.
+            .set("fetch.max.bytes", "1048576")
+            .set("queued.min.messages", "10000");
         if let Some(id) = instance_id {
             config.set("group.instance.id", id);
         }

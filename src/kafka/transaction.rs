@@ -1,7 +1,8 @@
 use std::collections::HashMap;
+use std::ffi::CStr;
+use std::mem;
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
-use std::{mem, thread};
+use std::time::Duration;
 
 use rdkafka::error::KafkaError;
 use rdkafka::producer::{BaseRecord, DeliveryResult, Producer, ProducerContext, ThreadedProducer};
@@ -39,7 +40,9 @@ impl Transactor {
             .set("message.max.bytes", MAX_LETTER_BYTES.to_string())
             // Only full batches leave early; the flush before each commit sends the rest.
             .set("linger.ms", "100")
-            .set("queue.buffering.max.messages", "1000000")
+            // A batch has its own bound, so the queue is never full.
+            .set("queue.buffering.max.messages", "0")
+            .set("queue.buffering.max.kbytes", i32::MAX.to_string())
             // A transaction that closely follows another is told to try again.
             .set("retry.backoff.ms", "5");
         Ok(Self(config.create_with_context(Deliveries::default())?))
@@ -65,21 +68,20 @@ impl Transactor {
         self.0.begin_transaction().map_err(self.failed("beginning the transaction"))
     }
 
-    /// A record that cannot even be queued would not fail the transaction by itself.
-    pub fn send(&self, mut record: BaseRecord<'_, [u8], [u8], usize>) -> Result<(), Undelivered> {
-        let mut full_since = None;
-        loop {
-            match self.0.send(record) {
-                Ok(()) => return Ok(()),
-                Err((KafkaError::MessageProduction(RDKafkaErrorCode::QueueFull), returned))
-                    if full_since.get_or_insert_with(Instant::now).elapsed() < TIMEOUT =>
-                {
-                    record = returned
-                }
-                Err((error, _)) => return Err(self.failed("producing")(error)),
-            }
-            thread::sleep(Duration::from_millis(1));
-        }
+    /// Takes each record's key, value and note. One that cannot even be queued would not fail the
+    /// transaction by itself.
+    pub fn send_all<'a>(
+        &self,
+        topic: &CStr,
+        partition: i32,
+        records: impl Iterator<Item = (&'a [u8], Option<&'a [u8]>, usize)>,
+    ) -> Result<(), Undelivered> {
+        let queued = native::produce_all(self.0.client(), topic, partition, records);
+        queued.map_err(KafkaError::MessageProduction).map_err(self.failed("producing"))
+    }
+
+    pub fn send(&self, record: BaseRecord<'_, [u8], [u8], usize>) -> Result<(), Undelivered> {
+        self.0.send(record).map_err(|(error, _)| self.failed("producing")(error))
     }
 
     /// Commits with the input offsets, by which the group fences a worker that has lost its

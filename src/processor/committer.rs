@@ -1,17 +1,20 @@
 //! Commits batches on its own thread, so that the loop can fill the next one meanwhile.
 
 use std::collections::HashMap;
+use std::ffi::CString;
+use std::iter;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use rdkafka::error::KafkaError;
-use rdkafka::producer::BaseRecord;
 use rdkafka::{Offset, TopicPartitionList};
 
 use super::{News, Options, Report, Reporter};
 use crate::engine::changelog::CHECKPOINT_KEY;
 use crate::engine::{Batch, Machine, Topic};
 use crate::kafka::{Generation, Letter, Role, Transactor, Undelivered};
+
+const RECORDS_PER_CALL: usize = 1000;
 
 /// One producer's lifetime. It ends at its first failure, or when this is dropped.
 pub struct Committer {
@@ -67,9 +70,7 @@ impl Committer {
 struct Desk {
     transactor: Transactor,
     events: String,
-    outcomes: String,
-    state: String,
-    notifications: String,
+    topics: [(Topic, CString); 3],
     dead_letters: String,
     room_for_dead_letters: usize,
 }
@@ -78,28 +79,25 @@ impl Desk {
     fn new<M: Machine>(transactor: Transactor, options: &Options) -> Self {
         let [events, outcomes, state, notifications, dead_letters] =
             Role::all_for(M::VENUE).map(|role| options.cluster.topic(role));
-        Self {
-            transactor,
-            events,
-            outcomes,
-            state,
-            notifications,
-            dead_letters,
-            room_for_dead_letters: options.room_for_dead_letters,
-        }
+        let topics = [(Topic::Notifications, notifications), (Topic::Outcomes, outcomes), (Topic::State, state)];
+        let topics = topics.map(|(topic, name)| (topic, CString::new(name).expect("a topic's name has no NUL")));
+        Self { transactor, events, topics, dead_letters, room_for_dead_letters: options.room_for_dead_letters }
     }
 
     fn commit(&self, batch: &Batch, generation: &Generation) -> Result<HashMap<i32, i64>, Undelivered> {
         self.transactor.begin()?;
-        for record in batch.records() {
-            let (topic, note) = match record.topic {
-                Topic::Outcomes => (&self.outcomes, 0),
-                Topic::Notifications => (&self.notifications, 0),
-                Topic::State if record.key == CHECKPOINT_KEY => (&self.state, Transactor::NOTED),
-                Topic::State => (&self.state, 0),
-            };
-            let empty = BaseRecord::with_opaque_to(topic, note).partition(record.partition);
-            self.transactor.send(BaseRecord { key: Some(record.key), payload: record.value, ..empty })?;
+        for (topic, name) in &self.topics {
+            let mut records = batch.records().filter(|record| record.topic == *topic).peekable();
+            while let Some(partition) = records.peek().map(|record| record.partition) {
+                let run =
+                    iter::from_fn(|| records.next_if(|record| record.partition == partition)).take(RECORDS_PER_CALL);
+                let note = |key| if *topic == Topic::State && key == CHECKPOINT_KEY { Transactor::NOTED } else { 0 };
+                self.transactor.send_all(
+                    name,
+                    partition,
+                    run.map(|record| (record.key, record.value, note(record.key))),
+                )?;
+            }
         }
         for dead in &batch.dead_letters {
             let letter = Letter {

@@ -146,18 +146,18 @@ impl<M: Machine> Worker<'_, M> {
 
     /// Answers whether there is nothing to do but wait, for input or for room in a batch.
     fn take_input(&mut self) -> Result<bool, Failure> {
-        let member = self.member;
+        let (member, wall) = (self.member, Time::now());
         for _ in 0..RECORDS_PER_ROUND {
             if self.open.is_full() {
                 return Ok(true);
             }
             if let Some(record) = self.held.take() {
-                self.held = (self.apply(&record) == Applied::BatchFull).then_some(record);
+                self.held = (self.apply(&record, wall) == Applied::BatchFull).then_some(record);
                 continue;
             }
             match member.poll() {
                 Polled::Record(record) => {
-                    if self.apply(&record) == Applied::BatchFull {
+                    if self.apply(&record, wall) == Applied::BatchFull {
                         self.held = Some(record.detach());
                     }
                     continue;
@@ -182,11 +182,10 @@ impl<M: Machine> Worker<'_, M> {
         Ok(false)
     }
 
-    fn apply(&mut self, record: &impl Message) -> Applied {
+    fn apply(&mut self, record: &impl Message, wall: Time) -> Applied {
         // With no live partition, the record is left from a fetch that is about to be replaced.
         let Some(live) = self.owned.live.get_mut(&record.partition()) else { return Applied::Done };
         live.heard = true;
-        let wall = Time::now();
         let appended_at = match record.timestamp() {
             Timestamp::LogAppendTime(ms) => Time::from_ms(ms),
             // On the embedded broker, or from before the topic was set up.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::command::{Command, Settings};
 use crate::engine::Event;
 use crate::values::{Id, MAX_ID_BYTES, Time};
-use crate::wire::{BadRecord, Cause, Codec, Count, Text};
+use crate::wire::{self, BadRecord, Cause, Codec, Count, Text};
 
 pub const MAX_TABLES: usize = 10_000;
 const MAX_NAME_BYTES: usize = 1024;
@@ -51,11 +51,18 @@ pub struct RestaurantEvent {
     pub on_expiry: Option<Id>,
 }
 
+wire::record!(RestaurantEvent:
+    event_id, restaurant_id, at, kind, party_id, table_id, size, phone, name, tables, timezone, phone_region,
+    hold_seconds, arrival_seconds, aging_seconds, on_expiry,
+);
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Table {
     pub id: Text,
     pub capacity: Count,
 }
+
+wire::record!(Table: id, capacity);
 
 impl RestaurantEvent {
     pub fn new(kind: &str, restaurant_id: &str, event_id: &str) -> Self {

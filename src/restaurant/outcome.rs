@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Turn;
 use crate::values::{Id, Time};
-use crate::wire::Codec;
+use crate::wire::{self, Codec};
 
 pub const CONFIGURED: &str = "configured";
 pub const QUEUED: &str = "queued";
@@ -50,6 +50,11 @@ pub struct Outcome {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
 }
+
+wire::record!(Outcome:
+    kind, restaurant_id, at, event_id, party_id, table_id, size, assignment_id, expires_at, requeued, code, message,
+    warning,
+);
 
 impl Outcome {
     pub(super) fn new(kind: &'static str, turn: &Turn<'_>) -> Self {

@@ -7,7 +7,7 @@ use std::num::NonZeroU64;
 use std::sync::LazyLock;
 
 use compact_str::ToCompactString;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::Restaurant;
 use super::command::Settings;
@@ -17,7 +17,7 @@ use super::parties::{Arrival, Stage, Visit};
 use crate::engine::EntityId;
 use crate::engine::changelog::{self, Damage};
 use crate::values::{Id, Phone, Time};
-use crate::wire::Codec;
+use crate::wire::{self, Codec};
 
 pub const FLOOR: EntityId = EntityId::new(b'f', 0);
 const VISIT_KIND: u8 = b'v';
@@ -27,7 +27,7 @@ static FLOORS: LazyLock<Codec<StoredFloor>> =
 static VISITS: LazyLock<Codec<StoredVisit>> =
     LazyLock::new(|| Codec::new(include_str!("../../schemas/state-visit.avsc")));
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 #[serde(rename = "Floor")]
 struct StoredFloor {
     tables: Vec<FloorTable>,
@@ -40,13 +40,17 @@ struct StoredFloor {
     requeue: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+wire::record!(StoredFloor: tables, name, timezone, phone_region, hold_seconds, arrival_seconds, aging_seconds, requeue);
+
+#[derive(Serialize)]
 struct FloorTable {
     id: Id,
     capacity: u32,
 }
 
-#[derive(Serialize, Deserialize)]
+wire::record!(FloorTable: id, capacity);
+
+#[derive(Serialize)]
 #[serde(rename = "Visit")]
 struct StoredVisit {
     party_id: Id,
@@ -61,12 +65,16 @@ struct StoredVisit {
     seated_at: Option<Time>,
 }
 
-#[derive(Serialize, Deserialize)]
+wire::record!(StoredVisit: party_id, size, phone, name, joined_at, called, requeued, table_id, offer, seated_at);
+
+#[derive(Serialize)]
 struct Offer {
     serial: i64,
     expires_at: Time,
     confirmed: bool,
 }
+
+wire::record!(Offer: serial, expires_at, confirmed);
 
 pub fn visit(arrival: Arrival) -> EntityId {
     EntityId::new(VISIT_KIND, arrival.0.get())

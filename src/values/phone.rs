@@ -2,7 +2,7 @@ use std::fmt;
 use std::num::NonZeroU64;
 use std::str::FromStr;
 
-use compact_str::{CompactString, format_compact};
+use compact_str::CompactString;
 use rlibphonenumber::{NumberLengthType, ParseError, PhoneNumber, PhoneNumberFormat, Region};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
@@ -48,14 +48,16 @@ impl Phone {
         Self::from_e164(&number.format_as(PhoneNumberFormat::E164)).ok_or(Unusable::WrongLength)
     }
 
-    fn from_e164(text: &str) -> Option<Self> {
+    pub fn from_e164(text: &str) -> Option<Self> {
         let digits = text.strip_prefix('+')?;
         let fits = (7..=15).contains(&digits.len()) && digits.starts_with(|first| ('1'..='9').contains(&first));
         digits.parse().ok().filter(|_| fits).map(Self)
     }
 
     pub fn e164(self) -> CompactString {
-        format_compact!("+{}", self.0)
+        let mut text = CompactString::const_new("+");
+        text.push_str(itoa::Buffer::new().format(self.0.get()));
+        text
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// An instant, to the millisecond, between 1970 and the year 9999.
 ///
-/// It is RFC 3339 in JSON and `timestamp-millis` in Avro.
+/// It is RFC 3339 in JSON and epoch milliseconds in Avro.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Time(i64);
 
@@ -78,11 +78,7 @@ impl Serialize for Time {
 
 impl<'de> Deserialize<'de> for Time {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        if deserializer.is_human_readable() {
-            deserializer.deserialize_any(WrittenTime)
-        } else {
-            i64::deserialize(deserializer).map(Self::from_ms)
-        }
+        deserializer.deserialize_any(WrittenTime)
     }
 }
 

@@ -2,12 +2,11 @@ use std::marker::PhantomData;
 
 use apache_avro::Schema;
 use apache_avro::headers::{HeaderBuilder, RabinFingerprintHeader};
-use apache_avro::reader::datum::GenericDatumReader;
 use apache_avro::writer::datum::GenericDatumWriter;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{BadRecord, Cause, MAX_RECORD_BYTES, usable};
+use super::{BadRecord, Cause, Datum, usable};
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -18,21 +17,17 @@ pub enum Format {
 /// Reads and writes `T` by one of the schemas in `schemas/`.
 pub struct Codec<T> {
     header: Vec<u8>,
-    reader: GenericDatumReader<'static>,
     writer: GenericDatumWriter<'static>,
     record: PhantomData<fn(T) -> T>,
 }
 
-impl<T: Serialize + DeserializeOwned> Codec<T> {
+impl<T: Datum + Serialize> Codec<T> {
     /// For a `static`: the schema is never freed.
     pub fn new(schema_json: &str) -> Self {
-        // Without this, five bytes of input can ask for 500 MiB.
-        apache_avro::util::max_allocation_bytes(MAX_RECORD_BYTES);
         let schema = Schema::parse_str(schema_json).expect("a built-in schema is valid");
         let schema: &'static Schema = Box::leak(Box::new(schema));
         Self {
             header: RabinFingerprintHeader::from_schema(schema).build_header(),
-            reader: GenericDatumReader::builder(schema).build().expect("a built-in schema is whole"),
             writer: GenericDatumWriter::builder(schema).build().expect("a built-in schema is whole"),
             record: PhantomData,
         }
@@ -50,11 +45,16 @@ impl<T: Serialize + DeserializeOwned> Codec<T> {
 
     /// Avro with no header.
     pub fn encode_datum(&self, record: &T, out: &mut Vec<u8>) {
-        self.writer.write_ser(out, record).expect("a record fits its schema");
+        let start = out.len();
+        record.write(out);
+        debug_assert!(self.writer.write_ser_to_vec(record).is_ok_and(|by_schema| by_schema == out[start..]));
     }
 
     /// Tells Avro from JSON by the first bytes: `C3 01` cannot begin UTF-8 text.
-    pub fn decode(&self, value: Option<&[u8]>) -> Result<T, BadRecord> {
+    pub fn decode(&self, value: Option<&[u8]>) -> Result<T, BadRecord>
+    where
+        T: DeserializeOwned,
+    {
         let value = usable(value)?;
         match value {
             [0xC3, 0x01, ..] if value.len() < self.header.len() => {
@@ -72,10 +72,8 @@ impl<T: Serialize + DeserializeOwned> Codec<T> {
     }
 
     pub fn decode_datum(&self, mut datum: &[u8]) -> Result<T, BadRecord> {
-        let record = self
-            .reader
-            .read_deser(&mut datum)
-            .map_err(|error| Cause::InvalidAvro.because(format!("the Avro record is cut short or damaged: {error}")))?;
+        let record =
+            T::read(&mut datum).ok_or_else(|| Cause::InvalidAvro.because("the Avro record is cut short or damaged"))?;
         match datum.len() {
             0 => Ok(record),
             left => Err(Cause::InvalidAvro.because(format!("{left} bytes follow the Avro record"))),

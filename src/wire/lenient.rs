@@ -23,11 +23,7 @@ impl From<&str> for Text {
 
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        if deserializer.is_human_readable() {
-            deserializer.deserialize_any(TextVisitor)
-        } else {
-            CompactString::deserialize(deserializer).map(Self)
-        }
+        deserializer.deserialize_any(TextVisitor)
     }
 }
 
@@ -55,11 +51,7 @@ impl de::Visitor<'_> for TextVisitor {
 
 impl<'de> Deserialize<'de> for Count {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        if deserializer.is_human_readable() {
-            deserializer.deserialize_any(CountVisitor)
-        } else {
-            i32::deserialize(deserializer).map(Self)
-        }
+        deserializer.deserialize_any(CountVisitor)
     }
 }
 

@@ -4,9 +4,12 @@
 //! no reader can take one kind for another of the same shape.
 
 mod codec;
+mod datum;
 mod lenient;
 
 pub use codec::{Codec, Format, from_json};
+pub use datum::Datum;
+pub(crate) use datum::record;
 pub use lenient::{Count, Text};
 
 /// Input larger than this is refused unread. It keeps all that is stored or published for one

@@ -14,9 +14,11 @@ use super::chance;
 use crate::engine::Machine;
 use crate::notification;
 use crate::restaurant::{Command, EVENTS, OUTCOMES, Restaurant, RestaurantEvent};
-use crate::wire::{Cause, Codec, Format};
+use crate::wire::{Cause, Codec, Datum, Format};
 
 const EVENT_SCHEMA: &str = include_str!("../../../schemas/restaurant-event.avsc");
+const OUTCOME_SCHEMA: &str = include_str!("../../../schemas/restaurant-outcome.avsc");
+const NOTIFICATION_SCHEMA: &str = include_str!("../../../schemas/notification.avsc");
 
 /// A different value for every field of a schema, so that two that were swapped would show.
 fn specimen(field: &Value, number: usize) -> Value {
@@ -37,7 +39,7 @@ fn record_of(schema: &Value) -> Value {
 }
 
 /// The library's generic reader, which knows only the schema, must see what the type was given.
-fn check_against<T: Serialize + DeserializeOwned>(codec: &Codec<T>, schema_json: &str) {
+fn check_against<T: Datum + Serialize + DeserializeOwned>(codec: &Codec<T>, schema_json: &str) {
     let (given, schema) =
         (record_of(&serde_json::from_str(schema_json).unwrap()), Schema::parse_str(schema_json).unwrap());
     let record = codec.decode(Some(given.to_string().as_bytes())).unwrap();
@@ -54,8 +56,22 @@ fn check_against<T: Serialize + DeserializeOwned>(codec: &Codec<T>, schema_json:
 #[test]
 fn each_published_type_has_exactly_its_schemas_fields() {
     check_against(&EVENTS, EVENT_SCHEMA);
-    check_against(&OUTCOMES, include_str!("../../../schemas/restaurant-outcome.avsc"));
-    check_against(&notification::CODEC, include_str!("../../../schemas/notification.avsc"));
+    check_against(&OUTCOMES, OUTCOME_SCHEMA);
+    check_against(&notification::CODEC, NOTIFICATION_SCHEMA);
+}
+
+/// Libraries disagree on the canonical form of a logical type, so the published schemas have none.
+#[test]
+fn the_fingerprints_are_those_that_java_and_fastavro_compute() {
+    let header = |avro: Vec<u8>| u64::from_be_bytes(avro[2..10].try_into().unwrap());
+    fn encoded<T: Datum + Serialize + DeserializeOwned>(codec: &Codec<T>, schema: &str) -> Vec<u8> {
+        let (json, mut avro) = (record_of(&serde_json::from_str(schema).unwrap()).to_string(), Vec::new());
+        codec.encode(&codec.decode(Some(json.as_bytes())).unwrap(), Format::Avro, &mut avro);
+        avro
+    }
+    assert_eq!(header(encoded(&EVENTS, EVENT_SCHEMA)), 0x73ab26ece2f1c92c);
+    assert_eq!(header(encoded(&OUTCOMES, OUTCOME_SCHEMA)), 0x390ab8444b7e6867);
+    assert_eq!(header(encoded(&notification::CODEC, NOTIFICATION_SCHEMA)), 0x30d6cf97e6bd226c);
 }
 
 #[test]

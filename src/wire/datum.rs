@@ -1,0 +1,199 @@
+//! Avro's binary encoding for records whose schema is known when the code is compiled.
+//!
+//! Walking a schema for every record took a fifth of the processor's time. Debug builds, and so
+//! all tests, check each record that is written here against apache-avro.
+
+use compact_str::CompactString;
+
+use super::{Count, Text};
+use crate::values::{Phone, Time};
+
+pub trait Datum: Sized {
+    fn write(&self, out: &mut Vec<u8>);
+
+    /// Takes a value off the front. `None` means that the bytes are cut short or damaged.
+    fn read(bytes: &mut &[u8]) -> Option<Self>;
+}
+
+/// Makes a struct a record. Its fields are listed in the order of its schema.
+macro_rules! record {
+    ($name:ty: $($field:ident),+ $(,)?) => {
+        impl $crate::wire::Datum for $name {
+            fn write(&self, out: &mut Vec<u8>) {
+                $($crate::wire::Datum::write(&self.$field, out);)+
+            }
+
+            fn read(bytes: &mut &[u8]) -> Option<Self> {
+                Some(Self { $($field: $crate::wire::Datum::read(bytes)?),+ })
+            }
+        }
+    };
+}
+pub(crate) use record;
+
+/// A type that is stored as another.
+macro_rules! stored_as {
+    ($($name:ty => $stored:ty, $to:expr, $from:expr;)+) => {$(
+        impl Datum for $name {
+            #[inline]
+            fn write(&self, out: &mut Vec<u8>) {
+                let to: fn(&Self) -> $stored = $to;
+                to(self).write(out);
+            }
+
+            #[inline]
+            fn read(bytes: &mut &[u8]) -> Option<Self> {
+                let from: fn($stored) -> Option<Self> = $from;
+                from(<$stored>::read(bytes)?)
+            }
+        }
+    )+};
+}
+
+stored_as! {
+    i32 => i64, |number| (*number).into(), |number| number.try_into().ok();
+    u32 => i64, |number| (*number).into(), |number| number.try_into().ok();
+    usize => i64, |length| *length as i64, |length| length.try_into().ok();
+    Count => i32, |count| count.0, |number| Some(Count(number));
+    Time => i64, |time| time.ms(), |ms| Some(Time::from_ms(ms));
+    Text => CompactString, |text| text.0.clone(), |text| Some(Text(text));
+    String => CompactString, |text| text.into(), |text| Some(text.into());
+    Phone => CompactString, |phone| phone.e164(), |text| Phone::from_e164(&text);
+}
+
+impl Datum for i64 {
+    #[inline]
+    fn write(&self, out: &mut Vec<u8>) {
+        let mut zigzag = ((self << 1) ^ (self >> 63)).cast_unsigned();
+        while zigzag >= 0x80 {
+            out.push(zigzag as u8 | 0x80);
+            zigzag >>= 7;
+        }
+        out.push(zigzag as u8);
+    }
+
+    #[inline]
+    fn read(bytes: &mut &[u8]) -> Option<Self> {
+        let mut zigzag = 0;
+        for shift in (0..64).step_by(7) {
+            let byte = *bytes.split_off_first()?;
+            zigzag |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Some((zigzag >> 1).cast_signed() ^ -(zigzag & 1).cast_signed());
+            }
+        }
+        None
+    }
+}
+
+impl Datum for bool {
+    fn write(&self, out: &mut Vec<u8>) {
+        out.push((*self).into());
+    }
+
+    fn read(bytes: &mut &[u8]) -> Option<Self> {
+        bytes.split_off_first().filter(|byte| **byte <= 1).map(|byte| *byte == 1)
+    }
+}
+
+impl Datum for Vec<u8> {
+    fn write(&self, out: &mut Vec<u8>) {
+        write_bytes(self, out);
+    }
+
+    fn read(bytes: &mut &[u8]) -> Option<Self> {
+        read_bytes(bytes).map(Vec::from)
+    }
+}
+
+impl Datum for CompactString {
+    #[inline]
+    fn write(&self, out: &mut Vec<u8>) {
+        write_bytes(self.as_bytes(), out);
+    }
+
+    #[inline]
+    fn read(bytes: &mut &[u8]) -> Option<Self> {
+        Self::from_utf8(read_bytes(bytes)?).ok()
+    }
+}
+
+/// A union of null and `T`, in that order.
+impl<T: Datum> Datum for Option<T> {
+    #[inline]
+    fn write(&self, out: &mut Vec<u8>) {
+        i64::from(self.is_some()).write(out);
+        self.iter().for_each(|value| value.write(out));
+    }
+
+    #[inline]
+    fn read(bytes: &mut &[u8]) -> Option<Self> {
+        match i64::read(bytes)? {
+            0 => Some(None),
+            1 => T::read(bytes).map(Some),
+            _ => None,
+        }
+    }
+}
+
+impl<T: Datum> Datum for Vec<T> {
+    fn write(&self, out: &mut Vec<u8>) {
+        if !self.is_empty() {
+            self.len().write(out);
+            self.iter().for_each(|item| item.write(out));
+        }
+        out.push(0);
+    }
+
+    /// Room is made only for items that are there, whatever count the bytes claim.
+    fn read(bytes: &mut &[u8]) -> Option<Self> {
+        let mut items = Vec::new();
+        loop {
+            let count = i64::read(bytes)?;
+            match count {
+                0 => return Some(items),
+                // A negative count is followed by the block's size in bytes.
+                ..0 => _ = i64::read(bytes)?,
+                1.. => {}
+            }
+            for _ in 0..count.unsigned_abs() {
+                items.push(T::read(bytes)?);
+            }
+        }
+    }
+}
+
+#[inline]
+fn write_bytes(bytes: &[u8], out: &mut Vec<u8>) {
+    bytes.len().write(out);
+    out.extend_from_slice(bytes);
+}
+
+#[inline]
+fn read_bytes<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let length = usize::read(bytes)?;
+    bytes.split_off(..length)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_as_the_specification_shows_them() {
+        let lowest = [[0xff; 9].as_slice(), &[1]].concat();
+        for (number, bytes) in
+            [(0, &[0][..]), (-1, &[1]), (1, &[2]), (-64, &[0x7f]), (64, &[0x80, 1]), (i64::MIN, &lowest)]
+        {
+            let mut written = Vec::new();
+            number.write(&mut written);
+            assert_eq!((written.as_slice(), i64::read(&mut &*bytes)), (bytes, Some(number)));
+        }
+        assert_eq!(i64::read(&mut [0x80; 11].as_slice()), None);
+    }
+
+    #[test]
+    fn an_array_may_come_in_blocks_with_or_without_their_sizes() {
+        assert_eq!(Vec::<i64>::read(&mut [3, 4, 2, 4, 2, 6, 0].as_slice()), Some(vec![1, 2, 3]));
+    }
+}
