@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use compact_str::CompactString;
@@ -29,10 +29,11 @@ pub struct Drained {
 }
 
 /// Measures between commits: the first past the warm-up, and the last.
-pub fn drain(stage: &Stage, running: &mut Running, events: usize) -> Result<Drained> {
+pub fn drain(stage: &Stage, running: &mut Running, events: usize, patience: Duration) -> Result<Drained> {
     let (started, mut marks) = (Instant::now(), vec![[0.0; 4]]);
     wait_until("the backlog to clear", || {
         running.is_well()?;
+        ensure!(started.elapsed() < patience, "it is too slow");
         let done = stage.committed()?.iter().sum::<i64>() as f64;
         if done > marks[marks.len() - 1][0] {
             marks.push([done, started.elapsed().as_secs_f64(), running.cpu_seconds()?, broker_cpu_seconds()?]);
@@ -60,35 +61,22 @@ pub fn compare(size: &Size) -> Result<()> {
     let workload = Workload::backlog(size.events + SPARE.min(size.events), size.restaurants, &[])?;
     let mut bout = Bout { size, workload, figures: Figures::default() };
     // This run warms the broker, and gives the outcomes that the peer must match.
-    let (stage, running, _) = bout.run(&Contender::Maitred)?;
+    let (stage, running, _) = bout.run(&Contender::Maitred, Duration::MAX)?;
     let (expected, plan) = (Digest::of(&stage)?, floor::Plan::matching(&stage)?);
     drop((running, stage));
     println!("Outcomes: {:?}. Records and bytes for an event: {:.2?}.\n", expected.kinds, plan.outputs);
 
-    let mut floors = Vec::new();
-    for events_per_transaction in FLOOR_TRANSACTIONS.into_iter().take(size.runs) {
-        let floor = Contender::Floor(floor::Plan { events_per_transaction, ..plan.clone() });
-        floors.push((bout.run(&floor)?.2.per_second, floor));
-    }
-    let floor = floors.into_iter().max_by(|one, other| one.0.total_cmp(&other.0)).expect("there is a floor").1;
+    // The first round also finds the others' best settings.
+    bout.measure(&Contender::Maitred, None, true)?;
     let mut contenders = vec![(Contender::Maitred, None)];
     for store in STORES {
         let (best, least_mib) = bout.find_heap(store, &expected)?;
         contenders.push((best, Some(least_mib)));
     }
-    contenders.push((floor, None));
-
-    for run in 0..size.runs {
+    contenders.push((bout.find_floor(&plan)?, None));
+    for round in 2..=size.runs {
         for (contender, least_mib) in &contenders {
-            let (stage, running, drained) = bout.run(contender)?;
-            let name = contender.name();
-            bout.figures.add(&name, report::RATE, drained.per_second);
-            bout.figures.add(&name, report::CPU, drained.cpu_us);
-            bout.figures.add(&name, "Broker CPU, µs an event", drained.broker_cpu_us);
-            bout.figures.add(&name, report::MEMORY, least_mib.unwrap_or(drained.peak_mib));
-            if run < 2 && !matches!(contender, Contender::Floor(_)) {
-                bout.recover(contender, &stage, running)?;
-            }
+            bout.measure(contender, *least_mib, round == 2 && !matches!(contender, Contender::Floor(_)))?;
         }
     }
     bout.figures.print();
@@ -96,45 +84,69 @@ pub fn compare(size: &Size) -> Result<()> {
 }
 
 impl Bout<'_> {
-    fn run(&self, contender: &Contender) -> Result<(Stage, Running, Drained)> {
+    fn run(&self, contender: &Contender, patience: Duration) -> Result<(Stage, Running, Drained)> {
         let stage = Stage::new()?;
         stage.append(&self.workload, 0..self.size.events)?;
         let mut running = contender.start(&stage, "a", DAY_SECONDS, &[])?;
-        let drained = drain(&stage, &mut running, self.size.events)?;
+        let drained = drain(&stage, &mut running, self.size.events, patience)?;
         eprintln!("{}: {drained:.1?}", contender.name());
         Ok((stage, running, drained))
     }
 
+    fn measure(&mut self, contender: &Contender, least_mib: Option<f64>, with_crashes: bool) -> Result<()> {
+        let (stage, running, drained) = self.run(contender, Duration::MAX)?;
+        self.note(contender, Drained { peak_mib: least_mib.unwrap_or(drained.peak_mib), ..drained });
+        if with_crashes { self.recover(contender, &stage, running) } else { Ok(()) }
+    }
+
+    fn note(&mut self, contender: &Contender, drained: Drained) {
+        let name = contender.name();
+        self.figures.add(&name, report::RATE, drained.per_second);
+        self.figures.add(&name, report::CPU, drained.cpu_us);
+        self.figures.add(&name, "Broker CPU, µs an event", drained.broker_cpu_us);
+        self.figures.add(&name, report::MEMORY, drained.peak_mib);
+    }
+
+    fn find_floor(&mut self, plan: &floor::Plan) -> Result<Contender> {
+        let mut trials = Vec::new();
+        for events_per_transaction in FLOOR_TRANSACTIONS.into_iter().take(self.size.runs) {
+            let floor = Contender::Floor(floor::Plan { events_per_transaction, ..plan.clone() });
+            trials.push((self.run(&floor, Duration::MAX)?.2, floor));
+        }
+        let (drained, floor) = fastest(trials);
+        self.note(&floor, drained);
+        Ok(floor)
+    }
+
     /// Answers with the fastest heap, and the peak memory at the smallest that keeps 90% of its rate.
-    fn find_heap(&self, store: &'static str, expected: &Digest) -> Result<(Contender, f64)> {
-        let (mut best, mut least) = (None::<(f64, Streams)>, (0, 0.0));
-        for &heap_mib in self.size.heaps {
-            let streams = Streams { store, tuning: FOR_THROUGHPUT, heap_mib };
-            let (stage, _running, drained) = match self.run(&Contender::Streams(streams)) {
-                Ok(ran) => ran,
-                Err(error) if best.is_none() => return Err(error),
+    fn find_heap(&mut self, store: &'static str, expected: &Digest) -> Result<(Contender, f64)> {
+        let with = |heap_mib| Contender::Streams(Streams { store, tuning: FOR_THROUGHPUT, heap_mib });
+        let (&largest, smaller) = self.size.heaps.split_first().expect("there is a heap to try");
+        let (stage, running, first) = self.run(&with(largest), Duration::MAX)?;
+        ensure!(Digest::of(&stage)? == *expected, "the outcomes of Streams with {store} differ from maitred's");
+        self.recover(&with(largest), &stage, running)?;
+        drop(stage);
+
+        // A heap that is too small can keep the collector busy for a very long time.
+        let patience = Duration::from_secs_f64(1.3 * self.size.events as f64 / first.per_second + 15.0);
+        let mut trials = vec![(first, largest)];
+        for &heap_mib in smaller {
+            match self.run(&with(heap_mib), patience) {
+                Ok((_, _, drained)) => trials.push((drained, heap_mib)),
                 Err(error) => {
-                    println!("Streams with {store} fails with a heap of {heap_mib} MiB: {error:.100}");
+                    println!("Streams with {store} fails with a heap of {heap_mib} MiB: {:.100}", error.to_string());
                     break;
                 }
-            };
-            ensure!(
-                best.is_some() || Digest::of(&stage)? == *expected,
-                "the outcomes of Streams with {store} differ from maitred's"
-            );
-            match best {
-                Some((rate, _)) if drained.per_second < 0.9 * rate => break,
-                Some((rate, _)) if drained.per_second < rate => {}
-                _ => best = Some((drained.per_second, streams)),
             }
-            least = (heap_mib, drained.peak_mib);
         }
-        let (_, best) = best.expect("the first heap ran");
+        let (best, best_heap) = fastest(trials.clone());
+        let keeps_up = |(drained, _): &&(Drained, u32)| drained.per_second >= 0.9 * best.per_second;
+        let (least, least_heap) = trials.iter().rfind(keeps_up).expect("the fastest keeps up");
         println!(
-            "Streams with {store} agrees with maitred. It is fastest with a heap of {} MiB, and keeps 90% with {}.\n",
-            best.heap_mib, least.0
+            "Streams with {store} agrees with maitred. It is fastest with a heap of {best_heap} MiB, and keeps 90% with {least_heap}.\n"
         );
-        Ok((Contender::Streams(best), least.1))
+        self.note(&with(best_heap), Drained { peak_mib: least.peak_mib, ..best });
+        Ok((with(best_heap), least.peak_mib))
     }
 
     fn recover(&mut self, contender: &Contender, stage: &Stage, mut running: Running) -> Result<()> {
@@ -143,8 +155,10 @@ impl Bout<'_> {
             for is_disk_lost in [false, true] {
                 stage.await_progress(|| running.is_well())?;
                 drop(running);
-                if is_disk_lost {
-                    std::fs::remove_dir_all(stage.dir.path().join("a"))?;
+                // With its stores in memory, Streams may leave no directory.
+                let disk = stage.dir.path().join("a");
+                if is_disk_lost && disk.exists() {
+                    std::fs::remove_dir_all(disk)?;
                 }
                 let started = Instant::now();
                 running = contender.start(stage, "a", DAY_SECONDS, &[])?;
@@ -158,6 +172,10 @@ impl Bout<'_> {
         self.figures.add(&contender.name(), "Restore onto an empty disk, s", times[1]);
         Ok(())
     }
+}
+
+fn fastest<T>(trials: Vec<(Drained, T)>) -> (Drained, T) {
+    trials.into_iter().max_by(|one, other| one.0.per_second.total_cmp(&other.0.per_second)).expect("there was a trial")
 }
 
 /// What was decided, times and generated ids aside.

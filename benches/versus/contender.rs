@@ -54,12 +54,20 @@ pub const FOR_A_CEILING: &[&str] = &[
     "producer.batch.size=65536",
     "consumer.max.poll.records=2000",
 ];
+/// At 1,000 events a second, more frequent commits make it fall behind.
 pub const FOR_LATENCY: &[&str] = &[
     "num.stream.threads=1",
-    "commit.interval.ms=0",
+    "commit.interval.ms=10",
     "poll.ms=1",
     "producer.linger.ms=5",
     "producer.retry.backoff.ms=5",
+];
+pub const FOR_A_TRICKLE: &[&str] = &[
+    "num.stream.threads=1",
+    "commit.interval.ms=0",
+    "poll.ms=1",
+    "producer.linger.ms=0",
+    "producer.retry.backoff.ms=1",
 ];
 
 /// A contender's process, killed when this is dropped.

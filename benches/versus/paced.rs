@@ -15,7 +15,9 @@ use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::{Message, Offset, TopicPartitionList};
 
 use crate::Size;
-use crate::contender::{Contender, FOR_A_CEILING, FOR_LATENCY, Running, STORES, Streams, broker_cpu_seconds};
+use crate::contender::{
+    Contender, FOR_A_CEILING, FOR_A_TRICKLE, FOR_LATENCY, Running, STORES, Streams, broker_cpu_seconds,
+};
 use crate::report::Figures;
 use crate::stage::{Stage, client};
 use crate::workload::Workload;
@@ -64,26 +66,28 @@ fn warm(contender: &Contender, stage: &Stage, warm_up: &Workload, size: &Size) -
 
 pub fn latency(size: &Size) -> Result<()> {
     let seconds = size.step.as_secs() as usize;
-    let warm_up = Workload::backlog(size.events / 25, size.restaurants / 25 + 1, &[])?;
-    let tracks = [
-        (20, Track::new("-slow", 20, 60 * seconds, &[])?),
-        (1000, Track::new("-fast", size.restaurants / 10, 1500 * seconds, &[])?),
-    ];
+    let warm_up = Workload::backlog(size.events / 50, size.restaurants / 50 + 1, &[])?;
     let mut figures = Figures::default();
-    for contender in (0..size.runs).flat_map(|_| contenders(FOR_LATENCY)) {
-        let stage = Stage::new()?;
-        let mut running = warm(&contender, &stage, &warm_up, size)?;
-        for (rate, track) in &tracks {
+    for (rate, tuning, track) in [
+        (1000, FOR_LATENCY, Track::new("-fast", size.restaurants / 10, 1500 * seconds, &[])?),
+        (20, FOR_A_TRICKLE, Track::new("-slow", 20, 40 * seconds, &[])?),
+    ] {
+        let measure = |contender: &Contender| {
+            let stage = Stage::new()?;
+            let mut running = warm(contender, &stage, &warm_up, size)?;
             stage.append(&track.workload, 0..track.opening)?;
-            let latencies = pace(&stage, &mut running, &track.workload, track.opening..track.workload.len(), *rate)?;
-            eprintln!(
-                "{} at {rate}/s: {:.1} and {:.1} ms",
-                contender.name(),
-                latencies.quantile(0.5),
-                latencies.quantile(0.99)
-            );
-            figures.add(&contender.name(), &format!("{rate}/s median, ms"), latencies.quantile(0.5));
-            figures.add(&contender.name(), &format!("{rate}/s 99th, ms"), latencies.quantile(0.99));
+            pace(&stage, &mut running, &track.workload, track.opening..track.workload.len(), rate)
+        };
+        if rate == 1000 {
+            // Small transactions take other paths through the broker, which must be warm too.
+            measure(&Contender::Maitred)?;
+        }
+        for contender in (0..size.runs).flat_map(|_| contenders(tuning)) {
+            let (name, latencies) = (contender.name(), measure(&contender)?);
+            let [median, worst] = [0.5, 0.99].map(|share| latencies.quantile(share));
+            eprintln!("{name} at {rate}/s: {median:.1} and {worst:.1} ms");
+            figures.add(&name, &format!("{rate}/s median, ms"), median);
+            figures.add(&name, &format!("{rate}/s 99th, ms"), worst);
         }
     }
     figures.print();

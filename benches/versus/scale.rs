@@ -24,7 +24,7 @@ pub fn measure(size: &Size) -> Result<()> {
         let stage = Stage::new()?;
         stage.append(workload, 0..events)?;
         let mut running = Contender::Maitred.start(&stage, "a", DAY_SECONDS, &[])?;
-        let drained = drain(&stage, &mut running, events)?;
+        let drained = drain(&stage, &mut running, events, Duration::MAX)?;
         let mut waiting = 0.0;
         stage.read("restaurant-outcomes", |outcome: Kind| waiting += outcome.change_in_line())?;
         figures.add(name, "CPU, µs an event", drained.cpu_us);

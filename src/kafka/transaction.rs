@@ -38,13 +38,13 @@ impl Transactor {
             .set("transactional.id", transactional_id)
             .set("transaction.timeout.ms", TIMEOUT.as_millis().to_string())
             .set("message.max.bytes", MAX_LETTER_BYTES.to_string())
-            // Only full batches leave early; the flush before each commit sends the rest.
-            .set("linger.ms", "100")
+            // A batch is queued all at once, so there is little to wait for.
+            .set("linger.ms", "1")
             // A batch has its own bound, so the queue is never full.
             .set("queue.buffering.max.messages", "0")
             .set("queue.buffering.max.kbytes", i32::MAX.to_string())
             // A transaction that closely follows another is told to try again.
-            .set("retry.backoff.ms", "5");
+            .set("retry.backoff.ms", "2");
         Ok(Self(config.create_with_context(Deliveries::default())?))
     }
 
@@ -92,12 +92,13 @@ impl Transactor {
         generation: &Generation,
     ) -> Result<HashMap<i32, i64>, Undelivered> {
         assert!(offsets.count() > 0, "a transaction with no offsets would not be fenced");
+        // The offsets go while the records are still on their way. A restore allows for that order.
+        self.0.send_offsets_to_transaction(offsets, &generation.0, TIMEOUT).map_err(self.failed("sending offsets"))?;
         native::flush(self.0.client(), TIMEOUT).map_err(KafkaError::Flush).map_err(self.failed("delivery"))?;
         let delivered = mem::take(&mut *self.0.context().0.lock().expect("no panic holds the lock"));
         if let Some(error) = delivered.error {
             return Err(self.failed("delivery")(error));
         }
-        self.0.send_offsets_to_transaction(offsets, &generation.0, TIMEOUT).map_err(self.failed("sending offsets"))?;
         self.0.commit_transaction(TIMEOUT).map_err(self.failed("the commit"))?;
         Ok(delivered.noted)
     }

@@ -9,41 +9,39 @@ use std::time::{Duration, Instant};
 use rdkafka::error::KafkaError;
 use rdkafka::{Offset, TopicPartitionList};
 
-use super::{News, Options, Report, Reporter};
+use super::{Failure, News, Options, Report, Reporter};
 use crate::engine::changelog::CHECKPOINT_KEY;
 use crate::engine::{Batch, Machine, Topic};
 use crate::kafka::{Generation, Letter, Role, Transactor, Undelivered};
 
 const RECORDS_PER_CALL: usize = 1000;
+/// A producer cannot begin again until the broker has written its last commit's markers, so two
+/// take turns. One begins only when the other's commit is certain, so their order is never in doubt.
+const PRODUCERS: usize = 2;
 
-/// One producer's lifetime. It ends at its first failure, or when this is dropped.
+type Order = (Box<Batch>, Generation);
+
+/// The producers' lifetime. It ends at their first failure, or when this is dropped.
 pub struct Committer {
     pub serial: u64,
-    orders: mpsc::Sender<(Box<Batch>, Generation)>,
+    orders: mpsc::Sender<Order>,
 }
 
 impl Committer {
     pub fn start<M: Machine>(serial: u64, transactional_id: String, options: &Options, reporter: &Reporter<M>) -> Self {
-        let (orders, inbox) = mpsc::channel::<(Box<Batch>, Generation)>();
+        let (orders, inbox) = mpsc::channel::<Order>();
         let options = options.clone();
         reporter.spawn("committer", move |reporter| {
             let report = |report| reporter.tell(News::Committer(serial, report));
-            let mut transactor = Transactor::new(&options.cluster, &transactional_id)?;
-            while let Err(error) = transactor.init() {
-                tracing::warn!("cannot start transactions yet: {error}");
-                if matches!(inbox.recv_timeout(Duration::from_millis(200)), Err(RecvTimeoutError::Disconnected)) {
+            let mut desks = Vec::new();
+            for turn in 0..PRODUCERS {
+                let Some(transactor) = connect(&options, &format!("{transactional_id}-{turn}"), &inbox)? else {
                     return Ok(());
-                }
-                if Transactor::is_refused(&error) {
-                    return Err(error.into());
-                }
-                if !matches!(&error, KafkaError::Transaction(error) if error.is_retriable()) {
-                    transactor = Transactor::new(&options.cluster, &transactional_id)?;
-                }
+                };
+                desks.push(Desk::new::<M>(transactor, &options));
             }
             report(Report::Ready);
-            let desk = Desk::new::<M>(transactor, &options);
-            for (batch, generation) in inbox {
+            for ((batch, generation), desk) in inbox.iter().zip(desks.iter().cycle()) {
                 let started = Instant::now();
                 match desk.commit(&batch, &generation) {
                     Ok(checkpoint_offsets) => {
@@ -65,6 +63,24 @@ impl Committer {
         // If the thread has ended, its last report is on the way.
         self.orders.send((batch, generation)).ok();
     }
+}
+
+/// Keeps trying until it has fenced the id's last producer, or the committer has been dropped.
+fn connect(options: &Options, id: &str, inbox: &mpsc::Receiver<Order>) -> Result<Option<Transactor>, Failure> {
+    let mut transactor = Transactor::new(&options.cluster, id)?;
+    while let Err(error) = transactor.init() {
+        tracing::warn!("cannot start transactions yet: {error}");
+        if matches!(inbox.recv_timeout(Duration::from_millis(200)), Err(RecvTimeoutError::Disconnected)) {
+            return Ok(None);
+        }
+        if Transactor::is_refused(&error) {
+            return Err(error.into());
+        }
+        if !matches!(&error, KafkaError::Transaction(error) if error.is_retriable()) {
+            transactor = Transactor::new(&options.cluster, id)?;
+        }
+    }
+    Ok(Some(transactor))
 }
 
 struct Desk {

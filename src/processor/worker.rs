@@ -23,7 +23,7 @@ use crate::telemetry::Health;
 use crate::values::Time;
 
 /// Large enough to make a commit's fixed cost small, and far from the transaction timeout.
-const MAX_BATCH_RECORDS: usize = 60_000;
+const MAX_BATCH_RECORDS: usize = 40_000;
 const MIN_BATCH_RECORDS: usize = 500;
 /// A batch that is neither full nor out of input is committed at this age.
 const MAX_BATCH_AGE: Duration = Duration::from_millis(200);

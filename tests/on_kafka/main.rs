@@ -5,6 +5,7 @@ mod harness;
 mod outages;
 mod races;
 mod rebalances;
+mod released;
 mod seating;
 mod soak;
 mod texts;

@@ -9,14 +9,18 @@ const LIVE: &str = r#"maitred_partitions{state="live"}"#;
 
 /// The worker is frozen while it commits an expiry, and its call arrives after another worker has
 /// taken over and done the same.
-fn freeze_at(call: Call) {
+fn freeze_at(call: Call, producer: usize) {
     let (deployment, proxy) = (Deployment::new(1), Proxy::to(&Broker::shared()));
     let mut zombie = deployment.worker("a", &["--brokers", &proxy.address]).ready();
     let floor = |hold_seconds| {
         event("configure", json!({"tables": [{"id": "T1", "capacity": 2}], "hold_seconds": hold_seconds}))
     };
-    deployment.send(&[floor(4), join("ana"), floor(3600), join("ben")]);
-    deployment.await_caught_up();
+    // Each event has a transaction to itself, so a tick more hands the expiry to the other producer.
+    let ticks = vec![event("tick", json!({})); producer];
+    for event in ticks.into_iter().chain([floor(4), join("ana"), floor(3600), join("ben")]) {
+        deployment.publish("restaurant-events", &event);
+        deployment.await_caught_up();
+    }
     proxy.hold_before(call);
     zombie.signal(Signal::STOP);
 
@@ -34,17 +38,44 @@ fn freeze_at(call: Call) {
 
 #[test]
 fn a_worker_frozen_as_its_transaction_begins_commits_nothing() {
-    freeze_at(Call::AddPartitions);
+    freeze_at(Call::AddPartitions, 0);
 }
 
 #[test]
 fn a_worker_frozen_as_it_sends_its_offsets_commits_nothing() {
-    freeze_at(Call::SendOffsets);
+    freeze_at(Call::SendOffsets, 1);
 }
 
 #[test]
 fn a_worker_frozen_as_it_commits_commits_nothing() {
-    freeze_at(Call::Commit);
+    freeze_at(Call::Commit, 0);
+}
+
+#[test]
+fn a_worker_frozen_as_its_second_producer_commits_commits_nothing() {
+    freeze_at(Call::Commit, 1);
+}
+
+/// A worker dies with a commit on its way, which arrives when its successor has done the same work.
+#[test]
+fn a_restart_fences_both_of_a_workers_producers() {
+    let (deployment, proxy) = (Deployment::new(1), Proxy::to(&Broker::shared()));
+    deployment.send(&[one_table(3600)]);
+    // Ana's is the worker's second transaction, after the floor's, and Ben's is its first.
+    for party in ["ana", "ben"] {
+        let mut worker = deployment.worker("a", &["--brokers", &proxy.address]).ready();
+        deployment.await_caught_up();
+        proxy.hold_before_when(Call::Commit, || deployment.publish("restaurant-events", &join(party)));
+        worker.kill();
+        let mut successor = deployment.worker("a", &[]).ready();
+        deployment.await_caught_up();
+        proxy.release();
+        deployment.send(&[event("tick", json!({}))]);
+        deployment.await_caught_up();
+        successor.stop();
+    }
+    deployment.audit();
+    assert_eq!(story(&deployment.outcomes(4)[1..]), ["queued ana", "offered ana T1", "queued ben"]);
 }
 
 #[test]

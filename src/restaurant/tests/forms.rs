@@ -2,6 +2,7 @@
 
 use apache_avro::Schema;
 use apache_avro::reader::datum::GenericDatumReader;
+use apache_avro::schema_compatibility::{Compatibility, SchemaCompatibility};
 use apache_avro::types::Value as Avro;
 use apache_avro::writer::datum::GenericDatumWriter;
 use rand::rngs::SmallRng;
@@ -95,6 +96,18 @@ fn every_record_and_field_is_documented() {
         schemas.map(|file| serde_json::from_slice(&std::fs::read(file.unwrap().path()).unwrap()).unwrap()).collect();
     assert!(schemas.len() >= 9);
     schemas.iter().for_each(check);
+}
+
+#[test]
+fn each_schema_reads_and_is_read_by_its_released_one() {
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    let released: Vec<_> = root.join("tests/released/1/schemas").read_dir().unwrap().map(Result::unwrap).collect();
+    assert_eq!(released.len(), 9);
+    for file in released {
+        let [then, now] = [file.path(), root.join("schemas").join(file.file_name())]
+            .map(|path| Schema::parse_str(&std::fs::read_to_string(path).unwrap()).unwrap());
+        assert_eq!(SchemaCompatibility::mutual_read(&then, &now).unwrap(), Compatibility::Full, "{file:?}");
+    }
 }
 
 #[test]

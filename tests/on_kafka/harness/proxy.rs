@@ -64,7 +64,13 @@ impl Proxy {
 
     /// Returns once the worker has made this call and the broker has yet to see it.
     pub fn hold_before(&self, call: Call) {
+        self.hold_before_when(call, || {});
+    }
+
+    /// The same, for a worker that is idle until `prompt`.
+    pub fn hold_before_when(&self, call: Call, prompt: impl FnOnce()) {
         self.set(Trap::Request(call as i16));
+        prompt();
         self.await_held();
     }
 

@@ -1,0 +1,96 @@
+//! What users stored with a release opens, whole, in this one. Each directory of `tests/released`
+//! has one evening's topics, and a state directory from the middle of it.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use crate::harness::*;
+
+const FIRST: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/released/1");
+
+fn records(topic: &str) -> Vec<Value> {
+    json_lines(&fs::read_to_string(Path::new(FIRST).join(format!("{topic}.jsonl"))).unwrap())
+}
+
+/// Writes a topic's records at their old offsets, which the state directory refers to.
+fn plant(deployment: &Deployment, topic: &str) {
+    let write = |record: &Value| {
+        let value = record["value"].as_str().map(|text| BASE64_STANDARD.decode(text).unwrap());
+        deployment.produce(topic, Some(0), record["key"].as_str(), value.as_deref());
+    };
+    let (records, mut next_offset) = (records(topic), 0);
+    for record in &records {
+        // In a changelog a probe, which means nothing, stands in for each transaction marker.
+        let offset = record["offset"].as_u64().unwrap();
+        if let Some(probe) = records.iter().find(|record| record["key"] == "probe") {
+            (next_offset..offset).for_each(|_| write(probe));
+        }
+        write(record);
+        next_offset = offset + 1;
+    }
+}
+
+fn the_evening_goes_on(deployment: &Deployment, base: &str) {
+    plant(deployment, "restaurant-state");
+    plant(deployment, "restaurant-events");
+    // The input is a new topic, so it is read again from the start, and all of it is a repeat.
+    let worker = deployment.worker("a", &["--accept-input-loss", "--dedup-seconds", "2000000000"]).ready();
+    assert_eq!(worker.metric(&format!(r#"maitred_restores_total{{base="{base}"}}"#)), 1.0);
+    worker.await_metric("maitred_duplicates_total", records("restaurant-events").len() as f64);
+
+    let about = |kind, party: &str| event(kind, json!({"party_id": party}));
+    let free = |table: &str| event("free_table", json!({"table_id": table}));
+    deployment.send(&[about("confirm", "ben"), about("seat", "ben"), about("cancel", "gone"), free("T1"), free("T2")]);
+    let outcomes = deployment.outcomes(7);
+    assert_eq!(
+        story(&outcomes),
+        [
+            "rejected ben",
+            "seated ben T2",
+            "rejected gone",
+            "finished ana T1",
+            "offered dee T1",
+            "finished ben T2",
+            "offered cy T2"
+        ]
+    );
+    assert_eq!([&outcomes[0]["code"], &outcomes[2]["code"]], ["already_confirmed", "unknown_party"]);
+    let earlier = records("restaurant-outcomes");
+    let was_given = |id: &Value| earlier.iter().any(|outcome| outcome["reads_as"]["assignment_id"] == *id);
+    assert!(was_given(&outcomes[1]["assignment_id"]) && !was_given(&outcomes[4]["assignment_id"]));
+    let text = &deployment.tail("notifications")[0];
+    assert_eq!(
+        ["phone", "guest_name", "venue_name", "timezone"].map(|field| &text[field]),
+        ["+447700900123", "Dée", "Bistro Soho", "Europe/London"]
+    );
+}
+
+#[test]
+fn a_released_changelog_opens() {
+    the_evening_goes_on(&Deployment::new(1), "nothing");
+}
+
+#[test]
+fn a_released_state_directory_opens() {
+    let (deployment, archive) = (Deployment::new(1), Path::new(FIRST).join("state.tar.gz"));
+    fs::create_dir(deployment.path("a")).unwrap();
+    assert!(Command::new("tar").arg("-xzf").arg(archive).current_dir(deployment.path("a")).status().unwrap().success());
+    the_evening_goes_on(&deployment, "store");
+}
+
+#[test]
+fn released_events_outcomes_and_notifications_read_as_they_did() {
+    let deployment = Deployment::new(1);
+    for topic in ["restaurant-events", "restaurant-outcomes", "notifications"] {
+        plant(&deployment, topic);
+        let (now, then) = (deployment.tail(topic), records(topic));
+        assert_eq!(now.len(), then.len());
+        for (now, then) in now.iter().zip(&then) {
+            then["reads_as"].as_object().unwrap().iter().for_each(|(field, value)| assert_eq!(now[field], *value));
+        }
+    }
+}
