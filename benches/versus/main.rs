@@ -60,7 +60,7 @@ const SIZES: [Size; 3] = [
     Size {
         name: "smoke",
         events: 20_000,
-        restaurants: 40,
+        restaurants: 150,
         runs: 1,
         heaps: &[512],
         step: Duration::from_secs(1),

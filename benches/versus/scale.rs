@@ -68,6 +68,7 @@ fn level_off(workload: &Workload) -> Result<()> {
     let window = (seconds / 5.0).ceil() as u32;
     let mut running = Contender::Maitred.start(&stage, "a", window, &[])?;
     let mut samples = Vec::new();
+    fs::create_dir_all(stage.dir.path().join("a"))?;
     thread::scope(|scope| {
         let feeder = scope.spawn(|| stage.feed(workload, 0..workload.len(), LEVELLING_RATE, &AtomicBool::new(false)));
         while !feeder.is_finished() {
