@@ -11,7 +11,7 @@ use crate::stage::{Stage, brokers};
 
 #[derive(Clone)]
 pub enum Contender {
-    /// With its default settings.
+    /// With its default settings, and a fixed name as Streams has.
     Maitred,
     Streams(Streams),
     Floor(floor::Plan),
@@ -95,6 +95,8 @@ impl Contender {
                 let flags = [
                     "--state-dir",
                     &state_dir,
+                    "--worker-id",
+                    worker,
                     "--metrics-addr",
                     "127.0.0.1:0",
                     "--dedup-seconds",
@@ -108,7 +110,7 @@ impl Contender {
                 java.args([
                     format!("-Xms{heap_mib}m"),
                     format!("-Xmx{heap_mib}m"),
-                    format!("-cp"),
+                    "-cp".into(),
                     format!("{built}/classes:{built}/dependency/*"),
                 ]);
                 // G1 keeps pauses short, and the parallel collector does more work in all.

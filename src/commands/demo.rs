@@ -57,6 +57,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         engine,
         room_for_dead_letters: ROOM_FOR_DEAD_LETTERS,
         snapshot_interval: Duration::from_secs(10),
+        worker_id: None,
         watch_topics: false,
     };
     let courier = SmsSender::new(Provider::Console, Limits::DEFAULT);

@@ -6,7 +6,7 @@ use clap::builder::BoolishValueParser;
 use super::flags::{Dedup, Hashing, Venues};
 use super::service::{self, Service};
 use crate::engine::{self, Machine, Routing};
-use crate::kafka::{Admin, Cluster, Role};
+use crate::kafka::{self, Admin, Cluster, Role};
 use crate::processor::{self, Options};
 use crate::restaurant::Restaurant;
 use crate::wire::Format;
@@ -19,6 +19,10 @@ pub struct Args {
     /// This worker's own directory; it makes restarts fast, and can always be rebuilt
     #[arg(long, env = "MAITRED_STATE_DIR", default_value = "maitred-state", value_name = "DIR")]
     state_dir: PathBuf,
+
+    /// A name that no other worker has; with it, one that has lost its disk resumes without a timeout
+    #[arg(long, env = "MAITRED_WORKER_ID", value_name = "NAME", value_parser = worker_id)]
+    worker_id: Option<String>,
 
     /// How outcomes and notifications are written
     #[arg(long, env = "MAITRED_OUTPUT_FORMAT", default_value = "avro")]
@@ -43,6 +47,10 @@ pub struct Args {
 
     #[command(flatten)]
     cluster: Cluster,
+}
+
+fn worker_id(text: &str) -> Result<String, &'static str> {
+    if text.is_empty() { Err("it is empty") } else { kafka::legal_name(text) }
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
@@ -80,6 +88,7 @@ async fn options<M: Machine>(args: Args) -> anyhow::Result<Options> {
         snapshot_interval: Duration::from_secs(args.snapshot_seconds.into()),
         cluster: args.cluster,
         state_dir: args.state_dir,
+        worker_id: args.worker_id,
         engine,
         watch_topics: true,
     })

@@ -35,7 +35,7 @@ pub struct Cluster {
     pub brokers: String,
 
     /// Begins every topic name, group id and transactional id
-    #[arg(long, env = "MAITRED_TOPIC_PREFIX", default_value = "maitred.", value_name = "PREFIX", value_parser = prefix)]
+    #[arg(long, env = "MAITRED_TOPIC_PREFIX", default_value = "maitred.", value_name = "PREFIX", value_parser = legal_name)]
     pub topic_prefix: String,
 }
 
@@ -64,7 +64,7 @@ impl From<KafkaError> for Error {
     }
 }
 
-fn prefix(text: &str) -> Result<String, &'static str> {
+pub fn legal_name(text: &str) -> Result<String, &'static str> {
     let legal = text.len() <= 200 && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
     legal
         .then(|| text.to_owned())

@@ -27,6 +27,8 @@ use crate::kafka::{self, Cluster, Undelivered};
 pub struct Options {
     pub cluster: Cluster,
     pub state_dir: PathBuf,
+    /// In place of the one that the state directory keeps.
+    pub worker_id: Option<String>,
     pub engine: engine::Config,
     pub room_for_dead_letters: usize,
     /// How far the store may fall behind, which is about how much changelog a crash must re-read.
@@ -50,12 +52,13 @@ pub enum Failure {
     )]
     InputLost { partition: i32, wanted: i64, first: i64, end: i64 },
     #[error(
-        "this worker was fenced three times in a minute. Either another worker runs on a clone of its state directory, \
-         and one of the two needs an empty one; or its transactions time out, because it or the broker keeps stalling"
+        "this worker was fenced three times in a minute. Either another worker has its --worker-id or a clone of its state \
+         directory, and one of the two needs its own; or its transactions time out, because it or the broker keeps stalling"
     )]
     FencedAgain,
     #[error(
-        "another worker has joined with this one's id, so it runs on a clone of this state directory. Give one of the two an empty directory"
+        "another worker has joined with this one's id, so it has the same --worker-id or a clone of this state directory. \
+         Give each its own"
     )]
     Replaced,
     #[error("the topic {topic} {change}")]

@@ -38,7 +38,7 @@ pub fn run<M: Machine>(options: Options, health: Health, stop: &CancellationToke
     let dir = StateDir::open(&options.state_dir)?;
     let cluster = &options.cluster;
     let (group, input) = (cluster.processor_group(M::VENUE), cluster.topic(Role::Events(M::VENUE)));
-    let id = format!("{group}-{}", dir.worker_id);
+    let id = format!("{group}-{}", options.worker_id.as_ref().unwrap_or(&dir.worker_id));
     tracing::info!(worker = id, "starting");
 
     let (reporter, news) = Reporter::<M>::to_this_thread();

@@ -150,3 +150,14 @@ fn two_live_workers_with_one_id_do_not_both_go_on() {
     load.verify();
     clone.stop();
 }
+
+#[test]
+fn a_worker_with_anothers_name_takes_its_place_with_no_disk() {
+    let deployment = Deployment::new(2);
+    let load = Load::start(&deployment);
+    let mut original = deployment.worker("a", &["--worker-id", "pod-0"]).ready();
+    deployment.await_progress();
+    let _replacement = deployment.worker("b", &["--worker-id", "pod-0"]);
+    original.fails_saying(&["--worker-id"]);
+    load.verify();
+}
