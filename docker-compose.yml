@@ -26,7 +26,8 @@ services:
       - --advertise-kafka-addr=internal://redpanda:29092,external://localhost:9092
       - --rpc-addr=redpanda:33145
       - --advertise-rpc-addr=redpanda:33145
-      - --set=redpanda.auto_create_topics_enabled=false
+      - --set
+      - redpanda.auto_create_topics_enabled=false
     ports: ["127.0.0.1:9092:9092"]
     volumes: ["redpanda:/var/lib/redpanda/data"]
     healthcheck:

@@ -86,7 +86,7 @@ pub enum Rule {
 pub fn check(evidence: &Evidence, dedup_window_ms: i64) -> Findings {
     let mut findings = Findings::default();
     let causes = answers::check(evidence, dedup_window_ms, &mut findings);
-    let offers = tables::check(&evidence.outcomes, &causes, &mut findings);
+    let offers = tables::check(evidence, &causes, &mut findings);
     texts::check(evidence, &offers, &mut findings);
     findings
 }

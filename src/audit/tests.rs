@@ -100,6 +100,13 @@ fn input_that_is_yet_to_be_processed_is_only_counted() {
 }
 
 #[test]
+fn a_reading_that_ends_inside_a_transaction_is_no_breach() {
+    let mut evidence = Evidence { processed_to: 0, notified_to: 0, ..clean() };
+    evidence.outcomes.records.truncate(10);
+    assert_eq!(check(&evidence, WINDOW_MS).breaches.len(), 0);
+}
+
+#[test]
 fn a_second_answer_is_caught() {
     let again = |place: usize| move |it: &mut Evidence| it.outcomes.records.push(it.outcomes.records[place].clone());
     assert_eq!(broken(again(5)), [Rule::InputAnsweredTwice]);

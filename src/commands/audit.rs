@@ -36,7 +36,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let (cluster, admin) = (&args.cluster, Admin::new(&args.cluster)?);
-    let routing = Routing { partitions: admin.describe(EVENTS)?.partitions, partitioner: args.hashing.partitioner };
+    let input = admin.describe(EVENTS)?;
+    let routing = Routing { partitions: input.partitions, partitioner: args.hashing.partitioner };
     Role::all_for(Restaurant::VENUE).into_iter().try_for_each(|role| admin.describe(role).map(drop))?;
     let reader = Reader::new(cluster, &cluster.processor_group(Restaurant::VENUE))?;
 
@@ -45,7 +46,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let (mut inputs, mut outcomes, mut texts, mut breaches, mut pending, mut beyond_retention) = (0, 0, 0, 0, 0, 0);
     for partition in 0..routing.partitions {
         let mut witness = Witness { reader: &reader, cluster, partition, unreadable: Findings::default() };
-        let evidence = witness.gather(routing)?;
+        let evidence = witness.gather(routing, &input.id)?;
         let mut findings = audit::check(&evidence, args.dedup.window_ms());
         findings.breaches.append(&mut witness.unreadable.breaches);
         for breach in findings.breaches.iter().take(MAX_SHOWN_PER_PARTITION) {
@@ -78,7 +79,7 @@ struct Witness<'a> {
 }
 
 impl Witness<'_> {
-    fn gather(&mut self, routing: Routing) -> Result<Evidence, kafka::Error> {
+    fn gather(&mut self, routing: Routing, input_id: &str) -> Result<Evidence, kafka::Error> {
         let events = self.cluster.topic(EVENTS);
         Ok(Evidence {
             processed_to: self.reader.committed_offset(&events, self.partition)?.unwrap_or(0),
@@ -87,7 +88,8 @@ impl Witness<'_> {
             notifications: self
                 .read(Role::Notifications, |record| Some(notification::CODEC.decode(record.payload())))?,
             dead_letters: self.read(Role::DeadLetters, |record| {
-                let is_of_input = kafka::header(record, "origin_topic") == Some(&events);
+                let is_of_input = kafka::header(record, "origin_topic") == Some(&events)
+                    && kafka::header(record, "origin_topic_id").is_none_or(|id| id == input_id);
                 kafka::header(record, "origin_offset")?.parse().ok().filter(|_| is_of_input).map(Ok)
             })?,
             inputs: self.read(EVENTS, |record| {

@@ -22,7 +22,7 @@ pub use changelog::{EntityId, Mark};
 pub use machine::{Event, Machine, Turn};
 pub use partition::{Applied, Config, Input, Partition};
 pub use replay::Replay;
-pub use restore::{Restore, RestoreError, Verdict};
+pub use restore::{Restore, RestoreError, Verdict, check_routing};
 pub use routing::{Partitioner, Routing};
 pub use snapshot::Snapshot;
 pub use tally::{Measure, Series, Tally};

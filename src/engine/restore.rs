@@ -13,6 +13,7 @@ use super::changelog::{self, CHECKPOINT, Checkpoint, Damage, EntityId, Key, Mark
 use super::ledger::Ledger;
 use super::machine::Machine;
 use super::partition::{Config, Partition, StoreIs};
+use super::routing::Routing;
 use super::snapshot::{self, Shelf};
 use super::venue::Venue;
 use crate::values::Id;
@@ -29,6 +30,8 @@ pub struct Restore<M: Machine> {
     damage: Option<Damage>,
     /// The committed mark for which the changelog was already read on once.
     awaited: Option<Option<Mark>>,
+    /// The checkpoint that the store had reached, which shows that it was once committed.
+    stored: Option<Mark>,
 }
 
 /// What the changelog is read on top of.
@@ -38,9 +41,7 @@ enum Base<M: Machine> {
         checkpoint_offset: Option<i64>,
     },
     /// The second and last try.
-    Nothing {
-        store_had_state: bool,
-    },
+    Nothing,
 }
 
 #[derive(Default)]
@@ -66,8 +67,8 @@ pub enum Verdict<M: Machine> {
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum RestoreError {
     #[error(
-        "the changelog has lost state: the group committed checkpoint {0}, which is not in it. The state topic was \
-         deleted, recreated or trimmed. Restore that topic from a copy, or start afresh under a new --topic-prefix"
+        "the changelog has lost state: checkpoint {0} was committed, and is not in it. The state topic was \
+         deleted, recreated or trimmed. Restore that topic from a whole copy, or start afresh under a new --topic-prefix"
     )]
     ChangelogLost(Mark),
     #[error(
@@ -124,6 +125,7 @@ impl<M: Machine> Restore<M> {
             entities_follow_checkpoint: false,
             damage: None,
             awaited: None,
+            stored: None,
         }
     }
 
@@ -148,7 +150,7 @@ impl<M: Machine> Restore<M> {
         match self.base {
             Base::Memory(_) => "memory",
             Base::Store { checkpoint_offset: Some(_) } => "store",
-            Base::Store { checkpoint_offset: None } | Base::Nothing { .. } => "nothing",
+            Base::Store { checkpoint_offset: None } | Base::Nothing => "nothing",
         }
     }
 
@@ -175,19 +177,15 @@ impl<M: Machine> Restore<M> {
             return Verdict::ReadOn(self);
         }
         let checkpoint_offset = self.checkpoint.as_ref().map(|(_, offset)| *offset);
-        let store_had_state = match self.base {
-            Base::Memory(partition) => {
-                let read = self.checkpoint.as_ref().map(|(checkpoint, _)| checkpoint);
-                let is_current = !unfinished && self.damage.is_none() && read == Some(partition.checkpoint());
-                return if is_current { Verdict::Ready { partition, checkpoint_offset } } else { Verdict::UseStore };
-            }
-            Base::Store { checkpoint_offset } => checkpoint_offset.is_some(),
-            Base::Nothing { store_had_state } => store_had_state,
-        };
-        match self.build(committed, store_id, store_had_state) {
+        if let Base::Memory(partition) = self.base {
+            let read = self.checkpoint.as_ref().map(|(checkpoint, _)| checkpoint);
+            let is_current = !unfinished && self.damage.is_none() && read == Some(partition.checkpoint());
+            return if is_current { Verdict::Ready { partition, checkpoint_offset } } else { Verdict::UseStore };
+        }
+        match self.build(committed, store_id) {
             Ok(partition) => Verdict::Ready { partition: Box::new(partition), checkpoint_offset },
             Err(error) if error.may_pass() && matches!(self.base, Base::Store { .. }) => {
-                let again = Self::on(Base::Nothing { store_had_state }, 0, self.number, self.config);
+                let again = Self { stored: self.stored, ..Self::on(Base::Nothing, 0, self.number, self.config) };
                 Verdict::StartOver(Box::new(again))
             }
             Err(error) => Verdict::Stop(error),
@@ -210,8 +208,9 @@ impl<M: Machine> Restore<M> {
                 }
             }
             Key::Checkpoint | Key::Probe => {
-                self.next_offset = snapshot::checkpoint_offset(value)?;
-                self.base = Base::Store { checkpoint_offset: Some(self.next_offset) };
+                let (checkpoint, offset) = snapshot::position(value)?;
+                (self.next_offset, self.stored) = (offset, Some(checkpoint.mark()));
+                self.base = Base::Store { checkpoint_offset: Some(offset) };
             }
         }
         Ok(())
@@ -239,20 +238,17 @@ impl<M: Machine> Restore<M> {
         Ok(())
     }
 
-    fn build(
-        &mut self,
-        committed: Option<Mark>,
-        store_id: i64,
-        store_had_state: bool,
-    ) -> Result<Partition<M>, RestoreError> {
+    fn build(&mut self, committed: Option<Mark>, store_id: i64) -> Result<Partition<M>, RestoreError> {
         if let Some(damage) = self.damage.take() {
             return Err(damage.into());
         }
-        if let Some(mark) = committed.filter(|mark| !self.has_reached(*mark)) {
+        let history = self.checkpoint.as_ref().map(|(last, _)| last.store_id);
+        let stored = self.stored.filter(|mark| Some(mark.store_id) == history);
+        if let Some(mark) = committed.into_iter().chain(stored).find(|mark| !self.has_reached(*mark)) {
             return Err(RestoreError::ChangelogLost(mark));
         }
         let Some((mut checkpoint, offset)) = self.checkpoint.take() else {
-            return match (store_had_state, self.venues.is_empty()) {
+            return match (self.stored.is_some(), self.venues.is_empty()) {
                 (true, _) => Err(RestoreError::UnknownHistory),
                 (false, false) => Err(RestoreError::WrongDigest),
                 (false, true) => Ok(Partition::first(self.number, self.config.clone(), store_id)),
@@ -289,18 +285,24 @@ impl<M: Machine> Restore<M> {
     /// Answers whether the input topic is another one, which the operator has accepted.
     fn check_input(&self, checkpoint: &Checkpoint) -> Result<bool, RestoreError> {
         let Config { routing, input_topic_id, accept_input_loss, .. } = &self.config;
-        if checkpoint.partitions != routing.partitions {
-            return Err(RestoreError::PartitionsChanged { was: checkpoint.partitions, is: routing.partitions });
-        }
-        if checkpoint.partitioner != routing.partitioner.to_string() {
-            return Err(RestoreError::PartitionerChanged(checkpoint.partitioner.clone()));
-        }
+        check_routing(*routing, checkpoint.partitions, &checkpoint.partitioner)?;
         let both_known = !input_topic_id.is_empty() && !checkpoint.input_topic_id.is_empty();
         match both_known && checkpoint.input_topic_id != input_topic_id {
             true if !accept_input_loss => Err(RestoreError::InputRecreated),
             is_new => Ok(is_new),
         }
     }
+}
+
+/// Compares a worker's routing with that by which some state was written.
+pub fn check_routing(routing: Routing, partitions: i32, partitioner: &str) -> Result<(), RestoreError> {
+    if partitions != routing.partitions {
+        return Err(RestoreError::PartitionsChanged { was: partitions, is: routing.partitions });
+    }
+    if partitioner != routing.partitioner.to_string() {
+        return Err(RestoreError::PartitionerChanged(partitioner.into()));
+    }
+    Ok(())
 }
 
 impl StoredVenue {

@@ -76,8 +76,10 @@ pub fn unshelve<'a>(shelf: &mut &'a [u8]) -> Result<(EntityId, &'a [u8]), Damage
     Ok((entity, stored))
 }
 
-/// The changelog offset of the checkpoint that the store has reached.
-pub fn checkpoint_offset(position: &[u8]) -> Result<i64, Damage> {
-    let offset = position.first_chunk().map(|offset| i64::from_le_bytes(*offset));
-    offset.filter(|offset| *offset >= 0).ok_or_else(|| Damage::unreadable("the store's position is cut short"))
+/// The checkpoint that the store has reached, and its changelog offset.
+pub fn position(stored: &[u8]) -> Result<(Checkpoint, i64), Damage> {
+    match stored.split_first_chunk().map(|(offset, checkpoint)| (checkpoint, i64::from_le_bytes(*offset))) {
+        Some((checkpoint, offset @ 0..)) => Ok((changelog::read(&CHECKPOINT, checkpoint)?, offset)),
+        _ => Err(Damage::unreadable("the store's position is cut short")),
+    }
 }

@@ -12,6 +12,8 @@ const HEADER_ALLOWANCE: usize = 8 * 1024;
 
 pub struct Letter<'a> {
     pub topic: &'a str,
+    /// Tells the topic from an earlier one of its name. Empty if it is not known.
+    pub topic_id: &'a str,
     pub partition: i32,
     pub offset: i64,
     pub key: Option<&'a [u8]>,
@@ -39,8 +41,10 @@ impl<'a> Letter<'a> {
             ("origin_partition", &partition),
             ("origin_offset", &offset),
         ];
-        let headers =
-            headers.into_iter().chain(((key, value) != (self.key, self.value)).then_some(("truncated", "true")));
+        let headers = headers
+            .into_iter()
+            .chain((!self.topic_id.is_empty()).then_some(("origin_topic_id", self.topic_id)))
+            .chain(((key, value) != (self.key, self.value)).then_some(("truncated", "true")));
         let headers =
             headers.fold(OwnedHeaders::new(), |all, (key, value)| all.insert(Header { key, value: Some(value) }));
         BaseRecord { key, payload: value, ..BaseRecord::with_opaque_to(dead_letters, opaque).headers(headers) }

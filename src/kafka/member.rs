@@ -26,6 +26,8 @@ pub struct Generation(pub(super) Arc<ConsumerGroupMetadata>);
 
 pub enum Polled<'a> {
     Record(BorrowedMessage<'a>),
+    /// A partition has been read to its end, which may have had only transaction markers.
+    End(i32),
     /// All of the member's partitions. Without a generation they are already being taken away.
     Assigned(Vec<i32>, Option<Generation>),
     /// Answer with [`Member::release`]. If they are `lost`, another member may have them already.
@@ -49,6 +51,7 @@ impl Member {
             // Eager rebalancing: every change of generation takes all partitions away first.
             .set("partition.assignment.strategy", "range")
             .set("auto.offset.reset", "error")
+            .set("enable.partition.eof", "true")
             .set("session.timeout.ms", "6000")
             .set("heartbeat.interval.ms", "500")
             // A fetched record takes five times its size in memory, so little is fetched ahead.
@@ -70,6 +73,7 @@ impl Member {
         for _ in 0..2 {
             match self.consumer.poll(Duration::ZERO) {
                 Some(Ok(record)) => return Polled::Record(record),
+                Some(Err(KafkaError::PartitionEOF(partition))) => return Polled::End(partition),
                 Some(Err(error)) => return self.judge(error),
                 None => {}
             }

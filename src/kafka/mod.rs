@@ -115,6 +115,11 @@ impl Cluster {
     pub fn onlooker(&self, group: &str) -> Result<Onlooker, Error> {
         Ok(self.consumer_config(group).create_with_context(Logged)?)
     }
+
+    /// An onlooker that does not wait for open transactions, and so may see older offsets.
+    pub fn hasty_onlooker(&self, group: &str) -> Result<Onlooker, Error> {
+        Ok(self.consumer_config(group).set("isolation.level", "read_uncommitted").create_with_context(Logged)?)
+    }
 }
 
 pub type Onlooker = BaseConsumer<Logged>;

@@ -11,8 +11,9 @@ use rdkafka::{Offset, TopicPartitionList};
 
 use super::{Failure, News, Options, Report, Reporter};
 use crate::engine::changelog::CHECKPOINT_KEY;
-use crate::engine::{Batch, Machine, Topic};
+use crate::engine::{Batch, Machine, Routing, Topic};
 use crate::kafka::{Generation, Letter, Role, Transactor, Undelivered};
+use crate::values::Id;
 
 const RECORDS_PER_CALL: usize = 1000;
 /// A producer cannot begin again until the broker has written its last commit's markers, so two
@@ -86,6 +87,8 @@ fn connect(options: &Options, id: &str, inbox: &mpsc::Receiver<Order>) -> Result
 struct Desk {
     transactor: Transactor,
     events: String,
+    events_id: Id,
+    routing: Routing,
     topics: [(Topic, CString); 3],
     dead_letters: String,
     room_for_dead_letters: usize,
@@ -97,7 +100,16 @@ impl Desk {
             Role::all_for(M::VENUE).map(|role| options.cluster.topic(role));
         let topics = [(Topic::Notifications, notifications), (Topic::Outcomes, outcomes), (Topic::State, state)];
         let topics = topics.map(|(topic, name)| (topic, CString::new(name).expect("a topic's name has no NUL")));
-        Self { transactor, events, topics, dead_letters, room_for_dead_letters: options.room_for_dead_letters }
+        let (events_id, routing) = (options.engine.input_topic_id.clone(), options.engine.routing);
+        Self {
+            transactor,
+            events,
+            events_id,
+            routing,
+            topics,
+            dead_letters,
+            room_for_dead_letters: options.room_for_dead_letters,
+        }
     }
 
     fn commit(&self, batch: &Batch, generation: &Generation) -> Result<HashMap<i32, i64>, Undelivered> {
@@ -118,6 +130,7 @@ impl Desk {
         for dead in &batch.dead_letters {
             let letter = Letter {
                 topic: &self.events,
+                topic_id: &self.events_id,
                 partition: dead.partition,
                 offset: dead.offset,
                 key: dead.key.as_deref(),
@@ -127,11 +140,11 @@ impl Desk {
             self.transactor
                 .send(letter.record(&self.dead_letters, self.room_for_dead_letters, 0).partition(dead.partition))?;
         }
-        let mut offsets = TopicPartitionList::new();
+        let (mut offsets, Routing { partitions, partitioner }) = (TopicPartitionList::new(), self.routing);
         for progress in &batch.progress {
             let mut entry = offsets.add_partition(&self.events, progress.partition);
             entry.set_offset(Offset::Offset(progress.next_offset)).expect("an input position is never negative");
-            entry.set_metadata(progress.mark.to_string());
+            entry.set_metadata(format!("{}:{partitions}:{partitioner}", progress.mark));
         }
         self.transactor.commit(&offsets, generation)
     }

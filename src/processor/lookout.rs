@@ -1,4 +1,4 @@
-//! Stops the worker if the input or the changelog is changed under it.
+//! Stops the worker if the input or the changelog is changed under it, or any of its topics is deleted.
 
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
@@ -18,7 +18,7 @@ impl Lookout {
     pub fn start<M: Machine>(cluster: &Cluster, reporter: &Reporter<M>) -> Result<Self, Failure> {
         let (cluster, admin) = (cluster.clone(), Admin::new(cluster)?);
         let mut watched = Vec::new();
-        for role in [Role::Events(M::VENUE), Role::State(M::VENUE)] {
+        for role in Role::all_for(M::VENUE) {
             watched.push((role, admin.describe(role)?, false));
         }
         let (alive, dropped) = mpsc::channel();
@@ -26,7 +26,7 @@ impl Lookout {
             while dropped.recv_timeout(ROUND) == Err(RecvTimeoutError::Timeout) {
                 for (role, at_start, suspect) in &mut watched {
                     // A broker that is catching up can be wrong once.
-                    match change(at_start, admin.describe(*role)) {
+                    match change(*role, at_start, admin.describe(*role)) {
                         Some(change) if *suspect => {
                             return Err(Failure::TopicChanged { topic: cluster.topic(*role), change });
                         }
@@ -40,8 +40,9 @@ impl Lookout {
     }
 }
 
-fn change(at_start: &TopicFacts, now: Result<TopicFacts, kafka::Error>) -> Option<String> {
+fn change(role: Role, at_start: &TopicFacts, now: Result<TopicFacts, kafka::Error>) -> Option<String> {
     match now {
+        Ok(_) if !matches!(role, Role::Events(_) | Role::State(_)) => None,
         Ok(now) if now.id != at_start.id => {
             Some("was deleted and recreated. Start the worker again: it will say what is missing, and how to go on".into())
         }

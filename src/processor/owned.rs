@@ -28,7 +28,7 @@ pub struct Live<M: Machine> {
     pub partition: Box<Partition<M>>,
     /// The input offset that has been committed.
     pub committed: i64,
-    /// Whether a record has come since fetching last began.
+    /// Whether anything has come since fetching last began. Until then the consumer's position may be an old one.
     pub heard: bool,
     pub ticked_at: Option<Instant>,
     in_flight: bool,

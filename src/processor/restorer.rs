@@ -40,6 +40,7 @@ impl<M: Machine> Restorer<M> {
         let cluster = &options.cluster;
         let mut desk = Desk {
             consumer: cluster.onlooker(&cluster.processor_group(M::VENUE))?,
+            routing_witness: Some(cluster.hasty_onlooker(&cluster.processor_group(M::VENUE))?),
             events: cluster.topic(Role::Events(M::VENUE)),
             state: cluster.topic(Role::State(M::VENUE)),
             config: options.engine.clone(),
@@ -73,6 +74,8 @@ impl<M: Machine> Restorer<M> {
 
 struct Desk<M: Machine> {
     consumer: Onlooker,
+    /// Gone once the routing has been checked.
+    routing_witness: Option<Onlooker>,
     events: String,
     state: String,
     config: engine::Config,
@@ -160,7 +163,7 @@ impl<M: Machine> Desk<M> {
     }
 
     /// Moves a job on by one step, if it can. Answers `None` once it is done.
-    fn advance(&self, number: i32, mut job: Job<M>, reporter: &Reporter<M>) -> Result<Option<Job<M>>, Failure> {
+    fn advance(&mut self, number: i32, mut job: Job<M>, reporter: &Reporter<M>) -> Result<Option<Job<M>>, Failure> {
         let next_offset = job.restore.next_offset();
         match &job.step {
             Step::Probing(answer) => match answer.try_recv() {
@@ -183,7 +186,9 @@ impl<M: Machine> Desk<M> {
             }
             Step::Reading { .. } => {}
             Step::Asking => {
-                if let Ok(mark) = self.committed_mark(number) {
+                if let Ok(mark) = self.committed_mark(number)
+                    && (mark.is_some() || self.routing_agrees(number)?)
+                {
                     return self.conclude(number, job, mark, reporter);
                 }
             }
@@ -197,6 +202,25 @@ impl<M: Machine> Desk<M> {
         let list = self.consumer.committed_offsets(one(&self.events, number, 0)?, ASKING)?;
         let committed = &list.elements()[0];
         committed.error().map(|()| committed.metadata().parse().ok())
+    }
+
+    /// A partition with no history has no checkpoint to show that the routing has changed, so the
+    /// others' committed offsets are asked. Answers `false` if the group has yet to say.
+    fn routing_agrees(&mut self, number: i32) -> Result<bool, Failure> {
+        let Some(witness) = &self.routing_witness else { return Ok(true) };
+        let mut all = TopicPartitionList::new();
+        all.add_partition_range(&self.events, 0, self.config.routing.partitions - 1);
+        let Ok(all) = witness.committed_offsets(all, ASKING) else { return Ok(false) };
+        for committed in all.elements() {
+            // The first two fields are the mark.
+            let mut fields = committed.metadata().split(':').skip(2);
+            if let (Some(Ok(partitions)), Some(partitioner)) = (fields.next().map(str::parse), fields.next()) {
+                engine::check_routing(self.config.routing, partitions, partitioner)
+                    .map_err(|why| Failure::Restore { partition: number, why })?;
+            }
+        }
+        self.routing_witness = None;
+        Ok(true)
     }
 
     fn conclude(

@@ -162,6 +162,10 @@ impl<M: Machine> Worker<'_, M> {
                     }
                     continue;
                 }
+                Polled::End(number) => {
+                    self.owned.live.entry(number).and_modify(|live| live.heard = true);
+                    continue;
+                }
                 Polled::Nothing => return Ok(true),
                 Polled::Assigned(partitions, generation) => {
                     tracing::info!(?partitions, "assigned");

@@ -31,7 +31,7 @@ pub struct RestaurantEvent {
     pub table_id: Option<Text>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub size: Option<Count>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "Text::or_noise", skip_serializing_if = "Option::is_none")]
     pub phone: Option<Text>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<Text>,
@@ -69,7 +69,7 @@ impl RestaurantEvent {
         Self { kind: kind.into(), restaurant_id: restaurant_id.into(), event_id: event_id.into(), ..Self::default() }
     }
 
-    /// Fields that the event's type does not use are ignored.
+    /// The values of fields that the event's type does not use are ignored.
     pub fn check(mut self) -> Result<Event<Command>, BadRecord> {
         let command = self.command()?;
         Ok(Event {

@@ -72,7 +72,8 @@ impl Restaurant {
         let (Some(phone), Stage::Notified { table, serial, .. }) = (visit.phone, visit.stage) else { return };
         let assignment_id = turn.public_id(serial);
         turn.notify(Notification {
-            notification_id: format_compact!("{assignment_id}-{kind}"),
+            // Serials begin again in a new deployment, which may share its provider with the old one.
+            notification_id: format_compact!("{assignment_id}-{:x}-{kind}", visit.joined_at.ms()),
             kind: Id::const_new(kind),
             phone,
             expires_at,

@@ -6,6 +6,9 @@ use compact_str::CompactString;
 use rlibphonenumber::{NumberLengthType, ParseError, PhoneNumber, PhoneNumberFormat, Region};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+/// Far above any number, however it is spaced.
+const MAX_BYTES: usize = 250;
+
 /// A number that can be texted, as its E.164 digits.
 ///
 /// It prints masked, so that no log line can leak it; [`Phone::e164`] gives it whole.
@@ -27,6 +30,8 @@ pub enum Unusable {
     WrongLength,
     #[error("it has an extension")]
     Extension,
+    #[error("it has words after its digits")]
+    Words,
 }
 
 impl Phone {
@@ -35,12 +40,20 @@ impl Phone {
     /// Only its length is checked: tables of assigned ranges lag behind the carriers, and a guest
     /// with a new number should still get a text.
     pub fn parse(text: &str, region: Option<PhoneRegion>) -> Result<Self, Unusable> {
+        // The library panics on some misplaced parameters of a `tel:` URI, which no guest types.
+        if text.len() > MAX_BYTES || text.contains(";phone-context=") {
+            return Err(Unusable::NotANumber);
+        }
         let number = PhoneNumber::parse(text, region.map(|region| region.0)).map_err(|error| match error {
             ParseError::InvalidCountryCode if region.is_none() && !text.contains('+') => Unusable::NoRegion,
             _ => Unusable::NotANumber,
         })?;
         if number.extension.is_some() {
             return Err(Unusable::Extension);
+        }
+        // From three letters on, the library dials them, and so would text a stranger.
+        if text.chars().skip_while(|sign| !sign.is_numeric()).filter(char::is_ascii_alphabetic).count() >= 3 {
+            return Err(Unusable::Words);
         }
         if number.is_possible_with_reason() != Ok(NumberLengthType::IsPossible) {
             return Err(Unusable::WrongLength);
@@ -110,6 +123,10 @@ impl fmt::Display for PhoneRegion {
 
 #[cfg(test)]
 mod tests {
+    use rand::SeedableRng;
+    use rand::rngs::SmallRng;
+    use rand::seq::IndexedRandom;
+
     use super::*;
 
     fn parse(text: &str, region: Option<&str>) -> Result<CompactString, Unusable> {
@@ -121,6 +138,7 @@ mod tests {
         assert_eq!(parse("07700 900123", Some("GB")).unwrap(), "+447700900123");
         assert_eq!(parse("+44 (0)7700 900123", None).unwrap(), "+447700900123");
         assert_eq!(parse("(202) 555-0143", Some("us")).unwrap(), "+12025550143");
+        assert_eq!(parse("Mobile: 202-555-0143 (m)", Some("US")).unwrap(), "+12025550143");
         assert_eq!(parse("+39 06 6988 4857", None).unwrap(), "+390669884857");
     }
 
@@ -130,6 +148,21 @@ mod tests {
         assert_eq!(parse("ask at the bar", Some("GB")), Err(Unusable::NotANumber));
         assert_eq!(parse("555-0143", Some("US")), Err(Unusable::WrongLength));
         assert_eq!(parse("+1 202 555 0143 ext. 9", None), Err(Unusable::Extension));
+        assert_eq!(parse("+49 171 2345678 Tom", None), Err(Unusable::Words));
+        assert_eq!(parse("2025550143;phone-context=+1;tel:", Some("US")), Err(Unusable::NotANumber));
+    }
+
+    #[test]
+    fn no_jumble_causes_a_panic() {
+        let parts =
+            "tel:|;phone-context=|;isub=|;ext=|+|＋|1|44|0|00|011|2025550143|٣|９|²|x|#|~|,|(|)|/| |é|доб|ABC|𝟗";
+        let (parts, mut rng): (Vec<_>, _) = (parts.split('|').collect(), SmallRng::seed_from_u64(1));
+        let mut usable = 0;
+        for turn in 0..10_000 {
+            let text: String = (0..=turn % 7).filter_map(|_| parts.choose(&mut rng).copied()).collect();
+            usable += usize::from(parse(&text, [None, Some("US"), Some("BR"), Some("AR")][turn % 4]).is_ok());
+        }
+        assert!(usable > 0, "some jumbles get through every step");
     }
 
     #[test]

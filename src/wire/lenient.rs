@@ -15,6 +15,19 @@ pub struct Text(pub CompactString);
 #[serde(transparent)]
 pub struct Count(pub i32);
 
+impl Text {
+    /// For a field whose faults must not cost the whole record: a value of any other type reads as `?`.
+    pub fn or_noise<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Self>, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(untagged)]
+        enum Any {
+            Text(Text),
+            Noise(de::IgnoredAny),
+        }
+        Ok(Option::deserialize(deserializer)?.map(|any| if let Any::Text(text) = any { text } else { "?".into() }))
+    }
+}
+
 impl From<&str> for Text {
     fn from(text: &str) -> Self {
         Self(text.into())
@@ -46,6 +59,15 @@ impl de::Visitor<'_> for TextVisitor {
 
     fn visit_i64<E: de::Error>(self, number: i64) -> Result<Text, E> {
         Ok(Text(number.to_compact_string()))
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Text, E> {
+        // Beyond 2^53 the digits that were written are no longer known.
+        if number.fract() == 0.0 && number.abs() < 2f64.powi(53) {
+            self.visit_i64(number as i64)
+        } else {
+            Err(E::invalid_value(de::Unexpected::Float(number), &self))
+        }
     }
 }
 

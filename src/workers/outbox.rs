@@ -70,6 +70,10 @@ fn serve<'a, C: Courier>(
                     shift.take(record.detach());
                     continue;
                 }
+                (Polled::End(number), Some(shift)) => {
+                    shift.partitions.entry(number).and_modify(|owned| owned.heard = true);
+                    continue;
+                }
                 (Polled::Assigned(partitions, _), _) => {
                     tracing::info!(?partitions, "assigned");
                     *shift = Some(Shift::begin(member, office.clone(), partitions));
@@ -119,7 +123,7 @@ struct Owned {
     backlog: Backlog,
     /// An earlier owner may have read up to here.
     end_at_assignment: i64,
-    /// Whether a record has come since fetching last began.
+    /// Whether anything has come since fetching last began.
     heard: bool,
 }
 
@@ -282,8 +286,15 @@ impl<C: Courier> Office<C> {
     /// Tries until the letter is written, or answers `false` if it is recalled first.
     async fn dead_letter(&self, record: &OwnedMessage, why: &BadRecord, recall: &CancellationToken) -> bool {
         let (partition, offset, cause): (_, _, &'static str) = (record.partition(), record.offset(), why.cause.into());
-        let letter =
-            Letter { topic: record.topic(), partition, offset, key: record.key(), value: record.payload(), why };
+        let letter = Letter {
+            topic: record.topic(),
+            topic_id: "",
+            partition,
+            offset,
+            key: record.key(),
+            value: record.payload(),
+            why,
+        };
         let topic = self.outbox.cluster.topic(Role::DeadLetters);
         while !recall.is_cancelled() {
             let (receipt, answer) = oneshot::channel();

@@ -23,8 +23,8 @@ const MAX_BACKOFF: Duration = Duration::from_secs(60);
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(3600);
 /// Timers are coarser than a high rate's slots, so slots missed this recently can still be used.
 const BURST: Duration = Duration::from_millis(10);
-/// For this many attempts, a text that may have gone out waits for the provider to say.
-const PATIENT_ATTEMPTS: u32 = 3;
+/// A text that may have gone out waits for this many failed tries at asking the provider.
+const PATIENT_LOOKS: u32 = 3;
 const IDS_REMEMBERED: usize = 100_000;
 
 pub struct Limits {
@@ -35,7 +35,7 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// The attempts span about five minutes, which is a default hold.
+    /// The attempts span about four minutes, which is most of a default hold.
     pub const DEFAULT: Self = Self {
         concurrency: NonZeroU32::new(512).unwrap(),
         texts_per_second: None,
@@ -84,16 +84,30 @@ impl Courier for SmsSender {
         if self.sent.lock().expect("no panic holds the lock").iter().any(|ids| ids.contains(&hash)) {
             return Settled::AlreadySent.quietly(&sms);
         }
-        let mut attempt = 0;
+        let (mut attempt, mut failed_looks) = (0, 0);
         loop {
             attempt += 1;
             let Some(permit) = recall.run_until_cancelled(self.take_turn(&sms)).await else { return Ending::Recalled };
-            if is_stale(&sms) {
-                tracing::warn!(id = ?sms.id, to = %sms.to, "a text went stale and is dropped");
-                return Settled::Stale.quietly(&sms);
+            let look =
+                if maybe_sent && !is_stale(&sms) { self.provider.is_known_to_have(&sms).await } else { Ok(false) };
+            // The look may have taken long, and by now the next owner may be looking too.
+            if recall.is_cancelled() {
+                return Ending::Recalled;
             }
+            failed_looks += u32::from(look.is_err());
             let is_last = attempt == self.limits.max_attempts.get();
-            let setback = match self.attempt(&sms, maybe_sent, !is_last && attempt <= PATIENT_ATTEMPTS).await {
+            let can_wait = !is_last && failed_looks <= PATIENT_LOOKS && time_to_stale(&sms) > MAX_BACKOFF;
+            let result = match look {
+                Ok(true) => Ok(Settled::AlreadySent),
+                _ if is_stale(&sms) => {
+                    tracing::warn!(id = ?sms.id, to = %sms.to, "a text went stale and is dropped");
+                    return Settled::Stale.quietly(&sms);
+                }
+                Err(setback) if can_wait => Err(setback),
+                // Failing an answer, a text twice is better than none.
+                Ok(false) | Err(_) => self.send(&sms).await,
+            };
+            let setback = match result {
                 Ok(settled) => {
                     self.remember(hash);
                     return settled.quietly(&sms);
@@ -142,15 +156,7 @@ impl SmsSender {
         permit
     }
 
-    async fn attempt(&self, sms: &Sms, maybe_sent: bool, can_wait: bool) -> Result<Settled, Setback> {
-        if maybe_sent {
-            match self.provider.is_known_to_have(sms).await {
-                Ok(true) => return Ok(Settled::AlreadySent),
-                // Failing an answer, a text twice is better than none.
-                Err(setback) if can_wait && time_to_stale(sms) > MAX_BACKOFF => return Err(setback),
-                Ok(false) | Err(_) => {}
-            }
-        }
+    async fn send(&self, sms: &Sms) -> Result<Settled, Setback> {
         let started = Instant::now();
         let sent = self.provider.send(sms).await;
         histogram!("maitred_text_call_seconds").record(started.elapsed());

@@ -1,5 +1,8 @@
 //! Partitions that change hands, with or without their owner's knowledge.
 
+use std::time::Duration;
+
+use rdkafka::producer::{BaseProducer, Producer};
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -7,11 +10,9 @@ use crate::harness::*;
 
 const LIVE: &str = r#"maitred_partitions{state="live"}"#;
 
-/// The worker is frozen while it commits an expiry, and its call arrives after another worker has
-/// taken over and done the same.
-fn freeze_at(call: Call, producer: usize) {
-    let (deployment, proxy) = (Deployment::new(1), Proxy::to(&Broker::shared()));
-    let mut zombie = deployment.worker("a", &["--brokers", &proxy.address]).ready();
+/// A worker that is frozen as it commits the expiry of Ana's hold, with this call held in the proxy.
+fn zombie(deployment: &Deployment, proxy: &Proxy, call: Call, producer: usize) -> Process {
+    let zombie = deployment.worker("a", &["--brokers", &proxy.address]).ready();
     let floor = |hold_seconds| {
         event("configure", json!({"tables": [{"id": "T1", "capacity": 2}], "hold_seconds": hold_seconds}))
     };
@@ -23,7 +24,13 @@ fn freeze_at(call: Call, producer: usize) {
     }
     proxy.hold_before(call);
     zombie.signal(Signal::STOP);
+    zombie
+}
 
+/// The call arrives after another worker has taken over and done the same.
+fn freeze_at(call: Call, producer: usize) {
+    let (deployment, proxy) = (Deployment::new(1), Proxy::to(&Broker::shared()));
+    let mut zombie = zombie(&deployment, &proxy, call, producer);
     let mut heir = deployment.worker("b", &[]).ready();
     assert_eq!(story(&deployment.outcomes(7)[5..]), ["expired ana T1", "offered ben T1"]);
     proxy.release();
@@ -54,6 +61,38 @@ fn a_worker_frozen_as_it_commits_commits_nothing() {
 #[test]
 fn a_worker_frozen_as_its_second_producer_commits_commits_nothing() {
     freeze_at(Call::Commit, 1);
+}
+
+#[test]
+fn a_commit_that_succeeds_after_its_worker_was_replaced_is_waited_for() {
+    // This broker never gets round to aborting the transaction.
+    let broker = Broker::with(&[("BROKER_SWEEP_MS", "3600000")]);
+    let (deployment, proxy) = (Deployment::on(&broker.address, 1), Proxy::to(&broker.address));
+    let _zombie = zombie(&deployment, &proxy, Call::Commit, 0);
+    let heir = deployment.worker("b", &[]);
+    heir.await_metric(r#"maitred_partitions{state="restoring"}"#, 1);
+    proxy.release();
+    deployment.send(&[event("seat", json!({"party_id": "ben"}))]);
+    deployment.audit();
+    assert_eq!(story(&deployment.outcomes(8)[5..]), ["expired ana T1", "offered ben T1", "seated ben T1"]);
+    heir.await_metric("maitred_seatings_total", 1);
+    assert_eq!(heir.metric("maitred_expiries_total"), 0.0, "the expiry is the frozen worker's");
+}
+
+#[test]
+fn a_worker_that_is_fenced_again_and_again_stops() {
+    let deployment = Deployment::new(1);
+    let load = Load::start(&deployment);
+    let mut worker = deployment.worker("a", &["--worker-id", "a"]).ready();
+    let mut impostor = deployment.client();
+    impostor.set("transactional.id", deployment.topic("restaurant-processor-a-0"));
+    wait_until("the worker to give up", || {
+        impostor.create::<BaseProducer>().unwrap().init_transactions(Duration::from_secs(60)).ok();
+        !worker.is_running()
+    });
+    worker.fails_saying(&["fenced three times", "--worker-id", "time out"]);
+    let _heir = deployment.worker("a", &["--worker-id", "a"]);
+    load.verify();
 }
 
 /// A worker dies with a commit on its way, which arrives when its successor has done the same work.
@@ -130,7 +169,7 @@ fn a_partition_is_revoked_during_its_restore() {
     second.await_metric(restoring, 2);
     let third = deployment.worker("c", &[]);
     [&second, &third].iter().for_each(|worker| worker.await_metric(restoring, 1));
-    rdkafka::producer::Producer::abort_transaction(&blocker, std::time::Duration::from_secs(60)).unwrap();
+    blocker.abort_transaction(Duration::from_secs(60)).unwrap();
     load.verify();
 }
 

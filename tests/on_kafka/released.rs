@@ -18,12 +18,16 @@ fn records(topic: &str) -> Vec<Value> {
 
 /// Writes a topic's records at their old offsets, which the state directory refers to.
 fn plant(deployment: &Deployment, topic: &str) {
+    plant_these(deployment, topic, &records(topic));
+}
+
+fn plant_these(deployment: &Deployment, topic: &str, records: &[Value]) {
     let write = |record: &Value| {
         let value = record["value"].as_str().map(|text| BASE64_STANDARD.decode(text).unwrap());
         deployment.produce(topic, Some(0), record["key"].as_str(), value.as_deref());
     };
-    let (records, mut next_offset) = (records(topic), 0);
-    for record in &records {
+    let mut next_offset = 0;
+    for record in records {
         // In a changelog a probe, which means nothing, stands in for each transaction marker.
         let offset = record["offset"].as_u64().unwrap();
         if let Some(probe) = records.iter().find(|record| record["key"] == "probe") {
@@ -74,12 +78,24 @@ fn a_released_changelog_opens() {
     the_evening_goes_on(&Deployment::new(1), "nothing");
 }
 
-#[test]
-fn a_released_state_directory_opens() {
+fn with_the_state_directory() -> Deployment {
     let (deployment, archive) = (Deployment::new(1), Path::new(FIRST).join("state.tar.gz"));
     fs::create_dir(deployment.path("a")).unwrap();
     assert!(Command::new("tar").arg("-xzf").arg(archive).current_dir(deployment.path("a")).status().unwrap().success());
-    the_evening_goes_on(&deployment, "store");
+    deployment
+}
+
+#[test]
+fn a_released_state_directory_opens() {
+    the_evening_goes_on(&with_the_state_directory(), "store");
+}
+
+#[test]
+fn a_copy_of_the_changelog_that_is_older_than_the_state_directory_is_refused() {
+    let (deployment, changelog) = (with_the_state_directory(), records("restaurant-state"));
+    let first = changelog.iter().position(|record| record["key"] == "checkpoint").unwrap();
+    plant_these(&deployment, "restaurant-state", &changelog[..=first]);
+    deployment.worker("a", &["--accept-input-loss"]).fails_saying(&["the changelog has lost state"]);
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! Topics and offsets that are missing, unfit, or changed under the processor.
 
 use std::fs;
+use std::time::Duration;
 
 use rdkafka::Offset;
 use rdkafka::admin::{AdminOptions, NewPartitions};
+use rdkafka::producer::Producer;
 use serde_json::json;
 
 use crate::crashes::copy_dir;
@@ -24,11 +26,15 @@ fn goes_on_from_its_history(deployment: &Deployment) {
     assert_eq!(story(&deployment.outcomes(6)[4..]), ["cancelled ana T1", "offered ben T1"]);
 }
 
-fn recreate(deployment: &Deployment, name: &str) {
+fn delete(deployment: &Deployment, name: &str) {
     block_on(deployment.admin().delete_topics(&[&deployment.topic(name)], &AdminOptions::new()))
         .unwrap()
         .remove(0)
         .unwrap();
+}
+
+fn recreate(deployment: &Deployment, name: &str) {
+    delete(deployment, name);
     wait_until("the topic to be made again", || {
         String::from_utf8_lossy(&deployment.run(&["setup"]).stdout).contains("created")
     });
@@ -160,9 +166,54 @@ fn another_partitioner_is_refused() {
 }
 
 #[test]
+fn a_partition_with_no_history_refuses_another_routing_too() {
+    let deployment = Deployment::new(2);
+    deployment.send(&[one_table(3600)]);
+    let mut worker = deployment.worker("a", &[]);
+    deployment.await_caught_up();
+    worker.stop();
+    // The restaurant's own partition cannot restore, and so cannot be the one that objects.
+    let _blocker = deployment.open_transaction_on("restaurant-state", 0..1);
+    deployment.worker("a", &["--partitioner", "crc32"]).fails_saying(&["partition 1", "--partitioner murmur2"]);
+}
+
+#[test]
+fn a_deleted_output_topic_stops_the_worker() {
+    let deployment = with_history();
+    let mut worker = deployment.worker("a", &[]).ready();
+    delete(&deployment, "dead-letters");
+    worker.fails_saying(&["dead-letters was deleted", "maitred setup"]);
+}
+
+#[test]
+fn a_producers_transaction_markers_are_not_left_as_unread_input() {
+    let deployment = with_history();
+    deployment.open_transaction("restaurant-events").abort_transaction(Duration::from_secs(60)).unwrap();
+    let mut worker = deployment.worker("a", &[]);
+    deployment.await_caught_up();
+    worker.stop();
+    deployment.trim("restaurant-events", Offset::End);
+    let _worker = deployment.worker("a", &[]);
+    goes_on_from_its_history(&deployment);
+}
+
+#[test]
+fn a_dead_letter_too_large_for_its_topic_is_cut_and_marked() {
+    let deployment = with_history();
+    deployment.reconfigure("dead-letters", &[("max.message.bytes", "100000")]);
+    deployment.produce("restaurant-events", Some(0), Some("bistro/soho"), Some(&[b'x'; 200_000]));
+    let _worker = deployment.worker("a", &[]);
+    goes_on_from_its_history(&deployment);
+    assert_eq!(deployment.tail("dead-letters")[0]["truncated"], "true");
+}
+
+#[test]
 fn a_recreated_input_stops_the_worker_until_the_loss_is_accepted() {
     let deployment = with_history();
     let mut worker = deployment.worker("a", &[]).ready();
+    // These offsets come again in the new topic, with other records.
+    (0..3).for_each(|_| deployment.produce("restaurant-events", Some(0), None, Some(b"junk")));
+    deployment.await_caught_up();
     recreate(&deployment, "restaurant-events");
     worker.fails_saying(&["recreated"]);
     deployment.send(&vec![event("tick", json!({})); 5]);

@@ -163,6 +163,14 @@ fn a_malformed_event_names_its_fault() {
 }
 
 #[test]
+fn a_phone_of_any_json_type_costs_no_place_in_line() {
+    for (phone, read) in [(json!(12025550143.0), "12025550143"), (json!(false), "?"), (json!({"home": [1]}), "?")] {
+        let event = json!({"event_id": "e", "restaurant_id": "r", "type": "join", "phone": phone});
+        assert_eq!(EVENTS.decode(Some(event.to_string().as_bytes())).unwrap().phone, Some(read.into()));
+    }
+}
+
+#[test]
 fn five_bytes_cannot_ask_for_a_billion_tables() {
     let mut avro = Vec::new();
     EVENTS.encode(

@@ -6,6 +6,7 @@ use tempfile::TempDir;
 pub struct Broker {
     pub address: String,
     dir: TempDir,
+    settings: &'static [(&'static str, &'static str)],
 }
 
 impl Broker {
@@ -16,7 +17,12 @@ impl Broker {
     }
 
     pub fn start() -> Self {
-        let mut broker = Self { address: String::new(), dir: tempfile::tempdir().unwrap() };
+        Self::with(&[])
+    }
+
+    /// Takes the variables that `tests/broker` lists.
+    pub fn with(settings: &'static [(&str, &str)]) -> Self {
+        let mut broker = Self { address: String::new(), dir: tempfile::tempdir().unwrap(), settings };
         broker.address = broker.order("up").expect("the broker starts");
         broker
     }
@@ -32,6 +38,7 @@ impl Broker {
     fn order(&self, verb: &str) -> Option<String> {
         let mut script = Command::new("bash");
         script.args([concat!(env!("CARGO_MANIFEST_DIR"), "/tests/broker"), verb]).arg(self.dir.path());
+        script.envs(self.settings.iter().copied());
         let output = script.stderr(Stdio::inherit()).output().ok().filter(|output| output.status.success())?;
         Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
     }

@@ -142,11 +142,15 @@ impl Deployment {
 
     /// A producer with a transaction open on every partition of a topic.
     pub fn open_transaction(&self, name: &str) -> BaseProducer {
+        self.open_transaction_on(name, 0..self.partitions)
+    }
+
+    pub fn open_transaction_on(&self, name: &str, partitions: std::ops::Range<i32>) -> BaseProducer {
         let (topic, timeout) = (self.topic(name), Duration::from_secs(60));
         let producer: BaseProducer =
             self.client().set("transactional.id", &topic).set("transaction.timeout.ms", "300000").create().unwrap();
         producer.init_transactions(timeout).and_then(|()| producer.begin_transaction()).unwrap();
-        for partition in 0..self.partitions {
+        for partition in partitions {
             producer.send(BaseRecord::to(&topic).partition(partition).key("never").payload("committed")).unwrap();
         }
         producer.flush(timeout).unwrap();
