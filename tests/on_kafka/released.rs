@@ -9,6 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::harness::*;
+use crate::topics::{delete_group, recreate};
 
 const FIRST: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/released/1");
 
@@ -18,16 +19,12 @@ fn records(topic: &str) -> Vec<Value> {
 
 /// Writes a topic's records at their old offsets, which the state directory refers to.
 fn plant(deployment: &Deployment, topic: &str) {
-    plant_these(deployment, topic, &records(topic));
-}
-
-fn plant_these(deployment: &Deployment, topic: &str, records: &[Value]) {
     let write = |record: &Value| {
         let value = record["value"].as_str().map(|text| BASE64_STANDARD.decode(text).unwrap());
         deployment.produce(topic, Some(0), record["key"].as_str(), value.as_deref());
     };
-    let mut next_offset = 0;
-    for record in records {
+    let (records, mut next_offset) = (records(topic), 0);
+    for record in &records {
         // In a changelog a probe, which means nothing, stands in for each transaction marker.
         let offset = record["offset"].as_u64().unwrap();
         if let Some(probe) = records.iter().find(|record| record["key"] == "probe") {
@@ -38,7 +35,7 @@ fn plant_these(deployment: &Deployment, topic: &str, records: &[Value]) {
     }
 }
 
-fn the_evening_goes_on(deployment: &Deployment, base: &str) {
+fn the_evening_goes_on(deployment: &Deployment, base: &str) -> Process {
     plant(deployment, "restaurant-state");
     plant(deployment, "restaurant-events");
     // The input is a new topic, so it is read again from the start, and all of it is a repeat.
@@ -71,6 +68,7 @@ fn the_evening_goes_on(deployment: &Deployment, base: &str) {
         ["phone", "guest_name", "venue_name", "timezone"].map(|field| &text[field]),
         ["+447700900123", "Dée", "Bistro Soho", "Europe/London"]
     );
+    worker
 }
 
 #[test]
@@ -78,23 +76,21 @@ fn a_released_changelog_opens() {
     the_evening_goes_on(&Deployment::new(1), "nothing");
 }
 
-fn with_the_state_directory() -> Deployment {
+#[test]
+fn a_released_state_directory_opens() {
     let (deployment, archive) = (Deployment::new(1), Path::new(FIRST).join("state.tar.gz"));
     fs::create_dir(deployment.path("a")).unwrap();
     assert!(Command::new("tar").arg("-xzf").arg(archive).current_dir(deployment.path("a")).status().unwrap().success());
-    deployment
-}
-
-#[test]
-fn a_released_state_directory_opens() {
-    the_evening_goes_on(&with_the_state_directory(), "store");
+    the_evening_goes_on(&deployment, "store");
 }
 
 #[test]
 fn a_copy_of_the_changelog_that_is_older_than_the_state_directory_is_refused() {
-    let (deployment, changelog) = (with_the_state_directory(), records("restaurant-state"));
-    let first = changelog.iter().position(|record| record["key"] == "checkpoint").unwrap();
-    plant_these(&deployment, "restaurant-state", &changelog[..=first]);
+    let deployment = Deployment::new(1);
+    the_evening_goes_on(&deployment, "nothing").stop();
+    recreate(&deployment, "restaurant-state");
+    plant(&deployment, "restaurant-state");
+    delete_group(&deployment);
     deployment.worker("a", &["--accept-input-loss"]).fails_saying(&["the changelog has lost state"]);
 }
 

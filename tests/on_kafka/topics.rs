@@ -33,14 +33,14 @@ fn delete(deployment: &Deployment, name: &str) {
         .unwrap();
 }
 
-fn recreate(deployment: &Deployment, name: &str) {
+pub fn recreate(deployment: &Deployment, name: &str) {
     delete(deployment, name);
     wait_until("the topic to be made again", || {
         String::from_utf8_lossy(&deployment.run(&["setup"]).stdout).contains("created")
     });
 }
 
-fn delete_group(deployment: &Deployment) {
+pub fn delete_group(deployment: &Deployment) {
     let group = deployment.topic("restaurant-processor");
     wait_until("the group to go", || {
         block_on(deployment.admin().delete_groups(&[&group], &AdminOptions::new())).unwrap()[0].is_ok()
