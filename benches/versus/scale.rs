@@ -71,13 +71,16 @@ fn level_off(workload: &Workload) -> Result<()> {
     fs::create_dir_all(stage.dir.path().join("a"))?;
     thread::scope(|scope| {
         let feeder = scope.spawn(|| stage.feed(workload, 0..workload.len(), LEVELLING_RATE, &AtomicBool::new(false)));
-        while !feeder.is_finished() {
-            thread::sleep(Duration::from_secs_f64(seconds / 10.0));
+        // The window goes by the log's clock, so a worker that falls behind remembers as many ids.
+        for tenth in 1..=10 {
+            crate::wait_until("another tenth", || {
+                running.is_well()?;
+                Ok(stage.committed()?.iter().sum::<i64>() as usize >= workload.len() * tenth / 10)
+            })?;
             samples.push((running.mib("VmRSS")?, disk_mib(&stage.dir.path().join("a"))?));
         }
         feeder.join().expect("the feeder does not panic")
     })?;
-    stage.await_caught_up(|| running.is_well())?;
     let (memory, disk): (Vec<_>, Vec<_>) = samples.into_iter().unzip();
     println!(
         "At each tenth of {} events, with a dedup window of {window} s in {seconds:.0}:\nmemory {memory:.0?} MiB\ndisk {disk:.0?} MiB\n",
