@@ -42,7 +42,7 @@ pub fn run<M: Machine>(options: Options, health: Health, stop: &CancellationToke
     tracing::info!(worker = id, "starting");
 
     let (reporter, news) = Reporter::<M>::to_this_thread();
-    let member = Member::join(cluster, &group, Some(&id), input.clone())?;
+    let member = Arc::new(Member::join(cluster, &group, Some(&id), input.clone())?);
     let outlet = Arc::new(Outlet::prompt(cluster)?);
     let (store, store_thread) = Store::start(dir, &reporter);
     let restorer = Restorer::start(&options, store.clone(), outlet.clone(), &reporter)?;
@@ -50,7 +50,7 @@ pub fn run<M: Machine>(options: Options, health: Health, stop: &CancellationToke
     let _lookout = options.watch_topics.then(|| Lookout::start(cluster, &reporter)).transpose()?;
     let mut worker = Worker {
         owned: Owned::new(restorer, store.clone(), options.snapshot_interval),
-        member: &member,
+        member,
         generation: None,
         open: Box::new(Batch::default()),
         spare: None,
@@ -74,7 +74,7 @@ pub fn run<M: Machine>(options: Options, health: Health, stop: &CancellationToke
     let ended = worker.serve(stop);
     worker.health.set_ready(false);
     // The group hears first, so that another worker can start while this one writes its store.
-    member.leave();
+    worker.member.leave();
     if ended.is_ok() {
         worker.owned.save_parked();
     }
@@ -82,14 +82,13 @@ pub fn run<M: Machine>(options: Options, health: Health, stop: &CancellationToke
     store_thread.join().ok();
     // Closing a client can block for as long as the broker is away, and the process is ending.
     mem::forget(worker);
-    mem::forget(member);
     ended
 }
 
-struct Worker<'a, M: Machine> {
+struct Worker<M: Machine> {
     id: String,
     input: String,
-    member: &'a Member,
+    member: Arc<Member>,
     /// `Some` while this worker has an assignment.
     generation: Option<Generation>,
     owned: Owned<M>,
@@ -122,7 +121,7 @@ enum Commit {
     },
 }
 
-impl<M: Machine> Worker<'_, M> {
+impl<M: Machine> Worker<M> {
     fn serve(&mut self, stop: &CancellationToken) -> Result<(), Failure> {
         while !stop.is_cancelled() {
             self.read_news()?;
@@ -146,7 +145,7 @@ impl<M: Machine> Worker<'_, M> {
 
     /// Answers whether there is nothing to do but wait, for input or for room in a batch.
     fn take_input(&mut self) -> Result<bool, Failure> {
-        let (member, wall) = (self.member, Time::now());
+        let (member, wall) = (self.member.clone(), Time::now());
         for _ in 0..RECORDS_PER_ROUND {
             if self.open.is_full() {
                 return Ok(true);
@@ -178,6 +177,7 @@ impl<M: Machine> Worker<'_, M> {
                     member.release()?;
                 }
                 Polled::OutOfRange => self.face_lost_input()?,
+                Polled::Replaced if self.generation.is_none() => self.join_again()?,
                 Polled::Replaced => return Err(Failure::Replaced),
                 Polled::Failed(error) => return Err(error.into()),
             }
@@ -259,14 +259,30 @@ impl<M: Machine> Worker<'_, M> {
                 (self.commit, self.spare) = (Commit::Idle, Some(batch));
             }
             Report::Failed(undelivered) => {
-                self.fenced_at.retain(|at| at.elapsed() < Duration::from_secs(60));
-                self.fenced_at.extend(undelivered.fenced.then(Instant::now));
-                if self.fenced_at.len() >= 3 {
-                    return Err(Failure::FencedAgain);
+                if undelivered.fenced {
+                    self.note_fencing()?;
                 }
                 self.start_again(&undelivered.to_string());
             }
         }
+        Ok(())
+    }
+
+    fn note_fencing(&mut self) -> Result<(), Failure> {
+        self.fenced_at.retain(|at| at.elapsed() < Duration::from_secs(60));
+        self.fenced_at.push_back(Instant::now());
+        if self.fenced_at.len() < 3 { Ok(()) } else { Err(Failure::FencedAgain) }
+    }
+
+    /// Between assignments a member can be fenced with no rival: one whose session timed out has
+    /// forgotten its member id, which a broker that is just back from an outage still knows.
+    fn join_again(&mut self) -> Result<(), Failure> {
+        self.note_fencing()?;
+        tracing::warn!("the group has fenced this worker between assignments; joining again");
+        let (cluster, input) = (&self.options.cluster, self.input.clone());
+        let member = Member::join(cluster, &cluster.processor_group(M::VENUE), Some(&self.id), input)?;
+        // Closing a client can block, so the fenced one, which does no more work, is left open.
+        mem::forget(mem::replace(&mut self.member, Arc::new(member)));
         Ok(())
     }
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::producer::{BaseProducer, Producer};
 use rustix::process::Signal;
 use serde_json::json;
@@ -92,6 +93,29 @@ fn a_worker_that_is_fenced_again_and_again_stops() {
     });
     worker.fails_saying(&["fenced three times", "--worker-id", "time out"]);
     let _heir = deployment.worker("a", &["--worker-id", "a"]);
+    load.verify();
+}
+
+#[test]
+fn a_worker_that_is_fenced_between_assignments_joins_again() {
+    let deployment = Deployment::new(2);
+    let load = Load::start(&deployment);
+    let worker = deployment.worker("a", &["--worker-id", "a"]).ready();
+    let join_as = |name: &str| {
+        let (group, mut config) = (deployment.topic("restaurant-processor"), deployment.client());
+        config.set("group.id", &group).set("group.instance.id", format!("{group}-{name}"));
+        let member: BaseConsumer = config.set("session.timeout.ms", "6000").create().unwrap();
+        member.subscribe(&[&deployment.topic("restaurant-events")]).unwrap();
+        member
+    };
+    // This member never polls, so it holds up every rebalance after its own.
+    let sleeper = join_as("y");
+    worker.await_metric(LIVE, 1);
+    let newcomer = join_as("z");
+    worker.await_metric(LIVE, 0);
+    let impostor = join_as("a");
+    worker.await_log("joining again");
+    drop((sleeper, newcomer, impostor));
     load.verify();
 }
 
