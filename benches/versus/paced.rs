@@ -66,12 +66,14 @@ fn warm(contender: &Contender, stage: &Stage, warm_up: &Workload, size: &Size) -
 
 pub fn latency(size: &Size) -> Result<()> {
     let seconds = size.step.as_secs() as usize;
-    let warm_up = Workload::backlog(size.events / 50, size.restaurants / 50 + 1, &[])?;
     let mut figures = Figures::default();
     for (rate, tuning, track) in [
         (1000, FOR_LATENCY, Track::new("-fast", size.restaurants / 10, 1500 * seconds, &[])?),
         (20, FOR_A_TRICKLE, Track::new("-slow", 20, 40 * seconds, &[])?),
     ] {
+        // Tuned for a trickle, Streams commits every few events, and would take minutes over as many.
+        let share = if rate == 1000 { 50 } else { 500 };
+        let warm_up = Workload::backlog(size.events / share, size.restaurants / share + 1, &[])?;
         let measure = |contender: &Contender| {
             let stage = Stage::new()?;
             let mut running = warm(contender, &stage, &warm_up, size)?;

@@ -37,7 +37,8 @@ impl Outlet {
                 .set("enable.idempotence", "true")
                 .set("enable.gapless.guarantee", "true")
                 .set("linger.ms", "20")
-                .set("message.timeout.ms", "60000"),
+                // Long enough to sit out a broker's restart.
+                .set("message.timeout.ms", "300000"),
         )
     }
 
