@@ -29,9 +29,10 @@ pub struct Size {
 
 type Section = fn(&Size) -> Result<()>;
 
-const SECTIONS: [(&str, Section); 6] = [
+const SECTIONS: [(&str, Section); 7] = [
     ("backlog", backlog::compare),
     ("latency", paced::latency),
+    ("trickle", paced::trickle),
     ("ceiling", paced::ceiling),
     ("scale", scale::measure),
     ("failover", failover::compare),
@@ -46,7 +47,7 @@ const SIZES: [Size; 3] = [
         runs: 3,
         heaps: &[2048, 1024, 768, 512],
         step: Duration::from_secs(10),
-        sections: &["backlog", "latency", "ceiling", "scale", "failover", "texts"],
+        sections: &["backlog", "latency", "trickle", "ceiling", "scale", "failover", "texts"],
     },
     Size {
         name: "quick",
@@ -76,12 +77,18 @@ fn main() -> Result<()> {
     }
     let size = SIZES.iter().find(|size| size.name == first).context("the size is full, quick or smoke")?;
     let chosen = if rest.is_empty() { size.sections.to_vec() } else { rest.iter().map(String::as_str).collect() };
+    let mut failed = Vec::new();
     for name in chosen {
         let (_, section) =
             SECTIONS.iter().find(|(known, _)| *known == name).with_context(|| format!("there is no section {name}"))?;
         println!("\n## {name} ({})\n", size.name);
-        section(size)?;
+        // A full run takes hours, so one section's failure does not cost the rest.
+        if let Err(error) = section(size) {
+            eprintln!("{name} failed: {error:#}");
+            failed.push(name);
+        }
     }
+    ensure!(failed.is_empty(), "these sections failed: {}", failed.join(", "));
     Ok(())
 }
 

@@ -28,7 +28,8 @@ const BRISK: [&str; 2] = ["--speed", "30"];
 /// The events that open a restaurant and fill its floor. They are sent ahead, unpaced.
 const OPENING: usize = 120;
 const CEILING_MS: f64 = 250.0;
-const RUNGS: [usize; 11] = [5_000, 10_000, 15_000, 20_000, 30_000, 40_000, 60_000, 80_000, 110_000, 150_000, 200_000];
+const RUNGS: [usize; 12] =
+    [1_250, 2_500, 5_000, 10_000, 15_000, 20_000, 30_000, 40_000, 60_000, 80_000, 110_000, 150_000];
 
 struct Track {
     workload: Workload,
@@ -65,32 +66,34 @@ fn warm(contender: &Contender, stage: &Stage, warm_up: &Workload, size: &Size) -
 }
 
 pub fn latency(size: &Size) -> Result<()> {
-    let seconds = size.step.as_secs() as usize;
+    let track = Track::new("-fast", size.restaurants / 10, 1500 * size.step.as_secs() as usize, &[])?;
+    compare(size, 1000, FOR_LATENCY, &track, 50)
+}
+
+pub fn trickle(size: &Size) -> Result<()> {
+    let track = Track::new("-slow", 20, 40 * size.step.as_secs() as usize, &[])?;
+    // Tuned for a trickle, Streams commits every few events, and would take minutes over a longer warm-up.
+    compare(size, 20, FOR_A_TRICKLE, &track, 500)
+}
+
+/// The warm-up is the size's backlog, divided by `shrink`.
+fn compare(size: &Size, rate: usize, tuning: &'static [&'static str], track: &Track, shrink: usize) -> Result<()> {
+    let warm_up = Workload::backlog(size.events / shrink, size.restaurants / shrink + 1, &[])?;
+    let measure = |contender: &Contender| {
+        let stage = Stage::new()?;
+        let mut running = warm(contender, &stage, &warm_up, size)?;
+        stage.append(&track.workload, 0..track.opening)?;
+        pace(&stage, &mut running, &track.workload, track.opening..track.workload.len(), rate)
+    };
+    // Small transactions take other paths through the broker, which must be warm too.
+    measure(&Contender::Maitred)?;
     let mut figures = Figures::default();
-    for (rate, tuning, track) in [
-        (1000, FOR_LATENCY, Track::new("-fast", size.restaurants / 10, 1500 * seconds, &[])?),
-        (20, FOR_A_TRICKLE, Track::new("-slow", 20, 40 * seconds, &[])?),
-    ] {
-        // Tuned for a trickle, Streams commits every few events, and would take minutes over as many.
-        let share = if rate == 1000 { 50 } else { 500 };
-        let warm_up = Workload::backlog(size.events / share, size.restaurants / share + 1, &[])?;
-        let measure = |contender: &Contender| {
-            let stage = Stage::new()?;
-            let mut running = warm(contender, &stage, &warm_up, size)?;
-            stage.append(&track.workload, 0..track.opening)?;
-            pace(&stage, &mut running, &track.workload, track.opening..track.workload.len(), rate)
-        };
-        if rate == 1000 {
-            // Small transactions take other paths through the broker, which must be warm too.
-            measure(&Contender::Maitred)?;
-        }
-        for contender in (0..size.runs).flat_map(|_| contenders(tuning)) {
-            let (name, latencies) = (contender.name(), measure(&contender)?);
-            let [median, worst] = [0.5, 0.99].map(|share| latencies.quantile(share));
-            eprintln!("{name} at {rate}/s: {median:.1} and {worst:.1} ms");
-            figures.add(&name, &format!("{rate}/s median, ms"), median);
-            figures.add(&name, &format!("{rate}/s 99th, ms"), worst);
-        }
+    for contender in (0..size.runs).flat_map(|_| contenders(tuning)) {
+        let (name, latencies) = (contender.name(), measure(&contender)?);
+        let [median, worst] = [0.5, 0.99].map(|share| latencies.quantile(share));
+        eprintln!("{name} at {rate}/s: {median:.1} and {worst:.1} ms");
+        figures.add(&name, &format!("{rate}/s median, ms"), median);
+        figures.add(&name, &format!("{rate}/s 99th, ms"), worst);
     }
     figures.print();
     Ok(())
