@@ -4,6 +4,7 @@ mod backlog;
 mod contender;
 mod failover;
 mod floor;
+mod month;
 mod paced;
 mod report;
 mod scale;
@@ -29,12 +30,13 @@ pub struct Size {
 
 type Section = fn(&Size) -> Result<()>;
 
-const SECTIONS: [(&str, Section); 7] = [
+const SECTIONS: [(&str, Section); 8] = [
     ("backlog", backlog::compare),
     ("latency", paced::latency),
     ("trickle", paced::trickle),
     ("ceiling", paced::ceiling),
     ("scale", scale::measure),
+    ("month", month::measure),
     ("failover", failover::compare),
     ("texts", texts::measure),
 ];
@@ -47,7 +49,7 @@ const SIZES: [Size; 3] = [
         runs: 3,
         heaps: &[2048, 1024, 768, 512],
         step: Duration::from_secs(10),
-        sections: &["backlog", "latency", "trickle", "ceiling", "scale", "failover", "texts"],
+        sections: &["backlog", "latency", "trickle", "ceiling", "scale", "month", "failover", "texts"],
     },
     Size {
         name: "quick",

@@ -1,10 +1,8 @@
 //! How maitred's costs follow its load.
 
-use std::path::Path;
+use std::fs;
 use std::process::{Command, Stdio};
-use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
-use std::{fs, thread};
 
 use anyhow::{Result, ensure};
 
@@ -14,8 +12,6 @@ use crate::contender::{Contender, DAY_SECONDS};
 use crate::report::Figures;
 use crate::stage::Stage;
 use crate::workload::{MAITRED, Workload, generator};
-
-const LEVELLING_RATE: f64 = 150_000.0;
 
 pub fn measure(size: &Size) -> Result<()> {
     let (events, restaurants, mut figures) = (size.events * 2 / 5, size.restaurants / 5, Figures::default());
@@ -41,7 +37,6 @@ pub fn measure(size: &Size) -> Result<()> {
         "A remembered event id takes {:.1} bytes.\n",
         (long_mib - base_mib) * 1048576.0 / (long.len() - events) as f64
     );
-    level_off(&long)?;
     split(&long, events * 2)?;
     replay(events, restaurants)
 }
@@ -61,38 +56,6 @@ impl Kind {
             _ => 0.0,
         }
     }
-}
-
-fn level_off(workload: &Workload) -> Result<()> {
-    let (stage, seconds) = (Stage::new()?, workload.len() as f64 / LEVELLING_RATE);
-    let window = (seconds / 5.0).ceil() as u32;
-    let mut running = Contender::Maitred.start(&stage, "a", window, &[])?;
-    let mut samples = Vec::new();
-    fs::create_dir_all(stage.dir.path().join("a"))?;
-    thread::scope(|scope| {
-        let feeder = scope.spawn(|| stage.feed(workload, 0..workload.len(), LEVELLING_RATE, &AtomicBool::new(false)));
-        // The window goes by the log's clock, so a worker that falls behind remembers as many ids.
-        for tenth in 1..=10 {
-            crate::wait_until("another tenth", || {
-                running.is_well()?;
-                Ok(stage.committed()?.iter().sum::<i64>() as usize >= workload.len() * tenth / 10)
-            })?;
-            samples.push((running.mib("VmRSS")?, disk_mib(&stage.dir.path().join("a"))?));
-        }
-        feeder.join().expect("the feeder does not panic")
-    })?;
-    let (memory, disk): (Vec<_>, Vec<_>) = samples.into_iter().unzip();
-    println!(
-        "At each tenth of {} events, with a dedup window of {window} s in {seconds:.0}:\nmemory {memory:.0?} MiB\ndisk {disk:.0?} MiB\n",
-        workload.len()
-    );
-    Ok(())
-}
-
-fn disk_mib(dir: &Path) -> Result<f64> {
-    // A file that goes while it is being counted makes `du` fail, but not its total.
-    let printed = String::from_utf8(Command::new("du").arg("-sk").arg(dir).output()?.stdout)?;
-    Ok(printed.split_whitespace().next().unwrap_or_default().parse::<f64>()? / 1024.0)
 }
 
 fn split(workload: &Workload, events: usize) -> Result<()> {

@@ -1,0 +1,47 @@
+//! Whether memory and disk level off. The events of a month are sent in minutes, and the dedup window shrinks to match.
+
+use std::path::Path;
+use std::process::Command;
+use std::sync::atomic::AtomicBool;
+use std::{fs, thread};
+
+use anyhow::Result;
+
+use crate::Size;
+use crate::contender::Contender;
+use crate::stage::Stage;
+use crate::workload::Workload;
+
+/// Low enough that the worker keeps up, so that no backlog of fetched records counts as state.
+const RATE: f64 = 50_000.0;
+const WINDOWS: f64 = 10.0;
+
+pub fn measure(size: &Size) -> Result<()> {
+    let workload = Workload::backlog(size.events * 4, size.restaurants / 50, &[])?;
+    let (stage, seconds) = (Stage::new()?, workload.len() as f64 / RATE);
+    let (window, dir) = ((seconds / WINDOWS).ceil() as u32, stage.dir.path().join("a"));
+    fs::create_dir_all(&dir)?;
+    let mut running = Contender::Maitred.start(&stage, "a", window, &[])?;
+    let mut samples = Vec::new();
+    thread::scope(|scope| {
+        let feeder = scope.spawn(|| stage.feed(&workload, 0..workload.len(), RATE, &AtomicBool::new(false)));
+        for tenth in 1..=10 {
+            crate::wait_until("another tenth", || {
+                running.is_well()?;
+                Ok(stage.committed()?.iter().sum::<i64>() as usize >= workload.len() * tenth / 10)
+            })?;
+            samples.push((running.mib("VmRSS")?, disk_mib(&dir)?));
+        }
+        feeder.join().expect("the feeder does not panic")
+    })?;
+    let (memory, disk): (Vec<_>, Vec<_>) = samples.into_iter().unzip();
+    println!("At each tenth of {} events, with a dedup window of {window} s in {seconds:.0}:", workload.len());
+    println!("memory {memory:.0?} MiB\ndisk {disk:.0?} MiB\n");
+    Ok(())
+}
+
+fn disk_mib(dir: &Path) -> Result<f64> {
+    // A file that goes while it is being counted makes `du` fail, but not its total.
+    let printed = String::from_utf8(Command::new("du").arg("-sk").arg(dir).output()?.stdout)?;
+    Ok(printed.split_whitespace().next().unwrap_or_default().parse::<f64>()? / 1024.0)
+}
