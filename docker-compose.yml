@@ -1,4 +1,5 @@
-# One of everything, for trying maitred out. The broker is at localhost:9092, Prometheus at localhost:9090.
+# One of everything, for trying maitred out. On localhost: the broker at 9092, its Schema Registry at 8081,
+# Prometheus at 9090 and Grafana at 3000.
 name: maitred
 
 x-maitred: &maitred
@@ -6,6 +7,8 @@ x-maitred: &maitred
   pull_policy: never
   environment:
     MAITRED_BROKERS: redpanda:29092
+    # http://redpanda:8081 turns it on.
+    MAITRED_SCHEMA_REGISTRY: ${MAITRED_SCHEMA_REGISTRY:-}
 
 x-service: &service
   <<: *maitred
@@ -24,11 +27,12 @@ services:
       - --smp=1
       - --kafka-addr=internal://0.0.0.0:29092,external://0.0.0.0:9092
       - --advertise-kafka-addr=internal://redpanda:29092,external://localhost:9092
+      - --schema-registry-addr=0.0.0.0:8081
       - --rpc-addr=redpanda:33145
       - --advertise-rpc-addr=redpanda:33145
       - --set
       - redpanda.auto_create_topics_enabled=false
-    ports: ["127.0.0.1:9092:9092"]
+    ports: ["127.0.0.1:9092:9092", "127.0.0.1:8081:8081"]
     volumes: ["redpanda:/var/lib/redpanda/data"]
     healthcheck:
       test: [CMD, rpk, cluster, health]
@@ -58,7 +62,20 @@ services:
   prometheus:
     image: prom/prometheus:v3.14.0
     ports: ["127.0.0.1:9090:9090"]
-    volumes: ["./deploy/prometheus.yml:/etc/prometheus/prometheus.yml:ro"]
+    volumes:
+      - ./deploy/prometheus.yml:/etc/prometheus/prometheus.yml:ro
+      - ./deploy/alerts.yml:/etc/prometheus/alerts.yml:ro
+
+  grafana:
+    image: grafana/grafana:13.2.0
+    ports: ["127.0.0.1:3000:3000"]
+    environment:
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/guests.json
+    volumes:
+      - ./deploy/grafana/datasource.yml:/etc/grafana/provisioning/datasources/maitred.yml:ro
+      - ./deploy/grafana/provider.yml:/etc/grafana/provisioning/dashboards/maitred.yml:ro
+      - ./deploy/grafana/dashboards:/etc/grafana/dashboards:ro
 
 volumes:
   redpanda:

@@ -5,8 +5,7 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,targe
     cargo build --locked --release && cp target/release/maitred /usr/local/bin/
 
 FROM debian:bookworm-slim
-# The SMS sender needs these to trust its provider.
-COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates libssl3 && rm -rf /var/lib/apt/lists/*
 COPY --from=build /usr/local/bin/maitred /usr/local/bin/
 RUN install --directory --owner 10001 --group 10001 /var/lib/maitred
 USER 10001:10001

@@ -12,6 +12,7 @@ mod kafka;
 mod notification;
 mod processor;
 mod providers;
+mod registry;
 mod restaurant;
 mod simulation;
 mod telemetry;

@@ -11,6 +11,7 @@ pub static CODEC: LazyLock<Codec<Notification>> =
     LazyLock::new(|| Codec::new(include_str!("../schemas/notification.avsc")));
 
 pub const TABLE_READY: &str = "table_ready";
+pub const TABLE_STILL_HELD: &str = "table_still_held";
 pub const OFFER_WITHDRAWN: &str = "offer_withdrawn";
 
 /// `schemas/notification.avsc` documents the fields.

@@ -166,3 +166,40 @@ fn a_provider_that_is_not_set_up_says_what_it_needs_and_shows_no_secret() {
         assert!(ran.code == Some(1) && ran.err.contains(need) && !ran.err.contains("hunter2"), "{}", ran.err);
     }
 }
+
+#[test]
+fn a_property_that_is_reserved_or_malformed_is_named_by_its_line_and_never_quoted() {
+    let (silent, file) = (TcpListener::bind("127.0.0.1:0").unwrap(), tempfile::NamedTempFile::new().unwrap());
+    let address = silent.local_addr().unwrap().to_string();
+    for (line, fault) in [
+        ("isolation.level = read_uncommitted", "isolation.level cannot be set: aborted records"),
+        ("topic.request.required.acks=1", "a committed record could be lost"),
+        ("sasl.pasword=hunter2", "sasl.pasword is refused by librdkafka"),
+        ("security.protocol=hunter2", "security.protocol is refused by librdkafka"),
+        ("sasl.password: hunter2", "expected name=value"),
+        ("sasl.password hunter2==", "not the name of a librdkafka property"),
+    ] {
+        fs::write(&file, format!("\u{feff}# ours\r\nacks=all\r\n\r\n{line}\r\n")).unwrap();
+        let ran = maitred(&["setup", "--brokers", &address, "--kafka-config", file.path().to_str().unwrap()], "");
+        assert!(ran.err.contains("line 4: ") && ran.err.contains(fault) && !ran.err.contains("hunter2"), "{}", ran.err);
+    }
+}
+
+#[test]
+fn help_shows_no_secret() {
+    let secrets = ["SCHEMA_REGISTRY", "SCHEMA_REGISTRY_AUTH", "WEBHOOK_URL", "WEBHOOK_TOKEN", "TWILIO_AUTH_TOKEN"];
+    let mut command = Command::new(env!("CARGO_BIN_EXE_maitred"));
+    command.args(["sms", "--help"]).envs(secrets.map(|name| (format!("MAITRED_{name}"), "hunter2")));
+    let help = String::from_utf8(command.output().unwrap().stdout).unwrap();
+    assert!(secrets.iter().all(|name| help.contains(name)) && !help.contains("hunter2"), "{help}");
+}
+
+#[test]
+fn bash_completes_a_flag() {
+    let ask =
+        "COMP_WORDS=(maitred process --state-d); COMP_CWORD=2; _maitred maitred --state-d process; echo $COMPREPLY";
+    let script = format!("{}\n{ask}", maitred(&["completions", "bash"], "").out);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, script).unwrap();
+    assert_eq!(Command::new("bash").arg(file.path()).output().unwrap().stdout, b"--state-dir\n");
+}

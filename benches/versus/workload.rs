@@ -46,6 +46,8 @@ struct RestaurantEvent {
     arrival_seconds: Option<i32>,
     aging_seconds: Option<i32>,
     on_expiry: Option<String>,
+    mode: Option<String>,
+    max_join_age_seconds: Option<i32>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -147,8 +147,10 @@ fn is_direct(outcome: &Outcome, previous: Option<&Outcome>) -> bool {
             && seating.party_id != outcome.party_id
     };
     match outcome.kind.as_str() {
-        "configured" | "queued" | "extended" | "seated" | "cancelled" | "rejected" => true,
-        "finished" => !previous.is_some_and(follows_seating),
+        "configured" | "queued" | "seated" | "paused" | "resumed" | "removed" | "rejected" => true,
+        // With a code, it follows from something else.
+        "extended" | "cancelled" => outcome.code.is_none(),
+        "finished" => outcome.code.is_none() && !previous.is_some_and(follows_seating),
         _ => false,
     }
 }
@@ -163,6 +165,9 @@ fn fits(event: &str, outcome: &str) -> bool {
             | ("seat", "seated")
             | ("cancel", "cancelled")
             | ("free_table", "finished")
+            | ("pause", "paused")
+            | ("resume", "resumed")
+            | ("remove", "removed")
     )
 }
 

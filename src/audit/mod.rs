@@ -12,6 +12,7 @@ mod texts;
 use crate::notification::Notification;
 use crate::restaurant::{EVENTS, Outcome};
 use crate::values::{Id, Time};
+use crate::wire::Payload;
 
 /// What one partition of each topic holds. Each topic must be read after the one before it here,
 /// so that a processor that is still running cannot make a later one seem to lack a record.
@@ -30,7 +31,7 @@ pub struct Evidence {
 
 #[derive(Clone)]
 pub struct Log<T> {
-    /// Whether retention has deleted its beginning.
+    /// Whether its beginning is missing: retention has deleted it, or it is in the deployment that the state came from.
     pub is_trimmed: bool,
     pub records: Vec<(i64, T)>,
 }
@@ -99,8 +100,8 @@ impl<T> Default for Log<T> {
 
 impl Input {
     /// `is_at_home` says whether the key hashes to the record's partition.
-    pub fn read(appended_at: Time, key: Option<&[u8]>, value: Option<&[u8]>, is_at_home: bool) -> Self {
-        let event = EVENTS.decode(value).ok().filter(|event| {
+    pub fn read(appended_at: Time, key: Option<&[u8]>, payload: Payload<'_>, is_at_home: bool) -> Self {
+        let event = EVENTS.decode(payload).ok().filter(|event| {
             is_at_home && key == Some(event.restaurant_id.0.as_bytes()) && event.clone().check().is_ok()
         });
         let event = event.map(|event| Asked {

@@ -31,8 +31,8 @@ fn clean() -> Evidence {
     for (offset, mut event) in (0..).zip(events) {
         event["restaurant_id"] = Value::from("r");
         let (value, at) = (event.to_string().into_bytes(), Time::from_ms(offset * 1000));
-        evidence.inputs.records.push((offset, Input::read(at, Some(b"r"), Some(&value), true)));
-        match Restaurant::decode(Some(&value)).map(|event| rules.apply(event, at)) {
+        evidence.inputs.records.push((offset, Input::read(at, Some(b"r"), Some(&value[..]).into(), true)));
+        match Restaurant::decode(Some(&value[..]).into()).map(|event| rules.apply(event, at)) {
             Ok(effects) => {
                 effects.outcomes.into_iter().for_each(|outcome| append(&mut evidence.outcomes, outcome));
                 effects.notifications.into_iter().for_each(|text| append(&mut evidence.notifications, text));

@@ -6,14 +6,16 @@ use clap::builder::BoolishValueParser;
 use rdkafka::Message;
 use rdkafka::message::BorrowedMessage;
 
-use super::flags::{Dedup, Hashing};
+use super::flags::{Dedup, Hashing, Kafka};
 use crate::audit::{self, Evidence, Findings, Input, Log, Rule};
+use crate::engine::changelog::MOVED_IN_KEY;
 use crate::engine::{Machine, Routing};
-use crate::kafka::{self, Admin, Cluster, Reader, Role};
+use crate::kafka::{Admin, Cluster, Fetched, RESENT_HEADER, Reader, Role};
 use crate::notification;
+use crate::registry::Schemas;
 use crate::restaurant::{OUTCOMES, Restaurant};
 use crate::values::Time;
-use crate::wire::BadRecord;
+use crate::wire::{BadRecord, Payload};
 
 const EVENTS: Role = Role::Events(Restaurant::VENUE);
 const MAX_SHOWN_PER_PARTITION: usize = 20;
@@ -31,11 +33,12 @@ pub struct Args {
     hashing: Hashing,
 
     #[command(flatten)]
-    cluster: Cluster,
+    kafka: Kafka,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let (cluster, admin) = (&args.cluster, Admin::new(&args.cluster)?);
+    let (cluster, mut schemas) = (&args.kafka.cluster()?, Schemas::new(args.kafka.registry()?));
+    let admin = Admin::new(cluster)?;
     let input = admin.describe(EVENTS)?;
     let routing = Routing { partitions: input.partitions, partitioner: args.hashing.partitioner };
     Role::all_for(Restaurant::VENUE).into_iter().try_for_each(|role| admin.describe(role).map(drop))?;
@@ -45,7 +48,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let say = |line: String| drop(writeln!(stdout(), "{line}"));
     let (mut inputs, mut outcomes, mut texts, mut breaches, mut pending, mut beyond_retention) = (0, 0, 0, 0, 0, 0);
     for partition in 0..routing.partitions {
-        let mut witness = Witness { reader: &reader, cluster, partition, unreadable: Findings::default() };
+        let mut witness =
+            Witness { reader: &reader, schemas: &mut schemas, cluster, partition, unreadable: Findings::default() };
         let evidence = witness.gather(routing, &input.id)?;
         let mut findings = audit::check(&evidence, args.dedup.window_ms());
         findings.breaches.append(&mut witness.unreadable.breaches);
@@ -73,50 +77,65 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 
 struct Witness<'a> {
     reader: &'a Reader,
+    schemas: &'a mut Schemas,
     cluster: &'a Cluster,
     partition: i32,
     unreadable: Findings,
 }
 
 impl Witness<'_> {
-    fn gather(&mut self, routing: Routing, input_id: &str) -> Result<Evidence, kafka::Error> {
+    fn gather(&mut self, routing: Routing, input_id: &str) -> anyhow::Result<Evidence> {
         let events = self.cluster.topic(EVENTS);
-        Ok(Evidence {
-            processed_to: self.reader.committed_offset(&events, self.partition)?.unwrap_or(0),
+        let mut evidence = Evidence {
+            processed_to: self.reader.committed_offset(&events, self.partition)?.map_or(0, |(offset, _)| offset),
             notified_to: self.reader.decided_bounds(&self.cluster.topic(Role::Notifications), self.partition)?.1,
-            outcomes: self.read(Role::Outcomes(Restaurant::VENUE), |record| Some(OUTCOMES.decode(record.payload())))?,
-            notifications: self
-                .read(Role::Notifications, |record| Some(notification::CODEC.decode(record.payload())))?,
-            dead_letters: self.read(Role::DeadLetters, |record| {
-                let is_of_input = kafka::header(record, "origin_topic") == Some(&events)
-                    && kafka::header(record, "origin_topic_id").is_none_or(|id| id == input_id);
-                kafka::header(record, "origin_offset")?.parse().ok().filter(|_| is_of_input).map(Ok)
+            outcomes: self.read(Role::Outcomes(Restaurant::VENUE), |_, payload| Some(OUTCOMES.decode(payload)))?,
+            notifications: self.read(Role::Notifications, |record, payload| {
+                record.header(RESENT_HEADER).is_none().then(|| notification::CODEC.decode(payload))
             })?,
-            inputs: self.read(EVENTS, |record| {
+            dead_letters: self.read(Role::DeadLetters, |record, _| {
+                let is_of_input = record.header("origin_topic") == Some(&events)
+                    && record.header("origin_topic_id").is_none_or(|id| id == input_id);
+                record.header("origin_offset")?.parse().ok().filter(|_| is_of_input).map(Ok)
+            })?,
+            inputs: self.read(EVENTS, |record, payload| {
                 let appended_at = Time::from_ms(record.timestamp().to_millis().unwrap_or(0));
                 let is_at_home = record.key().is_some_and(|key| routing.partition_of(key) == record.partition());
-                Some(Ok(Input::read(appended_at, record.key(), record.payload(), is_at_home)))
+                Some(Ok(Input::read(appended_at, record.key(), payload, is_at_home)))
             })?,
-        })
+        };
+        evidence.outcomes.is_trimmed |= self.was_moved_in()?;
+        Ok(evidence)
+    }
+
+    fn was_moved_in(&self) -> anyhow::Result<bool> {
+        let mut was_moved_in = false;
+        self.reader.read_to_end(&self.cluster.topic(Role::State(Restaurant::VENUE)), [self.partition], |first| {
+            was_moved_in = first.key() == Some(MOVED_IN_KEY);
+            ControlFlow::Break(())
+        })?;
+        Ok(was_moved_in)
     }
 
     fn read<T>(
         &mut self,
         role: Role,
-        decode: impl Fn(&BorrowedMessage<'_>) -> Option<Result<T, BadRecord>>,
-    ) -> Result<Log<T>, kafka::Error> {
-        let (topic, mut records) = (self.cluster.topic(role), Vec::new());
+        decode: impl Fn(&BorrowedMessage<'_>, Payload<'_>) -> Option<Result<T, BadRecord>>,
+    ) -> anyhow::Result<Log<T>> {
+        let (topic, mut records, mut outage) = (self.cluster.topic(role), Vec::new(), None);
         self.reader.read_to_end(&topic, [self.partition], |record| {
-            match decode(record) {
-                Some(Ok(decoded)) => records.push((record.offset(), decoded)),
-                Some(Err(why)) => {
+            match self.schemas.open(record.content()).map(|payload| decode(record, payload)) {
+                Ok(Some(Ok(decoded))) => records.push((record.offset(), decoded)),
+                Ok(Some(Err(why))) => {
                     let detail = format!("record {} of {topic}: {}", record.offset(), <&str>::from(why.cause));
                     self.unreadable.breach(Rule::UnreadableRecord, detail);
                 }
-                None => {}
+                Ok(None) => {}
+                Err(error) => outage = Some(error),
             }
-            ControlFlow::Continue(())
+            if outage.is_none() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         })?;
+        outage.map_or(Ok(()), Err)?;
         // Asked last, since retention may strike during the reading.
         Ok(Log { is_trimmed: self.reader.decided_bounds(&topic, self.partition)?.0 > 0, records })
     }

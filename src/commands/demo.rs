@@ -8,13 +8,14 @@ use tokio::runtime::Handle;
 
 use super::flags::Dedup;
 use super::service::Service;
-use crate::engine::{self, Machine, Partitioner, Routing};
+use crate::engine::{self, Formats, Machine, Partitioner, Routing};
 use crate::kafka::{Cluster, Embedded, Outlet, Reader, Role};
 use crate::processor::{self, Options};
 use crate::providers::Provider;
 use crate::restaurant::outcome::{CANCELLED, CONFIGURED, EXPIRED, EXTENDED, FINISHED, OFFERED, QUEUED, SEATED};
 use crate::restaurant::{EVENTS, OUTCOMES, Outcome, Restaurant};
 use crate::simulation::{Evening, Plan};
+use crate::texts::Texts;
 use crate::values::Time;
 use crate::wire::Format;
 use crate::workers::{self, Limits, Outbox, SmsSender};
@@ -49,7 +50,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         input_topic_id: "".into(),
         accept_input_loss: false,
         dedup_window_ms: i64::from(Dedup::DEFAULT_SECONDS) * 1000,
-        output_format: Format::Avro,
+        formats: Formats::without_registry(Format::Avro),
     };
     let options = Options {
         cluster: cluster(),
@@ -57,12 +58,16 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         engine,
         room_for_dead_letters: ROOM_FOR_DEAD_LETTERS,
         snapshot_interval: Duration::from_secs(10),
+        scrub_interval: Duration::from_secs(1500),
+        max_chains: 3,
+        registry: None,
         worker_id: None,
         watch_topics: false,
     };
-    let courier = SmsSender::new(Provider::Console, Limits::DEFAULT);
+    let courier = SmsSender::new(Provider::Console, Texts::default(), Limits::DEFAULT);
     let outbox = Outbox {
         courier,
+        registry: None,
         cluster: cluster(),
         room_for_dead_letters: ROOM_FOR_DEAD_LETTERS,
         runtime: Handle::current(),

@@ -1,6 +1,96 @@
 //! Flags that several commands share.
 
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+use anyhow::{Context, anyhow, ensure};
+use clap::value_parser;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use reqwest::Url;
+
 use crate::engine::Partitioner;
+use crate::kafka::{self, Cluster, Properties};
+use crate::registry::Registry;
+
+/// Kubernetes makes variables such as `MAITRED_KAFKA_PORT` for services, so the prefix is longer.
+const PROPERTY_VARIABLES: &str = "MAITRED_KAFKA_CONFIG_";
+const MAX_SETTINGS_BYTES: u64 = 64 << 20;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Kafka")]
+pub struct Kafka {
+    /// Bootstrap servers, separated by commas [default: those of --kafka-config, or localhost:9092]
+    #[arg(long, env = "MAITRED_BROKERS", value_name = "HOST:PORT")]
+    brokers: Option<String>,
+
+    /// Begins every topic name, group id and transactional id
+    #[arg(long, env = "MAITRED_TOPIC_PREFIX", default_value = "maitred.", value_name = "PREFIX", value_parser = kafka::legal_name)]
+    topic_prefix: String,
+
+    /// librdkafka properties, such as those of TLS and SASL, as name=value lines. A variable such as
+    /// MAITRED_KAFKA_CONFIG_SASL_PASSWORD sets one too
+    #[arg(long, env = "MAITRED_KAFKA_CONFIG", value_name = "FILE")]
+    kafka_config: Option<PathBuf>,
+
+    /// Read and write Avro in this Schema Registry's framing
+    #[arg(long, env = "MAITRED_SCHEMA_REGISTRY", hide_env_values = true, value_name = "URL")]
+    schema_registry: Option<String>,
+
+    /// Its basic authentication
+    #[arg(long, env = "MAITRED_SCHEMA_REGISTRY_AUTH", hide_env_values = true, value_name = "USER:PASSWORD")]
+    schema_registry_auth: Option<String>,
+}
+
+impl Kafka {
+    pub fn cluster(&self) -> anyhow::Result<Cluster> {
+        let mut properties = Properties::default();
+        if let Some(path) = &self.kafka_config {
+            for (number, line) in (1..).zip(read_settings(path)?.replace("\r\n", "\n").split(['\n', '\r'])) {
+                let line = line.trim();
+                if !line.is_empty() && !line.starts_with(['#', '!']) {
+                    // A line is never quoted, since it may be a secret.
+                    let pair = line.split_once('=').ok_or_else(|| "expected name=value".to_owned());
+                    pair.and_then(|(name, value)| properties.set(name.trim(), value.trim()))
+                        .map_err(|why| anyhow!("{}: line {number}: {why}", path.display()))?;
+                }
+            }
+        }
+        for (variable, value) in env::vars_os() {
+            if let Some(name) = variable.to_str().and_then(|variable| variable.strip_prefix(PROPERTY_VARIABLES))
+                && let Some(value) = given(Some(&value.to_string_lossy()))
+            {
+                let name = name.to_lowercase().replace('_', ".");
+                properties.set(&name, &value).map_err(|why| anyhow!("{}: {why}", variable.display()))?;
+            }
+        }
+        let brokers = self.brokers.clone().or(properties.take_brokers()).unwrap_or_else(|| "localhost:9092".into());
+        Ok(Cluster { brokers, topic_prefix: self.topic_prefix.clone(), properties })
+    }
+
+    /// Not from async code.
+    pub fn registry(&self) -> anyhow::Result<Option<Registry>> {
+        let Some(url) = given(self.schema_registry.as_deref()) else { return Ok(None) };
+        let login = given(self.schema_registry_auth.as_deref()).map(|login| {
+            let pair = login.split_once(':').map(|(user, password)| (user.into(), password.into()));
+            pair.context("--schema-registry-auth must be USER:PASSWORD")
+        });
+        let registry = Registry::new(http_url("--schema-registry", &url)?, login.transpose()?);
+        Ok(Some(registry.context("cannot set up HTTP")?))
+    }
+}
+
+/// How new topics are made.
+#[derive(clap::Args)]
+pub struct Keeping {
+    /// Copies of each partition; from 3 on, two must have a record [default: the cluster's]
+    #[arg(long, env = "MAITRED_REPLICATION_FACTOR", value_name = "N", value_parser = value_parser!(i32).range(1..=100))]
+    pub replication_factor: Option<i32>,
+
+    /// How long topics keep records, and with them names and phones [default: as it is, or 604800, a week]
+    #[arg(long, env = "MAITRED_RETENTION_SECONDS", value_name = "SECONDS", value_parser = value_parser!(u32).range(1..))]
+    pub retention_seconds: Option<u32>,
+}
 
 #[derive(clap::Args)]
 pub struct Dedup {
@@ -28,4 +118,24 @@ pub struct Hashing {
 pub enum Venues {
     /// The waitlist
     Restaurants,
+}
+
+/// A secret that was read from a file often ends in a newline, and an unset variable is often empty.
+pub fn given(value: Option<&str>) -> Option<String> {
+    value.map(str::trim).filter(|value| !value.is_empty()).map(str::to_owned)
+}
+
+/// The message leaves the URL out, since it may hold a secret.
+pub fn http_url(flag: &str, text: &str) -> anyhow::Result<Url> {
+    let url = text.parse::<Url>().ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.with_context(|| format!("{flag} is not a URL that begins with http:// or https://"))
+}
+
+pub fn read_settings(path: &Path) -> anyhow::Result<String> {
+    let decoded = |file| DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
+    let text =
+        File::open(path).and_then(|file| io::read_to_string(io::Read::take(decoded(file), MAX_SETTINGS_BYTES + 1)));
+    let text = text.with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(text.len() as u64 <= MAX_SETTINGS_BYTES, "{} is over the limit of 64 MiB", path.display());
+    Ok(text)
 }

@@ -1,11 +1,15 @@
 //! One file for each subcommand. This is the only place where modules are wired together.
 
 mod audit;
+mod dead_letters;
 mod demo;
 mod event_file;
 mod flags;
 mod generate;
+mod on_call;
 mod process;
+mod publisher;
+mod repartition;
 mod replay;
 mod send;
 mod service;
@@ -16,12 +20,22 @@ mod tail;
 use std::io::{self, Write, stderr};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::telemetry::{self, LogFormat};
 
+macro_rules! examples {
+    ($($line:literal),+ $(,)?) => {
+        concat!("Examples:", $("\n  ", $line),+)
+    };
+}
+
 #[derive(Parser)]
-#[command(version, about)]
+#[command(version, about, after_help = examples!(
+    "maitred demo",
+    "maitred replay examples/evening.jsonl",
+    "maitred help process",
+))]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -38,23 +52,50 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run everything in one process, on an embedded broker, with simulated guests
+    #[command(after_help = examples!("maitred demo --seconds 30"))]
     Demo(demo::Args),
     /// Run the rules on a file of events with no broker, and print the outcomes
+    #[command(after_help = examples!("maitred replay examples/evening.jsonl", "maitred generate --events 100 | maitred replay -"))]
     Replay(replay::Args),
     /// Create the topics, or check those that exist
+    #[command(after_help = examples!("maitred setup --partitions 16 --replication-factor 3", "maitred setup --kafka-config client.properties --schema-registry https://registry.example.com"))]
     Setup(setup::Args),
     /// Run a stream processor
+    #[command(after_help = examples!("maitred process restaurants --state-dir /var/lib/maitred --metrics-addr 0.0.0.0:9464"))]
     Process(process::Args),
     /// Send each notification as a text
+    #[command(after_help = examples!("maitred sms", "maitred sms --provider webhook --webhook-url https://sms.example.com/send --texts examples/texts.toml"))]
     Sms(Box<sms::Args>),
     /// Publish a file of events
+    #[command(after_help = examples!("maitred send examples/evening.jsonl"))]
     Send(send::Args),
     /// Print a topic's committed records as JSON Lines
+    #[command(after_help = examples!("maitred tail restaurant-outcomes --follow"))]
     Tail(tail::Args),
     /// Check the invariants from the topics alone
+    #[command(after_help = examples!("maitred audit --caught-up"))]
     Audit(audit::Args),
     /// Print the events of a simulated evening
+    #[command(after_help = examples!("maitred generate --restaurants 100 --events 100000 | maitred send -"))]
     Generate(generate::Args),
+    /// List the records that could not be used, or send some again
+    #[command(after_help = examples!("maitred dead-letters", "maitred dead-letters --cause wrong_partition --resend", "maitred dead-letters 3:17 3:18 --resend"))]
+    DeadLetters(dead_letters::Args),
+    /// Stop a chain's offers, and keep its holds from running out
+    #[command(after_help = examples!("maitred pause bistro"))]
+    Pause(on_call::ChainArgs),
+    /// End a chain's pause; each hold starts afresh
+    #[command(after_help = examples!("maitred resume bistro"))]
+    Resume(on_call::ChainArgs),
+    /// Remove a restaurant, and end its visits
+    #[command(after_help = examples!("maitred remove bistro/soho"))]
+    Remove(on_call::RestaurantArgs),
+    /// Move a stopped deployment's state to new topics with more partitions
+    #[command(after_help = examples!("maitred repartition --topic-prefix maitred. --to-prefix maitred2. --partitions 64"))]
+    Repartition(repartition::Args),
+    /// Print a shell's completion script
+    #[command(after_help = examples!("maitred completions bash > ~/.local/share/bash-completion/completions/maitred"))]
+    Completions { shell: clap_complete::Shell },
 }
 
 /// Runs the command that the process's arguments name.
@@ -90,7 +131,18 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Audit(args) => audit::run(&args),
         Command::Tail(args) => tail::run(&args),
         Command::Demo(args) => on_tokio(demo::run(args)),
-        Command::Setup(args) => on_tokio(setup::run(args)),
+        Command::Setup(args) => setup::run(&args),
+        Command::DeadLetters(args) => dead_letters::run(&args),
+        Command::Pause(args) => on_call::tell_chain("pause", &args),
+        Command::Resume(args) => on_call::tell_chain("resume", &args),
+        Command::Remove(args) => on_call::remove(&args),
+        Command::Repartition(args) => repartition::run(&args),
+        Command::Completions { shell } => {
+            // The generator would panic at a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "maitred", &mut script);
+            Ok(io::stdout().write_all(&script)?)
+        }
         Command::Process(args) => on_tokio(process::run(args)),
         Command::Sms(args) => on_tokio(sms::run(*args)),
     }
@@ -110,8 +162,6 @@ fn complain(line: std::fmt::Arguments<'_>) {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     use super::*;
 
     #[test]
@@ -126,6 +176,17 @@ mod tests {
             let variable = format!("MAITRED_{}", long.to_uppercase().replace('-', "_"));
             assert_eq!(flag.get_env(), Some(variable.as_ref()), "--{long}");
             assert!(manual.contains(&format!("`--{long}`")), "--{long} is not in docs/configuration.md");
+        }
+    }
+
+    #[test]
+    fn every_command_has_examples_that_parse() {
+        for command in Cli::command().get_subcommands() {
+            let examples = command.get_after_help().expect("there are examples").to_string();
+            assert!(examples.contains(&format!("maitred {}", command.get_name())));
+            for call in examples.split(['\n', '|', '>']).filter(|call| call.trim().starts_with("maitred")) {
+                assert!(Cli::try_parse_from(call.split_whitespace()).is_ok(), "{call}");
+            }
         }
     }
 }

@@ -2,12 +2,16 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
+use clap::value_parser;
+use tokio::runtime::Handle;
 
-use super::flags::{Dedup, Hashing, Venues};
+use super::flags::{Dedup, Hashing, Kafka, Venues};
 use super::service::{self, Service};
-use crate::engine::{self, Machine, Routing};
+use crate::engine::{self, Formats, Machine, Routing};
 use crate::kafka::{self, Admin, Cluster, Role};
+use crate::notification;
 use crate::processor::{self, Options};
+use crate::registry::{self, Registry};
 use crate::restaurant::Restaurant;
 use crate::wire::Format;
 
@@ -32,6 +36,14 @@ pub struct Args {
     #[arg(long, env = "MAITRED_SNAPSHOT_SECONDS", default_value_t = 10, value_name = "SECONDS")]
     snapshot_seconds: u32,
 
+    /// How often the state directory and the changelog are rid of guests who have left
+    #[arg(long, env = "MAITRED_SCRUB_SECONDS", default_value_t = 1500, value_name = "SECONDS", value_parser = value_parser!(u32).range(1..))]
+    scrub_seconds: u32,
+
+    /// How many chains have metrics of their own; the rest are summed as /others
+    #[arg(long, env = "MAITRED_MAX_CHAINS", default_value_t = 200, value_name = "N")]
+    max_chains: usize,
+
     /// Go on although unread events were deleted, or the input topic was recreated
     #[arg(long, env = "MAITRED_ACCEPT_INPUT_LOSS", value_parser = BoolishValueParser::new())]
     accept_input_loss: bool,
@@ -46,7 +58,7 @@ pub struct Args {
     service: service::Flags,
 
     #[command(flatten)]
-    cluster: Cluster,
+    kafka: Kafka,
 }
 
 fn worker_id(text: &str) -> Result<String, &'static str> {
@@ -61,35 +73,64 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 
 async fn process<M: Machine>(args: Args) -> anyhow::Result<()> {
     let service = Service::start(&args.service).await?;
-    let runtime = tokio::runtime::Handle::current();
+    let runtime = Handle::current();
     service
-        .run(move |Service { health, stop }| {
-            let options = runtime.block_on(options::<M>(args))?;
-            anyhow::Ok(processor::run::<M>(options, health, &stop)?)
+        .run(move |service| {
+            let Some(options) = options::<M>(args, &service, &runtime)? else { return Ok(()) };
+            anyhow::Ok(processor::run::<M>(options, service.health, &service.stop)?)
         })
         .await
 }
 
-async fn options<M: Machine>(args: Args) -> anyhow::Result<Options> {
-    let admin = Admin::new(&args.cluster)?;
+/// `None` if the service was stopped meanwhile.
+fn options<M: Machine>(args: Args, service: &Service, runtime: &Handle) -> anyhow::Result<Option<Options>> {
+    let (cluster, registry) = (args.kafka.cluster()?, args.kafka.registry()?);
+    let admin = Admin::new(&cluster)?;
     let input = admin.describe(Role::Events(M::VENUE))?;
     for role in Role::all_for(M::VENUE) {
-        admin.check(role, input.partitions).await?;
+        runtime.block_on(admin.check(role, input.partitions))?;
     }
+    let formats = loop {
+        match formats::<M>(args.output_format, &cluster, registry.as_ref()) {
+            Err(_) if service.stop.is_cancelled() => return Ok(None),
+            Err(error @ registry::Error::Down(_)) => tracing::warn!("cannot start yet: {error}"),
+            answer => break answer?,
+        }
+        service.health.beat();
+        std::thread::sleep(Duration::from_secs(1));
+    };
     let engine = engine::Config {
         routing: Routing { partitions: input.partitions, partitioner: args.hashing.partitioner },
         input_topic_id: input.id,
         accept_input_loss: args.accept_input_loss,
         dedup_window_ms: args.dedup.window_ms(),
-        output_format: args.output_format,
+        formats,
     };
-    Ok(Options {
-        room_for_dead_letters: admin.room_for_dead_letters().await?,
+    Ok(Some(Options {
+        room_for_dead_letters: runtime.block_on(admin.room_for_dead_letters())?,
         snapshot_interval: Duration::from_secs(args.snapshot_seconds.into()),
-        cluster: args.cluster,
+        scrub_interval: Duration::from_secs(args.scrub_seconds.into()),
+        max_chains: args.max_chains,
         state_dir: args.state_dir,
         worker_id: args.worker_id,
+        cluster,
+        registry,
         engine,
         watch_topics: true,
+    }))
+}
+
+fn formats<M: Machine>(
+    output: Format,
+    cluster: &Cluster,
+    registry: Option<&Registry>,
+) -> Result<Formats, registry::Error> {
+    let Some(registry) = registry else { return Ok(Formats::without_registry(output)) };
+    let framed = |role, schema| registry.look_up(&cluster.topic(role), schema).map(Format::Registered);
+    let written = |role, schema| if output == Format::Json { Ok(output) } else { framed(role, schema) };
+    Ok(Formats {
+        ticks: framed(Role::Events(M::VENUE), M::EVENT_SCHEMA)?,
+        outcomes: written(Role::Outcomes(M::VENUE), M::outcome_codec().schema)?,
+        notifications: written(Role::Notifications, notification::CODEC.schema)?,
     })
 }

@@ -1,16 +1,13 @@
 use std::io::{Write, stdout};
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
 
-use anyhow::bail;
 use indicatif::{ProgressBar, ProgressStyle};
-use rdkafka::error::KafkaError;
 
 use super::event_file::EventFile;
-use super::flags::Hashing;
-use crate::engine::{Machine, Routing};
-use crate::kafka::{Admin, Cluster, Outlet, Role};
+use super::flags::{Hashing, Kafka};
+use super::publisher::{Publisher, counted, event_framing};
+use crate::engine::Machine;
+use crate::kafka::Role;
 use crate::restaurant::{EVENTS, Restaurant, RestaurantEvent};
 use crate::wire::Format;
 
@@ -27,13 +24,7 @@ pub struct Args {
     hashing: Hashing,
 
     #[command(flatten)]
-    cluster: Cluster,
-}
-
-#[derive(Default)]
-struct Deliveries {
-    count: AtomicU64,
-    failure: OnceLock<KafkaError>,
+    kafka: Kafka,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
@@ -46,48 +37,32 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         }
         Box::new(bar.wrap_read(raw))
     })?;
-    let role = Role::Events(Restaurant::VENUE);
-    let topic = args.cluster.topic(role);
-    let routing = Routing {
-        partitions: Admin::new(&args.cluster)?.describe(role)?.partitions,
-        partitioner: args.hashing.partitioner,
+    let cluster = &args.kafka.cluster()?;
+    let publisher = Publisher::new(cluster, Role::Events(Restaurant::VENUE), args.hashing.partitioner)?;
+    let format = match args.format {
+        Format::Json => Format::Json,
+        _ => event_framing(cluster, args.kafka.registry()?.as_ref())?,
     };
-    let (outlet, deliveries) = (Outlet::ordered(&args.cluster)?, Arc::new(Deliveries::default()));
-
-    outlet.warm_up(&topic);
 
     let mut value = Vec::new();
-    while deliveries.failure.get().is_none()
+    while !publisher.has_failed()
         && let Some(event) = file.next::<RestaurantEvent>()?
     {
         let checked = event.and_then(|event| {
             value.clear();
-            match args.format {
-                Format::Avro => EVENTS.encode(&event, Format::Avro, &mut value),
+            match format {
                 Format::Json => value.extend_from_slice(file.line()),
+                avro => EVENTS.encode(&event, avro, &mut value),
             }
             event.check()
         });
         match checked {
-            Ok(event) => {
-                let (key, deliveries) = (event.venue_id.as_bytes(), deliveries.clone());
-                outlet.send(&topic, routing.partition_of(key), key, &value, move |sent| match sent {
-                    Ok(_) => _ = deliveries.count.fetch_add(1, Relaxed),
-                    Err(error) => drop(deliveries.failure.set(error)),
-                });
-            }
+            Ok(event) => publisher.send(event.venue_id.as_bytes(), &value),
             Err(why) => bar.suspend(|| file.refuse(&why)),
         }
     }
-    outlet.drain();
+    let sent = publisher.flush("Send the whole file again: the processor drops the repeats");
     bar.finish_and_clear();
-
-    let count = deliveries.count.load(Relaxed);
-    if let Some(error) = deliveries.failure.get() {
-        bail!(
-            "sending stopped after {count} events: {error}. Send the whole file again: the processor drops the repeats"
-        );
-    }
-    writeln!(stdout(), "sent {count} event{} to {topic}", if count == 1 { "" } else { "s" })?;
+    writeln!(stdout(), "sent {} to {}", counted(sent?, "event"), publisher.topic)?;
     file.finish()
 }

@@ -1,13 +1,15 @@
 use std::num::NonZeroU32;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
-use reqwest::Url;
+use anyhow::{Context, anyhow, ensure};
 use tokio::runtime::Handle;
 
+use super::flags::{Kafka, given, http_url, read_settings};
 use super::service::{self, Service};
-use crate::kafka::{Admin, Cluster, Role};
+use crate::kafka::{Admin, Role};
 use crate::providers::{self, Provider, Twilio, TwilioAccount, Webhook};
+use crate::texts::Texts;
 use crate::workers::{self, Limits, Outbox, SmsSender};
 
 #[derive(clap::Args)]
@@ -15,6 +17,10 @@ pub struct Args {
     /// Who carries the texts
     #[arg(long, env = "MAITRED_PROVIDER", default_value = "console")]
     provider: Carrier,
+
+    /// Templates, languages and senders by chain or restaurant, in TOML
+    #[arg(long, env = "MAITRED_TEXTS", value_name = "FILE")]
+    texts: Option<PathBuf>,
 
     /// The most calls to the provider at one time
     #[arg(long, env = "MAITRED_CONCURRENCY", default_value_t = Limits::DEFAULT.concurrency, value_name = "CALLS")]
@@ -40,7 +46,7 @@ pub struct Args {
     service: service::Flags,
 
     #[command(flatten)]
-    cluster: Cluster,
+    kafka: Kafka,
 
     /// Where each text is POSTed
     #[arg(long, env = "MAITRED_WEBHOOK_URL", hide_env_values = true, value_name = "URL", help_heading = "Webhook")]
@@ -95,6 +101,10 @@ enum Carrier {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let provider = provider(&args)?;
+    let texts = match &args.texts {
+        Some(path) => Texts::parse(&read_settings(path)?).map_err(|why| anyhow!("{}: {why}", path.display()))?,
+        None => Texts::default(),
+    };
     let service = Service::start(&args.service).await?;
     let limits = Limits {
         concurrency: args.concurrency,
@@ -102,17 +112,22 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         max_attempts: args.max_attempts,
         first_backoff_ms: args.backoff_ms,
     };
-    let (courier, cluster, runtime) = (SmsSender::new(provider, limits), args.cluster, Handle::current());
+    let (courier, cluster, runtime) =
+        (SmsSender::new(provider, texts, limits), args.kafka.cluster()?, Handle::current());
     service
         .run(move |Service { health, stop }| {
-            let admin = Admin::new(&cluster)?;
+            let (admin, registry) = (Admin::new(&cluster)?, args.kafka.registry()?);
             let room_for_dead_letters = runtime.block_on(async {
                 admin.check(Role::Notifications, 1).await?;
                 admin.check(Role::DeadLetters, 1).await?;
                 admin.room_for_dead_letters().await
             })?;
             drop(admin);
-            workers::run(Outbox { courier, cluster, room_for_dead_letters, runtime }, &health, &stop)
+            anyhow::Ok(workers::run(
+                Outbox { courier, cluster, registry, room_for_dead_letters, runtime },
+                &health,
+                &stop,
+            )?)
         })
         .await
 }
@@ -145,17 +160,6 @@ fn provider(args: &Args) -> anyhow::Result<Provider> {
     })
 }
 
-/// A secret that was read from a file often ends in a newline, and an unset variable is often empty.
-fn given(value: Option<&str>) -> Option<String> {
-    value.map(str::trim).filter(|value| !value.is_empty()).map(str::to_owned)
-}
-
 fn needed(flag: &str, value: Option<&str>) -> anyhow::Result<String> {
     given(value).with_context(|| format!("this provider needs {flag}"))
-}
-
-/// The message leaves the URL out, since it may hold a secret.
-fn http_url(flag: &str, text: &str) -> anyhow::Result<Url> {
-    let url = text.parse::<Url>().ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.with_context(|| format!("{flag} is not a URL that begins with http:// or https://"))
 }

@@ -1,20 +1,22 @@
-use std::io::{self, BufWriter, Write, stdout};
+use std::io::{BufWriter, Write, stdout};
 use std::ops::ControlFlow;
 
 use anyhow::Context;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::builder::BoolishValueParser;
 use rdkafka::Message;
-use rdkafka::message::{BorrowedMessage, Headers};
+use rdkafka::message::BorrowedMessage;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::flags::Kafka;
 use crate::engine::{Machine, changelog};
-use crate::kafka::{Admin, Cluster, Reader, Role};
+use crate::kafka::{Admin, Fetched, LETTER_HEADERS, Reader, Role};
 use crate::notification;
+use crate::registry::Schemas;
 use crate::restaurant::{EVENTS, OUTCOMES, Restaurant};
-use crate::wire::{Codec, Datum, Format};
+use crate::wire::{Codec, Format, Payload, Record};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,29 +28,30 @@ pub struct Args {
     follow: bool,
 
     #[command(flatten)]
-    cluster: Cluster,
+    kafka: Kafka,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let (cluster, roles) = (&args.cluster, Role::all_for(Restaurant::VENUE));
+    let (cluster, roles) = (&args.kafka.cluster()?, Role::all_for(Restaurant::VENUE));
     let role = roles.into_iter().find(|role| [role.to_string(), cluster.topic(*role)].contains(&args.topic));
     let role = role.with_context(|| {
         format!("{:?} is not one of the topics: {}", args.topic, roles.map(|role| role.to_string()).join(", "))
     })?;
     let partitions = 0..Admin::new(cluster)?.describe(role)?.partitions;
-    let reader = Reader::new(cluster, &format!("{}tail", cluster.topic_prefix))?;
+    let (reader, is_published) = (Reader::for_tool(cluster)?, !matches!(role, Role::State(_) | Role::DeadLetters));
+    let mut schemas = Schemas::new(args.kafka.registry()?.filter(|_| is_published));
 
     let (mut out, mut line, mut written) =
-        (BufWriter::with_capacity(1 << 16, stdout().lock()), Vec::new(), io::Result::Ok(()));
+        (BufWriter::with_capacity(1 << 16, stdout().lock()), Vec::new(), anyhow::Ok(()));
     let mut print = |record: Option<&BorrowedMessage<'_>>| {
         written = match record {
-            Some(record) => {
+            Some(record) => schemas.open(record.content()).map_err(Into::into).and_then(|payload| {
                 line.clear();
-                render(role, record, &mut line);
+                render(role, record, payload, &mut line);
                 line.push(b'\n');
-                out.write_all(&line)
-            }
-            None => out.flush(),
+                Ok(out.write_all(&line)?)
+            }),
+            None => out.flush().map_err(Into::into),
         };
         if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     };
@@ -57,14 +60,14 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     } else {
         reader.read_to_end(&cluster.topic(role), partitions, |record| print(Some(record)))?;
     }
-    Ok(written.and_then(|()| out.flush())?)
+    written.and(out.flush().map_err(Into::into))
 }
 
-fn render(role: Role, record: &BorrowedMessage<'_>, line: &mut Vec<u8>) {
+fn render(role: Role, record: &BorrowedMessage<'_>, payload: Payload<'_>, line: &mut Vec<u8>) {
     let json = match role {
-        Role::Events(_) => return transcode(&EVENTS, record, line),
-        Role::Outcomes(_) => return transcode(&OUTCOMES, record, line),
-        Role::Notifications => return transcode(&notification::CODEC, record, line),
+        Role::Events(_) => return transcode(&EVENTS, record, payload, line),
+        Role::Outcomes(_) => return transcode(&OUTCOMES, record, payload, line),
+        Role::Notifications => return transcode(&notification::CODEC, record, payload, line),
         Role::State(_) => {
             let key = record.key().unwrap_or_default();
             match record.payload().map(|stored| changelog::describe::<Restaurant>(key, stored)).transpose() {
@@ -74,8 +77,8 @@ fn render(role: Role, record: &BorrowedMessage<'_>, line: &mut Vec<u8>) {
         }
         Role::DeadLetters => {
             let mut letter = raw(record);
-            for header in record.headers().iter().flat_map(|headers| headers.iter()) {
-                letter[header.key] = header.value.map(String::from_utf8_lossy).into();
+            for (name, value) in LETTER_HEADERS.iter().filter_map(|name| Some((name, record.header(name)?))) {
+                letter[name] = value.into();
             }
             letter
         }
@@ -83,12 +86,13 @@ fn render(role: Role, record: &BorrowedMessage<'_>, line: &mut Vec<u8>) {
     line.extend_from_slice(json.to_string().as_bytes());
 }
 
-fn transcode<T: Datum + Serialize + DeserializeOwned>(
+fn transcode<T: Record + Serialize + DeserializeOwned>(
     codec: &Codec<T>,
     record: &BorrowedMessage<'_>,
+    payload: Payload<'_>,
     line: &mut Vec<u8>,
 ) {
-    match codec.decode(record.payload()) {
+    match codec.decode(payload) {
         Ok(decoded) => codec.encode(&decoded, Format::Json, line),
         Err(why) => line.extend_from_slice(unreadable(record, &why).to_string().as_bytes()),
     }

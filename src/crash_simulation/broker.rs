@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use crate::audit::{self, Evidence};
-use crate::engine::changelog::{FORMAT, PROBE_KEY};
+use crate::engine::changelog::{self, PROBE_KEY};
 use crate::engine::{Batch, Input, Mark, Restore, Topic};
 use crate::notification;
 use crate::restaurant::{OUTCOMES, Restaurant};
@@ -40,14 +40,19 @@ impl Default for Broker {
 
 impl Broker {
     pub fn append(&mut self, key: &str, value: Vec<u8>) {
-        let input = audit::Input::read(self.now, Some(key.as_bytes()), Some(&value), true);
+        let input = audit::Input::read(self.now, Some(key.as_bytes()), Some(&value[..]).into(), true);
         self.evidence.inputs.records.push((self.inputs.len() as i64, input));
         self.inputs.push((self.now, key.to_owned(), value));
     }
 
     pub fn input(&self, offset: usize) -> Option<Input<'_>> {
         let (appended_at, key, value) = self.inputs.get(offset)?;
-        Some(Input { offset: offset as i64, appended_at: *appended_at, key: Some(key.as_bytes()), value: Some(value) })
+        Some(Input {
+            offset: offset as i64,
+            appended_at: *appended_at,
+            key: Some(key.as_bytes()),
+            payload: Some(&value[..]).into(),
+        })
     }
 
     /// Answers with the changelog offset of the batch's checkpoint.
@@ -90,7 +95,7 @@ impl Broker {
     }
 
     pub fn probe_and_read(&mut self, restore: &mut Restore<Restaurant>) {
-        self.log(PROBE_KEY, Some(&[FORMAT, 0]));
+        self.log(PROBE_KEY, Some(&changelog::probe(self.now)));
         for (offset, (key, value)) in self.changelog.range(restore.next_offset()..) {
             restore.read(*offset, key, value.as_deref());
         }

@@ -13,7 +13,10 @@ use rand::seq::{IndexedRandom, IteratorRandom};
 use rand::{RngExt, SeedableRng};
 
 use crate::audit;
-use crate::engine::{Applied, Batch, Config, Machine, Partition, Partitioner, Restore, Routing, Snapshot, Verdict};
+use crate::engine::{
+    Applied, Batch, Config, Formats, Machine, Partition, Partitioner, Record, Restore, Routing, Snapshot, Topic,
+    Verdict,
+};
 use crate::restaurant::tests::chance::{self, Seed};
 use crate::restaurant::{EVENTS, Restaurant};
 use crate::values::Time;
@@ -62,8 +65,15 @@ fn config() -> Config {
         input_topic_id: "input".into(),
         accept_input_loss: false,
         dedup_window_ms: DEDUP_WINDOW_MS,
-        output_format: Format::Avro,
+        formats: Formats::without_registry(Format::Avro),
     }
+}
+
+/// The order of a transaction's entities means nothing, and a deadline that changes nothing can shift it.
+fn in_order(batch: &Batch) -> Vec<Record<'_>> {
+    let mut records = Vec::from_iter(batch.records());
+    records.sort_by_key(|record| (record.topic == Topic::State).then_some(record.key));
+    records
 }
 
 impl Work {
@@ -82,7 +92,6 @@ impl World {
         };
         let (rng, mut broker) = (SmallRng::seed_from_u64(seed), Broker::default());
         let mut founding = rng.clone();
-        // Equal deadlines fire in the order of founding, and after a restore in that of the ids.
         for id in ["a", "b"] {
             let mut value = Vec::new();
             EVENTS.encode(&chance::configuration(id, &mut founding), Format::Avro, &mut value);
@@ -94,7 +103,8 @@ impl World {
 
     fn step(&mut self) {
         let (name, act): (_, fn(&mut Self) -> Option<()>) = match self.rng.random_range(0..200) {
-            0..50 => ("send", Self::send),
+            0 => ("let a day pass", Self::let_a_day_pass),
+            1..50 => ("send", Self::send),
             50..90 => ("apply", Self::apply),
             90..115 => ("seal", Self::seal),
             115..140 => ("commit", Self::commit),
@@ -123,7 +133,7 @@ impl World {
         self.broker.now = self.broker.now.plus_ms(self.rng.random_range(-200..1200));
         let wall = self.broker.now.plus_ms(self.skew_ms);
         if let Some(id) = self.worker.as_mut().and_then(|worker| worker.partition.overdue(wall)) {
-            self.broker.append(id, Restaurant::encode_tick(id, "tick"));
+            self.broker.append(id, Restaurant::encode_tick(id, "tick", Format::Avro));
         }
         for _ in 0..self.rng.random_range(1..4) {
             let (id, mut value) = (["a", "a", "b", "c"].choose(&mut self.rng)?, Vec::new());
@@ -174,7 +184,7 @@ impl World {
                 self.twin.apply(&self.broker.input(offset).unwrap(), wall, &mut twin);
         }
         self.twin.seal(&mut twin);
-        assert_eq!(Vec::from_iter(work.batch.records()), Vec::from_iter(twin.records()));
+        assert_eq!(in_order(&work.batch), in_order(&twin));
 
         let checkpoint_offset = self.broker.commit(&work.batch);
         let breaches = audit::check(&self.broker.evidence, DEDUP_WINDOW_MS).breaches;
@@ -214,6 +224,11 @@ impl World {
     fn redeliver(&mut self) -> Option<()> {
         let worker = self.worker.as_mut()?;
         worker.fetching = self.rng.random_range(0..=worker.fetching);
+        Some(())
+    }
+
+    fn let_a_day_pass(&mut self) -> Option<()> {
+        self.broker.now = self.broker.now.plus_seconds(self.rng.random_range(20..50) * 3600);
         Some(())
     }
 
@@ -322,5 +337,5 @@ fn no_fault_loses_or_repeats_anything() {
         world.met.into_iter().for_each(|(what, times)| *met.entry(what).or_default() += times);
     }
     println!("{met:#?}");
-    assert!(seeds.count() < 20 || met.len() == 18, "some kind of step never happened");
+    assert!(seeds.count() < 20 || met.len() == 19, "some kind of step never happened");
 }

@@ -47,6 +47,7 @@ pub struct DeadLetter {
     pub offset: i64,
     pub key: Option<Vec<u8>>,
     pub value: Option<Vec<u8>>,
+    pub schema_header: Option<Vec<u8>>,
     pub why: BadRecord,
 }
 

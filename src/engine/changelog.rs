@@ -1,10 +1,10 @@
 //! The changelog's format.
 //!
-//! A key is `checkpoint`, `probe`, or `<kind><number>/<venue id>`, such as `v17/bistro/soho`. A
-//! value is one byte of format version and then an Avro datum by a `schemas/state-*.avsc`.
+//! A key is `checkpoint`, `probe`, `moved-in`, `moved-out`, or `<kind><number>/<venue id>`, such as
+//! `v17/bistro/soho`. A value is one byte of format version and then an Avro datum by a
+//! `schemas/state-*.avsc`. The version is that schema's edition, counting from 1.
 
 use std::fmt;
-use std::str::FromStr;
 use std::sync::LazyLock;
 
 use serde::Serialize;
@@ -12,15 +12,19 @@ use serde::Serialize;
 use super::Machine;
 use super::seen::Page;
 use crate::values::{Id, Time};
-use crate::wire::{self, Codec, Datum};
+use crate::wire::{self, Codec, Record};
 
-pub const FORMAT: u8 = 1;
+/// The highest version of any record.
+const FORMAT: u8 = 2;
 pub const CHECKPOINT_KEY: &[u8] = b"checkpoint";
 pub const PROBE_KEY: &[u8] = b"probe";
+pub const MOVED_IN_KEY: &[u8] = b"moved-in";
+pub const MOVED_OUT_KEY: &[u8] = b"moved-out";
 
 pub static CHECKPOINT: LazyLock<Codec<Checkpoint>> =
     LazyLock::new(|| Codec::new(include_str!("../../schemas/state-checkpoint.avsc")));
-pub static PROBE: LazyLock<Codec<Probe>> = LazyLock::new(|| Codec::new(include_str!("../../schemas/state-probe.avsc")));
+pub static MOVE: LazyLock<Codec<Move>> = LazyLock::new(|| Codec::new(include_str!("../../schemas/state-move.avsc")));
+static PROBE: LazyLock<Codec<Probe>> = LazyLock::new(|| Codec::new(include_str!("../../schemas/state-probe.avsc")));
 pub static HEAD: LazyLock<Codec<Head>> = LazyLock::new(|| Codec::new(include_str!("../../schemas/state-head.avsc")));
 pub static PAGE: LazyLock<Codec<Page>> = LazyLock::new(|| Codec::new(include_str!("../../schemas/state-page.avsc")));
 
@@ -58,6 +62,8 @@ impl EntityId {
 pub enum Key<'a> {
     Checkpoint,
     Probe,
+    MovedIn,
+    MovedOut,
     Entity(&'a str, EntityId),
 }
 
@@ -72,6 +78,8 @@ impl<'a> Key<'a> {
         match key {
             CHECKPOINT_KEY => Ok(Self::Checkpoint),
             PROBE_KEY => Ok(Self::Probe),
+            MOVED_IN_KEY => Ok(Self::MovedIn),
+            MOVED_OUT_KEY => Ok(Self::MovedOut),
             _ => entity().ok_or_else(|| Damage::unreadable("a record has a key that maitred never writes")),
         }
     }
@@ -80,7 +88,7 @@ impl<'a> Key<'a> {
 /// Why stored bytes cannot be used.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Damage {
-    #[error("it is in format version {0}, and this release knows only version {FORMAT}")]
+    #[error("it is in format version {0}, which this release does not know")]
     NewerFormat(u8),
     #[error("{0}")]
     Unreadable(String),
@@ -92,24 +100,31 @@ impl Damage {
     }
 }
 
-pub fn write<T: Datum + Serialize>(codec: &Codec<T>, record: &T, out: &mut Vec<u8>) {
-    out.push(FORMAT);
-    codec.encode_datum(record, out);
+pub fn write<T: Record + Serialize>(codec: &Codec<T>, record: &T, out: &mut Vec<u8>) {
+    const { assert!(T::ADDED.len() < FORMAT as usize) };
+    let edition = record.edition();
+    out.push(edition as u8 + 1);
+    codec.encode_datum(record, edition, out);
 }
 
-pub fn read<T: Datum + Serialize>(codec: &Codec<T>, stored: &[u8]) -> Result<T, Damage> {
-    codec.decode_datum(datum(stored)?).map_err(|_| Damage::unreadable("a record does not match its schema"))
+pub fn read<T: Record + Serialize>(codec: &Codec<T>, stored: &[u8]) -> Result<T, Damage> {
+    let (edition, datum) = datum(stored)?;
+    if edition > T::ADDED.len() {
+        return Err(Damage::NewerFormat(stored[0]));
+    }
+    codec.decode_datum(datum, edition).map_err(|_| Damage::unreadable("a record does not match its schema"))
 }
 
-pub(super) fn datum(stored: &[u8]) -> Result<&[u8], Damage> {
+/// With its edition.
+pub(super) fn datum(stored: &[u8]) -> Result<(usize, &[u8]), Damage> {
     match stored {
-        [FORMAT, datum @ ..] => Ok(datum),
-        [format, ..] if *format > FORMAT => Err(Damage::NewerFormat(*format)),
+        [version @ 1..=FORMAT, datum @ ..] => Ok((usize::from(version - 1), datum)),
+        [version @ 1..=u8::MAX, ..] => Err(Damage::NewerFormat(*version)),
         _ => Err(Damage::unreadable("a record has no format version")),
     }
 }
 
-pub fn to_json<T: Datum + Serialize>(codec: &Codec<T>, stored: &[u8]) -> Result<serde_json::Value, Damage> {
+pub fn to_json<T: Record + Serialize>(codec: &Codec<T>, stored: &[u8]) -> Result<serde_json::Value, Damage> {
     serde_json::to_value(read(codec, stored)?).map_err(Damage::unreadable)
 }
 
@@ -118,6 +133,7 @@ pub fn describe<M: Machine>(key: &[u8], stored: &[u8]) -> Result<serde_json::Val
     match Key::parse(key)? {
         Key::Checkpoint => to_json(&CHECKPOINT, stored),
         Key::Probe => to_json(&PROBE, stored),
+        Key::MovedIn | Key::MovedOut => to_json(&MOVE, stored),
         Key::Entity(_, EntityId::HEAD) => to_json(&HEAD, stored),
         Key::Entity(_, entity) if entity.kind() == EntityId::PAGE_KIND => to_json(&PAGE, stored),
         Key::Entity(_, entity) => M::describe(entity, stored),
@@ -140,11 +156,27 @@ pub struct Checkpoint {
 wire::record!(Checkpoint: store_id, sequence, next_offset, clock, partitions, partitioner, input_topic_id, digest);
 
 #[derive(Serialize)]
-pub struct Probe {
-    pub written_at: Time,
+struct Probe {
+    written_at: Time,
 }
 
 wire::record!(Probe: written_at);
+
+/// The value of a record that holds no state.
+pub fn probe(written_at: Time) -> Vec<u8> {
+    let mut stored = Vec::new();
+    write(&PROBE, &Probe { written_at }, &mut stored);
+    stored
+}
+
+#[derive(Serialize)]
+pub struct Move {
+    pub from_prefix: String,
+    pub to_prefix: String,
+    pub moved_at: Time,
+}
+
+wire::record!(Move: from_prefix, to_prefix, moved_at);
 
 #[derive(Serialize)]
 pub struct Head {
@@ -156,8 +188,8 @@ pub struct Head {
 
 wire::record!(Head: salt, next_serial, open_page, page);
 
-/// Names a checkpoint. It is committed as the input offset's metadata, so that a changelog that
-/// has lost its end cannot pass for a whole one.
+/// Names a checkpoint. It is committed with the input offset, so that a changelog that has lost
+/// its end cannot pass for a whole one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Mark {
     pub store_id: i64,
@@ -173,15 +205,5 @@ impl Checkpoint {
 impl fmt::Display for Mark {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.store_id, self.sequence)
-    }
-}
-
-impl FromStr for Mark {
-    type Err = ();
-
-    fn from_str(text: &str) -> Result<Self, ()> {
-        let mut numbers = text.split(':').map(|number| number.parse().ok());
-        let mut next = || numbers.next().flatten().ok_or(());
-        Ok(Self { store_id: next()?, sequence: next()? })
     }
 }

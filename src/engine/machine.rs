@@ -1,36 +1,42 @@
 use serde::Serialize;
 
 use super::changelog::{Damage, EntityId};
-use super::tally::{Measure, Tally};
+use super::tally::{Instruments, Measure, Tally};
 use crate::notification::Notification;
 use crate::values::{Id, Time, chain_of};
-use crate::wire::{BadRecord, Codec, Datum};
+use crate::wire::{BadRecord, Codec, Format, Payload, Record};
 
 /// The rules and state of one venue. An implementation is pure: it reads no clock, does no I/O,
 /// and iterates in a defined order.
 pub trait Machine: Sized + Send + 'static {
     /// What a venue is called, as it appears in topic names.
     const VENUE: &'static str;
+    const EVENT_SCHEMA: &'static str;
+    const INSTRUMENTS: Instruments;
 
     type Command;
-    type Outcome: Datum + Serialize + Send + 'static;
+    type Outcome: Record + Serialize + Send + 'static;
 
     fn outcome_codec() -> &'static Codec<Self::Outcome>;
 
-    fn decode(value: Option<&[u8]>) -> Result<Event<Self::Command>, BadRecord>;
+    fn decode(payload: Payload<'_>) -> Result<Event<Self::Command>, BadRecord>;
 
     /// The event that only moves the clock.
-    fn encode_tick(venue_id: &str, event_id: &str) -> Vec<u8>;
+    fn encode_tick(venue_id: &str, event_id: &str, format: Format) -> Vec<u8>;
 
     /// Answers a command for a venue that does not exist. `None` means that it still does not.
     fn open(command: Self::Command, turn: &mut Turn<'_, Self::Outcome>) -> Option<Self>;
 
     fn apply(&mut self, command: Self::Command, turn: &mut Turn<'_, Self::Outcome>);
 
+    /// Nothing is due before this. It may be early, if firing then changes nothing.
     fn next_deadline(&self) -> Option<Time>;
 
-    /// Takes everything that is due at `turn.at`, which is [`Machine::next_deadline`].
+    /// Takes what is due by `turn.at`. Large work takes a part, and stays due.
     fn fire(&mut self, turn: &mut Turn<'_, Self::Outcome>);
+
+    /// Whether the venue has ceased to exist. All of its entities must have been marked as changed.
+    fn is_removed(&self) -> bool;
 
     /// Appends an entity's stored form, or answers `false` if it no longer exists.
     fn save(&self, entity: EntityId, out: &mut Vec<u8>) -> bool;
@@ -41,8 +47,11 @@ pub trait Machine: Sized + Send + 'static {
     /// A stored entity as JSON, for people.
     fn describe(entity: EntityId, stored: &[u8]) -> Result<serde_json::Value, Damage>;
 
-    /// What the venue adds to its chain's gauges.
-    fn levels(&self) -> impl Iterator<Item = (Measure, i64)>;
+    /// What the venue adds to each of its chain's [`Instruments::gauges`].
+    fn levels(&self) -> impl IntoIterator<Item = i64>;
+
+    /// Its value in [`Instruments::ranking`].
+    fn rank(&self) -> i64;
 }
 
 /// A well-formed event.

@@ -6,9 +6,11 @@
 
 mod batch;
 pub mod changelog;
+mod config;
 mod ledger;
 mod machine;
 mod partition;
+mod relocation;
 mod replay;
 mod restore;
 mod routing;
@@ -17,12 +19,17 @@ mod snapshot;
 mod tally;
 mod venue;
 
+#[cfg(test)]
+pub use batch::Record;
 pub use batch::{Batch, Progress, Topic};
 pub use changelog::{EntityId, Mark};
+pub use config::{Config, Formats};
 pub use machine::{Event, Machine, Turn};
-pub use partition::{Applied, Config, Input, Partition};
+pub use partition::{Applied, Input, Partition};
+pub use relocation::Relocation;
 pub use replay::Replay;
 pub use restore::{Restore, RestoreError, Verdict, check_routing};
-pub use routing::{Partitioner, Routing};
+pub use routing::{OffsetNote, Partitioner, Routing};
 pub use snapshot::Snapshot;
-pub use tally::{Measure, Series, Tally};
+pub use tally::{Instruments, Measure, RANKED, Series, Tally};
+pub use venue::DUPLICATES;

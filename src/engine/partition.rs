@@ -2,20 +2,20 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::mem;
 
-use compact_str::ToCompactString;
 use foldhash::HashMap;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::batch::{Batch, DeadLetter, Progress, Topic};
 use super::changelog::{self, CHECKPOINT, CHECKPOINT_KEY, Checkpoint};
+use super::config::{Config, Formats};
 use super::ledger::Ledger;
 use super::machine::{Effects, Event, Machine};
-use super::routing::Routing;
 use super::snapshot::{self, Snapshot};
-use super::tally::{Measure, Tally};
+use super::tally::{Measure, RANKED, Shifts, Tally};
 use super::venue::{Moment, Venue};
 use crate::notification;
-use crate::values::{Id, Time, chain_of};
-use crate::wire::{BadRecord, Cause, Format};
+use crate::values::{Id, Time};
+use crate::wire::{BadRecord, Cause, Payload};
 
 const RECORDS: Measure = Measure::new("maitred_input_records_total");
 const DEAD_LETTERS: Measure = Measure::new("maitred_dead_letters_total");
@@ -32,12 +32,14 @@ pub struct Partition<M: Machine> {
     slots: Vec<Slot<M>>,
     by_id: HashMap<Id, usize>,
     /// No slot has a deadline before its alarm. Alarms whose deadline has gone are skipped.
-    alarms: BinaryHeap<Reverse<(Time, usize)>>,
+    /// A hash of the venue's id orders equal ones, since a restore changes the order of the slots.
+    alarms: BinaryHeap<Reverse<(Time, u64, usize)>>,
     /// The slots that the open batch has reached.
     touched: Vec<usize>,
     has_share: bool,
     store: StoreIs,
     effects: Effects<M::Outcome>,
+    shifts: Shifts,
     scratch: Vec<u8>,
 }
 
@@ -55,21 +57,11 @@ pub(super) enum StoreIs {
     Unusable,
 }
 
-#[derive(Clone)]
-pub struct Config {
-    pub routing: Routing,
-    pub input_topic_id: Id,
-    /// Whether to go on although input has gone missing.
-    pub accept_input_loss: bool,
-    pub dedup_window_ms: i64,
-    pub output_format: Format,
-}
-
 pub struct Input<'a> {
     pub offset: i64,
     pub appended_at: Time,
     pub key: Option<&'a [u8]>,
-    pub value: Option<&'a [u8]>,
+    pub payload: Payload<'a>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -83,16 +75,7 @@ pub enum Applied {
 impl<M: Machine> Partition<M> {
     /// A partition with no history. `store_id` should be random.
     pub(super) fn first(number: i32, config: Config, store_id: i64) -> Self {
-        let checkpoint = Checkpoint {
-            store_id,
-            sequence: 0,
-            next_offset: 0,
-            clock: Time::default(),
-            partitions: config.routing.partitions,
-            partitioner: config.routing.partitioner.to_compact_string(),
-            input_topic_id: config.input_topic_id.clone(),
-            digest: 0,
-        };
+        let checkpoint = config.first_checkpoint(store_id);
         Self::at(number, config, checkpoint, StoreIs::Unusable)
     }
 
@@ -109,6 +92,7 @@ impl<M: Machine> Partition<M> {
             has_share: false,
             store,
             effects: Effects::default(),
+            shifts: Shifts::default(),
             scratch: Vec::new(),
         }
     }
@@ -140,9 +124,12 @@ impl<M: Machine> Partition<M> {
         while !batch.is_full()
             && let Some((deadline, slot)) = self.due_before(clock)
         {
-            self.checkpoint.clock = deadline;
+            self.checkpoint.clock = deadline.max(self.checkpoint.clock);
             self.touch(slot);
-            self.slots[slot].venue.fire(deadline, wall, &mut self.effects);
+            let venue = &mut self.slots[slot].venue;
+            let changed_before = venue.changed.len();
+            venue.fire(self.checkpoint.clock, wall, &mut self.effects);
+            venue.changed[changed_before..].iter().for_each(|_| batch.weigh(0));
             self.conclude_step(slot, batch);
         }
         if batch.is_full() {
@@ -152,7 +139,7 @@ impl<M: Machine> Partition<M> {
         self.checkpoint.clock = clock;
         self.move_to(input.offset + 1);
         self.effects.tally.count(RECORDS.overall());
-        batch.weigh(input.value.map_or(0, <[u8]>::len));
+        batch.weigh(input.payload.value.map_or(0, <[u8]>::len));
         match self.decode(input) {
             Ok(event) => self.take(event, wall, batch),
             Err(why) => self.refuse(input, why, batch),
@@ -180,7 +167,7 @@ impl<M: Machine> Partition<M> {
         for slot in self.touched.drain(..) {
             let Slot { venue, ledger, touched, .. } = &mut self.slots[slot];
             *touched = false;
-            shift_levels(venue, 1, &mut self.effects.tally);
+            self.shifts.add(&venue.id, &venue.machine, 1);
             let mut changed = mem::take(&mut venue.changed);
             changed.sort_unstable();
             changed.dedup();
@@ -195,6 +182,7 @@ impl<M: Machine> Partition<M> {
                 }
             }
         }
+        self.shifts.empty_into::<M>(&mut self.effects.tally);
         self.checkpoint.sequence += 1;
         stored.clear();
         changelog::write(&CHECKPOINT, &self.checkpoint, stored);
@@ -226,11 +214,7 @@ impl<M: Machine> Partition<M> {
             for shelf in mem::take(&mut ledger.unsaved) {
                 let mut value = Vec::new();
                 for (&entity, &hash) in ledger.hashes.range(shelf.entities()) {
-                    key.clear();
-                    stored.clear();
-                    entity.write_key(&venue.id, &mut key);
-                    let as_logged = venue.save(entity, stored) && Ledger::hash(&key, stored) == hash;
-                    assert!(as_logged, "{} changed and was not written to the changelog", key.escape_ascii());
+                    venue.save_as_logged(entity, hash, &mut key, stored);
                     snapshot::shelve(entity, stored, &mut value);
                 }
                 shelves.push((shelf.key(&venue.id), Some(value).filter(|value| !value.is_empty())));
@@ -242,15 +226,35 @@ impl<M: Machine> Partition<M> {
 
     /// What the partition adds to the gauges.
     pub fn levels(&self) -> Tally {
-        let mut tally = Tally::default();
-        for slot in &self.slots {
-            shift_levels(&slot.venue, 1, &mut tally);
-        }
+        let (mut shifts, mut tally) = (Shifts::default(), Tally::default());
+        self.slots.iter().for_each(|slot| shifts.add(&slot.venue.id, &slot.venue.machine, 1));
+        shifts.empty_into::<M>(&mut tally);
         tally
     }
 
+    /// The venues that rank highest, of those above zero.
+    pub fn leaders(&self) -> Vec<(i64, Id)> {
+        let rank = |slot: &Slot<M>| Some((Reverse(slot.venue.machine.as_ref()?.rank()), slot.venue.id.clone()));
+        let mut all: Vec<_> = self.slots.iter().filter_map(rank).filter(|(rank, _)| rank.0 > 0).collect();
+        if all.len() > RANKED {
+            all.select_nth_unstable(RANKED);
+        }
+        all.into_iter().take(RANKED).map(|(Reverse(rank), id)| (rank, id)).collect()
+    }
+
+    /// Gives each entity's venue, changelog key and value, as of the last seal.
+    pub(super) fn each_entity(&self, mut each: impl FnMut(&str, &[u8], &[u8])) {
+        let (mut key, mut stored) = (Vec::new(), Vec::new());
+        for Slot { venue, ledger, .. } in &self.slots {
+            for (&entity, &hash) in &ledger.hashes {
+                venue.save_as_logged(entity, hash, &mut key, &mut stored);
+                each(&venue.id, &key, &stored);
+            }
+        }
+    }
+
     fn decode(&self, input: &Input<'_>) -> Result<Event<M::Command>, BadRecord> {
-        let event = M::decode(input.value)?;
+        let event = M::decode(input.payload)?;
         if input.key != Some(event.venue_id.as_bytes()) {
             let (venue, id) = (M::VENUE, &event.venue_id);
             return Err(Cause::WrongKey.because(format!("the key must be the {venue} id, {id:?}, as plain UTF-8")));
@@ -285,25 +289,22 @@ impl<M: Machine> Partition<M> {
             self.touched.push(slot);
             self.conclude_step(slot, batch);
         } else {
-            emit::<M>(
-                &mut self.effects,
-                &event.venue_id,
-                self.number,
-                self.config.output_format,
-                &mut self.scratch,
-                batch,
-            );
+            emit::<M>(&mut self.effects, &event.venue_id, self.number, self.config.formats, &mut self.scratch, batch);
         }
     }
 
     fn refuse(&mut self, input: &Input<'_>, why: BadRecord, batch: &mut Batch) {
         self.effects.tally.count(DEAD_LETTERS.with("cause", why.cause.into()).overall());
-        batch.weigh(input.key.map_or(0, <[u8]>::len) + why.detail.len());
+        batch.weigh(
+            [input.key, input.payload.schema_header].into_iter().flatten().map(<[u8]>::len).sum::<usize>()
+                + why.detail.len(),
+        );
         batch.dead_letters.push(DeadLetter {
             partition: self.number,
             offset: input.offset,
             key: input.key.map(<[u8]>::to_vec),
-            value: input.value.map(<[u8]>::to_vec),
+            value: input.payload.value.map(<[u8]>::to_vec),
+            schema_header: input.payload.schema_header.map(<[u8]>::to_vec),
             why,
         });
     }
@@ -313,32 +314,33 @@ impl<M: Machine> Partition<M> {
         self.has_share = true;
         if !mem::replace(&mut self.slots[slot].touched, true) {
             self.touched.push(slot);
-            shift_levels(&self.slots[slot].venue, -1, &mut self.effects.tally);
+            let venue = &self.slots[slot].venue;
+            self.shifts.add(&venue.id, &venue.machine, -1);
         }
     }
 
     fn conclude_step(&mut self, slot: usize, batch: &mut Batch) {
         let venue_id = &self.slots[slot].venue.id;
-        emit::<M>(&mut self.effects, venue_id, self.number, self.config.output_format, &mut self.scratch, batch);
+        emit::<M>(&mut self.effects, venue_id, self.number, self.config.formats, &mut self.scratch, batch);
         self.set_alarm(slot);
     }
 
     fn set_alarm(&mut self, slot: usize) {
         let Slot { venue, alarm, .. } = &mut self.slots[slot];
-        if let Some(deadline) = venue.machine.next_deadline()
+        if let Some(deadline) = venue.next_deadline(self.config.dedup_window_ms)
             && alarm.is_none_or(|alarm| deadline < alarm)
         {
             *alarm = Some(deadline);
-            self.alarms.push(Reverse((deadline, slot)));
+            self.alarms.push(Reverse((deadline, xxh3_64(venue.id.as_bytes()), slot)));
         }
     }
 
     /// The earliest deadline, if it is before `time`.
     fn due_before(&mut self, time: Time) -> Option<(Time, usize)> {
         loop {
-            let Reverse((at, slot)) = *self.alarms.peek().filter(|Reverse((at, _))| *at < time)?;
+            let Reverse((at, _, slot)) = *self.alarms.peek().filter(|Reverse((at, ..))| *at < time)?;
             let Slot { venue, alarm, .. } = &mut self.slots[slot];
-            if *alarm == Some(at) && venue.machine.next_deadline() == Some(at) {
+            if *alarm == Some(at) && venue.next_deadline(self.config.dedup_window_ms) == Some(at) {
                 return Some((at, slot));
             }
             self.alarms.pop();
@@ -348,28 +350,22 @@ impl<M: Machine> Partition<M> {
     }
 }
 
-fn shift_levels<M: Machine>(venue: &Venue<M>, sign: i64, tally: &mut Tally) {
-    for (measure, level) in venue.machine.levels() {
-        tally.shift(measure.of_chain(chain_of(&venue.id)), sign * level);
-    }
-}
-
 fn emit<M: Machine>(
     effects: &mut Effects<M::Outcome>,
     venue_id: &str,
     partition: i32,
-    format: Format,
+    formats: Formats,
     scratch: &mut Vec<u8>,
     batch: &mut Batch,
 ) {
     for outcome in effects.outcomes.drain(..) {
         scratch.clear();
-        M::outcome_codec().encode(&outcome, format, scratch);
+        M::outcome_codec().encode(&outcome, formats.outcomes, scratch);
         batch.push(Topic::Outcomes, partition, venue_id.as_bytes(), Some(scratch));
     }
     for text in effects.notifications.drain(..) {
         scratch.clear();
-        notification::CODEC.encode(&text, format, scratch);
+        notification::CODEC.encode(&text, formats.notifications, scratch);
         batch.push(Topic::Notifications, partition, venue_id.as_bytes(), Some(scratch));
     }
 }

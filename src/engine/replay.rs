@@ -17,17 +17,19 @@ impl<M: Machine> Replay<M> {
 
     #[cfg(test)]
     pub fn machine(&self, venue_id: &str) -> Option<&M> {
-        self.venues.get(venue_id).map(|(venue, _)| &venue.machine)
+        self.venues.get(venue_id).and_then(|(venue, _)| venue.machine.as_ref())
     }
 
     pub fn apply(&mut self, event: Event<M::Command>, at: Time) -> Effects<M::Outcome> {
         let mut effects = Effects::default();
         let moment = |clock| Moment { clock, wall: clock, dedup_window_ms: self.dedup_window_ms };
         if let Some((venue, clock)) = self.venues.get_mut(&event.venue_id) {
-            *clock = at.max(*clock);
-            while let Some(deadline) = venue.machine.next_deadline().filter(|deadline| deadline < clock) {
-                venue.fire(deadline, deadline, &mut effects);
+            let now = at.max(*clock);
+            while let Some(deadline) = venue.next_deadline(self.dedup_window_ms).filter(|deadline| *deadline < now) {
+                *clock = deadline.max(*clock);
+                venue.fire(*clock, *clock, &mut effects);
             }
+            *clock = now;
             if let Some(command) = event.command {
                 venue.apply(&event.event_id, command, moment(*clock), &mut effects);
             }

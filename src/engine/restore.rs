@@ -9,10 +9,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use super::changelog::{self, CHECKPOINT, Checkpoint, Damage, EntityId, Key, Mark};
+use super::changelog::{self, CHECKPOINT, Checkpoint, Damage, EntityId, Key, MOVE, Mark};
+use super::config::Config;
 use super::ledger::Ledger;
 use super::machine::Machine;
-use super::partition::{Config, Partition, StoreIs};
+use super::partition::{Partition, StoreIs};
 use super::routing::Routing;
 use super::snapshot::{self, Shelf};
 use super::venue::Venue;
@@ -32,6 +33,9 @@ pub struct Restore<M: Machine> {
     awaited: Option<Option<Mark>>,
     /// The checkpoint that the store had reached, which shows that it was once committed.
     stored: Option<Mark>,
+    is_moved_in: bool,
+    /// The prefix of the deployment that has taken the state over.
+    moved_to: Option<String>,
 }
 
 /// What the changelog is read on top of.
@@ -42,6 +46,8 @@ enum Base<M: Machine> {
     },
     /// The second and last try.
     Nothing,
+    /// The state is only read, to be moved to another deployment, whose `Config` this has.
+    NothingToMove,
 }
 
 #[derive(Default)]
@@ -90,7 +96,7 @@ pub enum RestoreError {
     Unreadable(Damage),
     #[error(
         "the input had {was} partitions when the state was written and has {is} now, so ids no longer lead to their \
-         state. Kafka cannot remove partitions: start afresh under a new --topic-prefix"
+         state. Kafka cannot remove partitions: move to a new --topic-prefix with `maitred repartition`"
     )]
     PartitionsChanged { was: i32, is: i32 },
     #[error(
@@ -102,6 +108,10 @@ pub enum RestoreError {
          To keep the state and read the new topic from its start, run once with --accept-input-loss"
     )]
     InputRecreated,
+    #[error("its state has been moved, and two deployments would give one table twice. Use --topic-prefix {0}")]
+    MovedOut(String),
+    #[error("`maitred repartition` has not finished here. If it failed, delete these topics and run it again")]
+    MoveUnfinished,
 }
 
 impl From<Damage> for RestoreError {
@@ -126,12 +136,19 @@ impl<M: Machine> Restore<M> {
             damage: None,
             awaited: None,
             stored: None,
+            is_moved_in: false,
+            moved_to: None,
         }
     }
 
     /// Checks that a partition with nothing uncommitted is still as the changelog has it.
     pub fn from_memory(number: i32, config: Config, partition: Box<Partition<M>>, checkpoint_offset: i64) -> Self {
         Self::on(Base::Memory(partition), checkpoint_offset, number, config)
+    }
+
+    /// Reads a whole changelog for a [`Relocation`](super::Relocation).
+    pub fn to_move(number: i32, config: Config) -> Self {
+        Self::on(Base::NothingToMove, 0, number, config)
     }
 
     /// Starts from whatever the local store has for the partition, which may be nothing.
@@ -150,7 +167,7 @@ impl<M: Machine> Restore<M> {
         match self.base {
             Base::Memory(_) => "memory",
             Base::Store { checkpoint_offset: Some(_) } => "store",
-            Base::Store { checkpoint_offset: None } | Base::Nothing => "nothing",
+            Base::Store { checkpoint_offset: None } | Base::Nothing | Base::NothingToMove => "nothing",
         }
     }
 
@@ -175,6 +192,9 @@ impl<M: Machine> Restore<M> {
         let unfinished = self.entities_follow_checkpoint || committed.is_some_and(|mark| !self.has_reached(mark));
         if unfinished && self.awaited.replace(committed) != Some(committed) {
             return Verdict::ReadOn(self);
+        }
+        if let Some(prefix) = self.moved_to.take().filter(|_| !matches!(self.base, Base::NothingToMove)) {
+            return Verdict::Stop(RestoreError::MovedOut(prefix));
         }
         let checkpoint_offset = self.checkpoint.as_ref().map(|(_, offset)| *offset);
         if let Base::Memory(partition) = self.base {
@@ -207,7 +227,7 @@ impl<M: Machine> Restore<M> {
                     venue.entities.insert(entity, stored.into());
                 }
             }
-            Key::Checkpoint | Key::Probe => {
+            _ => {
                 let (checkpoint, offset) = snapshot::position(value)?;
                 (self.next_offset, self.stored) = (offset, Some(checkpoint.mark()));
                 self.base = Base::Store { checkpoint_offset: Some(offset) };
@@ -221,6 +241,11 @@ impl<M: Machine> Restore<M> {
         value.map(changelog::datum).transpose()?;
         match Key::parse(key)? {
             Key::Probe => {}
+            Key::MovedIn => self.is_moved_in = true,
+            Key::MovedOut => {
+                let moved = value.map(|stored| changelog::read(&MOVE, stored)).transpose()?;
+                self.moved_to = moved.map(|moved| moved.to_prefix);
+            }
             Key::Checkpoint => {
                 self.checkpoint = Some((changelog::read(&CHECKPOINT, value.unwrap_or_default())?, offset));
                 self.entities_follow_checkpoint = false;
@@ -249,12 +274,13 @@ impl<M: Machine> Restore<M> {
         }
         let Some((mut checkpoint, offset)) = self.checkpoint.take() else {
             return match (self.stored.is_some(), self.venues.is_empty()) {
+                _ if self.is_moved_in => Err(RestoreError::MoveUnfinished),
                 (true, _) => Err(RestoreError::UnknownHistory),
                 (false, false) => Err(RestoreError::WrongDigest),
                 (false, true) => Ok(Partition::first(self.number, self.config.clone(), store_id)),
             };
         };
-        let input_is_new = self.check_input(&checkpoint)?;
+        let input_is_new = !matches!(self.base, Base::NothingToMove) && self.check_input(&checkpoint)?;
         checkpoint.input_topic_id = self.config.input_topic_id.clone();
 
         let store = match self.base {

@@ -1,3 +1,8 @@
+use std::fmt;
+use std::str::FromStr;
+
+use super::Mark;
+
 /// How keys map to partitions. State stays where it was written, so this may never change.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Routing {
@@ -5,13 +10,40 @@ pub struct Routing {
     pub partitioner: Partitioner,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum Partitioner {
     /// The default of Java clients; `murmur2_random` in librdkafka
     Murmur2,
     /// The default of librdkafka clients (`consistent_random`)
     Crc32,
+}
+
+/// A committed input offset's metadata.
+pub struct OffsetNote {
+    pub mark: Mark,
+    pub routing: Routing,
+}
+
+impl fmt::Display for OffsetNote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.mark, self.routing.partitions, self.routing.partitioner)
+    }
+}
+
+impl FromStr for OffsetNote {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        fn next<'a, T: FromStr>(fields: &mut impl Iterator<Item = &'a str>) -> Result<T, ()> {
+            fields.next().and_then(|field| field.parse().ok()).ok_or(())
+        }
+        let fields = &mut text.split(':');
+        Ok(Self {
+            mark: Mark { store_id: next(fields)?, sequence: next(fields)? },
+            routing: Routing { partitions: next(fields)?, partitioner: next(fields)? },
+        })
+    }
 }
 
 impl Routing {

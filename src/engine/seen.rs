@@ -91,9 +91,7 @@ impl Seen {
     /// are closed or forgotten go on `changed`.
     pub fn admit(&mut self, event_id: &str, now: Time, window_ms: i64, changed: &mut Vec<EntityId>) -> bool {
         let hash = xxh3_64(event_id.as_bytes());
-        let sighting = |position: &u32| sighting_at(&self.pages, self.first_page, *position);
-        let earlier = self.index.find(hash, |position| sighting(position).0 == hash);
-        if earlier.is_some_and(|position| now.ms_since(sighting(position).1) <= window_ms) {
+        if self.has_hash(hash, now, window_ms) {
             return false;
         }
         while !self.pages.back_mut().expect("there is an open page").add(hash, now) {
@@ -105,6 +103,24 @@ impl Seen {
         true
     }
 
+    pub fn has(&self, event_id: &str, now: Time, window_ms: i64) -> bool {
+        self.has_hash(xxh3_64(event_id.as_bytes()), now, window_ms)
+    }
+
+    pub fn last_sighting(&self) -> Option<Time> {
+        let (_, page) = self.open_page();
+        Some(page.sighting(page.len().checked_sub(1)?).1)
+    }
+
+    /// Forgets some pages, and the open one once it is the last.
+    pub fn forget_some(&mut self, changed: &mut Vec<EntityId>) {
+        self.forget_before(Time::from_ms(i64::MAX), changed);
+        if self.pages.len() == 1 {
+            *self = Self { first_page: self.first_page, ..Self::new() };
+            changed.push(EntityId::HEAD);
+        }
+    }
+
     pub fn open_page(&self) -> (u64, &Page) {
         let last = self.pages.len() - 1;
         (self.first_page + last as u64, &self.pages[last])
@@ -113,6 +129,12 @@ impl Seen {
     pub fn closed_page(&self, number: u64) -> Option<&Page> {
         let at = usize::try_from(number.checked_sub(self.first_page)?).ok()?;
         self.pages.get(at).filter(|_| at + 1 < self.pages.len())
+    }
+
+    fn has_hash(&self, hash: u64, now: Time, window_ms: i64) -> bool {
+        let sighting = |position: &u32| sighting_at(&self.pages, self.first_page, *position);
+        let earlier = self.index.find(hash, |position| sighting(position).0 == hash);
+        earlier.is_some_and(|position| now.ms_since(sighting(position).1) <= window_ms)
     }
 
     fn point_at(&mut self, page: usize, slot: usize) {

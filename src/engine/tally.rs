@@ -2,7 +2,21 @@
 
 use foldhash::HashMap;
 
-use crate::values::Id;
+use super::Machine;
+use crate::values::{Id, chain_of};
+
+/// How many venues a ranking names.
+pub const RANKED: usize = 10;
+
+/// What a rule set reports for each chain.
+pub struct Instruments {
+    pub gauges: &'static [Measure],
+    /// These start at zero, since a series that first appears at 1 shows no increase.
+    pub counters: &'static [Measure],
+    pub histograms: &'static [Measure],
+    /// The one gauge by venue, kept only for those that rank highest.
+    pub ranking: Measure,
+}
 
 /// A metric's name, with at most one label besides the chain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,6 +37,24 @@ pub struct Tally {
     /// By how much each gauge has moved.
     pub levels: HashMap<Series, i64>,
     pub samples: HashMap<Series, Vec<f64>>,
+}
+
+/// How far each chain's gauges have moved, in the order of [`Instruments::gauges`].
+#[derive(Default)]
+pub(super) struct Shifts(HashMap<Id, Vec<i64>>);
+
+impl Shifts {
+    pub fn add<M: Machine>(&mut self, venue_id: &str, machine: &Option<M>, sign: i64) {
+        let Some(machine) = machine else { return };
+        let sums = self.0.entry(chain_of(venue_id).into()).or_insert_with(|| vec![0; M::INSTRUMENTS.gauges.len()]);
+        sums.iter_mut().zip(machine.levels()).for_each(|(sum, level)| *sum += sign * level);
+    }
+
+    pub fn empty_into<M: Machine>(&mut self, tally: &mut Tally) {
+        for (chain, sums) in self.0.drain() {
+            tally.levels.extend(M::INSTRUMENTS.gauges.iter().map(|gauge| gauge.of_chain(&chain)).zip(sums));
+        }
+    }
 }
 
 impl Measure {
@@ -46,10 +78,6 @@ impl Measure {
 impl Tally {
     pub fn count(&mut self, series: Series) {
         *self.counts.entry(series).or_default() += 1;
-    }
-
-    pub fn shift(&mut self, series: Series, by: i64) {
-        *self.levels.entry(series).or_default() += by;
     }
 
     pub fn sample(&mut self, series: Series, value: f64) {

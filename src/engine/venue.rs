@@ -1,17 +1,19 @@
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::changelog::{self, Damage, EntityId, HEAD, Head, PAGE};
+use super::ledger::Ledger;
 use super::machine::{Effects, Machine, Serials, Turn};
 use super::seen::Seen;
 use super::tally::Measure;
 use crate::values::{Id, Time};
 
-const DUPLICATES: Measure = Measure::new("maitred_duplicates_total");
+pub const DUPLICATES: Measure = Measure::new("maitred_duplicates_total");
 
 /// A machine with what the runtime keeps for it: the ids it has seen and the ids it gives out.
 pub struct Venue<M> {
     pub id: Id,
-    pub machine: M,
+    /// `None` once it is removed. Its serials stay, so that no id is given out twice if it returns.
+    pub machine: Option<M>,
     /// The entities to store with the next commit, with repeats.
     pub changed: Vec<EntityId>,
     serials: Serials,
@@ -36,40 +38,49 @@ impl<M: Machine> Venue<M> {
         now: Moment,
         effects: &mut Effects<M::Outcome>,
     ) -> Option<Self> {
-        let mut serials = Serials { salt: xxh3_64_with_seed(id.as_bytes(), xxh3_64(event_id.as_bytes())), next: 1 };
-        let mut changed = vec![EntityId::HEAD];
-        let mut turn = Turn {
-            venue_id: id,
-            event_id: Some(event_id),
-            at: now.clock,
-            hold_start: now.clock.max(now.wall),
-            serials: &mut serials,
-            changed: &mut changed,
-            effects,
-        };
-        let machine = M::open(command, &mut turn)?;
-        let mut seen = Seen::new();
-        seen.admit(event_id, now.clock, now.dedup_window_ms, &mut changed);
-        Some(Self { id: id.clone(), machine, changed, serials, seen })
+        let serials = Serials { salt: xxh3_64_with_seed(id.as_bytes(), xxh3_64(event_id.as_bytes())), next: 1 };
+        let mut venue = Self { id: id.clone(), machine: None, changed: Vec::new(), serials, seen: Seen::new() };
+        venue.apply(event_id, command, now, effects);
+        venue.machine.is_some().then_some(venue)
     }
 
     /// Every deadline before `now.clock` must have been fired.
     pub fn apply(&mut self, event_id: &Id, command: M::Command, now: Moment, effects: &mut Effects<M::Outcome>) {
-        let is_new = self.seen.admit(event_id, now.clock, now.dedup_window_ms, &mut self.changed);
-        let (machine, mut turn) = self.turn(Some(event_id), now.clock, now.wall, effects);
-        if is_new {
+        let Moment { clock, wall, dedup_window_ms } = now;
+        let is_new = match self.machine {
+            Some(_) => self.seen.admit(event_id, clock, dedup_window_ms, &mut self.changed),
+            None => !self.seen.has(event_id, clock, dedup_window_ms),
+        };
+        let (place, mut turn) = self.turn(Some(event_id), clock, wall, effects);
+        if !is_new {
+            turn.count(DUPLICATES);
+        } else if let Some(machine) = place {
             turn.changed(EntityId::HEAD);
             machine.apply(command, &mut turn);
-        } else {
-            turn.count(DUPLICATES);
+            place.take_if(|machine| machine.is_removed());
+        } else if let Some(machine) = M::open(command, &mut turn) {
+            turn.changed(EntityId::HEAD);
+            *place = Some(machine);
+            self.seen.admit(event_id, clock, dedup_window_ms, &mut self.changed);
         }
     }
 
-    /// Fires the next deadline, which is `deadline`.
-    pub fn fire(&mut self, deadline: Time, wall: Time, effects: &mut Effects<M::Outcome>) {
-        let (machine, mut turn) = self.turn(None, deadline, wall, effects);
-        turn.changed(EntityId::HEAD);
+    /// A removed venue drops repeats until the last of its event ids has left the window.
+    pub fn next_deadline(&self, dedup_window_ms: i64) -> Option<Time> {
+        match &self.machine {
+            Some(machine) => machine.next_deadline(),
+            None => self.seen.last_sighting().map(|last| last.plus_ms(dedup_window_ms)),
+        }
+    }
+
+    /// Fires the next deadline, which is not after `at`.
+    pub fn fire(&mut self, at: Time, wall: Time, effects: &mut Effects<M::Outcome>) {
+        let next_serial = self.serials.next;
+        let (place, mut turn) = self.turn(None, at, wall, effects);
+        let Some(machine) = place else { return self.seen.forget_some(&mut self.changed) };
         machine.fire(&mut turn);
+        place.take_if(|machine| machine.is_removed());
+        self.changed.extend((self.serials.next != next_serial).then_some(EntityId::HEAD));
     }
 
     fn turn<'a>(
@@ -78,7 +89,7 @@ impl<M: Machine> Venue<M> {
         at: Time,
         wall: Time,
         effects: &'a mut Effects<M::Outcome>,
-    ) -> (&'a mut M, Turn<'a, M::Outcome>) {
+    ) -> (&'a mut Option<M>, Turn<'a, M::Outcome>) {
         let Self { id, machine, changed, serials, .. } = self;
         (machine, Turn { venue_id: id, event_id, at, hold_start: at.max(wall), serials, changed, effects })
     }
@@ -98,8 +109,17 @@ impl<M: Machine> Venue<M> {
         } else if entity.kind() == EntityId::PAGE_KIND {
             self.seen.closed_page(entity.number()).map(|page| changelog::write(&PAGE, page, out)).is_some()
         } else {
-            self.machine.save(entity, out)
+            self.machine.as_ref().is_some_and(|machine| machine.save(entity, out))
         }
+    }
+
+    /// Fills `key` and `stored` for an entity that the changelog has with this hash.
+    pub fn save_as_logged(&self, entity: EntityId, hash: u32, key: &mut Vec<u8>, stored: &mut Vec<u8>) {
+        key.clear();
+        stored.clear();
+        entity.write_key(&self.id, key);
+        let as_logged = self.save(entity, stored) && Ledger::hash(key, stored) == hash;
+        assert!(as_logged, "{} changed and was not written to the changelog", key.escape_ascii());
     }
 
     /// Takes all of a venue's entities, in the order of their ids.
@@ -118,7 +138,7 @@ impl<M: Machine> Venue<M> {
         pages.push((head.open_page.cast_unsigned(), head.page));
         Ok(Self {
             id,
-            machine: M::load(others.into_iter())?,
+            machine: (!others.is_empty()).then(|| M::load(others.into_iter())).transpose()?,
             changed: Vec::new(),
             serials: Serials { salt: head.salt.cast_unsigned(), next: head.next_serial.cast_unsigned() },
             seen: Seen::load(pages)?,

@@ -1,14 +1,21 @@
 //! A record on the `dead-letters` topic: the original key and value, with the rest in headers.
 
-use rdkafka::message::{Header, Headers, OwnedHeaders};
+use rdkafka::IntoOpaque;
+use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::BaseRecord;
-use rdkafka::{IntoOpaque, Message};
 
-use crate::wire::BadRecord;
+use crate::wire::{BadRecord, Payload, SCHEMA_HEADER};
 
 /// Eight times what a broker takes by default, since a compressed record can unpack to more.
 pub const MAX_LETTER_BYTES: usize = 8 * 1024 * 1024;
 const HEADER_ALLOWANCE: usize = 8 * 1024;
+/// More than any header that names a schema has.
+const MAX_SCHEMA_HEADER_BYTES: usize = 64;
+/// All that are text.
+pub const LETTER_HEADERS: [&str; 7] =
+    ["cause", "detail", "origin_topic", "origin_partition", "origin_offset", "origin_topic_id", "truncated"];
+/// On a record that was sent again: the partition and offset of its dead letter.
+pub const RESENT_HEADER: &str = "resent_from";
 
 pub struct Letter<'a> {
     pub topic: &'a str,
@@ -17,7 +24,7 @@ pub struct Letter<'a> {
     pub partition: i32,
     pub offset: i64,
     pub key: Option<&'a [u8]>,
-    pub value: Option<&'a [u8]>,
+    pub payload: Payload<'a>,
     pub why: &'a BadRecord,
 }
 
@@ -32,7 +39,7 @@ impl<'a> Letter<'a> {
     ) -> BaseRecord<'a, [u8], [u8], D> {
         let room = room.saturating_sub(HEADER_ALLOWANCE);
         let key = self.key.map(|key| &key[..key.len().min(room / 2)]);
-        let value = self.value.map(|value| &value[..value.len().min(room - key.map_or(0, <[u8]>::len))]);
+        let value = self.payload.value.map(|value| &value[..value.len().min(room - key.map_or(0, <[u8]>::len))]);
         let (partition, offset) = (self.partition.to_string(), self.offset.to_string());
         let headers = [
             ("cause", self.why.cause.into()),
@@ -44,13 +51,18 @@ impl<'a> Letter<'a> {
         let headers = headers
             .into_iter()
             .chain((!self.topic_id.is_empty()).then_some(("origin_topic_id", self.topic_id)))
-            .chain(((key, value) != (self.key, self.value)).then_some(("truncated", "true")));
-        let headers =
-            headers.fold(OwnedHeaders::new(), |all, (key, value)| all.insert(Header { key, value: Some(value) }));
+            .chain(((key, value) != (self.key, self.payload.value)).then_some(("truncated", "true")));
+        let headers = headers_for(self.payload, headers);
         BaseRecord { key, payload: value, ..BaseRecord::with_opaque_to(dead_letters, opaque).headers(headers) }
     }
 }
 
-pub fn header<'a>(message: &'a impl Message, name: &str) -> Option<&'a str> {
-    str::from_utf8(message.headers()?.iter().find(|header| header.key == name)?.value?).ok()
+/// Keeps the header that names a payload's schema, without which it could not be read again.
+pub(super) fn headers_for<'a>(
+    payload: Payload<'a>,
+    more: impl IntoIterator<Item = (&'a str, &'a str)>,
+) -> OwnedHeaders {
+    let schema = payload.schema_header.map(|name| (SCHEMA_HEADER, &name[..name.len().min(MAX_SCHEMA_HEADER_BYTES)]));
+    let all = more.into_iter().map(|(key, value)| (key, value.as_bytes())).chain(schema);
+    all.fold(OwnedHeaders::new(), |all, (key, value)| all.insert(Header { key, value: Some(value) }))
 }

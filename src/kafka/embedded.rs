@@ -1,7 +1,7 @@
 use rdkafka::ClientConfig;
 use rdkafka::producer::{BaseProducer, Producer};
 
-use super::{Cluster, Error, Role, native};
+use super::{Cluster, Error, Properties, Role, native};
 
 /// librdkafka's mock broker, on loopback, for the demo. It does not fence or hide aborted records,
 /// so it shows no guarantee. It lasts until the process ends.
@@ -16,7 +16,11 @@ impl Embedded {
         let owner = Box::leak(Box::new(owner)).client();
         native::start_groups_at_once(owner);
         let mock = owner.mock_cluster().expect("the client was made with a mock cluster");
-        let cluster = Cluster { brokers: mock.bootstrap_servers(), topic_prefix: "maitred.".into() };
+        let cluster = Cluster {
+            brokers: mock.bootstrap_servers(),
+            topic_prefix: "maitred.".into(),
+            properties: Properties::default(),
+        };
         for role in roles {
             mock.create_topic(&cluster.topic(*role), partitions, 1)?;
         }

@@ -60,7 +60,7 @@ impl Member {
         if let Some(id) = instance_id {
             config.set("group.instance.id", id);
         }
-        let mut consumer: BaseConsumer<Rebalances> = config.create_with_context(Rebalances::default())?;
+        let mut consumer: BaseConsumer<Rebalances> = cluster.client(&config, Rebalances::default())?;
         let poller = thread::current();
         consumer.set_nonempty_callback(move || poller.unpark());
         consumer.subscribe(&[&topic])?;

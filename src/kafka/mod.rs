@@ -1,52 +1,58 @@
 //! Kafka clients, set up as the guarantees need them, and the names of the topics.
 
+mod admin;
 mod dead_letter;
 mod embedded;
+mod fetched;
 mod member;
 mod native;
 mod outlet;
+mod properties;
 mod reader;
 mod topics;
 mod transaction;
 
 use std::time::Duration;
 
-use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
 use rdkafka::consumer::{BaseConsumer, ConsumerContext};
 use rdkafka::error::KafkaError;
 use rdkafka::{ClientConfig, ClientContext};
 
-pub use dead_letter::{Letter, header};
+pub use admin::Admin;
+pub use dead_letter::{LETTER_HEADERS, Letter, RESENT_HEADER};
 pub use embedded::Embedded;
+pub use fetched::Fetched;
 pub use member::{Generation, Member, Polled};
 pub use outlet::Outlet;
+pub use properties::Properties;
 pub use reader::Reader;
-pub use topics::{Admin, Role, TopicFacts};
+pub use topics::{Role, TopicFacts, TopicPlan};
 pub use transaction::{Transactor, Undelivered};
 
 /// How long a command waits for the cluster before it says that it cannot be reached.
 pub const PATIENCE: Duration = Duration::from_secs(8);
 
 /// One deployment's place in a cluster.
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone)]
 pub struct Cluster {
-    /// Kafka bootstrap servers, separated by commas
-    #[arg(long, env = "MAITRED_BROKERS", default_value = "localhost:9092", value_name = "HOST:PORT")]
     pub brokers: String,
-
-    /// Begins every topic name, group id and transactional id
-    #[arg(long, env = "MAITRED_TOPIC_PREFIX", default_value = "maitred.", value_name = "PREFIX", value_parser = legal_name)]
     pub topic_prefix: String,
+    pub properties: Properties,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(
-        "no Kafka broker answered at {0}. Check that it is running and advertises an address that can be reached from here, or set --brokers"
+        "no Kafka broker answered at {0}. Check that it is running and advertises an address that can be reached from here, or set --brokers. If it needs TLS or SASL, set --kafka-config"
     )]
     Unreachable(String),
+    #[error("a broker would not let this client in: {0}. Check the security properties in --kafka-config")]
+    NotAdmitted(String),
     #[error("the topic {0} does not exist. Run `maitred setup` with the same --brokers and --topic-prefix")]
     MissingTopic(String),
+    #[error("the topic {0} does not show its settings. That needs the ACL DescribeConfigs")]
+    HiddenSettings(String),
     #[error("the topic {topic} {fault}")]
     UnfitTopic { topic: String, fault: String },
     #[error(
@@ -78,6 +84,20 @@ impl Cluster {
 
     pub fn processor_group(&self, venue: &str) -> String {
         format!("{}{venue}-processor", self.topic_prefix)
+    }
+
+    /// The operator's properties go over those in `config`.
+    fn client<C: ClientContext, T: FromClientConfigAndContext<C>>(
+        &self,
+        config: &ClientConfig,
+        context: C,
+    ) -> Result<T, Error> {
+        let mut config = config.clone();
+        self.properties.apply_to(&mut config);
+        if config.get("debug").is_some() {
+            config.set_log_level(RDKafkaLogLevel::Debug);
+        }
+        Ok(config.create_with_context(context)?)
     }
 
     fn config(&self) -> ClientConfig {
@@ -113,12 +133,12 @@ impl Cluster {
 
     /// A consumer that can see a group's offsets but never joins it.
     pub fn onlooker(&self, group: &str) -> Result<Onlooker, Error> {
-        Ok(self.consumer_config(group).create_with_context(Logged)?)
+        self.client(&self.consumer_config(group), Logged)
     }
 
     /// An onlooker that does not wait for open transactions, and so may see older offsets.
     pub fn hasty_onlooker(&self, group: &str) -> Result<Onlooker, Error> {
-        Ok(self.consumer_config(group).set("isolation.level", "read_uncommitted").create_with_context(Logged)?)
+        self.client(self.consumer_config(group).set("isolation.level", "read_uncommitted"), Logged)
     }
 }
 

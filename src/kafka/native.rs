@@ -8,6 +8,7 @@ use std::time::Duration;
 use rdkafka::ClientContext;
 use rdkafka::bindings::*;
 use rdkafka::client::Client;
+use rdkafka::message::BorrowedHeaders;
 use rdkafka::types::RDKafkaErrorCode;
 
 use super::TopicFacts;
@@ -62,6 +63,16 @@ pub fn produce_all<'a, C: ClientContext>(
         rd_kafka_topic_destroy(handle);
     }
     messages.iter().try_for_each(|message| checked(message.err))
+}
+
+pub fn last_header<'a>(headers: &'a BorrowedHeaders, name: &CStr) -> Option<&'a [u8]> {
+    let (mut value, mut size) = (ptr::null(), 0);
+    // SAFETY: the crate makes this reference from librdkafka's own pointer, and casts it back in
+    // this way. The value is borrowed from the headers, and is checked for null.
+    unsafe {
+        checked(rd_kafka_header_get_last(ptr::from_ref(headers).cast(), name.as_ptr(), &mut value, &mut size)).ok()?;
+        (!value.is_null()).then(|| std::slice::from_raw_parts(value.cast(), size))
+    }
 }
 
 /// The high watermark that the last fetch reported.

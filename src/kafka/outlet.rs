@@ -6,8 +6,9 @@ use rdkafka::producer::{BaseRecord, DeliveryResult, Producer, ProducerContext, T
 use rdkafka::types::RDKafkaErrorCode;
 use rdkafka::{ClientConfig, ClientContext, Message};
 
-use super::dead_letter::MAX_LETTER_BYTES;
+use super::dead_letter::{MAX_LETTER_BYTES, RESENT_HEADER, headers_for};
 use super::{Cluster, Error, Letter, Logged, native};
+use crate::wire::Payload;
 
 /// A producer outside any transaction. Each record's fate is told to its receipt, exactly once.
 pub struct Outlet(ThreadedProducer<Receipts>);
@@ -21,6 +22,7 @@ impl Outlet {
     pub fn prompt(cluster: &Cluster) -> Result<Self, Error> {
         let max_bytes = MAX_LETTER_BYTES.to_string();
         Self::new(
+            cluster,
             cluster
                 .config()
                 .set("linger.ms", "0")
@@ -32,6 +34,7 @@ impl Outlet {
     /// For streams of events: in order, once each, and with none written after one that was lost.
     pub fn ordered(cluster: &Cluster) -> Result<Self, Error> {
         Self::new(
+            cluster,
             cluster
                 .config()
                 .set("enable.idempotence", "true")
@@ -42,8 +45,8 @@ impl Outlet {
         )
     }
 
-    fn new(config: &ClientConfig) -> Result<Self, Error> {
-        Ok(Self(config.create_with_context(Receipts)?))
+    fn new(cluster: &Cluster, config: &ClientConfig) -> Result<Self, Error> {
+        Ok(Self(cluster.client(config, Receipts)?))
     }
 
     /// Blocks briefly. A first record to a topic that is sent before there is a connection would
@@ -63,6 +66,20 @@ impl Outlet {
     ) {
         let receipt: Box<Receipt> = Box::new(Box::new(receipt));
         self.enqueue(BaseRecord::with_opaque_to(topic, receipt).partition(partition).key(key).payload(value));
+    }
+
+    /// Sends a dead letter's value back, marked with the letter's place.
+    pub fn send_again(
+        &self,
+        (topic, partition): (&str, i32),
+        key: &[u8],
+        payload: Payload<'_>,
+        letter: &str,
+        receipt: impl FnOnce(KafkaResult<i64>) + Send + Sync + 'static,
+    ) {
+        let record = BaseRecord::with_opaque_to(topic, Box::new(Box::new(receipt) as Receipt)).partition(partition);
+        let headers = headers_for(payload, [(RESENT_HEADER, letter)]);
+        self.enqueue(BaseRecord { payload: payload.value, ..record.key(key).headers(headers) });
     }
 
     pub fn send_letter(

@@ -17,29 +17,38 @@ pub struct Reader {
     committed: Onlooker,
     /// Sees the true end of a partition, past any open transaction.
     uncommitted: Onlooker,
+    group: String,
 }
 
 impl Reader {
-    /// `group` is only for [`Reader::committed_offset`].
+    /// `group` is only asked about, and never joined.
     pub fn new(cluster: &Cluster, group: &str) -> Result<Self, Error> {
         let mut config = cluster.consumer_config(group);
         Ok(Self {
-            committed: config
-                .set("enable.partition.eof", "true")
-                .set("fetch.wait.max.ms", "10")
-                .create_with_context(Logged)?,
-            uncommitted: config.set("isolation.level", "read_uncommitted").create_with_context(Logged)?,
+            committed: cluster
+                .client(config.set("enable.partition.eof", "true").set("fetch.wait.max.ms", "10"), Logged)?,
+            uncommitted: cluster.client(config.set("isolation.level", "read_uncommitted"), Logged)?,
+            group: group.into(),
         })
     }
 
-    /// Waits for a transaction that is about to change it.
-    pub fn committed_offset(&self, topic: &str, partition: i32) -> Result<Option<i64>, Error> {
+    pub fn for_tool(cluster: &Cluster) -> Result<Self, Error> {
+        Self::new(cluster, &format!("{}tail", cluster.topic_prefix))
+    }
+
+    /// With its metadata. Waits for a transaction that is about to change it.
+    pub fn committed_offset(&self, topic: &str, partition: i32) -> Result<Option<(i64, String)>, Error> {
         let mut list = TopicPartitionList::new();
         list.add_partition(topic, partition);
         let list = self.committed.committed_offsets(list, STALL)?;
         let found = &list.elements()[0];
         found.error()?;
-        Ok(found.offset().to_raw().filter(|offset| *offset >= 0))
+        Ok(found.offset().to_raw().filter(|offset| *offset >= 0).map(|offset| (offset, found.metadata().into())))
+    }
+
+    pub fn group_has_members(&self) -> Result<bool, Error> {
+        let groups = self.committed.fetch_group_list(Some(&self.group), PATIENCE)?;
+        Ok(groups.groups().iter().any(|group| !matches!(group.state(), "Empty" | "Dead")))
     }
 
     /// Gives at least every record that had been committed when it was called.
@@ -47,16 +56,27 @@ impl Reader {
         &self,
         topic: &str,
         partitions: impl IntoIterator<Item = i32>,
+        each: impl FnMut(&BorrowedMessage<'_>) -> ControlFlow<()>,
+    ) -> Result<(), Error> {
+        self.read_on(topic, partitions.into_iter().map(|partition| (partition, 0)), each)
+    }
+
+    /// The same, from an offset in each partition.
+    pub fn read_on(
+        &self,
+        topic: &str,
+        positions: impl IntoIterator<Item = (i32, i64)>,
         mut each: impl FnMut(&BorrowedMessage<'_>) -> ControlFlow<()>,
     ) -> Result<(), Error> {
-        let mut unfinished = HashMap::new();
-        for partition in partitions {
+        let (mut unfinished, mut starts) = (HashMap::new(), Vec::new());
+        for (partition, from) in positions {
             let (first, end) = self.decided_bounds(topic, partition)?;
-            if first < end {
+            if first.max(from) < end {
                 unfinished.insert(partition, end);
+                starts.push((partition, Offset::Offset(first.max(from))));
             }
         }
-        self.start(topic, unfinished.keys().copied())?;
+        self.start(topic, starts)?;
         let mut heard_at = Instant::now();
         while !unfinished.is_empty() {
             let finished = match self.committed.poll(Duration::from_millis(100)) {
@@ -84,7 +104,7 @@ impl Reader {
         partitions: impl IntoIterator<Item = i32>,
         mut each: impl FnMut(Option<&BorrowedMessage<'_>>) -> ControlFlow<()>,
     ) -> Result<(), Error> {
-        self.start(topic, partitions)?;
+        self.start(topic, partitions.into_iter().map(|partition| (partition, Offset::Beginning)))?;
         while each(self.committed.poll(Duration::from_millis(20)).and_then(Result::ok).as_ref()).is_continue() {}
         Ok(())
     }
@@ -103,10 +123,10 @@ impl Reader {
         Ok((first, end))
     }
 
-    fn start(&self, topic: &str, partitions: impl IntoIterator<Item = i32>) -> Result<(), Error> {
+    fn start(&self, topic: &str, positions: impl IntoIterator<Item = (i32, Offset)>) -> Result<(), Error> {
         let mut list = TopicPartitionList::new();
-        for partition in partitions {
-            list.add_partition_offset(topic, partition, Offset::Beginning)?;
+        for (partition, offset) in positions {
+            list.add_partition_offset(topic, partition, offset)?;
         }
         Ok(self.committed.assign(&list)?)
     }

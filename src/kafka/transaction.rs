@@ -45,7 +45,7 @@ impl Transactor {
             .set("queue.buffering.max.kbytes", i32::MAX.to_string())
             // A transaction that closely follows another is told to try again.
             .set("retry.backoff.ms", "2");
-        Ok(Self(config.create_with_context(Deliveries::default())?))
+        Ok(Self(cluster.client(&config, Deliveries::default())?))
     }
 
     /// Fences earlier producers with this id.

@@ -11,9 +11,10 @@ use rdkafka::{Offset, TopicPartitionList};
 
 use super::{Failure, News, Options, Report, Reporter};
 use crate::engine::changelog::CHECKPOINT_KEY;
-use crate::engine::{Batch, Machine, Routing, Topic};
+use crate::engine::{Batch, Machine, OffsetNote, Routing, Topic};
 use crate::kafka::{Generation, Letter, Role, Transactor, Undelivered};
 use crate::values::Id;
+use crate::wire::Payload;
 
 const RECORDS_PER_CALL: usize = 1000;
 /// A producer cannot begin again until the broker has written its last commit's markers, so two
@@ -134,17 +135,17 @@ impl Desk {
                 partition: dead.partition,
                 offset: dead.offset,
                 key: dead.key.as_deref(),
-                value: dead.value.as_deref(),
+                payload: Payload { schema_header: dead.schema_header.as_deref(), ..dead.value.as_deref().into() },
                 why: &dead.why,
             };
             self.transactor
                 .send(letter.record(&self.dead_letters, self.room_for_dead_letters, 0).partition(dead.partition))?;
         }
-        let (mut offsets, Routing { partitions, partitioner }) = (TopicPartitionList::new(), self.routing);
+        let mut offsets = TopicPartitionList::new();
         for progress in &batch.progress {
             let mut entry = offsets.add_partition(&self.events, progress.partition);
             entry.set_offset(Offset::Offset(progress.next_offset)).expect("an input position is never negative");
-            entry.set_metadata(format!("{}:{partitions}:{partitioner}", progress.mark));
+            entry.set_metadata(OffsetNote { mark: progress.mark, routing: self.routing }.to_string());
         }
         self.transactor.commit(&offsets, generation)
     }

@@ -48,7 +48,7 @@ fn change(role: Role, at_start: &TopicFacts, now: Result<TopicFacts, kafka::Erro
         }
         Ok(now) if now.partitions != at_start.partitions => Some(format!(
             "has gone from {} to {} partitions, so ids no longer lead to their state. Kafka cannot remove partitions: \
-             start afresh under a new --topic-prefix",
+             move to a new --topic-prefix with `maitred repartition`",
             at_start.partitions, now.partitions
         )),
         Err(kafka::Error::MissingTopic(_)) => {

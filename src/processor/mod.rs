@@ -4,6 +4,7 @@
 //! thread of its own, which reports to the loop with [`News`].
 
 mod committer;
+mod disk;
 mod lookout;
 mod owned;
 mod restorer;
@@ -22,10 +23,12 @@ pub use worker::run;
 
 use crate::engine::{self, Batch, Machine, Partition, RestoreError};
 use crate::kafka::{self, Cluster, Undelivered};
+use crate::registry::Registry;
 
 #[derive(Clone)]
 pub struct Options {
     pub cluster: Cluster,
+    pub registry: Option<Registry>,
     pub state_dir: PathBuf,
     /// In place of the one that the state directory keeps.
     pub worker_id: Option<String>,
@@ -33,6 +36,10 @@ pub struct Options {
     pub room_for_dead_letters: usize,
     /// How far the store may fall behind, which is about how much changelog a crash must re-read.
     pub snapshot_interval: Duration,
+    /// How long deleted data can stay in the store's files.
+    pub scrub_interval: Duration,
+    /// How many chains have series of their own.
+    pub max_chains: usize,
     /// Off only for the embedded broker, whose topics cannot change.
     pub watch_topics: bool,
 }

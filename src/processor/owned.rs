@@ -4,10 +4,15 @@ use std::collections::BTreeMap;
 use std::mem;
 use std::time::{Duration, Instant};
 
+use super::Options;
 use super::restorer::Restorer;
 use super::store::Store;
 use crate::engine::{Batch, Machine, Partition, Progress, Snapshot};
 use crate::telemetry::Meter;
+use crate::values::Id;
+use crate::wire::SchemaRef;
+
+const RANKING_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Owned<M: Machine> {
     pub live: BTreeMap<i32, Live<M>>,
@@ -31,24 +36,30 @@ pub struct Live<M: Machine> {
     /// Whether anything has come since fetching last began. Until then the consumer's position may be an old one.
     pub heard: bool,
     pub ticked_at: Option<Instant>,
+    /// Its next record names this schema, so nothing is read until the registry has answered.
+    pub awaits: Option<SchemaRef>,
+    /// When it was last ranked, and the checkpoint's sequence then.
+    ranked: Option<(Instant, i64)>,
+    /// Wait for the commit that is in flight.
+    leaders: Option<Vec<(i64, Id)>>,
     in_flight: bool,
     checkpoint_offset: Option<i64>,
     saved_at: Option<Instant>,
 }
 
 impl<M: Machine> Owned<M> {
-    pub fn new(restorer: Restorer<M>, store: Store, snapshot_interval: Duration) -> Self {
+    pub fn new(restorer: Restorer<M>, store: Store, options: &Options) -> Self {
         let (live, restoring, parked) = Default::default();
         Self {
             live,
             restoring,
             parked,
             snapshot: None,
-            snapshot_interval,
+            snapshot_interval: options.snapshot_interval,
             tickets: 0,
             restorer,
             store,
-            meter: Meter::default(),
+            meter: Meter::new::<M>(options.max_chains),
         }
     }
 
@@ -104,6 +115,9 @@ impl<M: Machine> Owned<M> {
             committed,
             heard: false,
             ticked_at: None,
+            awaits: None,
+            ranked: None,
+            leaders: None,
             in_flight: false,
             checkpoint_offset,
             saved_at: None,
@@ -128,6 +142,28 @@ impl<M: Machine> Owned<M> {
         (live.committed, live.checkpoint_offset, live.in_flight) =
             (progress.next_offset, Some(checkpoint_offset), false);
         self.meter.record(progress.partition, progress.tally);
+        live.leaders.take().into_iter().for_each(|leaders| self.meter.rank(progress.partition, leaders));
+    }
+
+    /// Looks at partitions only as they were sealed, so that what is shown has committed.
+    pub fn keep_ranking_up(&mut self) {
+        for (number, live) in &mut self.live {
+            let sequence = live.partition.checkpoint().sequence;
+            let is_due = live.ranked.is_none_or(|(at, then)| then != sequence && at.elapsed() >= RANKING_INTERVAL);
+            if is_due && !live.partition.has_share() {
+                live.ranked = Some((Instant::now(), sequence));
+                if live.in_flight {
+                    live.leaders = Some(live.partition.leaders());
+                } else {
+                    self.meter.rank(*number, live.partition.leaders());
+                }
+            }
+        }
+    }
+
+    /// No partition may be restoring or parked, or it would lose what the store has for it.
+    pub fn scrub_store(&self) {
+        self.store.scrub(self.live.keys().copied().collect());
     }
 
     /// Drops every partition that is ahead of its last known commit. The changelog will say

@@ -10,9 +10,9 @@ use rdkafka::{Message, Offset, TopicPartitionList};
 
 use super::store::Store;
 use super::{Failure, News, Options, Reporter};
-use crate::engine::changelog::{self, PROBE, PROBE_KEY, Probe};
-use crate::engine::{self, Machine, Mark, Partition, Restore, Verdict};
-use crate::kafka::{Onlooker, Outlet, Role};
+use crate::engine::changelog::{self, PROBE_KEY};
+use crate::engine::{self, Machine, Mark, OffsetNote, Partition, Restore, Verdict};
+use crate::kafka::{Cluster, Onlooker, Outlet, Role};
 use crate::values::Time;
 
 /// How long other restores wait while one asks the group for its offset.
@@ -40,7 +40,9 @@ impl<M: Machine> Restorer<M> {
         let cluster = &options.cluster;
         let mut desk = Desk {
             consumer: cluster.onlooker(&cluster.processor_group(M::VENUE))?,
-            routing_witness: Some(cluster.hasty_onlooker(&cluster.processor_group(M::VENUE))?),
+            cluster: cluster.clone(),
+            routing_witness: None,
+            is_routing_checked: false,
             events: cluster.topic(Role::Events(M::VENUE)),
             state: cluster.topic(Role::State(M::VENUE)),
             config: options.engine.clone(),
@@ -74,8 +76,10 @@ impl<M: Machine> Restorer<M> {
 
 struct Desk<M: Machine> {
     consumer: Onlooker,
-    /// Gone once the routing has been checked.
+    cluster: Cluster,
+    /// There only while the routing is being checked.
     routing_witness: Option<Onlooker>,
+    is_routing_checked: bool,
     events: String,
     state: String,
     config: engine::Config,
@@ -133,8 +137,7 @@ impl<M: Machine> Desk<M> {
 
     fn probe(&self, number: i32) -> Step {
         let (receipt, answer) = mpsc::channel();
-        let mut probe = Vec::new();
-        changelog::write(&PROBE, &Probe { written_at: Time::now() }, &mut probe);
+        let probe = changelog::probe(Time::now());
         self.outlet.send(&self.state, number, PROBE_KEY, &probe, move |offset| drop(receipt.send(offset)));
         Step::Probing(answer)
     }
@@ -201,25 +204,27 @@ impl<M: Machine> Desk<M> {
     fn committed_mark(&self, number: i32) -> KafkaResult<Option<Mark>> {
         let list = self.consumer.committed_offsets(one(&self.events, number, 0)?, ASKING)?;
         let committed = &list.elements()[0];
-        committed.error().map(|()| committed.metadata().parse().ok())
+        committed.error().map(|()| committed.metadata().parse().ok().map(|note: OffsetNote| note.mark))
     }
 
     /// A partition with no history has no checkpoint to show that the routing has changed, so the
     /// others' committed offsets are asked. Answers `false` if the group has yet to say.
     fn routing_agrees(&mut self, number: i32) -> Result<bool, Failure> {
-        let Some(witness) = &self.routing_witness else { return Ok(true) };
+        let witness = match &self.routing_witness {
+            _ if self.is_routing_checked => return Ok(true),
+            Some(witness) => witness,
+            None => self.routing_witness.insert(self.cluster.hasty_onlooker(&self.cluster.processor_group(M::VENUE))?),
+        };
         let mut all = TopicPartitionList::new();
         all.add_partition_range(&self.events, 0, self.config.routing.partitions - 1);
         let Ok(all) = witness.committed_offsets(all, ASKING) else { return Ok(false) };
         for committed in all.elements() {
-            // The first two fields are the mark.
-            let mut fields = committed.metadata().split(':').skip(2);
-            if let (Some(Ok(partitions)), Some(partitioner)) = (fields.next().map(str::parse), fields.next()) {
-                engine::check_routing(self.config.routing, partitions, partitioner)
+            if let Ok(OffsetNote { routing, .. }) = committed.metadata().parse() {
+                engine::check_routing(self.config.routing, routing.partitions, &routing.partitioner.to_string())
                     .map_err(|why| Failure::Restore { partition: number, why })?;
             }
         }
-        self.routing_witness = None;
+        (self.routing_witness, self.is_routing_checked) = (None, true);
         Ok(true)
     }
 

@@ -4,11 +4,17 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::Failure;
-use crate::engine::changelog::FORMAT;
+
+const FORMAT: u32 = 1;
+/// The store is in one of these, and a scrub copies it to the other.
+const STORES: [&str; 2] = ["sled", "sled-2"];
+/// This file is there while the store is in the second.
+const USES_SECOND: &str = "uses-sled-2";
 
 pub struct StateDir {
     path: PathBuf,
@@ -44,7 +50,7 @@ impl StateDir {
         let file = path.join("worker.json");
         let mut identity: Identity =
             fs::read(&file).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
-        if identity.format > FORMAT.into() {
+        if identity.format > FORMAT {
             return Err(fail(format!(
                 "is in format version {}, and this release knows only version {FORMAT}. Run the release that wrote it, or a newer one",
                 identity.format
@@ -52,7 +58,7 @@ impl StateDir {
         }
         let inode = lock.metadata().map_err(unusable)?.ino();
         if identity.inode != inode || identity.worker_id.is_empty() {
-            identity = Identity { format: FORMAT.into(), worker_id: format!("{:016x}", rand::random::<u64>()), inode };
+            identity = Identity { format: FORMAT, worker_id: format!("{:016x}", rand::random::<u64>()), inode };
             fs::write(&file, serde_json::to_vec(&identity).expect("an identity can be written as JSON"))
                 .map_err(unusable)?;
         }
@@ -60,7 +66,33 @@ impl StateDir {
     }
 
     pub fn store_path(&self) -> PathBuf {
-        self.path.join("sled")
+        self.path.join(STORES[usize::from(self.uses_second())])
+    }
+
+    pub fn spare_store_path(&self) -> PathBuf {
+        self.path.join(STORES[usize::from(!self.uses_second())])
+    }
+
+    /// One step, so that a crash leaves one whole store in use.
+    pub fn switch_stores(&self) -> io::Result<()> {
+        let sign = self.path.join(USES_SECOND);
+        if self.uses_second() { fs::remove_file(sign) } else { fs::write(sign, "") }?;
+        File::open(&self.path).and_then(|dir| dir.sync_all()).ok();
+        Ok(())
+    }
+
+    pub fn discard_spare_store(&self) {
+        fs::remove_dir_all(self.spare_store_path()).ok();
+    }
+
+    /// The time since its files were begun.
+    pub fn store_age(&self) -> Duration {
+        let written_once = fs::metadata(self.store_path().join("conf"));
+        written_once.and_then(|about| about.modified()).ok().and_then(|at| at.elapsed().ok()).unwrap_or_default()
+    }
+
+    fn uses_second(&self) -> bool {
+        self.path.join(USES_SECOND).exists()
     }
 
     pub fn failure(&self, fault: String) -> Failure {

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use std::{mem, thread};
 
 use metrics::{counter, gauge};
+use rdkafka::Timestamp;
 use rdkafka::message::OwnedMessage;
-use rdkafka::{Message, Timestamp};
 use tokio_util::sync::CancellationToken;
 
 use super::committer::Committer;
@@ -17,8 +17,10 @@ use super::restorer::Restorer;
 use super::state_dir::StateDir;
 use super::store::Store;
 use super::{Failure, News, Options, Report, Reporter};
+use crate::engine::changelog::{self, PROBE_KEY};
 use crate::engine::{Applied, Batch, Input, Machine};
-use crate::kafka::{Generation, Member, Outlet, Polled, Role};
+use crate::kafka::{Fetched, Generation, Member, Outlet, Polled, Role};
+use crate::registry::Schemas;
 use crate::telemetry::Health;
 use crate::values::Time;
 
@@ -44,12 +46,16 @@ pub fn run<M: Machine>(options: Options, health: Health, stop: &CancellationToke
     let (reporter, news) = Reporter::<M>::to_this_thread();
     let member = Arc::new(Member::join(cluster, &group, Some(&id), input.clone())?);
     let outlet = Arc::new(Outlet::prompt(cluster)?);
+    let scrub_at = Instant::now() + options.scrub_interval.saturating_sub(dir.store_age());
+    counter!("maitred_failed_commits_total").increment(0);
     let (store, store_thread) = Store::start(dir, &reporter);
     let restorer = Restorer::start(&options, store.clone(), outlet.clone(), &reporter)?;
     let committer = Committer::start(0, id.clone(), &options, &reporter);
     let _lookout = options.watch_topics.then(|| Lookout::start(cluster, &reporter)).transpose()?;
     let mut worker = Worker {
-        owned: Owned::new(restorer, store.clone(), options.snapshot_interval),
+        owned: Owned::new(restorer, store.clone(), &options),
+        schemas: Schemas::new(options.registry.clone()),
+        scrub_at,
         member,
         generation: None,
         open: Box::new(Batch::default()),
@@ -92,6 +98,8 @@ struct Worker<M: Machine> {
     /// `Some` while this worker has an assignment.
     generation: Option<Generation>,
     owned: Owned<M>,
+    schemas: Schemas,
+    scrub_at: Instant,
     open: Box<Batch>,
     spare: Option<Box<Batch>>,
     opened_at: Instant,
@@ -125,6 +133,7 @@ impl<M: Machine> Worker<M> {
     fn serve(&mut self, stop: &CancellationToken) -> Result<(), Failure> {
         while !stop.is_cancelled() {
             self.read_news()?;
+            self.hear_from_registry();
             if mem::take(&mut self.must_refetch) {
                 self.refetch()?;
             }
@@ -133,6 +142,7 @@ impl<M: Machine> Worker<M> {
                 self.hand_over();
             }
             self.owned.keep_store_up();
+            self.owned.keep_ranking_up();
             self.send_ticks();
             self.survey();
             if is_waiting {
@@ -186,9 +196,17 @@ impl<M: Machine> Worker<M> {
         Ok(false)
     }
 
-    fn apply(&mut self, record: &impl Message, wall: Time) -> Applied {
+    fn apply(&mut self, record: &impl Fetched, wall: Time) -> Applied {
         // With no live partition, the record is left from a fetch that is about to be replaced.
-        let Some(live) = self.owned.live.get_mut(&record.partition()) else { return Applied::Done };
+        let live = self.owned.live.get_mut(&record.partition()).filter(|live| live.awaits.is_none());
+        let Some(live) = live else { return Applied::Done };
+        let payload = match self.schemas.try_open(record.content()) {
+            Ok(payload) => payload,
+            Err(schema) => {
+                (live.awaits, self.must_refetch) = (Some(schema), true);
+                return Applied::Done;
+            }
+        };
         live.heard = true;
         let appended_at = match record.timestamp() {
             Timestamp::LogAppendTime(ms) => Time::from_ms(ms),
@@ -196,8 +214,15 @@ impl<M: Machine> Worker<M> {
             Timestamp::CreateTime(ms) => Time::from_ms(ms).min(wall),
             Timestamp::NotAvailable => Time::default(),
         };
-        let input = Input { offset: record.offset(), appended_at, key: record.key(), value: record.payload() };
+        let input = Input { offset: record.offset(), appended_at, key: record.key(), payload };
         live.partition.apply(&input, wall, &mut self.open)
+    }
+
+    fn hear_from_registry(&mut self) {
+        self.schemas.hear();
+        for live in self.owned.live.values_mut() {
+            self.must_refetch |= live.awaits.take_if(|schema| !self.schemas.is_awaiting(*schema)).is_some();
+        }
     }
 
     /// Reads each live partition from just after what its state reflects. This follows every
@@ -206,7 +231,8 @@ impl<M: Machine> Worker<M> {
         self.held = None;
         self.owned.live.values_mut().for_each(|live| live.heard = false);
         if self.generation.is_some() {
-            let wanted = self.owned.live.iter().filter(|_| self.commit != Commit::Starting);
+            let wanted =
+                self.owned.live.iter().filter(|(_, live)| self.commit != Commit::Starting && live.awaits.is_none());
             self.member.fetch(wanted.map(|(number, live)| (*number, live.partition.checkpoint().next_offset)))?;
         }
         Ok(())
@@ -351,7 +377,8 @@ impl<M: Machine> Worker<M> {
     fn send_ticks(&mut self) {
         let wall = Time::now();
         for (&number, live) in &mut self.owned.live {
-            if let Some(venue) = live.partition.overdue(wall)
+            if live.awaits.is_none()
+                && let Some(venue) = live.partition.overdue(wall)
                 && live.ticked_at.is_none_or(|at| at.elapsed() >= SECOND)
             {
                 live.ticked_at = Some(Instant::now());
@@ -360,7 +387,7 @@ impl<M: Machine> Worker<M> {
                     &self.input,
                     number,
                     venue.as_bytes(),
-                    &M::encode_tick(venue, &format!("tick-{}", wall.ms())),
+                    &M::encode_tick(venue, &format!("tick-{}", wall.ms()), self.options.engine.formats.ticks),
                     drop,
                 );
             }
@@ -379,6 +406,7 @@ impl<M: Machine> Worker<M> {
             for (number, position) in self.member.positions() {
                 if let Some(live) = self.owned.live.get_mut(&number)
                     && live.heard
+                    && live.awaits.is_none()
                     && position > live.partition.checkpoint().next_offset
                 {
                     live.partition.move_to(position);
@@ -390,5 +418,17 @@ impl<M: Machine> Worker<M> {
         gauge!("maitred_partitions", "state" => "live").set(self.owned.live.len() as f64);
         gauge!("maitred_partitions", "state" => "restoring").set(self.owned.restoring() as f64);
         self.health.set_ready(is_settled);
+        if is_settled && self.scrub_at <= Instant::now() {
+            self.scrub();
+        }
+    }
+
+    /// Rids the disk and the changelog of guests who have left. Kafka compacts a segment only once
+    /// a later record has closed it, which on a quiet partition would be never.
+    fn scrub(&mut self) {
+        self.scrub_at = Instant::now() + self.options.scrub_interval;
+        self.owned.scrub_store();
+        let (state, probe) = (self.options.cluster.topic(Role::State(M::VENUE)), changelog::probe(Time::now()));
+        self.owned.live.keys().for_each(|number| self.outlet.send(&state, *number, PROBE_KEY, &probe, drop));
     }
 }

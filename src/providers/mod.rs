@@ -14,6 +14,7 @@ use reqwest::{Client, RequestBuilder, Response, redirect};
 pub use twilio::{Twilio, TwilioAccount};
 pub use webhook::Webhook;
 
+use crate::texts::Text;
 use crate::values::{Id, Phone, Time};
 
 pub enum Provider {
@@ -25,7 +26,7 @@ pub enum Provider {
 pub struct Sms {
     pub id: Id,
     pub to: Phone,
-    pub body: String,
+    pub text: Text,
     pub created_at: Option<Time>,
     pub expires_at: Time,
 }
@@ -52,7 +53,7 @@ pub enum Fate {
 impl Provider {
     pub async fn send(&self, sms: &Sms) -> Result<(), Setback> {
         match self {
-            Self::Console => writeln!(stdout(), "text to {}: {}", sms.to, sms.body)
+            Self::Console => writeln!(stdout(), "text to {}: {}", sms.to, sms.text.body)
                 .map_err(|error| Fate::NotNow.because(format!("cannot write to stdout: {error}"))),
             Self::Webhook(webhook) => webhook.send(sms).await,
             Self::Twilio(twilio) => twilio.send(sms).await,

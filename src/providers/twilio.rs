@@ -58,12 +58,12 @@ impl Twilio {
     pub async fn send(&self, sms: &Sms) -> Result<(), Setback> {
         // By default a text may wait in Twilio's queue for ten hours, long after its hold.
         let validity = (sms.expires_at.ms_since(Time::now()) / 1000).clamp(1, MAX_VALIDITY_SECONDS).to_string();
-        let sender = &self.account.sender;
+        let sender = sms.text.sender.as_ref().unwrap_or(&self.account.sender);
         let is_service = sender.len() == 34 && sender.starts_with("MG");
         let form = [
             ("To", &*sms.to.e164()),
             (if is_service { "MessagingServiceSid" } else { "From" }, sender),
-            ("Body", &sms.body),
+            ("Body", &sms.text.body),
             ("ValidityPeriod", &validity),
         ];
         self.ask(self.client.post(self.messages.clone()).form(&form)).await?.bytes().await.ok();
@@ -81,7 +81,8 @@ impl Twilio {
             let answer = answer.map_err(|setback| Setback { fate: Fate::Unknown, ..setback })?;
             let page: Page = answer.json().await.map_err(broken_off)?;
             let recent: Vec<_> = page.messages.iter().filter(|listed| !listed.is_before(horizon)).collect();
-            if recent.iter().any(|listed| listed.body.as_ref() == Some(&sms.body)) {
+            if recent.iter().any(|listed| listed.body.as_ref().is_some_and(|body| body.ends_with(&sms.text.reference)))
+            {
                 return Ok(true);
             }
             // The newest come first. Only the query is followed, so the secret goes to no other host.

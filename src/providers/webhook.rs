@@ -23,7 +23,11 @@ impl Webhook {
         if let Some(token) = &self.token {
             request = request.bearer_auth(token);
         }
-        let mut answer = call(request.json(&json!({"to": sms.to, "body": sms.body}))).await?;
+        let mut fields = json!({"to": sms.to, "body": sms.text.body});
+        if let Some(sender) = &sms.text.sender {
+            fields["from"] = sender.as_str().into();
+        }
+        let mut answer = call(request.json(&fields)).await?;
         let result = if answer.status().is_success() { Ok(()) } else { Err(Setback::from_answer(&answer)) };
         // The connection is used again only if the answer is read to its end.
         while let Ok(Some(_)) = answer.chunk().await {}

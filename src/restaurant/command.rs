@@ -1,4 +1,4 @@
-use crate::values::{Id, PhoneRegion};
+use crate::values::{Id, PhoneRegion, Time};
 
 /// What a well-formed event asks of the rules.
 #[derive(Debug, PartialEq)]
@@ -7,12 +7,7 @@ pub enum Command {
         tables: Vec<(Id, u32)>,
         settings: Box<Settings>,
     },
-    Join {
-        party: Id,
-        size: u32,
-        phone: Option<Id>,
-        name: Option<Id>,
-    },
+    Join(Join),
     Confirm {
         party: Id,
     },
@@ -33,6 +28,19 @@ pub enum Command {
         table: Id,
         party: Option<Id>,
     },
+    Pause,
+    Resume,
+    Remove,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Join {
+    pub party: Id,
+    pub size: u32,
+    pub phone: Option<Id>,
+    pub name: Option<Id>,
+    /// By the sender's own clock.
+    pub at: Option<Time>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -44,6 +52,9 @@ pub struct Settings {
     pub arrival_seconds: u32,
     pub aging_seconds: u32,
     pub requeue: bool,
+    /// Whether it only records what hosts do, with no offers and no texts.
+    pub observe: bool,
+    pub max_join_age_seconds: Option<u32>,
 }
 
 /// The party and table that a command names, for its refusal.
@@ -55,10 +66,11 @@ pub struct Subject {
 impl Command {
     pub(super) fn subject(&self) -> Subject {
         let (party, table) = match self {
-            Self::Configure { .. } => (None, None),
-            Self::Join { party, .. } | Self::Confirm { party } | Self::Seat { party } | Self::Cancel { party } => {
-                (Some(party), None)
-            }
+            Self::Configure { .. } | Self::Pause | Self::Resume | Self::Remove => (None, None),
+            Self::Join(Join { party, .. })
+            | Self::Confirm { party }
+            | Self::Seat { party }
+            | Self::Cancel { party } => (Some(party), None),
             Self::SeatAt { party, table, .. } => (Some(party), Some(table)),
             Self::FreeTable { table, party } => (party.as_ref(), Some(table)),
         };

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::command::{Command, Settings};
+use super::command::{Command, Join, Settings};
 use crate::engine::Event;
 use crate::values::{Id, MAX_ID_BYTES, Time};
 use crate::wire::{self, BadRecord, Cause, Codec, Count, Text};
@@ -13,8 +13,8 @@ use crate::wire::{self, BadRecord, Cause, Codec, Count, Text};
 pub const MAX_TABLES: usize = 10_000;
 const MAX_NAME_BYTES: usize = 1024;
 
-pub static EVENTS: LazyLock<Codec<RestaurantEvent>> =
-    LazyLock::new(|| Codec::new(include_str!("../../schemas/restaurant-event.avsc")));
+pub const SCHEMA: &str = include_str!("../../schemas/restaurant-event.avsc");
+pub static EVENTS: LazyLock<Codec<RestaurantEvent>> = LazyLock::new(|| Codec::new(SCHEMA));
 
 /// `schemas/restaurant-event.avsc` documents the fields.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -49,11 +49,17 @@ pub struct RestaurantEvent {
     pub aging_seconds: Option<Count>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub on_expiry: Option<Id>,
+    /// Producers may have a `mode` of their own on other events, of any type.
+    #[serde(default, deserialize_with = "Text::or_noise", skip_serializing_if = "Option::is_none")]
+    pub mode: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_join_age_seconds: Option<Count>,
 }
 
 wire::record!(RestaurantEvent:
     event_id, restaurant_id, at, kind, party_id, table_id, size, phone, name, tables, timezone, phone_region,
-    hold_seconds, arrival_seconds, aging_seconds, on_expiry,
+    hold_seconds, arrival_seconds, aging_seconds, on_expiry;
+    mode, max_join_age_seconds,
 );
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -83,12 +89,13 @@ impl RestaurantEvent {
     fn command(&mut self) -> Result<Option<Command>, BadRecord> {
         let (party, table) = (self.party_id.take(), self.table_id.take());
         Ok(Some(match self.kind.as_str() {
-            "join" => Command::Join {
+            "join" => Command::Join(Join {
                 party: id("party_id", party)?,
                 size: at_least(1, "size", self.size)?.ok_or_else(|| invalid("size", "is missing"))?,
                 phone: self.phone.take().map(|phone| phone.0),
                 name: name(self.name.take())?,
-            },
+                at: self.at,
+            }),
             "confirm" => Command::Confirm { party: id("party_id", party)? },
             "seat" if table.is_none() => Command::Seat { party: id("party_id", party)? },
             "seat" => Command::SeatAt {
@@ -104,11 +111,15 @@ impl RestaurantEvent {
             "configure" => {
                 Command::Configure { tables: floor(self.tables.take())?, settings: Box::new(self.settings()?) }
             }
+            "pause" => Command::Pause,
+            "resume" => Command::Resume,
+            "remove" => Command::Remove,
             "tick" => return Ok(None),
             other => {
                 let other: String = other.chars().take(40).collect();
                 return Err(Cause::UnknownType.because(format!(
-                    "unknown type {other:?}; expected configure, join, confirm, seat, cancel, free_table or tick"
+                    "unknown type {other:?}; expected configure, join, confirm, seat, cancel, free_table, pause, \
+                     resume, remove or tick"
                 )));
             }
         }))
@@ -131,6 +142,12 @@ impl RestaurantEvent {
                 Some("requeue") => true,
                 Some(_) => return Err(invalid("on_expiry", "must be drop or requeue")),
             },
+            observe: match self.mode.as_ref().map(|mode| mode.0.as_str()) {
+                None | Some("live") => false,
+                Some("observe") => true,
+                Some(_) => return Err(invalid("mode", "must be live or observe")),
+            },
+            max_join_age_seconds: at_least(1, "max_join_age_seconds", self.max_join_age_seconds)?,
         })
     }
 }

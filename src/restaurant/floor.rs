@@ -14,6 +14,7 @@ pub struct Floor {
     /// In the order in which they expire: by deadline, then floor order.
     holds: BTreeSet<(Time, TableNo)>,
     largest: u32,
+    pub seats: u64,
 }
 
 /// A table's place in floor order.
@@ -36,7 +37,8 @@ impl Floor {
         let free = tables.iter().map(|table| table.capacity).zip(by_id.iter().copied()).collect();
         by_id.sort_unstable_by_key(|number| &tables[usize::from(number.0)].id);
         let largest = tables.iter().map(|table| table.capacity).max().unwrap_or(0);
-        Self { tables, by_id, free, holds: BTreeSet::new(), largest }
+        let seats = tables.iter().map(|table| u64::from(table.capacity)).sum();
+        Self { tables, by_id, free, holds: BTreeSet::new(), largest, seats }
     }
 
     pub fn tables(&self) -> &[Table] {

@@ -23,6 +23,11 @@ impl Line {
         assert!(self.0.remove(&(size, arrival)), "a waiting party is in line");
     }
 
+    /// By size, then arrival.
+    pub fn iter(&self) -> impl Iterator<Item = Arrival> {
+        self.0.iter().map(|(_, arrival)| *arrival)
+    }
+
     pub fn smallest_size(&self) -> Option<u32> {
         self.0.first().map(|(size, _)| *size)
     }

@@ -5,14 +5,17 @@ use compact_str::format_compact;
 use super::floor::TableNo;
 use super::outcome::{EXPIRED, OFFERED, Outcome};
 use super::parties::{Arrival, Stage};
-use super::{Restaurant, Turn, measures};
-use crate::notification::{Notification, TABLE_READY};
+use super::{Restaurant, Status, Turn, measures};
+use crate::notification::{Notification, TABLE_READY, TABLE_STILL_HELD};
 use crate::values::{Id, Time};
 
 impl Restaurant {
     /// Free tables choose in turn. One that is too small for everybody now stays so for the rest
     /// of the round, so it is never looked at.
     pub(super) fn offer_free_tables(&mut self, turn: &mut Turn<'_>) {
+        if self.settings.observe || self.status != Status::Open {
+            return;
+        }
         while let Some(table) = self.line.smallest_size().and_then(|size| self.floor.first_free_for(size)) {
             let arrival = self.choose(self.floor[table].capacity, turn.at).expect("the smallest party fits");
             self.offer(arrival, table, turn);
@@ -42,9 +45,14 @@ impl Restaurant {
         self.text(arrival, TABLE_READY, expires_at, turn);
     }
 
+    /// When the first hold ends. While the restaurant is paused, none does.
+    pub(super) fn first_hold_to_end(&self) -> Option<(Time, TableNo)> {
+        self.floor.first_hold_to_end().filter(|_| self.status == Status::Open)
+    }
+
     pub(super) fn expire_holds(&mut self, turn: &mut Turn<'_>) {
         let mut put_back = Vec::new();
-        while let Some((_, table)) = self.floor.first_hold_to_end().filter(|(deadline, _)| *deadline <= turn.at) {
+        while let Some((_, table)) = self.first_hold_to_end().filter(|(deadline, _)| *deadline <= turn.at) {
             let arrival = self.floor[table].visit.expect("a held table has a party");
             let requeued = self.settings.requeue && !self.parties[arrival].requeued;
             let outcome = if requeued {
@@ -70,10 +78,18 @@ impl Restaurant {
     pub(super) fn text(&self, arrival: Arrival, kind: &'static str, expires_at: Time, turn: &mut Turn<'_>) {
         let visit = &self.parties[arrival];
         let (Some(phone), Stage::Notified { table, serial, .. }) = (visit.phone, visit.stage) else { return };
+        if self.settings.observe {
+            return;
+        }
         let assignment_id = turn.public_id(serial);
+        // Serials begin again in a new deployment, which may share its provider with the old one.
+        let mut notification_id = format_compact!("{assignment_id}-{:x}-{kind}", visit.joined_at.ms());
+        if kind == TABLE_STILL_HELD {
+            // An offer can have several of these.
+            notification_id += &format_compact!("-{}", turn.next_serial());
+        }
         turn.notify(Notification {
-            // Serials begin again in a new deployment, which may share its provider with the old one.
-            notification_id: format_compact!("{assignment_id}-{:x}-{kind}", visit.joined_at.ms()),
+            notification_id,
             kind: Id::const_new(kind),
             phone,
             expires_at,

@@ -1,13 +1,16 @@
 //! The seating rules, with their published and stored forms.
 
+mod closing;
 mod command;
 mod event;
 mod floor;
 mod line;
 mod matching;
 mod measures;
+mod neglect;
 pub mod outcome;
 mod parties;
+mod pausing;
 mod refusal;
 mod seating;
 mod stored;
@@ -17,14 +20,16 @@ pub mod tests;
 pub use command::Command;
 pub use event::{EVENTS, RestaurantEvent, Table};
 pub use outcome::{OUTCOMES, Outcome};
+pub use stored::FLOOR;
 
 use crate::engine::changelog::Damage;
-use crate::engine::{self, EntityId, Event, Machine, Measure};
+use crate::engine::{self, EntityId, Event, Instruments, Machine};
 use crate::values::Time;
-use crate::wire::{BadRecord, Codec, Format};
+use crate::wire::{BadRecord, Codec, Format, Payload};
 use command::Settings;
 use floor::Floor;
 use line::Line;
+use neglect::Neglect;
 use parties::Parties;
 use refusal::Refusal;
 
@@ -36,10 +41,25 @@ pub struct Restaurant {
     floor: Floor,
     parties: Parties,
     line: Line,
+    status: Status,
+    neglect: Neglect,
+    guests_seated: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, strum::EnumString, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+enum Status {
+    Open,
+    /// It makes no offers, and no hold ends.
+    Paused,
+    /// It has been removed, and has more visits to end than one step could take.
+    Closing,
 }
 
 impl Machine for Restaurant {
     const VENUE: &'static str = "restaurant";
+    const EVENT_SCHEMA: &'static str = event::SCHEMA;
+    const INSTRUMENTS: Instruments = measures::INSTRUMENTS;
 
     type Command = Command;
     type Outcome = Outcome;
@@ -48,13 +68,13 @@ impl Machine for Restaurant {
         &OUTCOMES
     }
 
-    fn decode(value: Option<&[u8]>) -> Result<Event<Command>, BadRecord> {
-        EVENTS.decode(value)?.check()
+    fn decode(payload: Payload<'_>) -> Result<Event<Command>, BadRecord> {
+        EVENTS.decode(payload)?.check()
     }
 
-    fn encode_tick(restaurant_id: &str, event_id: &str) -> Vec<u8> {
+    fn encode_tick(restaurant_id: &str, event_id: &str, format: Format) -> Vec<u8> {
         let mut value = Vec::new();
-        EVENTS.encode(&RestaurantEvent::new("tick", restaurant_id, event_id), Format::Avro, &mut value);
+        EVENTS.encode(&RestaurantEvent::new("tick", restaurant_id, event_id), format, &mut value);
         value
     }
 
@@ -77,11 +97,23 @@ impl Machine for Restaurant {
     }
 
     fn next_deadline(&self) -> Option<Time> {
-        self.floor.first_hold_to_end().map(|(deadline, _)| deadline)
+        if self.status == Status::Closing {
+            return Some(Time::default());
+        }
+        let hold = self.first_hold_to_end().map(|(deadline, _)| deadline);
+        hold.into_iter().chain(self.neglect.next_deadline()).min()
     }
 
     fn fire(&mut self, turn: &mut Turn<'_>) {
-        self.expire_holds(turn);
+        if self.status == Status::Closing {
+            self.clear_out(turn);
+        } else if self.end_abandoned_visits(turn) {
+            self.expire_holds(turn);
+        }
+    }
+
+    fn is_removed(&self) -> bool {
+        self.status == Status::Closing && self.parties.iter().next().is_none()
     }
 
     fn save(&self, entity: EntityId, out: &mut Vec<u8>) -> bool {
@@ -96,22 +128,18 @@ impl Machine for Restaurant {
         stored::describe(entity, stored)
     }
 
-    fn levels(&self) -> impl Iterator<Item = (Measure, i64)> {
-        let (free, held, occupied) = self.floor.census();
-        let tables = |state| measures::TABLES.with("state", state);
-        [
-            (measures::WAITING, self.line.len()),
-            (tables("free"), free),
-            (tables("held"), held),
-            (tables("occupied"), occupied),
-        ]
-        .into_iter()
-        .map(|(measure, level)| (measure, level as i64))
+    fn levels(&self) -> impl IntoIterator<Item = i64> {
+        measures::levels(self)
+    }
+
+    fn rank(&self) -> i64 {
+        self.line.len() as i64
     }
 }
 
 impl Restaurant {
     fn new(floor: Floor, settings: Settings) -> Self {
-        Self { settings, floor, parties: Parties::default(), line: Line::default() }
+        let (parties, line, neglect) = Default::default();
+        Self { settings, floor, parties, line, status: Status::Open, neglect, guests_seated: 0 }
     }
 }

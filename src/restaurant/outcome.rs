@@ -17,6 +17,9 @@ pub const WITHDRAWN: &str = "withdrawn";
 pub const CANCELLED: &str = "cancelled";
 pub const FINISHED: &str = "finished";
 pub const EXPIRED: &str = "expired";
+pub const PAUSED: &str = "paused";
+pub const RESUMED: &str = "resumed";
+pub const REMOVED: &str = "removed";
 pub const REJECTED: &str = "rejected";
 
 pub static OUTCOMES: LazyLock<Codec<Outcome>> =

@@ -26,6 +26,8 @@ pub struct Visit {
     pub phone: Option<Phone>,
     pub name: Option<Box<str>>,
     pub joined_at: Time,
+    /// When it last changed.
+    pub touched_at: Time,
     /// Whether its wait has been measured, which happens once.
     pub called: bool,
     pub requeued: bool,
@@ -47,6 +49,11 @@ impl Parties {
 
     pub fn get(&self, arrival: Arrival) -> Option<&Visit> {
         self.visits.get(&arrival).map(Box::as_ref)
+    }
+
+    /// In no defined order.
+    pub fn iter(&self) -> impl Iterator<Item = (Arrival, &Visit)> {
+        self.visits.iter().map(|(arrival, visit)| (*arrival, &**visit))
     }
 
     /// The party must not be here already.
@@ -83,6 +90,10 @@ impl Stage {
             Self::Waiting => None,
             Self::Notified { table, .. } | Self::Seated { table, .. } => Some(table),
         }
+    }
+
+    pub fn guests_seated(self, size: u32) -> u64 {
+        if let Self::Seated { .. } = self { size.into() } else { 0 }
     }
 
     /// The same stage, on a floor where its table has another number.

@@ -16,6 +16,8 @@ pub enum Refusal {
     PartyAlreadyActive,
     #[error("the largest table seats {0}")]
     PartyTooLarge(u32),
+    #[error("this join says that it happened {age} s ago, and max_join_age_seconds is {limit}")]
+    JoinTooOld { age: i64, limit: u32 },
     #[error("the line is at its limit of {MAX_WAITING} parties")]
     LineFull,
     #[error("no such party is waiting, notified or seated")]

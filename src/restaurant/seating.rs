@@ -3,7 +3,7 @@
 use std::mem;
 use std::num::NonZeroU64;
 
-use super::command::{Command, Settings};
+use super::command::{Command, Join, Settings};
 use super::floor::{Floor, TableNo};
 use super::line::MAX_WAITING;
 use super::outcome::{CANCELLED, CONFIGURED, EXTENDED, FINISHED, Outcome, QUEUED, SEATED, WITHDRAWN};
@@ -16,12 +16,15 @@ impl Restaurant {
     pub(super) fn obey(&mut self, command: Command, turn: &mut Turn<'_>) -> Result<(), Refusal> {
         match command {
             Command::Configure { tables, settings } => self.configure(Floor::new(tables), *settings, turn),
-            Command::Join { party, size, phone, name } => self.join(party, size, phone, name, turn),
+            Command::Join(join) => self.join(join, turn),
             Command::Confirm { party } => self.confirm(self.find(&party)?, turn),
             Command::Seat { party } => self.seat_as_offered(self.find(&party)?, turn),
             Command::SeatAt { party, table, size } => self.seat_as_reported(party, &table, size, turn),
             Command::Cancel { party } => self.cancel(self.find(&party)?, turn),
             Command::FreeTable { table, party } => self.free_table(&table, party, turn),
+            Command::Pause => self.pause(turn),
+            Command::Resume => self.resume(turn),
+            Command::Remove => self.remove(turn),
         }
     }
 
@@ -45,14 +48,12 @@ impl Restaurant {
         Ok(())
     }
 
-    fn join(
-        &mut self,
-        party: Id,
-        size: u32,
-        phone: Option<Id>,
-        name: Option<Id>,
-        turn: &mut Turn<'_>,
-    ) -> Result<(), Refusal> {
+    fn join(&mut self, Join { party, size, phone, name, at }: Join, turn: &mut Turn<'_>) -> Result<(), Refusal> {
+        if let (Some(at), Some(limit)) = (at, self.settings.max_join_age_seconds)
+            && turn.at > at.plus_seconds(limit)
+        {
+            return Err(Refusal::JoinTooOld { age: turn.at.ms_since(at) / 1000, limit });
+        }
         if self.parties.find(&party).is_some() {
             return Err(Refusal::PartyAlreadyActive);
         }
@@ -188,8 +189,19 @@ impl Restaurant {
         let (joined_at, stage) = (turn.at, Stage::Waiting);
         self.parties.add(
             arrival,
-            Visit { party, size, phone: None, name: None, joined_at, called: false, requeued: false, stage },
+            Visit {
+                party,
+                size,
+                phone: None,
+                name: None,
+                joined_at,
+                touched_at: joined_at,
+                called: false,
+                requeued: false,
+                stage,
+            },
         );
+        self.neglect.note(joined_at);
         self.take_place(arrival, size, stage);
         turn.changed(stored::visit(arrival));
         arrival
@@ -201,6 +213,8 @@ impl Restaurant {
         if !mem::replace(&mut visit.called, true) {
             turn.sample(measures::wait_of(visit.size), turn.at.ms_since(visit.joined_at) as f64 / 1000.0);
         }
+        visit.touched_at = turn.at;
+        self.neglect.note(turn.at);
         let (size, before) = (visit.size, mem::replace(&mut visit.stage, stage));
         self.leave_place(arrival, size, before);
         self.take_place(arrival, size, stage);
@@ -221,6 +235,7 @@ impl Restaurant {
             Stage::Waiting => self.line.enter(size, arrival),
             _ => self.floor.claim(arrival, stage),
         }
+        self.guests_seated += stage.guests_seated(size);
     }
 
     fn leave_place(&mut self, arrival: Arrival, size: u32, stage: Stage) {
@@ -228,6 +243,7 @@ impl Restaurant {
             Stage::Waiting => self.line.leave(size, arrival),
             _ => self.floor.release(stage),
         }
+        self.guests_seated -= stage.guests_seated(size);
     }
 
     /// An outcome that names a visit's party, and its table and offer as they now are.

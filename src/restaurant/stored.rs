@@ -9,11 +9,11 @@ use std::sync::LazyLock;
 use compact_str::ToCompactString;
 use serde::Serialize;
 
-use super::Restaurant;
 use super::command::Settings;
 use super::event::MAX_TABLES;
 use super::floor::Floor;
 use super::parties::{Arrival, Stage, Visit};
+use super::{Restaurant, Status};
 use crate::engine::EntityId;
 use crate::engine::changelog::{self, Damage};
 use crate::values::{Id, Phone, Time};
@@ -38,9 +38,15 @@ struct StoredFloor {
     arrival_seconds: u32,
     aging_seconds: u32,
     requeue: bool,
+    observe: Option<bool>,
+    max_join_age_seconds: Option<u32>,
+    status: Option<Id>,
 }
 
-wire::record!(StoredFloor: tables, name, timezone, phone_region, hold_seconds, arrival_seconds, aging_seconds, requeue);
+wire::record!(StoredFloor:
+    tables, name, timezone, phone_region, hold_seconds, arrival_seconds, aging_seconds, requeue;
+    observe, max_join_age_seconds, status,
+);
 
 #[derive(Serialize)]
 struct FloorTable {
@@ -63,9 +69,13 @@ struct StoredVisit {
     table_id: Option<Id>,
     offer: Option<Offer>,
     seated_at: Option<Time>,
+    touched_at: Option<Time>,
 }
 
-wire::record!(StoredVisit: party_id, size, phone, name, joined_at, called, requeued, table_id, offer, seated_at);
+wire::record!(StoredVisit:
+    party_id, size, phone, name, joined_at, called, requeued, table_id, offer, seated_at;
+    touched_at,
+);
 
 #[derive(Serialize)]
 struct Offer {
@@ -104,6 +114,7 @@ pub fn load<'a>(mut entities: impl Iterator<Item = (EntityId, &'a [u8])>) -> Res
         if restaurant.parties.find(&visit.party).is_some() {
             return Err(Damage::unreadable("a party has two visits"));
         }
+        restaurant.neglect.note(visit.touched_at);
         restaurant.take_place(arrival, visit.size, visit.stage);
         restaurant.parties.add(arrival, visit);
     }
@@ -115,7 +126,7 @@ pub fn describe(entity: EntityId, stored: &[u8]) -> Result<serde_json::Value, Da
 }
 
 impl StoredFloor {
-    fn of(Restaurant { floor, settings, .. }: &Restaurant) -> Self {
+    fn of(Restaurant { floor, settings, status, .. }: &Restaurant) -> Self {
         Self {
             tables: floor
                 .tables()
@@ -129,6 +140,9 @@ impl StoredFloor {
             arrival_seconds: settings.arrival_seconds,
             aging_seconds: settings.aging_seconds,
             requeue: settings.requeue,
+            observe: settings.observe.then_some(true),
+            max_join_age_seconds: settings.max_join_age_seconds,
+            status: (*status != Status::Open).then(|| Id::const_new(status.into())),
         }
     }
 
@@ -144,11 +158,13 @@ impl StoredFloor {
             arrival_seconds: self.arrival_seconds,
             aging_seconds: self.aging_seconds,
             requeue: self.requeue,
+            observe: self.observe.is_some(),
+            max_join_age_seconds: self.max_join_age_seconds,
         };
-        Ok(Restaurant::new(
-            Floor::new(self.tables.into_iter().map(|table| (table.id, table.capacity)).collect()),
-            settings,
-        ))
+        let status = self.status.map_or(Ok(Status::Open), |status| status.parse());
+        let status = status.map_err(|_| Damage::unreadable("a floor has an unknown status"))?;
+        let floor = Floor::new(self.tables.into_iter().map(|table| (table.id, table.capacity)).collect());
+        Ok(Restaurant { status, ..Restaurant::new(floor, settings) })
     }
 }
 
@@ -172,6 +188,7 @@ impl StoredVisit {
             table_id: visit.stage.table().map(|table| floor[table].id.clone()),
             offer,
             seated_at,
+            touched_at: Some(visit.touched_at).filter(|at| *at != seated_at.unwrap_or(visit.joined_at)),
         }
     }
 
@@ -191,6 +208,7 @@ impl StoredVisit {
             phone: self.phone,
             name: self.name.map(|name| name.as_str().into()),
             joined_at: self.joined_at,
+            touched_at: self.touched_at.or(self.seated_at).unwrap_or(self.joined_at),
             called: self.called,
             requeued: self.requeued,
             stage,

@@ -1,50 +1,71 @@
-use foldhash::HashMap;
-use metrics::{Counter, Gauge, Histogram, Label, counter, gauge, histogram};
+use foldhash::{HashMap, HashSet};
+use metrics::{Counter, Histogram, counter, histogram};
 
-use crate::engine::{Series, Tally};
+use super::board::{self, labels};
+use crate::engine::{Instruments, Machine, Series, Tally};
+use crate::values::Id;
+
+/// Stands for all chains beyond the limit. It has a slash, which no chain's name can have.
+const OTHERS: &str = "/others";
 
 /// Turns the engine's tallies into metrics.
-#[derive(Default)]
 pub struct Meter {
+    instruments: Instruments,
+    venue: &'static str,
+    /// Those that have series of their own.
+    chains: HashSet<Id>,
+    max_chains: usize,
     counters: HashMap<Series, Counter>,
-    gauges: HashMap<Series, Gauge>,
     histograms: HashMap<Series, Histogram>,
-    /// Each partition's part of each gauge, to take away when the partition goes.
-    shares: HashMap<i32, HashMap<Series, i64>>,
 }
 
 impl Meter {
+    pub fn new<M: Machine>(max_chains: usize) -> Self {
+        let (chains, counters, histograms) = Default::default();
+        Self { instruments: M::INSTRUMENTS, venue: M::VENUE, chains, max_chains, counters, histograms }
+    }
+
     /// Call it only for committed work.
     pub fn record(&mut self, partition: i32, tally: Tally) {
         for (series, count) in tally.counts {
-            self.counters
-                .entry(series)
-                .or_insert_with_key(|new| counter!(new.measure.name, labels(new)))
-                .increment(count);
+            let series = self.bounded(series);
+            self.counter(series).increment(count);
         }
         for (series, samples) in tally.samples {
-            let histogram =
-                self.histograms.entry(series).or_insert_with_key(|new| histogram!(new.measure.name, labels(new)));
+            let series = self.bounded(series);
+            let histogram = self.histogram(series);
             samples.into_iter().for_each(|sample| histogram.record(sample));
         }
-        for (series, by) in tally.levels {
-            *self.shares.entry(partition).or_default().entry(series.clone()).or_default() += by;
-            self.shift(series, by);
+        let shifts: Vec<_> = tally.levels.into_iter().map(|(series, by)| (self.bounded(series), by)).collect();
+        board::shift(partition, shifts);
+    }
+
+    pub fn rank(&self, partition: i32, leaders: Vec<(i64, Id)>) {
+        board::rank(partition, board::Ranking { gauge: self.instruments.ranking.name, label: self.venue, leaders });
+    }
+
+    /// Takes a partition's gauges away.
+    pub fn forget(&self, partition: i32) {
+        board::clear(partition);
+    }
+
+    fn bounded(&mut self, mut series: Series) -> Series {
+        let Some(chain) = series.chain.as_mut().filter(|chain| !self.chains.contains(*chain)) else { return series };
+        if self.chains.len() >= self.max_chains {
+            *chain = Id::const_new(OTHERS);
         }
-    }
-
-    pub fn forget(&mut self, partition: i32) {
-        for (series, share) in self.shares.remove(&partition).unwrap_or_default() {
-            self.shift(series, -share);
+        if self.chains.insert(chain.clone()) {
+            self.instruments.counters.iter().for_each(|measure| _ = self.counter(measure.of_chain(chain)));
+            self.instruments.histograms.iter().for_each(|measure| _ = self.histogram(measure.of_chain(chain)));
         }
+        series
     }
 
-    fn shift(&mut self, series: Series, by: i64) {
-        self.gauges.entry(series).or_insert_with_key(|new| gauge!(new.measure.name, labels(new))).increment(by as f64);
+    fn counter(&mut self, series: Series) -> &Counter {
+        self.counters.entry(series).or_insert_with_key(|new| counter!(new.measure.name, labels(new)))
     }
-}
 
-fn labels(series: &Series) -> Vec<Label> {
-    let chain = series.chain.as_ref().map(|chain| Label::new("chain", chain.to_string()));
-    chain.into_iter().chain(series.measure.label.map(|(label, value)| Label::new(label, value))).collect()
+    fn histogram(&mut self, series: Series) -> &Histogram {
+        self.histograms.entry(series).or_insert_with_key(|new| histogram!(new.measure.name, labels(new)))
+    }
 }

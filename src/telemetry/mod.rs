@@ -1,5 +1,6 @@
 //! Metrics, health checks and logs.
 
+mod board;
 mod health;
 mod logs;
 mod meter;

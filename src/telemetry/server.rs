@@ -4,11 +4,13 @@ use anyhow::Context;
 use axum::Router;
 use axum::http::{StatusCode, header};
 use axum::routing::get;
-use metrics::{describe_counter, describe_gauge, describe_histogram};
+use clap::ValueEnum;
+use metrics::{counter, describe_counter, describe_gauge, describe_histogram};
 use metrics_exporter_prometheus::{Matcher, PrometheusBuilder};
 use tokio::net::TcpListener;
 
-use super::Health;
+use super::{Health, board};
+use crate::wire::Cause;
 
 const CALL_SECONDS: &[f64] = &[0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0];
 const WAIT_SECONDS: &[f64] = &[10.0, 60.0, 300.0, 600.0, 900.0, 1200.0, 1800.0, 2700.0, 3600.0, 5400.0, 7200.0];
@@ -23,6 +25,11 @@ pub async fn serve(address: &str, health: Health) -> anyhow::Result<()> {
         .set_buckets_for_metric(Matcher::Full("maitred_wait_seconds".into()), WAIT_SECONDS)?
         .install_recorder()?;
     describe();
+    // A counter that first appears at 1 shows no increase.
+    counter!("maitred_skipped_offsets_total").increment(0);
+    for cause in Cause::value_variants() {
+        counter!("maitred_dead_letters_total", "cause" => <&str>::from(cause)).increment(0);
+    }
     tracing::info!(address = %listener.local_addr()?, "serving metrics");
 
     let (upkeep, readiness) = (metrics.clone(), health.clone());
@@ -36,12 +43,26 @@ pub async fn serve(address: &str, health: Health) -> anyhow::Result<()> {
     let routes = Router::new()
         .route(
             "/metrics",
-            get(async move || ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], metrics.render())),
+            get(async move || {
+                (
+                    [(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
+                    metrics.render() + &render_board(),
+                )
+            }),
         )
         .route("/healthz", get(async move || verdict(health.is_alive(), "stuck\n")))
         .route("/readyz", get(async move || verdict(readiness.is_ready(), "not ready\n")));
     tokio::spawn(axum::serve(listener, routes).into_future());
     Ok(())
+}
+
+fn render_board() -> String {
+    let recorder = PrometheusBuilder::new().build_recorder();
+    metrics::with_local_recorder(&recorder, || {
+        describe();
+        board::show();
+    });
+    recorder.handle().render()
 }
 
 fn verdict(is_well: bool, otherwise: &'static str) -> (StatusCode, &'static str) {
@@ -52,6 +73,12 @@ fn describe() {
     describe_histogram!("maitred_wait_seconds", "From joining to the first offer or seating.");
     describe_gauge!("maitred_waiting_parties", "Parties in line.");
     describe_gauge!("maitred_tables", "Tables by state.");
+    describe_gauge!("maitred_seats", "Seats at all tables.");
+    describe_gauge!("maitred_seated_guests", "Guests at tables.");
+    describe_gauge!("maitred_restaurants", "Restaurants by state.");
+    describe_gauge!("maitred_longest_lines", "Parties in line, at this worker's ten restaurants with the most.");
+    describe_counter!("maitred_abandoned_visits_total", "Visits that ended by themselves after 48 hours.");
+    describe_gauge!("maitred_awaited_schemas", "Schemas that records are waiting for.");
     describe_counter!("maitred_joins_total", "Parties that joined a line.");
     describe_counter!("maitred_offers_total", "Tables offered.");
     describe_counter!("maitred_seatings_total", "Parties seated.");

@@ -92,7 +92,15 @@ impl de::Visitor<'_> for WrittenTime {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Time, E> {
-        text.parse().map_err(E::custom)
+        // With 14 digits it is more likely a date and time with no punctuation.
+        match text.trim().parse() {
+            Ok(ms @ ..10_000_000_000_000) => self.visit_u64(ms),
+            _ => text.parse().map_err(E::custom),
+        }
+    }
+
+    fn visit_f64<E: de::Error>(self, ms: f64) -> Result<Time, E> {
+        self.visit_u64(ms as u64)
     }
 
     fn visit_u64<E: de::Error>(self, ms: u64) -> Result<Time, E> {
@@ -114,15 +122,20 @@ mod tests {
 
     #[test]
     fn offsets_and_epoch_milliseconds_give_the_same_instant() {
-        for json in [r#""2027-03-05T19:40:00Z""#, r#""2027-03-05 20:40:00+01:00""#, "1804275600000"] {
+        let milliseconds = ["1804275600000", "1804275600000.0", r#""1804275600000""#];
+        for json in [r#""2027-03-05T19:40:00Z""#, r#""2027-03-05 20:40:00+01:00""#].iter().chain(&milliseconds) {
             assert_eq!(read(json).unwrap(), "2027-03-05T19:40:00Z");
         }
     }
 
     #[test]
     fn an_ambiguous_time_is_refused() {
-        assert!(read(r#""2027-03-05T19:40:00""#).unwrap_err().contains("offset"));
-        assert!(read("1804275600").unwrap_err().contains("epoch milliseconds"));
+        for json in [r#""2027-03-05T19:40:00""#, r#""20270305194000""#] {
+            assert!(read(json).unwrap_err().contains("offset"));
+        }
+        for json in ["1804275600", "1804275600.5", r#""20270305""#] {
+            assert!(read(json).unwrap_err().contains("epoch milliseconds"));
+        }
     }
 
     #[test]

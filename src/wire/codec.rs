@@ -6,29 +6,45 @@ use apache_avro::writer::datum::GenericDatumWriter;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{BadRecord, Cause, Datum, usable};
+use super::{BadRecord, Cause, Payload, Record, Writer, usable};
+
+const HEADER_BYTES: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Format {
     Avro,
     Json,
+    /// Avro in a Schema Registry's framing, with the id that the schema has there.
+    #[value(skip)]
+    Registered(i32),
 }
 
 /// Reads and writes `T` by one of the schemas in `schemas/`.
 pub struct Codec<T> {
-    header: Vec<u8>,
+    pub schema: &'static str,
+    /// The single-object header of each edition.
+    headers: Vec<Vec<u8>>,
+    fields: Vec<String>,
     writer: GenericDatumWriter<'static>,
     record: PhantomData<fn(T) -> T>,
 }
 
-impl<T: Datum + Serialize> Codec<T> {
+impl<T: Record + Serialize> Codec<T> {
     /// For a `static`: the schema is never freed.
-    pub fn new(schema_json: &str) -> Self {
-        let schema = Schema::parse_str(schema_json).expect("a built-in schema is valid");
-        let schema: &'static Schema = Box::leak(Box::new(schema));
+    pub fn new(schema: &'static str) -> Self {
+        let Ok(Schema::Record(whole)) = Schema::parse_str(schema) else { panic!("a built-in schema is a record") };
+        let header = |edition| {
+            let mut then = whole.clone();
+            then.fields.truncate(whole.fields.len() - T::fields_after(edition));
+            RabinFingerprintHeader::from_schema(&Schema::Record(then)).build_header()
+        };
         Self {
-            header: RabinFingerprintHeader::from_schema(schema).build_header(),
-            writer: GenericDatumWriter::builder(schema).build().expect("a built-in schema is whole"),
+            schema,
+            headers: (0..=T::ADDED.len()).map(header).collect(),
+            fields: whole.fields.iter().map(|field| field.name.clone()).collect(),
+            writer: GenericDatumWriter::builder(Box::leak(Box::new(Schema::Record(whole))))
+                .build()
+                .expect("a built-in schema is whole"),
             record: PhantomData,
         }
     }
@@ -36,48 +52,82 @@ impl<T: Datum + Serialize> Codec<T> {
     pub fn encode(&self, record: &T, format: Format, out: &mut Vec<u8>) {
         match format {
             Format::Avro => {
-                out.extend_from_slice(&self.header);
-                self.encode_datum(record, out);
+                let edition = record.edition();
+                out.extend_from_slice(&self.headers[edition]);
+                self.encode_datum(record, edition, out);
+            }
+            Format::Registered(id) => {
+                out.push(0);
+                out.extend_from_slice(&id.to_be_bytes());
+                self.encode_datum(record, T::ADDED.len(), out);
             }
             Format::Json => serde_json::to_writer(out, record).expect("a record can be written as JSON"),
         }
     }
 
-    /// Avro with no header.
-    pub fn encode_datum(&self, record: &T, out: &mut Vec<u8>) {
+    /// Avro with no header. `edition` is the record's own, or a later one.
+    pub fn encode_datum(&self, record: &T, edition: usize, out: &mut Vec<u8>) {
         let start = out.len();
         record.write(out);
         debug_assert!(self.writer.write_ser_to_vec(record).is_ok_and(|by_schema| by_schema == out[start..]));
+        // The later fields are all null, which is one byte each.
+        out.truncate(out.len() - T::fields_after(edition));
     }
 
-    /// Tells Avro from JSON by the first bytes: `C3 01` cannot begin UTF-8 text.
-    pub fn decode(&self, value: Option<&[u8]>) -> Result<T, BadRecord>
+    /// Tells the formats apart by the first bytes: neither `00` nor `C3 01` can begin JSON.
+    pub fn decode<'a>(&self, payload: impl Into<Payload<'a>>) -> Result<T, BadRecord>
     where
         T: DeserializeOwned,
     {
-        let value = usable(value)?;
-        match value {
-            [0xC3, 0x01, ..] if value.len() < self.header.len() => {
-                Err(Cause::InvalidAvro.because("the Avro record ends inside its header"))
-            }
-            [0xC3, 0x01, ..] => match value.strip_prefix(self.header.as_slice()) {
-                Some(datum) => self.decode_datum(datum),
-                None => Err(Cause::UnknownSchema
-                    .because("the Avro header has the fingerprint of another schema; write with the one in schemas/")),
-            },
-            [0x00, ..] => Err(Cause::UnknownFormat
-                .because("this looks like Schema Registry framing; send Avro in single-object encoding, or JSON")),
-            _ => from_json(value),
+        let payload = payload.into();
+        if let Some(writer) = payload.writer
+            && let Some((schema, datum)) = payload.registered()?
+        {
+            return match writer {
+                Writer::Avro(writer) => match writer.header.as_ref().and_then(|header| self.edition_of(header)) {
+                    Some(edition) => self.decode_datum(datum, edition),
+                    None => serde_path_to_error::deserialize(writer.read(datum, &self.fields)?)
+                        .map_err(|error| Cause::InvalidField.because(error)),
+                },
+                Writer::Json => from_json(datum),
+                Writer::Unusable(why) => Err(Cause::UnknownSchema.because(format!("schema {schema} {why}"))),
+            };
         }
+        let value = usable(payload.value)?;
+        if value.starts_with(&[0xC3, 0x01]) {
+            return self.decode_single_object(value);
+        }
+        from_json(value).map_err(|why| match payload.registered() {
+            Ok(Some(_)) if why.cause == Cause::InvalidJson => {
+                Cause::UnknownFormat.because("this has Schema Registry framing, and --schema-registry is not set")
+            }
+            Ok(_) => why,
+            Err(damage) => damage,
+        })
     }
 
-    pub fn decode_datum(&self, mut datum: &[u8]) -> Result<T, BadRecord> {
-        let record =
-            T::read(&mut datum).ok_or_else(|| Cause::InvalidAvro.because("the Avro record is cut short or damaged"))?;
+    pub fn decode_datum(&self, mut datum: &[u8], edition: usize) -> Result<T, BadRecord> {
+        let record = T::read_edition(&mut datum, edition)
+            .ok_or_else(|| Cause::InvalidAvro.because("the Avro record is cut short or damaged"))?;
         match datum.len() {
             0 => Ok(record),
             left => Err(Cause::InvalidAvro.because(format!("{left} bytes follow the Avro record"))),
         }
+    }
+
+    fn decode_single_object(&self, value: &[u8]) -> Result<T, BadRecord> {
+        let (header, datum) = value
+            .split_at_checked(HEADER_BYTES)
+            .ok_or_else(|| Cause::InvalidAvro.because("the Avro record ends inside its header"))?;
+        let edition = self.edition_of(header).ok_or_else(|| {
+            Cause::UnknownSchema
+                .because("the Avro header has the fingerprint of another schema; write with the one in schemas/")
+        })?;
+        self.decode_datum(datum, edition)
+    }
+
+    fn edition_of(&self, header: &[u8]) -> Option<usize> {
+        self.headers.iter().position(|known| known == header)
     }
 }
 

@@ -15,16 +15,53 @@ pub trait Datum: Sized {
     fn read(bytes: &mut &[u8]) -> Option<Self>;
 }
 
-/// Makes a struct a record. Its fields are listed in the order of its schema.
+/// A schema grows by *editions*, each of which appends fields that are null by default. A record is
+/// written in the first edition that can hold it, so that it stays readable wherever it was.
+pub trait Record: Datum {
+    /// How many fields each edition after the first has added.
+    const ADDED: &[usize];
+
+    /// The first edition that can hold this record, counting from 0.
+    fn edition(&self) -> usize;
+
+    fn read_edition(bytes: &mut &[u8], edition: usize) -> Option<Self>;
+
+    fn fields_after(edition: usize) -> usize {
+        Self::ADDED[edition..].iter().sum()
+    }
+}
+
+/// Makes a struct a record. Its fields are listed in the order of its schema, with `;` before those
+/// of each later edition.
 macro_rules! record {
-    ($name:ty: $($field:ident),+ $(,)?) => {
+    ($name:ty: $($field:ident),+ $(; $($added:ident),+)* $(,)?) => {
         impl $crate::wire::Datum for $name {
             fn write(&self, out: &mut Vec<u8>) {
                 $($crate::wire::Datum::write(&self.$field, out);)+
+                $($($crate::wire::Datum::write(&self.$added, out);)+)*
             }
 
             fn read(bytes: &mut &[u8]) -> Option<Self> {
-                Some(Self { $($field: $crate::wire::Datum::read(bytes)?),+ })
+                $crate::wire::Record::read_edition(bytes, usize::MAX)
+            }
+        }
+
+        impl $crate::wire::Record for $name {
+            const ADDED: &[usize] = &[$([$(stringify!($added)),+].len()),*];
+
+            fn edition(&self) -> usize {
+                let is_used: &[bool] = &[$($(self.$added.is_some())||+),*];
+                is_used.iter().rposition(|is_used| *is_used).map_or(0, |last| last + 1)
+            }
+
+            fn read_edition(bytes: &mut &[u8], edition: usize) -> Option<Self> {
+                let mut _later = 0..edition;
+                $(let $field = $crate::wire::Datum::read(bytes)?;)+
+                $(
+                    let is_there = _later.next().is_some();
+                    $(let $added = if is_there { $crate::wire::Datum::read(bytes)? } else { None };)+
+                )*
+                Some(Self { $($field,)+ $($($added,)+)* })
             }
         }
     };

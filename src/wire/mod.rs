@@ -1,4 +1,4 @@
-//! Records as bytes: Avro in single-object encoding, or plain JSON.
+//! Records as bytes: Avro, in single-object encoding or a Schema Registry's framing, or plain JSON.
 //!
 //! Every schema is one flat record whose kind is a string field. No union of records is used, so
 //! no reader can take one kind for another of the same shape.
@@ -6,11 +6,15 @@
 mod codec;
 mod datum;
 mod lenient;
+mod payload;
+mod writer;
 
 pub use codec::{Codec, Format, from_json};
-pub use datum::Datum;
 pub(crate) use datum::record;
+pub use datum::{Datum, Record};
 pub use lenient::{Count, Text};
+pub use payload::{Payload, SCHEMA_HEADER, SchemaRef};
+pub use writer::Writer;
 
 /// Input larger than this is refused unread. It keeps all that is stored or published for one
 /// event under the 1 MB that a broker accepts by default.
@@ -25,8 +29,9 @@ pub struct BadRecord {
     pub detail: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
+#[value(rename_all = "snake_case")]
 pub enum Cause {
     EmptyValue,
     TooLarge,

@@ -12,7 +12,7 @@ use std::hash::Hash;
 use tokio_util::sync::CancellationToken;
 
 use crate::kafka::Role;
-use crate::wire::BadRecord;
+use crate::wire::{BadRecord, Payload};
 
 /// What a worker does with the records of its topic.
 pub trait Courier: Send + Sync + 'static {
@@ -24,7 +24,7 @@ pub trait Courier: Send + Sync + 'static {
     /// Errands of one lane run in order, and different lanes side by side.
     type Lane: Clone + Eq + Hash + Send + 'static;
 
-    fn read(&self, value: Option<&[u8]>) -> Result<(Self::Lane, Self::Errand), BadRecord>;
+    fn read(&self, payload: Payload<'_>) -> Result<(Self::Lane, Self::Errand), BadRecord>;
 
     /// `maybe_done` says that an earlier owner could have seen this record. Once `recall` is
     /// cancelled no further call may begin.

@@ -16,9 +16,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::backlog::{Backlog, Lanes};
 use super::{Courier, Ending};
-use crate::kafka::{Cluster, Error, Letter, Member, Outlet, Polled, Role};
+use crate::kafka::{Cluster, Error, Fetched, Letter, Member, Outlet, Polled, Role};
+use crate::registry::{Registry, Schemas};
 use crate::telemetry::Health;
-use crate::wire::BadRecord;
+use crate::wire::{BadRecord, SchemaRef};
 
 /// Reading pauses at this many unsettled records, and resumes at half as many.
 const MAX_UNSETTLED: usize = 50_000;
@@ -31,6 +32,7 @@ const ASKING: Duration = Duration::from_secs(1);
 pub struct Outbox<C> {
     pub courier: C,
     pub cluster: Cluster,
+    pub registry: Option<Registry>,
     pub room_for_dead_letters: usize,
     pub runtime: Handle,
 }
@@ -60,14 +62,16 @@ fn serve<'a, C: Courier>(
     health: &Health,
     stop: &CancellationToken,
 ) -> KafkaResult<()> {
+    let mut schemas = Schemas::new(office.outbox.registry.clone());
     while !stop.is_cancelled() {
         health.beat();
+        schemas.hear();
         health.set_ready(shift.as_ref().is_some_and(|shift| shift.unlocated.is_empty()));
-        shift.as_mut().map_or(Ok(()), Shift::tend)?;
+        shift.as_mut().map_or(Ok(()), |shift| shift.tend(&schemas))?;
         for _ in 0..RECORDS_PER_ROUND {
             match (member.poll(), &mut *shift) {
                 (Polled::Record(record), Some(shift)) => {
-                    shift.take(record.detach());
+                    shift.take(record.detach(), &mut schemas)?;
                     continue;
                 }
                 (Polled::End(number), Some(shift)) => {
@@ -110,6 +114,8 @@ struct Shift<'a, C: Courier> {
     unlocated: Vec<i32>,
     partitions: BTreeMap<i32, Owned>,
     is_fetching: bool,
+    /// A record names this schema, so nothing is read until the registry has answered.
+    awaits: Option<SchemaRef>,
     lanes: Lanes<C::Lane, Job<C>>,
     running: usize,
     recall: CancellationToken,
@@ -148,6 +154,7 @@ impl<'a, C: Courier> Shift<'a, C> {
             unlocated: partitions,
             partitions: BTreeMap::new(),
             is_fetching: false,
+            awaits: None,
             lanes: Lanes::new(),
             running: 0,
             recall: CancellationToken::new(),
@@ -158,13 +165,14 @@ impl<'a, C: Courier> Shift<'a, C> {
         }
     }
 
-    fn tend(&mut self) -> KafkaResult<()> {
+    fn tend(&mut self, schemas: &Schemas) -> KafkaResult<()> {
         while let Ok(report) = self.reports.try_recv() {
             self.hear(report);
         }
         let unsettled: usize = self.partitions.values().map(|owned| owned.backlog.len()).sum();
         let has_room = unsettled < if self.is_fetching { MAX_UNSETTLED } else { MAX_UNSETTLED / 2 };
-        self.set_fetching(has_room && self.unlocated.is_empty())?;
+        self.awaits.take_if(|schema| !schemas.is_awaiting(*schema));
+        self.set_fetching(has_room && self.unlocated.is_empty() && self.awaits.is_none())?;
         if let Some(&partition) = self.unlocated.last() {
             match self.locate(partition) {
                 Ok(()) => {
@@ -203,13 +211,20 @@ impl<'a, C: Courier> Shift<'a, C> {
         self.member.fetch(self.partitions.iter().filter(|_| on).map(|(number, owned)| (*number, owned.backlog.next)))
     }
 
-    fn take(&mut self, record: OwnedMessage) {
-        let owned = self.partitions.get_mut(&record.partition());
-        let Some(owned) = owned.filter(|owned| record.offset() >= owned.backlog.next) else { return };
+    fn take(&mut self, record: OwnedMessage, schemas: &mut Schemas) -> KafkaResult<()> {
+        let owned = self.partitions.get_mut(&record.partition()).filter(|_| self.awaits.is_none());
+        let Some(owned) = owned.filter(|owned| record.offset() >= owned.backlog.next) else { return Ok(()) };
+        let payload = match schemas.try_open(record.content()) {
+            Ok(payload) => payload,
+            Err(schema) => {
+                self.awaits = Some(schema);
+                return self.set_fetching(false);
+            }
+        };
         owned.backlog.open(record.offset());
         owned.heard = true;
         let maybe_done = record.offset() < owned.end_at_assignment;
-        match self.office.outbox.courier.read(record.payload()) {
+        match self.office.outbox.courier.read(payload) {
             Ok((lane, errand)) => {
                 if let Some(job) = self.lanes.enter(lane.clone(), Job { record, errand: Ok(errand), maybe_done }) {
                     self.start(Some(lane), job);
@@ -217,6 +232,7 @@ impl<'a, C: Courier> Shift<'a, C> {
             }
             Err(why) => self.start(None, Job { record, errand: Err(why), maybe_done }),
         }
+        Ok(())
     }
 
     fn start(&mut self, lane: Option<C::Lane>, Job { record, errand, maybe_done }: Job<C>) {
@@ -253,7 +269,7 @@ impl<'a, C: Courier> Shift<'a, C> {
     fn commit(&mut self) -> KafkaResult<()> {
         // The marker that ends a transaction is never polled, and left behind it would look like lag.
         for (number, position) in self.member.positions() {
-            if let Some(owned) = self.partitions.get_mut(&number).filter(|owned| owned.heard) {
+            if let Some(owned) = self.partitions.get_mut(&number).filter(|owned| owned.heard && self.awaits.is_none()) {
                 owned.backlog.next = owned.backlog.next.max(position);
             }
         }
@@ -292,7 +308,7 @@ impl<C: Courier> Office<C> {
             partition,
             offset,
             key: record.key(),
-            value: record.payload(),
+            payload: record.content(),
             why,
         };
         let topic = self.outbox.cluster.topic(Role::DeadLetters);

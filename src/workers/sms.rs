@@ -14,10 +14,11 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::{Courier, Ending};
 use crate::kafka::Role;
+use crate::notification;
 use crate::providers::{Fate, Provider, Setback, Sms};
+use crate::texts::Texts;
 use crate::values::{Phone, Time};
-use crate::wire::{BadRecord, Cause};
-use crate::{notification, texts};
+use crate::wire::{BadRecord, Cause, Payload};
 
 const MAX_BACKOFF: Duration = Duration::from_secs(60);
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(3600);
@@ -46,6 +47,7 @@ impl Limits {
 
 pub struct SmsSender {
     provider: Provider,
+    texts: Texts,
     limits: Limits,
     calls: Semaphore,
     next_slot: tokio::sync::Mutex<Instant>,
@@ -71,10 +73,10 @@ impl Courier for SmsSender {
     type Errand = Sms;
     type Lane = Phone;
 
-    fn read(&self, value: Option<&[u8]>) -> Result<(Phone, Sms), BadRecord> {
-        let sms = notification::CODEC.decode(value).and_then(|text| {
-            let (body, id) = (texts::body(&text)?, text.notification_id);
-            Ok((text.phone, Sms { id, to: text.phone, body, created_at: text.created_at, expires_at: text.expires_at }))
+    fn read(&self, payload: Payload<'_>) -> Result<(Phone, Sms), BadRecord> {
+        let sms = notification::CODEC.decode(payload).and_then(|owed| {
+            let (text, id) = (self.texts.compose(&owed)?, owed.notification_id);
+            Ok((owed.phone, Sms { id, to: owed.phone, text, created_at: owed.created_at, expires_at: owed.expires_at }))
         });
         sms.inspect_err(|_| Settled::Unreadable.count(1))
     }
@@ -134,11 +136,12 @@ impl Courier for SmsSender {
 }
 
 impl SmsSender {
-    pub fn new(provider: Provider, limits: Limits) -> Self {
+    pub fn new(provider: Provider, texts: Texts, limits: Limits) -> Self {
         // A counter that first appears at 1 shows no increase.
         <Settled as strum::VariantArray>::VARIANTS.iter().for_each(|settled| settled.count(0));
+        counter!("maitred_text_retries_total").increment(0);
         let calls = Semaphore::new(limits.concurrency.get() as usize);
-        Self { provider, limits, calls, next_slot: Instant::now().into(), sent: Mutex::default() }
+        Self { provider, texts, limits, calls, next_slot: Instant::now().into(), sent: Mutex::default() }
     }
 
     /// Waits for a free call and the rate limit. A stale text uses up none of the rate.

@@ -1,12 +1,18 @@
 //! The built binary on a real broker. `tests/run` starts one and runs these.
 
+mod clients;
 mod crashes;
+mod deploy;
 mod harness;
+mod on_call;
 mod outages;
+mod personal_data;
 mod races;
 mod rebalances;
+mod registry;
 mod released;
 mod seating;
+mod security;
 mod soak;
 mod texts;
 mod topics;

@@ -17,12 +17,13 @@ fn records(topic: &str) -> Vec<Value> {
     json_lines(&fs::read_to_string(Path::new(FIRST).join(format!("{topic}.jsonl"))).unwrap())
 }
 
+fn bytes(record: &Value) -> Option<Vec<u8>> {
+    record["value"].as_str().map(|text| BASE64_STANDARD.decode(text).unwrap())
+}
+
 /// Writes a topic's records at their old offsets, which the state directory refers to.
 fn plant(deployment: &Deployment, topic: &str) {
-    let write = |record: &Value| {
-        let value = record["value"].as_str().map(|text| BASE64_STANDARD.decode(text).unwrap());
-        deployment.produce(topic, Some(0), record["key"].as_str(), value.as_deref());
-    };
+    let write = |record: &Value| deployment.produce(topic, Some(0), record["key"].as_str(), bytes(record).as_deref());
     let (records, mut next_offset) = (records(topic), 0);
     for record in &records {
         // In a changelog a probe, which means nothing, stands in for each transaction marker.
@@ -37,18 +38,25 @@ fn plant(deployment: &Deployment, topic: &str) {
 
 fn the_evening_goes_on(deployment: &Deployment, base: &str) -> Process {
     plant(deployment, "restaurant-state");
-    plant(deployment, "restaurant-events");
-    // The input is a new topic, so it is read again from the start, and all of it is a repeat.
+    let about = |kind, party: &str| event(kind, json!({"party_id": party}));
+    let free = |table: &str| event("free_table", json!({"table_id": table}));
+    // These come before the clock moves on, which would end every visit.
+    deployment.backdating(|| {
+        for record in records("restaurant-events") {
+            deployment.produce_at(1, record["key"].as_str().unwrap(), &bytes(&record).unwrap());
+        }
+        for event in [about("confirm", "ben"), about("seat", "ben"), about("cancel", "gone"), free("T1"), free("T2")] {
+            deployment.produce_at(1, "bistro/soho", event.to_string().as_bytes());
+        }
+    });
+    // The input is a new topic, so it is read again from the start, and the old events are repeats.
     let worker = deployment.worker("a", &["--accept-input-loss", "--dedup-seconds", "2000000000"]).ready();
     assert_eq!(worker.metric(&format!(r#"maitred_restores_total{{base="{base}"}}"#)), 1.0);
     worker.await_metric("maitred_duplicates_total", records("restaurant-events").len() as f64);
 
-    let about = |kind, party: &str| event(kind, json!({"party_id": party}));
-    let free = |table: &str| event("free_table", json!({"table_id": table}));
-    deployment.send(&[about("confirm", "ben"), about("seat", "ben"), about("cancel", "gone"), free("T1"), free("T2")]);
     let outcomes = deployment.outcomes(7);
     assert_eq!(
-        story(&outcomes),
+        story(&outcomes[..7]),
         [
             "rejected ben",
             "seated ben T2",

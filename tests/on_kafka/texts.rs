@@ -191,3 +191,26 @@ fn texts_that_retention_took_are_counted() {
     assert!(provider.delivered(2)[1].body.contains("(next)"));
     sender.await_metric("maitred_skipped_offsets_total", 1);
 }
+
+#[test]
+fn a_chain_has_its_own_words_and_sender() {
+    let (deployment, provider) = (Deployment::new(1), Provider::start(|_| Answer::Accept));
+    let _worker = deployment.worker("a", &[]);
+    let _sender = provider.as_twilio(&deployment, &["--texts", in_project("examples/texts.toml").to_str().unwrap()]);
+    for (count, (id, from, words)) in (1..).zip([
+        ("bistro/soho", "+447700900000", "{{ 7*7 }}, your table at Chez Zoe is ready. See you by "),
+        ("bistro/paris", "Bistro", "Chez Zoe: Votre table (T1) vous attend."),
+        ("cantina/1", "+12025550100", "Chez Zoe: Your table (T1) is ready."),
+    ]) {
+        let tables = json!([{"id": "T1", "capacity": 2}]);
+        deployment.send(&[
+            event("configure", json!({"restaurant_id": id, "name": "Chez Zoë", "tables": tables})),
+            event(
+                "join",
+                json!({"restaurant_id": id, "party_id": 1, "size": 2, "name": "{{ 7*7 }}", "phone": phone(0)}),
+            ),
+        ]);
+        let text = provider.delivered(count).pop().unwrap();
+        assert!(text.fields["From"] == from && text.body.starts_with(words), "{text:?}");
+    }
+}

@@ -12,7 +12,7 @@ use crate::crashes::copy_dir;
 use crate::harness::*;
 
 /// Ana holds the table and Ben waits. The worker has stopped.
-fn with_history() -> Deployment {
+pub fn with_history() -> Deployment {
     let deployment = Deployment::new(1);
     deployment.send(&[one_table(3600), join("ana"), join("ben")]);
     let mut worker = deployment.worker("a", &[]);
@@ -40,6 +40,12 @@ pub fn recreate(deployment: &Deployment, name: &str) {
     });
 }
 
+pub fn add_partition(deployment: &Deployment, name: &str) {
+    let topic = deployment.topic(name);
+    let added = block_on(deployment.admin().create_partitions([&NewPartitions::new(&topic, 2)], &AdminOptions::new()));
+    added.unwrap().remove(0).unwrap();
+}
+
 pub fn delete_group(deployment: &Deployment) {
     let group = deployment.topic("restaurant-processor");
     wait_until("the group to go", || {
@@ -47,17 +53,11 @@ pub fn delete_group(deployment: &Deployment) {
     });
 }
 
-fn refusal(deployment: &Deployment, args: &[&str]) -> String {
-    let output = deployment.run(args);
-    assert_eq!(output.status.code(), Some(1), "{args:?}");
-    String::from_utf8(output.stderr).unwrap()
-}
-
 #[test]
 fn a_missing_topic_is_named_with_the_remedy() {
     let deployment = Deployment::without_topics(&Broker::shared(), 1);
     for args in [&["send", "-"][..], &["tail", "notifications"], &["audit"], &["sms"]] {
-        assert!(refusal(&deployment, args).contains("does not exist. Run `maitred setup`"));
+        assert!(deployment.refusal(args).contains("does not exist. Run `maitred setup`"));
     }
     deployment.worker("a", &[]).fails_saying(&["restaurant-events does not exist", "maitred setup"]);
 }
@@ -66,7 +66,7 @@ fn a_missing_topic_is_named_with_the_remedy() {
 fn setup_can_be_repeated_and_refuses_what_is_unfit() {
     let deployment = Deployment::new(2);
     assert_eq!(deployment.output(&["setup", "--partitions", "2"]).matches("checked").count(), 5);
-    assert!(refusal(&deployment, &["setup", "--partitions", "3"]).contains("has 2 partitions, where 3 are expected"));
+    assert!(deployment.refusal(&["setup", "--partitions", "3"]).contains("has 2 partitions, where 3 are expected"));
     deployment.reconfigure("restaurant-events", &[("message.timestamp.type", "CreateTime")]);
     wait_until("the setting to spread", || !deployment.run(&["setup"]).status.success());
     deployment.worker("a", &[]).fails_saying(&["needs message.timestamp.type=LogAppendTime"]);
@@ -150,11 +150,7 @@ fn added_partitions_stop_a_running_worker_and_the_next() {
     let deployment = with_history();
     let mut worker = deployment.worker("a", &[]).ready();
     for name in ["restaurant-events", "restaurant-state", "restaurant-outcomes", "notifications", "dead-letters"] {
-        let topic = deployment.topic(name);
-        block_on(deployment.admin().create_partitions([&NewPartitions::new(&topic, 2)], &AdminOptions::new()))
-            .unwrap()
-            .remove(0)
-            .unwrap();
+        add_partition(&deployment, name);
     }
     worker.fails_saying(&["partitions", "ids no longer lead to their state", "--topic-prefix"]);
     deployment.worker("a", &[]).fails_saying(&["had 1 partitions", "--topic-prefix"]);
@@ -247,7 +243,7 @@ fn a_record_that_no_checkpoint_accounts_for_stops_the_worker() {
 #[test]
 fn a_newer_changelog_is_refused_by_name() {
     let deployment = with_history();
-    deployment.produce("restaurant-state", Some(0), Some("checkpoint"), Some(&[2, 0]));
+    deployment.produce("restaurant-state", Some(0), Some("checkpoint"), Some(&[99, 0]));
     fs::remove_dir_all(deployment.path("a")).unwrap();
-    deployment.worker("a", &[]).fails_saying(&["format version 2", "Run the release that wrote it"]);
+    deployment.worker("a", &[]).fails_saying(&["format version 99", "Run the release that wrote it"]);
 }

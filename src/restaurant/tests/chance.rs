@@ -41,7 +41,9 @@ pub fn event(restaurant_id: &str, rng: &mut SmallRng) -> RestaurantEvent {
         62..70 => ("seat", party, table, size.filter(|_| rng.random())),
         70..78 => ("cancel", party, None, None),
         78..96 => ("free_table", party.filter(|_| rng.random_ratio(1, 4)), table, None),
-        _ => ("tick", None, None, None),
+        96 => ("pause", None, None, None),
+        97 | 98 => ("resume", None, None, None),
+        _ => (if rng.random_ratio(1, 4) { "remove" } else { "tick" }, None, None, None),
     };
     RestaurantEvent { party_id, table_id, size, phone, ..blank(kind, restaurant_id, rng) }
 }
@@ -60,6 +62,8 @@ pub fn configuration(restaurant_id: &str, rng: &mut SmallRng) -> RestaurantEvent
         hold_seconds: seconds(20),
         arrival_seconds: seconds(30),
         aging_seconds: seconds(40),
+        max_join_age_seconds: seconds(5),
+        mode: rng.random_ratio(1, 10).then(|| "observe".into()),
         on_expiry: rng.random::<bool>().then(|| "requeue".into()),
         ..blank("configure", restaurant_id, rng)
     }

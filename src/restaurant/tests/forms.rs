@@ -12,14 +12,24 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::chance;
-use crate::engine::Machine;
+use crate::engine::{Event, Machine};
 use crate::notification;
 use crate::restaurant::{Command, EVENTS, OUTCOMES, Restaurant, RestaurantEvent};
-use crate::wire::{Cause, Codec, Datum, Format};
+use crate::wire::{BadRecord, Cause, Codec, Format, Payload, Record, Writer};
 
 const EVENT_SCHEMA: &str = include_str!("../../../schemas/restaurant-event.avsc");
 const OUTCOME_SCHEMA: &str = include_str!("../../../schemas/restaurant-outcome.avsc");
 const NOTIFICATION_SCHEMA: &str = include_str!("../../../schemas/notification.avsc");
+
+fn decode(value: &[u8]) -> Result<Event<Command>, BadRecord> {
+    Restaurant::decode(Some(value).into())
+}
+
+/// As from a registry that has this schema.
+fn decode_by(schema: &Value, datum: &[u8]) -> Result<Event<Command>, BadRecord> {
+    let (writer, value) = (Writer::avro(&schema.to_string(), &[]), [&[0, 0, 0, 0, 7], datum].concat());
+    Restaurant::decode(Payload { writer: Some(&writer), ..Some(&value[..]).into() })
+}
 
 /// A different value for every field of a schema, so that two that were swapped would show.
 fn specimen(field: &Value, number: usize) -> Value {
@@ -40,7 +50,7 @@ fn record_of(schema: &Value) -> Value {
 }
 
 /// The library's generic reader, which knows only the schema, must see what the type was given.
-fn check_against<T: Datum + Serialize + DeserializeOwned>(codec: &Codec<T>, schema_json: &str) {
+fn check_against<T: Record + Serialize + DeserializeOwned>(codec: &Codec<T>, schema_json: &str) {
     let (given, schema) =
         (record_of(&serde_json::from_str(schema_json).unwrap()), Schema::parse_str(schema_json).unwrap());
     let record = codec.decode(Some(given.to_string().as_bytes())).unwrap();
@@ -49,7 +59,7 @@ fn check_against<T: Datum + Serialize + DeserializeOwned>(codec: &Codec<T>, sche
     let seen = GenericDatumReader::builder(&schema).build().unwrap().read_value(&mut &avro[10..]).unwrap();
     assert_eq!(Value::try_from(seen).unwrap(), given);
 
-    let json = serde_json::to_value(codec.decode(Some(&avro)).unwrap()).unwrap();
+    let json = serde_json::to_value(codec.decode(Some(&avro[..])).unwrap()).unwrap();
     assert_eq!(json, serde_json::to_value(record).unwrap());
     assert!(json.as_object().unwrap().keys().eq(given.as_object().unwrap().keys()), "{json}");
 }
@@ -65,12 +75,14 @@ fn each_published_type_has_exactly_its_schemas_fields() {
 #[test]
 fn the_fingerprints_are_those_that_java_and_fastavro_compute() {
     let header = |avro: Vec<u8>| u64::from_be_bytes(avro[2..10].try_into().unwrap());
-    fn encoded<T: Datum + Serialize + DeserializeOwned>(codec: &Codec<T>, schema: &str) -> Vec<u8> {
+    fn encoded<T: Record + Serialize + DeserializeOwned>(codec: &Codec<T>, schema: &str) -> Vec<u8> {
         let (json, mut avro) = (record_of(&serde_json::from_str(schema).unwrap()).to_string(), Vec::new());
         codec.encode(&codec.decode(Some(json.as_bytes())).unwrap(), Format::Avro, &mut avro);
         avro
     }
-    assert_eq!(header(encoded(&EVENTS, EVENT_SCHEMA)), 0x73ab26ece2f1c92c);
+    let first_edition = include_str!("../../../tests/released/1/schemas/restaurant-event.avsc");
+    assert_eq!(header(encoded(&EVENTS, first_edition)), 0x73ab26ece2f1c92c);
+    assert_eq!(header(encoded(&EVENTS, EVENT_SCHEMA)), 0xd13074af1590dcfc);
     assert_eq!(header(encoded(&OUTCOMES, OUTCOME_SCHEMA)), 0x390ab8444b7e6867);
     assert_eq!(header(encoded(&notification::CODEC, NOTIFICATION_SCHEMA)), 0x30d6cf97e6bd226c);
 }
@@ -116,7 +128,7 @@ fn a_cancel_from_an_evolved_writer_is_never_a_confirm() {
     let fields = evolved["fields"].as_array_mut().unwrap();
     fields.reverse();
     fields.insert(3, json!({"name": "channel", "type": ["null", "string"], "default": null}));
-    let (writer, reader) = (Schema::parse(evolved).unwrap(), Schema::parse_str(EVENT_SCHEMA).unwrap());
+    let writer = Schema::parse(evolved.clone()).unwrap();
     let party = || "ana".into();
     for (kind, meant) in [
         ("cancel", Command::Cancel { party: party() }),
@@ -127,12 +139,32 @@ fn a_cancel_from_an_evolved_writer_is_never_a_confirm() {
             [("event_id", "e"), ("restaurant_id", "r"), ("type", kind), ("party_id", "ana"), ("channel", "app")];
         let written =
             Avro::Record(fields.map(|(name, text)| (name.to_owned(), text.into())).into()).resolve(&writer).unwrap();
-        let datum = GenericDatumWriter::builder(&reader)
-            .build()
-            .unwrap()
-            .write_value_to_vec(written.resolve(&reader).unwrap())
-            .unwrap();
-        assert_eq!(EVENTS.decode_datum(&datum).unwrap().check().unwrap().command, Some(meant));
+        let datum = GenericDatumWriter::builder(&writer).build().unwrap().write_value_to_vec(written).unwrap();
+        assert_eq!(decode_by(&evolved, &datum).unwrap().command, Some(meant));
+    }
+}
+
+#[test]
+fn another_writers_record_is_read_by_what_its_types_mean_or_is_refused() {
+    let schema = |name: &str, kind: Value| {
+        let text = |name| json!({"name": name, "type": "string"});
+        let fields = [text("event_id"), text("restaurant_id"), text("type"), json!({"name": name, "type": kind})];
+        json!({"type": "record", "name": "Theirs", "fields": fields})
+    };
+    let read = |name, kind, last: &[u8]| decode_by(&schema(name, kind), &[b"\x02e\x02r\x08tick", last].concat());
+    let (time, mut micros) = (|kind| json!({"type": "long", "logicalType": kind}), Vec::new());
+    crate::wire::Datum::write(&1_804_275_600_000_000_i64, &mut micros);
+    assert_eq!(read("at", time("timestamp-micros"), &micros).unwrap().at.unwrap().to_string(), "2027-03-05T19:40:00Z");
+    assert!(read("at", time("local-timestamp-micros"), &micros).unwrap_err().detail.contains("has no offset"));
+    assert!(read("score", json!("double"), &f64::NAN.to_le_bytes()).is_ok());
+    assert_eq!(read("size", json!("boolean"), &[1]).unwrap_err().cause, Cause::InvalidField);
+
+    let nulls = json!({"type": "array", "items": "null"});
+    let deep = [[2].as_slice(), b"\x02e\x02r\x08tick"].concat().repeat(50_000);
+    for (kind, last) in
+        [(nulls, &[0xfe, 0xff, 0xff, 0xff, 0x07, 0][..]), (json!(["null", "Theirs"]), &deep), (json!("int"), &[0, 0])]
+    {
+        assert_eq!(read("more", kind, last).unwrap_err().cause, Cause::InvalidAvro);
     }
 }
 
@@ -153,11 +185,12 @@ fn a_malformed_event_names_its_fault() {
         (json!({"type": "configure", "tables": ([tables(1), tables(1)].concat())}), "has the id \"0\" twice"),
         (json!({"type": "configure", "tables": tables(1), "timezone": "Mars/Base"}), "timezone is not"),
         (json!({"type": "configure", "tables": tables(1), "on_expiry": "keep"}), "drop or requeue"),
+        (json!({"type": "configure", "tables": tables(1), "mode": "dry"}), "live or observe"),
         (json!({"type": "configure", "tables": tables(1), "hold_seconds": -1}), "hold_seconds must be at least 1"),
     ] {
         let mut event = json!({"event_id": "e", "restaurant_id": "r", "type": "join", "party_id": "ana", "size": 2});
         event.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-        let why = Restaurant::decode(Some(event.to_string().as_bytes())).unwrap_err();
+        let why = decode(event.to_string().as_bytes()).unwrap_err();
         assert!(why.detail.contains(fault), "{why} lacks {fault}");
     }
 }
@@ -180,7 +213,7 @@ fn five_bytes_cannot_ask_for_a_billion_tables() {
     );
     let count = avro.len() - 7;
     avro.splice(count..=count, [0xfe, 0xff, 0xff, 0xff, 0x07]);
-    assert_eq!(Restaurant::decode(Some(&avro)).unwrap_err().cause, Cause::InvalidAvro);
+    assert_eq!(decode(&avro).unwrap_err().cause, Cause::InvalidAvro);
 }
 
 #[test]
@@ -189,12 +222,12 @@ fn a_cut_record_is_refused_and_no_damage_causes_a_panic() {
     for format in [Format::Avro, Format::Json].repeat(300) {
         let mut bytes = Vec::new();
         EVENTS.encode(&chance::event("r", &mut rng), format, &mut bytes);
-        assert!(Restaurant::decode(Some(&bytes)).is_ok());
-        assert!((0..bytes.len()).all(|cut| Restaurant::decode(Some(&bytes[..cut])).is_err()));
+        assert!(decode(&bytes).is_ok());
+        assert!((0..bytes.len()).all(|cut| decode(&bytes[..cut]).is_err()));
         for _ in 0..50 {
             let (mut damaged, at) = (bytes.clone(), rng.random_range(0..bytes.len()));
             damaged.splice(at..=at, vec![rng.random(); rng.random_range(0..11)]);
-            drop(Restaurant::decode(Some(&damaged)));
+            drop(decode(&damaged));
         }
     }
 }

@@ -6,6 +6,8 @@ use std::collections::HashMap;
 use crate::restaurant::RestaurantEvent;
 use crate::wire::{Count, Text};
 
+const TWO_DAYS: i64 = 48 * 3600;
+
 #[derive(Default)]
 pub struct Model {
     setup: Option<RestaurantEvent>,
@@ -13,6 +15,7 @@ pub struct Model {
     parties: Vec<Party>,
     seen: HashMap<String, i64>,
     clock: i64,
+    is_paused: bool,
     said: Vec<String>,
 }
 
@@ -21,6 +24,7 @@ struct Party {
     id: String,
     size: i32,
     joined_at: i64,
+    touched_at: i64,
     table: Option<String>,
     deadline: Option<i64>,
     confirmed: bool,
@@ -37,25 +41,31 @@ fn tables(setup: &RestaurantEvent) -> Vec<(String, i32)> {
 
 impl Model {
     pub fn apply(&mut self, event: &RestaurantEvent, at: i64, dedup_seconds: i64) -> Vec<String> {
-        if self.setup.is_none() && event.kind != "configure" {
-            return Vec::from_iter((event.kind != "tick").then(|| "rejected unknown_restaurant".to_owned()));
-        }
         let now = at.max(self.clock);
-        while let Some(deadline) = self.parties.iter().filter_map(|party| party.deadline).min().filter(|end| *end < now)
-        {
+        while let Some(deadline) = self.deadlines().min().filter(|end| *end < now) {
             self.clock = deadline;
+            while let Some(party) = self.parties.iter().position(|party| party.touched_at + TWO_DAYS == deadline) {
+                self.see_out(party, "abandoned");
+            }
             self.expire();
         }
-        self.clock = now;
-        let id = event.event_id.0.to_string();
+        let (id, is_known) = (event.event_id.0.to_string(), self.setup.is_some() || event.kind == "configure");
+        if is_known || !self.seen.is_empty() {
+            self.clock = now;
+        }
         if event.kind != "tick" && self.seen.get(&id).is_none_or(|first| now - first > dedup_seconds) {
-            self.seen.insert(id, now);
-            match self.obey(event) {
+            self.seen.extend(is_known.then_some((id, now)));
+            match if is_known { self.obey(event) } else { Err("unknown_restaurant") } {
                 Ok(()) => self.offer(&[]),
                 Err(code) => self.said.push(format!("rejected {code}")),
             }
         }
         std::mem::take(&mut self.said)
+    }
+
+    fn deadlines(&self) -> impl Iterator<Item = i64> {
+        let of = |party: &Party| [party.deadline.filter(|_| !self.is_paused), Some(party.touched_at + TWO_DAYS)];
+        self.parties.iter().flat_map(of).flatten()
     }
 
     fn floor(&self) -> Vec<(String, i32)> {
@@ -71,6 +81,7 @@ impl Model {
     }
 
     fn say(&mut self, kind: &str, party: usize) {
+        self.parties[party].touched_at = self.clock;
         let Party { id, table, .. } = &self.parties[party];
         self.said.push(format!("{kind} {id} {}", table.as_deref().unwrap_or_default()).trim_end().to_owned());
     }
@@ -83,6 +94,43 @@ impl Model {
     fn end(&mut self, kind: &str, party: usize) {
         self.say(kind, party);
         self.parties.remove(party);
+    }
+
+    fn because(&mut self, code: &str) {
+        self.said.last_mut().unwrap().push_str(&format!(" ({code})"));
+    }
+
+    fn see_out(&mut self, party: usize, code: &str) {
+        let is_seated = self.parties[party].table.is_some() && self.parties[party].deadline.is_none();
+        self.end(if is_seated { "finished" } else { "cancelled" }, party);
+        self.because(code);
+    }
+
+    fn remove(&mut self) {
+        self.said.push("removed".into());
+        let waiting = |parties: &[Party]| {
+            (0..parties.len()).filter(|at| parties[*at].table.is_none()).min_by_key(|at| parties[*at].size)
+        };
+        while let Some(party) = waiting(&self.parties) {
+            self.see_out(party, "removed");
+        }
+        for (table, _) in self.floor() {
+            self.at_table(&table).into_iter().for_each(|party| self.see_out(party, "removed"));
+        }
+        (self.setup, self.is_paused) = (None, false);
+    }
+
+    fn resume(&mut self) {
+        self.said.push("resumed".into());
+        let (hold, arrival) = (self.setting(|it| it.hold_seconds, 300), self.setting(|it| it.arrival_seconds, 600));
+        for (table, _) in if std::mem::take(&mut self.is_paused) { self.floor() } else { vec![] } {
+            if let Some(party) = self.at_table(&table).filter(|party| self.parties[*party].deadline.is_some()) {
+                let Party { deadline, confirmed, .. } = &mut self.parties[party];
+                *deadline = (*deadline).max(Some(self.clock + if *confirmed { hold.max(arrival) } else { hold }));
+                self.say("extended", party);
+                self.because("resumed");
+            }
+        }
     }
 
     fn put_back(&mut self, kind: &str, party: usize) {
@@ -104,7 +152,15 @@ impl Model {
                 self.setup = Some(event.clone());
                 self.said.push("configured".into());
             }
+            ("pause", _) => {
+                self.is_paused = true;
+                self.said.push("paused".into());
+            }
+            ("resume", _) => self.resume(),
+            ("remove", _) => self.remove(),
             ("join", _) => {
+                let age = event.at.map_or(0, |at| self.clock - at.ms() / 1000);
+                refuse_if(age > self.setting(|setup| setup.max_join_age_seconds, i32::MAX), "join_too_old")?;
                 refuse_if(party.is_ok(), "party_already_active")?;
                 refuse_if(self.floor().iter().all(|table| Some(table.1) < size), "party_too_large")?;
                 let party = self.admit(id.unwrap(), size.unwrap());
@@ -158,6 +214,9 @@ impl Model {
     }
 
     fn expire(&mut self) {
+        if self.is_paused {
+            return;
+        }
         let mut put_back = Vec::new();
         for (table, _) in self.floor() {
             let Some(party) = self.at_table(&table).filter(|party| self.parties[*party].deadline == Some(self.clock))
@@ -177,6 +236,9 @@ impl Model {
     }
 
     fn offer(&mut self, except: &[String]) {
+        if self.is_paused || self.setup.as_ref().is_some_and(|setup| setup.mode.is_some()) {
+            return;
+        }
         let (hold, aging) =
             (self.setting(|setup| setup.hold_seconds, 300), self.setting(|setup| setup.aging_seconds, 1800));
         let mut floor = self.floor();

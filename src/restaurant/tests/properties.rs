@@ -7,8 +7,8 @@ use super::chance::{self, Seed};
 use super::model::Model;
 use super::stories::summary;
 use crate::engine::Replay;
-use crate::restaurant::Restaurant;
 use crate::restaurant::parties::Stage;
+use crate::restaurant::{Restaurant, RestaurantEvent, Status};
 use crate::values::Time;
 
 const DEDUP_SECONDS: i64 = 60;
@@ -23,7 +23,9 @@ fn the_invariants_hold_and_a_plain_model_agrees_after_every_step() {
         let (mut second, mut assignments) = (100, HashSet::new());
         for step in 0..300 {
             second += if rng.random_ratio(1, 40) { rng.random_range(-20..60) } else { rng.random_range(0..3) };
-            let event = chance::event("r", &mut rng);
+            second += if rng.random_ratio(1, 60) { rng.random_range(20..50) * 3600 } else { 0 };
+            let at = rng.random_ratio(1, 4).then(|| Time::from_ms((second - rng.random_range(0..4)).max(0) * 1000));
+            let event = RestaurantEvent { at, ..chance::event("r", &mut rng) };
             let outcomes = rules.apply(event.clone().check().unwrap(), Time::from_ms(second * 1000)).outcomes;
             let said: Vec<_> = outcomes.iter().map(summary).collect();
             assert_eq!(said, model.apply(&event, second, DEDUP_SECONDS), "step {step}: {event:?}");
@@ -35,19 +37,22 @@ fn the_invariants_hold_and_a_plain_model_agrees_after_every_step() {
             rules.machine("r").into_iter().for_each(check_invariants);
         }
     }
-    // Nine outcomes, and every refusal but a full line.
-    assert!(seeds.count() < 100 || met.len() == 20, "the events reach only {met:?}");
+    // Twelve outcomes, abandonment, and every refusal but a full line.
+    assert!(seeds.count() < 100 || met.len() == 25, "the events reach only {met:?}");
 }
 
-fn check_invariants(Restaurant { floor, parties, line, .. }: &Restaurant) {
+fn check_invariants(Restaurant { floor, parties, line, settings, status, guests_seated, .. }: &Restaurant) {
     let visits: Vec<_> = (0..10).filter_map(|number| parties.find(&format!("p{number}"))).collect();
     let waiting: Vec<_> = visits.iter().filter(|visit| parties[**visit].stage == Stage::Waiting).collect();
     assert_eq!(line.len(), waiting.len(), "the line is the waiting parties");
+    let seated = visits.iter().filter(|visit| matches!(parties[**visit].stage, Stage::Seated { .. }));
+    assert_eq!(seated.map(|visit| u64::from(parties[*visit].size)).sum::<u64>(), *guests_seated);
+    let is_offering = *status == Status::Open && !settings.observe;
     for table in floor.tables() {
         let claims: Vec<_> =
             visits.iter().copied().filter(|visit| parties[*visit].stage.table() == floor.find(&table.id)).collect();
         assert_eq!(claims, Vec::from_iter(table.visit), "a table has at most one party, and they agree");
-        let is_wanted = waiting.iter().any(|visit| parties[**visit].size <= table.capacity);
+        let is_wanted = is_offering && waiting.iter().any(|visit| parties[**visit].size <= table.capacity);
         assert!(table.visit.is_some() || !is_wanted, "no table stays free while a party that fits it waits");
     }
 }

@@ -27,6 +27,10 @@ impl Broker {
         broker
     }
 
+    pub fn path(&self, name: &str) -> std::path::PathBuf {
+        self.dir.path().join(name)
+    }
+
     pub fn crash(&self) {
         self.order("crash").expect("the broker dies");
     }

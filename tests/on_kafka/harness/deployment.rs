@@ -11,14 +11,16 @@ use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Broker, Process, json_lines, wait_for, wait_until};
+use super::{Broker, Process, json_lines, output_of, refusal_of, wait_for, wait_until};
 
 const ASKING: Duration = Duration::from_secs(2);
 
 /// A set of topics under a prefix of its own, and the means to run and question its services.
 pub struct Deployment {
     pub partitions: i32,
-    brokers: String,
+    /// Given to each of its commands.
+    pub variables: Vec<(&'static str, String)>,
+    pub brokers: String,
     prefix: String,
     dir: TempDir,
     onlooker: BaseConsumer,
@@ -52,6 +54,7 @@ impl Deployment {
             producer: client(brokers).set("linger.ms", "0").create().unwrap(),
             brokers: brokers.to_owned(),
             dir: tempfile::tempdir().unwrap(),
+            variables: Vec::new(),
             partitions,
             prefix,
         }
@@ -86,6 +89,22 @@ impl Deployment {
         block_on(self.admin().alter_configs([&config], &AdminOptions::new())).unwrap().remove(0).unwrap();
     }
 
+    /// Lets `write` put input at times of its own, which a processor refuses at its start only.
+    pub fn backdating(&self, write: impl FnOnce()) {
+        for (kind, write) in [("CreateTime", Some(write)), ("LogAppendTime", None)] {
+            self.reconfigure("restaurant-events", &[("message.timestamp.type", kind), ("retention.ms", "-1")]);
+            wait_until("the setting to spread", || self.run(&["setup"]).status.success() == write.is_none());
+            write.into_iter().for_each(|write| write());
+        }
+    }
+
+    /// Writes input to the first partition. The time counts only while backdating.
+    pub fn produce_at(&self, ms: i64, key: &str, value: &[u8]) {
+        let topic = self.topic("restaurant-events");
+        let record = FutureRecord::to(&topic).partition(0).timestamp(ms).key(key).payload(value);
+        block_on(self.producer.send(record, ASKING)).unwrap();
+    }
+
     /// Deletes all that a topic's first partition holds below `offset`, as retention would.
     pub fn trim(&self, name: &str, offset: Offset) {
         let mut list = TopicPartitionList::new();
@@ -96,6 +115,7 @@ impl Deployment {
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_maitred"));
         command.args(args).env_clear().env("MAITRED_BROKERS", &self.brokers).env("MAITRED_TOPIC_PREFIX", &self.prefix);
+        command.envs(self.variables.clone());
         command
     }
 
@@ -106,10 +126,12 @@ impl Deployment {
     /// The stdout of a command that must succeed.
     #[track_caller]
     pub fn output(&self, args: &[&str]) -> String {
-        let Output { status, stdout, stderr } = self.run(args);
-        let stdout = String::from_utf8(stdout).unwrap();
-        assert!(status.success(), "{args:?}: {stdout:.4000}{}", String::from_utf8_lossy(&stderr));
-        stdout
+        output_of(&mut self.command(args))
+    }
+
+    #[track_caller]
+    pub fn refusal(&self, args: &[&str]) -> String {
+        refusal_of(&mut self.command(args))
     }
 
     /// A processor whose state directory has this name.

@@ -93,7 +93,8 @@ impl Drop for Load<'_> {
     }
 }
 
-fn by_restaurant(outcomes: &str) -> BTreeMap<String, Vec<String>> {
+/// With no times.
+pub fn by_restaurant(outcomes: &str) -> BTreeMap<String, Vec<String>> {
     let mut all = BTreeMap::<_, Vec<_>>::new();
     for line in outcomes.lines() {
         let mut outcome: Value = serde_json::from_str(line).unwrap();

@@ -2,17 +2,23 @@ mod broker;
 mod deployment;
 mod load;
 mod process;
+mod prometheus;
 mod provider;
 mod proxy;
+mod registry;
 
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
 use std::time::{Duration, Instant};
 
 pub use broker::Broker;
 pub use deployment::{Deployment, block_on};
-pub use load::Load;
+pub use load::{Load, by_restaurant};
 pub use process::Process;
+pub use prometheus::Prometheus;
 pub use provider::{Answer, Provider};
 pub use proxy::{Call, Proxy};
+pub use registry::Registry;
 use serde_json::{Value, json};
 
 /// Far beyond anything that a passing test waits for.
@@ -33,6 +39,36 @@ pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
 #[track_caller]
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     wait_for(what, || holds().then_some(()));
+}
+
+pub fn in_project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// The stdout of a program that must succeed.
+#[track_caller]
+pub fn output_of(command: &mut Command) -> String {
+    let Output { status, stdout, stderr } = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let stdout = String::from_utf8(stdout).unwrap();
+    assert!(status.success(), "{command:?}: {stdout:.4000}{}", String::from_utf8_lossy(&stderr));
+    stdout
+}
+
+/// The stderr of a program that must fail.
+#[track_caller]
+pub fn refusal_of(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert_eq!(output.status.code(), Some(1), "{command:?}");
+    String::from_utf8(output.stderr).unwrap()
+}
+
+/// Serves on loopback until the runtime is dropped. Answers with the URL too.
+fn serve(routes: axum::Router) -> (String, tokio::runtime::Runtime) {
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    runtime.spawn(axum::serve(listener, routes).into_future());
+    (url, runtime)
 }
 
 /// An event with an id of its own, for `bistro/soho` unless the fields say otherwise.

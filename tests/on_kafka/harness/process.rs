@@ -46,14 +46,17 @@ impl Process {
         self
     }
 
-    /// The whole answer, with its status line.
-    pub fn get(&self, path: &str) -> String {
+    pub fn address(&self) -> String {
         let first_line = wait_for("the metrics address", || {
             self.log().lines().find(|line| line.contains("serving metrics")).map(json_lines)
         });
+        first_line[0]["address"].as_str().unwrap().to_owned()
+    }
+
+    /// The whole answer, with its status line.
+    pub fn get(&self, path: &str) -> String {
         let ask = || {
-            let (mut stream, mut answer) =
-                (TcpStream::connect(first_line[0]["address"].as_str().unwrap())?, String::new());
+            let (mut stream, mut answer) = (TcpStream::connect(self.address())?, String::new());
             stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes())?;
             stream.read_to_string(&mut answer).map(|_| answer)
         };

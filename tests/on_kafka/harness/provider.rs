@@ -57,10 +57,7 @@ impl Provider {
             Arc::new(Mutex::new(Books { calls: vec![], accepted: vec![], policy: Box::new(policy), is_listing: true }));
         let routes =
             Router::new().route("/hook", post(hook)).route(MESSAGES, post(create).get(list)).with_state(books.clone());
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
-        runtime.spawn(axum::serve(listener, routes).into_future());
+        let (url, runtime) = super::serve(routes);
         Self { url, books, _runtime: runtime }
     }
 

@@ -1,0 +1,16 @@
+# A base for your own overlay, which names the image and replaces the settings. A Secret called
+# maitred-secrets, if there is one, adds variables such as MAITRED_KAFKA_CONFIG_SASL_PASSWORD.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [setup.yaml, processor.yaml, sms.yaml]
+images:
+  - {name: maitred, newTag: 0.1.0}
+configMapGenerator:
+  - name: maitred-settings
+    literals:
+      - MAITRED_BROKERS=kafka:9092
+      - MAITRED_PARTITIONS=16
+      - MAITRED_REPLICATION_FACTOR=3
+      - MAITRED_PROVIDER=console
+      - MAITRED_LOG_FORMAT=json
+      - MAITRED_METRICS_ADDR=0.0.0.0:9464

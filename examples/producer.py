@@ -1,0 +1,52 @@
+"""Opens a restaurant and puts a party in its line. It needs `pip install 'confluent-kafka[avro]'`.
+
+Set MAITRED_BROKERS and MAITRED_SCHEMA_REGISTRY, and if they apply MAITRED_SCHEMA_REGISTRY_AUTH and
+MAITRED_TOPIC_PREFIX. With no registry, send `json.dumps(event)` as the value instead.
+"""
+
+import os
+import uuid
+from typing import Any
+
+from confluent_kafka import KafkaError, KafkaException, Message, Producer
+from confluent_kafka.schema_registry import SchemaRegistryClient
+from confluent_kafka.schema_registry.avro import AvroSerializer
+from confluent_kafka.serialization import MessageField, SerializationContext
+
+TOPIC = os.environ.get("MAITRED_TOPIC_PREFIX", "maitred.") + "restaurant-events"
+
+registry = {"url": os.environ["MAITRED_SCHEMA_REGISTRY"]}
+if login := os.environ.get("MAITRED_SCHEMA_REGISTRY_AUTH"):
+    registry["basic.auth.user.info"] = login
+# `maitred setup` has registered the schema.
+serialize = AvroSerializer(
+    SchemaRegistryClient(registry), conf={"auto.register.schemas": False, "use.latest.version": True}
+)
+
+producer = Producer(
+    {
+        "bootstrap.servers": os.environ["MAITRED_BROKERS"],
+        # librdkafka's default hash would put a restaurant on another partition than maitred expects.
+        "partitioner": "murmur2_random",
+        # Keeps a restaurant's events in order when a send is retried.
+        "enable.idempotence": True,
+    }
+)
+
+
+def check(error: KafkaError | None, _: Message) -> None:
+    if error:
+        raise KafkaException(error)
+
+
+def send(restaurant_id: str, kind: str, **fields: Any) -> None:  # noqa: ANN401
+    # An event that is sent again must keep its id, so in a real system store the id with it.
+    event = {"event_id": str(uuid.uuid4()), "restaurant_id": restaurant_id, "type": kind, **fields}
+    value = serialize(event, SerializationContext(TOPIC, MessageField.VALUE))
+    producer.produce(TOPIC, key=restaurant_id, value=value, on_delivery=check)
+    producer.poll(0)
+
+
+send("bistro/soho", "configure", name="Bistro Soho", phone_region="GB", tables=[{"id": "T1", "capacity": 2}])
+send("bistro/soho", "join", party_id="p1", size=2, name="Ana", phone="07700 900123")
+producer.flush()

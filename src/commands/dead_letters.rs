@@ -1,0 +1,143 @@
+use std::collections::BTreeSet;
+use std::io::{Write, stdout};
+use std::ops::ControlFlow;
+
+use anyhow::{bail, ensure};
+use clap::builder::BoolishValueParser;
+use rdkafka::Message;
+use rdkafka::message::BorrowedMessage;
+
+use super::flags::{Hashing, Kafka};
+use super::publisher::{Publisher, counted};
+use crate::engine::Machine;
+use crate::kafka::{Admin, Cluster, Fetched, Reader, Role};
+use crate::notification;
+use crate::registry::Schemas;
+use crate::restaurant::Restaurant;
+use crate::values::{Id, Time};
+use crate::wire::{Cause, Payload};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only these letters, as the list names them
+    #[arg(value_name = "PARTITION:OFFSET", value_parser = place)]
+    letters: Vec<(i32, i64)>,
+
+    /// Only the letters with this cause
+    #[arg(long, env = "MAITRED_CAUSE")]
+    cause: Option<Cause>,
+
+    /// Send the chosen letters again, each with the right key and to the right partition
+    #[arg(long, env = "MAITRED_RESEND", value_parser = BoolishValueParser::new())]
+    resend: bool,
+
+    #[command(flatten)]
+    hashing: Hashing,
+
+    #[command(flatten)]
+    kafka: Kafka,
+}
+
+fn place(text: &str) -> Result<(i32, i64), &'static str> {
+    let numbers = text.split_once(':').and_then(|(partition, offset)| partition.parse().ok().zip(offset.parse().ok()));
+    numbers.ok_or("expected a partition and an offset, such as 3:17")
+}
+
+pub fn run(args: &Args) -> anyhow::Result<()> {
+    let cluster = &args.kafka.cluster()?;
+    if args.resend { resend(args, cluster) } else { list(args, cluster) }
+}
+
+fn list(args: &Args, cluster: &Cluster) -> anyhow::Result<()> {
+    let mut count = 0;
+    each_chosen(args, cluster, |name, letter| {
+        if count == 0 {
+            writeln!(stdout(), "{:<10} {:<20} {:<16} {:<24} DETAIL", "LETTER", "WRITTEN", "CAUSE", "KEY")?;
+        }
+        count += 1;
+        let written_at = Time::from_ms(letter.timestamp().to_millis().unwrap_or(0) / 1000 * 1000).to_string();
+        let [cause, key, detail] = [letter.raw_header("cause"), letter.key(), letter.raw_header("detail")].map(shown);
+        Ok(writeln!(stdout(), "{name:<10} {written_at:<20} {cause:<16} {key:<24} {detail}")?)
+    })?;
+    Ok(writeln!(stdout(), "{}", counted(count, "dead letter"))?)
+}
+
+/// A producer's bytes must not be able to steer the terminal.
+fn shown(bytes: Option<&[u8]>) -> String {
+    let text = bytes.map_or("-".into(), String::from_utf8_lossy);
+    text.chars()
+        .take(500)
+        .map(|letter| if letter.is_control() { char::REPLACEMENT_CHARACTER } else { letter })
+        .collect()
+}
+
+fn resend(args: &Args, cluster: &Cluster) -> anyhow::Result<()> {
+    ensure!(args.cause.is_some() || !args.letters.is_empty(), "--resend needs a choice: name letters, or give --cause");
+    let [events, texts] = [Role::Events(Restaurant::VENUE), Role::Notifications];
+    let (events, texts) = (
+        Publisher::new(cluster, events, args.hashing.partitioner)?,
+        Publisher::new(cluster, texts, args.hashing.partitioner)?,
+    );
+    let (mut schemas, mut skipped) = (Schemas::new(args.kafka.registry()?), 0);
+    let read = each_chosen(args, cluster, |name, letter| {
+        let payload = schemas.open(letter.content())?;
+        let way_back = match letter.header("origin_topic").unwrap_or_default() {
+            _ if letter.header("truncated").is_some() => Err("it was cut short".into()),
+            topic if topic == events.topic => event_key(payload).map(|key| (&events, key)),
+            topic if topic == texts.topic => text_key(payload).map(|key| (&texts, key)),
+            _ => Err("it is from none of this deployment's topics".into()),
+        };
+        match way_back {
+            Ok((to, key)) => {
+                let place = (to.topic.as_str(), to.routing.partition_of(key.as_bytes()));
+                to.outlet.send_again(place, key.as_bytes(), payload, name, to.receipt());
+            }
+            Err(why) => {
+                skipped += 1;
+                super::complain(format_args!("{name} is not sent again: {}", shown(Some(why.as_bytes()))));
+            }
+        }
+        Ok(())
+    });
+    let remedy = "Run the command again: repeats are dropped";
+    let (events, texts) = (events.flush(remedy)?, texts.flush(remedy)?);
+    writeln!(stdout(), "sent {} and {} again", counted(events, "event"), counted(texts, "text"))?;
+    read?;
+    ensure!(skipped == 0, "skipped {}", counted(skipped, "dead letter"));
+    Ok(())
+}
+
+/// A record that is still bad would only come back.
+fn event_key(payload: Payload<'_>) -> Result<Id, String> {
+    Restaurant::decode(payload).map(|event| event.venue_id).map_err(|why| why.detail)
+}
+
+fn text_key(payload: Payload<'_>) -> Result<Id, String> {
+    match notification::CODEC.decode(payload).map_err(|why| why.detail)? {
+        text if text.expires_at < Time::now() => Err(format!("the text went stale at {}", text.expires_at)),
+        text => Ok(text.restaurant_id.unwrap_or_default()),
+    }
+}
+
+fn each_chosen(
+    args: &Args,
+    cluster: &Cluster,
+    mut each: impl FnMut(&str, &BorrowedMessage<'_>) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let (topic, reader) = (cluster.topic(Role::DeadLetters), Reader::for_tool(cluster)?);
+    let (mut unseen, mut result) = (BTreeSet::from_iter(args.letters.iter().copied()), Ok(()));
+    for partition in 0..Admin::new(cluster)?.describe(Role::DeadLetters)?.partitions {
+        reader.read_to_end(&topic, [partition], |letter| {
+            let is_named = unseen.remove(&(partition, letter.offset())) || args.letters.is_empty();
+            if is_named && args.cause.is_none_or(|cause| letter.header("cause") == Some(cause.into())) {
+                result = each(&format!("{partition}:{}", letter.offset()), letter);
+            }
+            if result.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        std::mem::replace(&mut result, Ok(()))?;
+    }
+    if let Some((partition, offset)) = unseen.first() {
+        bail!("there is no dead letter {partition}:{offset}");
+    }
+    Ok(())
+}

@@ -1,0 +1,87 @@
+//! `pause`, `resume` and `remove`: each sends an event of that type to the restaurants that it names.
+
+use std::collections::BTreeSet;
+use std::io::{Write, stdout};
+use std::ops::ControlFlow;
+
+use anyhow::ensure;
+use rdkafka::Message;
+
+use super::flags::{Hashing, Kafka};
+use super::publisher::{Publisher, counted, event_framing};
+use crate::engine::Machine;
+use crate::engine::changelog::Key;
+use crate::kafka::{Admin, Cluster, Reader, Role};
+use crate::restaurant::{EVENTS, FLOOR, Restaurant, RestaurantEvent};
+use crate::values::{Id, chain_of};
+use crate::wire::Format;
+
+#[derive(clap::Args)]
+pub struct ChainArgs {
+    /// The part of its restaurants' ids before the slash
+    chain: String,
+
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(clap::Args)]
+pub struct RestaurantArgs {
+    /// Its whole id
+    restaurant: String,
+
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(clap::Args)]
+struct Common {
+    #[command(flatten)]
+    hashing: Hashing,
+
+    #[command(flatten)]
+    kafka: Kafka,
+}
+
+pub fn tell_chain(kind: &str, args: &ChainArgs) -> anyhow::Result<()> {
+    let chain = &args.chain;
+    ensure!(!chain.contains('/'), "a chain has no slash. To {kind} one restaurant, send it a {kind} event");
+    tell(kind, &format!("the chain {chain:?}"), |id| chain_of(id) == chain, &args.common)
+}
+
+pub fn remove(args: &RestaurantArgs) -> anyhow::Result<()> {
+    tell("remove", &format!("the id {:?}", args.restaurant), |id| id == args.restaurant, &args.common)
+}
+
+fn tell(kind: &str, named: &str, is_meant: impl Fn(&str) -> bool, common: &Common) -> anyhow::Result<()> {
+    let cluster = &common.kafka.cluster()?;
+    let publisher = Publisher::new(cluster, Role::Events(Restaurant::VENUE), common.hashing.partitioner)?;
+    let restaurants = find(cluster, is_meant)?;
+    ensure!(!restaurants.is_empty(), "no restaurant has {named}");
+    // The registry may be part of the outage, and the processor reads this framing without it.
+    let format = event_framing(cluster, common.kafka.registry()?.as_ref()).unwrap_or(Format::Avro);
+    let (event_id, mut value) = (format!("{kind}-{:016x}", rand::random::<u64>()), Vec::new());
+    for (id, partition) in restaurants {
+        value.clear();
+        EVENTS.encode(&RestaurantEvent::new(kind, &id, &event_id), format, &mut value);
+        publisher.send_to(partition, id.as_bytes(), &value);
+    }
+    let count = publisher.flush("Run the command again")?;
+    Ok(writeln!(stdout(), "sent {kind} to {}, as event {event_id}", counted(count, "restaurant"))?)
+}
+
+/// Each restaurant with its partition. Only the changelog knows which there are.
+fn find(cluster: &Cluster, is_meant: impl Fn(&str) -> bool) -> anyhow::Result<BTreeSet<(Id, i32)>> {
+    let (role, mut found) = (Role::State(Restaurant::VENUE), BTreeSet::new());
+    let partitions = 0..Admin::new(cluster)?.describe(role)?.partitions;
+    Reader::for_tool(cluster)?.read_to_end(&cluster.topic(role), partitions, |record| {
+        if let Ok(Key::Entity(id, FLOOR)) = Key::parse(record.key().unwrap_or_default())
+            && is_meant(id)
+        {
+            let restaurant = (id.into(), record.partition());
+            _ = if record.payload().is_some() { found.insert(restaurant) } else { found.remove(&restaurant) };
+        }
+        ControlFlow::Continue(())
+    })?;
+    Ok(found)
+}

@@ -1,0 +1,77 @@
+//! What the commands that publish have in common.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use anyhow::bail;
+use rdkafka::error::{KafkaError, KafkaResult};
+
+use crate::engine::{Machine, Partitioner, Routing};
+use crate::kafka::{Admin, Cluster, Outlet, Role};
+use crate::registry::Registry;
+use crate::restaurant::{EVENTS, Restaurant};
+use crate::wire::Format;
+
+/// Writes to one topic, in order, and stops at the first failure.
+pub struct Publisher {
+    pub topic: String,
+    pub routing: Routing,
+    pub outlet: Outlet,
+    deliveries: Arc<Deliveries>,
+}
+
+#[derive(Default)]
+struct Deliveries {
+    count: AtomicU64,
+    failure: OnceLock<KafkaError>,
+}
+
+impl Publisher {
+    pub fn new(cluster: &Cluster, role: Role, partitioner: Partitioner) -> anyhow::Result<Self> {
+        let routing = Routing { partitions: Admin::new(cluster)?.describe(role)?.partitions, partitioner };
+        let (topic, outlet) = (cluster.topic(role), Outlet::ordered(cluster)?);
+        outlet.warm_up(&topic);
+        Ok(Self { topic, routing, outlet, deliveries: Arc::default() })
+    }
+
+    pub fn send(&self, key: &[u8], value: &[u8]) {
+        self.send_to(self.routing.partition_of(key), key, value);
+    }
+
+    pub fn send_to(&self, partition: i32, key: &[u8], value: &[u8]) {
+        self.outlet.send(&self.topic, partition, key, value, self.receipt());
+    }
+
+    pub fn receipt(&self) -> impl FnOnce(KafkaResult<i64>) + Send + Sync + 'static {
+        let deliveries = self.deliveries.clone();
+        move |sent| match sent {
+            Ok(_) => _ = deliveries.count.fetch_add(1, Relaxed),
+            Err(error) => drop(deliveries.failure.set(error)),
+        }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.deliveries.failure.get().is_some()
+    }
+
+    /// Waits for all that was sent, and answers with its number.
+    pub fn flush(&self, remedy: &str) -> anyhow::Result<u64> {
+        self.outlet.drain();
+        let count = self.deliveries.count.load(Relaxed);
+        match self.deliveries.failure.get() {
+            Some(error) => bail!("sending stopped after {}: {error}. {remedy}", counted(count, "record")),
+            None => Ok(count),
+        }
+    }
+}
+
+/// The framing in which a deployment's events are written as Avro.
+pub fn event_framing(cluster: &Cluster, registry: Option<&Registry>) -> anyhow::Result<Format> {
+    let topic = cluster.topic(Role::Events(Restaurant::VENUE));
+    let id = registry.map(|registry| registry.look_up(&topic, EVENTS.schema)).transpose()?;
+    Ok(id.map_or(Format::Avro, Format::Registered))
+}
+
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,202 @@
+//! Moves a stopped deployment's state to new topics.
+//!
+//! The order keeps the state from ever running in two places. Each new partition is first marked as
+//! unfinished, then filled. The old ones are then closed, and only after that do the new ones get
+//! the checkpoints that let a worker start.
+
+use std::io::{Write, stdout};
+use std::ops::{ControlFlow, Range};
+
+use anyhow::{Context, bail, ensure};
+use clap::builder::BoolishValueParser;
+use clap::value_parser;
+use rdkafka::Message;
+
+use super::flags::{Hashing, Kafka, Keeping, Venues};
+use super::publisher::{Publisher, counted};
+use crate::engine::changelog::{self, CHECKPOINT_KEY, MOVE, MOVED_IN_KEY, MOVED_OUT_KEY, Move};
+use crate::engine::{Config, Formats, Machine, OffsetNote, Partition, Relocation, Restore, Verdict};
+use crate::kafka::{self, Admin, Cluster, Fetched, Reader, Role};
+use crate::registry::Schemas;
+use crate::restaurant::Restaurant;
+use crate::values::Time;
+use crate::wire::Format;
+use crate::workers::{Courier, SmsSender};
+
+const REMEDY: &str = "Delete the new topics, and run the command again";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Whose state to move
+    #[arg(default_value = "restaurants")]
+    venues: Venues,
+
+    /// The new deployment's topic prefix; its topics are created
+    #[arg(long, env = "MAITRED_TO_PREFIX", value_name = "PREFIX", value_parser = kafka::legal_name)]
+    to_prefix: String,
+
+    /// How many partitions it has
+    #[arg(long, env = "MAITRED_PARTITIONS", value_name = "N", value_parser = value_parser!(i32).range(1..=10_000))]
+    partitions: i32,
+
+    /// Go on although some events have not been processed; they stay behind
+    #[arg(long, env = "MAITRED_ACCEPT_INPUT_LOSS", value_parser = BoolishValueParser::new())]
+    accept_input_loss: bool,
+
+    #[command(flatten)]
+    hashing: Hashing,
+
+    #[command(flatten)]
+    keeping: Keeping,
+
+    #[command(flatten)]
+    kafka: Kafka,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<()> {
+    match args.venues {
+        Venues::Restaurants => relocate::<Restaurant>(args),
+    }
+}
+
+fn relocate<M: Machine>(args: &Args) -> anyhow::Result<()> {
+    let (cluster, registry) = (args.kafka.cluster()?, args.kafka.registry()?);
+    ensure!(args.to_prefix != cluster.topic_prefix, "--to-prefix must differ from --topic-prefix");
+    let new = &Cluster { topic_prefix: args.to_prefix.clone(), ..cluster.clone() };
+    let old = Old::find::<M>(cluster)?;
+    let mut schemas = Schemas::new(registry.clone());
+    let mut check_at_rest = || old.check_at_rest::<M>(&mut schemas, args.accept_input_loss);
+    let ends = check_at_rest()?;
+
+    super::setup::set_up(new, registry.as_ref(), Some(args.partitions), &args.keeping)?;
+    let to = Publisher::new(new, Role::State(M::VENUE), args.hashing.partitioner)?;
+    let is_used = ends_of(&old.reader, &to.topic, 0..args.partitions)?.iter().any(|end| *end > 0);
+    ensure!(!is_used, "{} is not empty. Delete the new topics, or choose another --to-prefix", to.topic);
+    let config = Config {
+        routing: to.routing,
+        input_topic_id: Admin::new(new)?.describe(Role::Events(M::VENUE))?.id,
+        accept_input_loss: false,
+        dedup_window_ms: 0,
+        formats: Formats::without_registry(Format::Avro),
+    };
+    let (from_prefix, to_prefix, mut notice) = (old.cluster.topic_prefix.clone(), new.topic_prefix.clone(), Vec::new());
+    changelog::write(&MOVE, &Move { from_prefix, to_prefix, moved_at: Time::now() }, &mut notice);
+
+    (0..args.partitions).for_each(|partition| to.send_to(partition, MOVED_IN_KEY, &notice));
+    let (notices, mut relocation) = (to.flush(REMEDY)?, Relocation::new(config.clone()));
+    for partition in old.partitions.clone() {
+        let restored = old.restore::<M>(partition, config.clone())?;
+        relocation.take(&restored, |home, key, stored| to.send_to(home, key, stored));
+    }
+    let moved = to.flush(REMEDY)? - notices;
+
+    let is_unchanged = check_at_rest().context(REMEDY)? == ends;
+    ensure!(is_unchanged, "a worker has run during the move. Keep all of them stopped. {REMEDY}");
+    let from = Publisher::new(&old.cluster, Role::State(M::VENUE), args.hashing.partitioner)?;
+    old.partitions.clone().for_each(|partition| from.send_to(partition, MOVED_OUT_KEY, &notice));
+    from.flush(REMEDY)?;
+    for partition in 0..args.partitions {
+        to.send_to(partition, CHECKPOINT_KEY, &relocation.checkpoint(partition, rand::random_range(0..i64::MAX)));
+    }
+    to.flush(REMEDY)?;
+
+    writeln!(
+        stdout(),
+        "moved {} to {} partitions. Start the workers with --topic-prefix {} and empty state directories",
+        counted(moved, "state record"),
+        args.partitions,
+        new.topic_prefix
+    )?;
+    if old.has_unsent_texts()? {
+        writeln!(stdout(), "some texts are yet to be sent: keep a sender on the old prefix until it has no lag")?;
+    }
+    Ok(())
+}
+
+/// The deployment that the state comes from.
+struct Old {
+    cluster: Cluster,
+    reader: Reader,
+    events: String,
+    state: String,
+    partitions: Range<i32>,
+    /// More than `partitions` if somebody has added to the input.
+    input_partitions: Range<i32>,
+}
+
+impl Old {
+    fn find<M: Machine>(cluster: Cluster) -> anyhow::Result<Self> {
+        let (admin, events, state) = (Admin::new(&cluster)?, Role::Events(M::VENUE), Role::State(M::VENUE));
+        Ok(Self {
+            partitions: 0..admin.describe(state)?.partitions,
+            input_partitions: 0..admin.describe(events)?.partitions,
+            reader: Reader::new(&cluster, &cluster.processor_group(M::VENUE))?,
+            events: cluster.topic(events),
+            state: cluster.topic(state),
+            cluster,
+        })
+    }
+
+    /// Answers with where the changelog ends.
+    fn check_at_rest<M: Machine>(&self, schemas: &mut Schemas, accept_input_loss: bool) -> anyhow::Result<Vec<i64>> {
+        ensure!(
+            !self.reader.group_has_members()?,
+            "workers are still running on the old topics. Stop them; one that was killed counts for 6 s more"
+        );
+        let mut positions = Vec::new();
+        for partition in self.input_partitions.clone().filter(|_| !accept_input_loss) {
+            let committed = self.reader.committed_offset(&self.events, partition)?;
+            positions.push((partition, committed.map_or(0, |(offset, _)| offset)));
+        }
+        let mut unread = 0;
+        self.reader.read_on(&self.events, positions, |record| {
+            // A worker may leave a tick of its own behind.
+            let event = schemas.open(record.content()).ok().and_then(|payload| M::decode(payload).ok());
+            unread += u64::from(event.is_none_or(|event| event.command.is_some()));
+            ControlFlow::Continue(())
+        })?;
+        ensure!(
+            unread == 0,
+            "the old input has {} yet to be processed. Stop the producers and let the workers catch up, or leave \
+             those behind with --accept-input-loss",
+            counted(unread, "event")
+        );
+        ends_of(&self.reader, &self.state, self.partitions.clone())
+    }
+
+    fn restore<M: Machine>(&self, number: i32, config: Config) -> anyhow::Result<Box<Partition<M>>> {
+        let is_input = self.input_partitions.contains(&number);
+        let committed = if is_input { self.reader.committed_offset(&self.events, number)? } else { None };
+        let mark = committed.and_then(|(_, note)| note.parse().ok()).map(|note: OffsetNote| note.mark);
+        let mut restore = Box::new(Restore::<M>::to_move(number, config));
+        loop {
+            self.reader.read_on(&self.state, [(number, restore.next_offset())], |record| {
+                restore.read(record.offset(), record.key().unwrap_or_default(), record.payload());
+                ControlFlow::Continue(())
+            })?;
+            restore = match restore.conclude(mark, 0) {
+                Verdict::Ready { partition, .. } => return Ok(partition),
+                Verdict::ReadOn(restore) => restore,
+                Verdict::Stop(why) => bail!("partition {number} cannot be moved: {why}"),
+                Verdict::UseStore | Verdict::StartOver(_) => unreachable!("only the changelog is read"),
+            }
+        }
+    }
+
+    fn has_unsent_texts(&self) -> anyhow::Result<bool> {
+        let reader = Reader::new(&self.cluster, &format!("{}{}", self.cluster.topic_prefix, SmsSender::GROUP))?;
+        let (topic, mut positions, mut has_any) = (self.cluster.topic(Role::Notifications), Vec::new(), false);
+        for partition in 0..Admin::new(&self.cluster)?.describe(Role::Notifications)?.partitions {
+            positions.push((partition, reader.committed_offset(&topic, partition)?.map_or(0, |(offset, _)| offset)));
+        }
+        reader.read_on(&topic, positions, |_| {
+            has_any = true;
+            ControlFlow::Break(())
+        })?;
+        Ok(has_any)
+    }
+}
+
+fn ends_of(reader: &Reader, topic: &str, partitions: Range<i32>) -> anyhow::Result<Vec<i64>> {
+    partitions.map(|partition| Ok(reader.decided_bounds(topic, partition)?.1)).collect()
+}

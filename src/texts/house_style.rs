@@ -1,0 +1,101 @@
+//! The `--texts` file: a language, a sender and templates, for all, for a chain or for a restaurant.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::languages::{KINDS, Language};
+use crate::values::{Phone, chain_of};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HouseStyle {
+    all: Section,
+    chains: BTreeMap<String, Section>,
+    restaurants: BTreeMap<String, Section>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Section {
+    #[serde(skip)]
+    title: String,
+    language: Option<Language>,
+    sender: Option<String>,
+    table_ready: Option<String>,
+    table_still_held: Option<String>,
+    offer_withdrawn: Option<String>,
+}
+
+pub struct Choice {
+    /// The name of the file's template, if one applies.
+    pub template: Option<String>,
+    pub language: Language,
+    pub sender: Option<String>,
+}
+
+impl HouseStyle {
+    pub fn parse(toml: &str) -> Result<Self, String> {
+        let mut style: Self = toml::from_str(toml).map_err(|error| error.to_string())?;
+        style.all.settle("all".into())?;
+        for (chain, section) in &mut style.chains {
+            if chain.contains('/') {
+                return Err(format!("the chain {chain:?} has a slash; a restaurant goes under [restaurants]"));
+            }
+            section.settle(format!("chains.{chain:?}"))?;
+        }
+        style.restaurants.iter_mut().try_for_each(|(id, section)| section.settle(format!("restaurants.{id:?}")))?;
+        Ok(style)
+    }
+
+    /// The name and source of each.
+    pub fn templates(&self) -> Vec<(String, String)> {
+        let sections = [&self.all].into_iter().chain(self.chains.values()).chain(self.restaurants.values());
+        let pairs = sections.flat_map(|section| KINDS.map(|kind| section.template(kind)));
+        pairs.flatten().map(|(name, source)| (name, source.clone())).collect()
+    }
+
+    pub fn choose(&self, restaurant_id: &str, kind: &str) -> Choice {
+        let sections = [self.restaurants.get(restaurant_id), self.chains.get(chain_of(restaurant_id)), Some(&self.all)];
+        let nearest_first = || sections.into_iter().flatten();
+        // A restaurant that names its language must not get its chain's words in another.
+        let wording = nearest_first().find(|section| section.language.is_some() || section.template(kind).is_some());
+        Choice {
+            template: wording.and_then(|section| section.template(kind)).map(|(name, _)| name),
+            language: nearest_first().find_map(|section| section.language).unwrap_or_default(),
+            sender: nearest_first().find_map(|section| section.sender.clone()),
+        }
+    }
+}
+
+impl Section {
+    fn settle(&mut self, title: String) -> Result<(), String> {
+        if let Some(sender) = &mut self.sender {
+            if sender.starts_with('+') {
+                let phone = Phone::parse(sender, None).map_err(|why| format!("{title}.sender is unusable: {why}"))?;
+                *sender = phone.e164().into();
+            } else if !is_named_sender(sender) {
+                return Err(format!(
+                    "{title}.sender must be a number with its + and country code, a short code, a name of up to 11 \
+                     letters and digits, or a Messaging Service's SID"
+                ));
+            }
+        }
+        self.title = title;
+        Ok(())
+    }
+
+    fn template(&self, kind: &str) -> Option<(String, &String)> {
+        let sources = [&self.table_ready, &self.table_still_held, &self.offer_withdrawn];
+        let source = KINDS.into_iter().zip(sources).find(|(known, _)| *known == kind)?.1.as_ref()?;
+        Some((format!("{}.{kind}", self.title), source))
+    }
+}
+
+fn is_named_sender(sender: &str) -> bool {
+    let is_plain = sender.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" -_&".contains(&byte));
+    let has_letter = sender.contains(|letter: char| letter.is_ascii_alphabetic());
+    is_plain
+        && ((1..=if has_letter { 11 } else { 6 }).contains(&sender.len())
+            || sender.len() == 34 && sender.starts_with("MG"))
+}

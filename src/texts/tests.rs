@@ -1,0 +1,107 @@
+use serde_json::{Value, json};
+
+use super::*;
+
+const STYLE: &str = r#"
+[all]
+sender = "+1 (202) 555-0100"
+
+[chains.bistro]
+table_ready = "Hi {{ guest }}, {{ table }} is yours until {{ time_12h }}."
+
+[restaurants."bistro/paris"]
+language = "fr"
+sender = "Bistro"
+"#;
+
+fn compose(texts: &Texts, fields: Value) -> Text {
+    let mut all = json!({"notification_id": "a", "kind": "table_ready", "phone": "+12025550143",
+        "expires_at": "2027-07-05T18:57:40Z"});
+    all.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    texts.compose(&serde_json::from_value(all).unwrap()).unwrap()
+}
+
+fn words(fields: Value) -> String {
+    compose(&Texts::default(), fields).body
+}
+
+#[test]
+fn a_table_ready_text_gives_the_local_time() {
+    let text = words(json!({"table_id": "T8", "venue_name": " Bistro\n\u{1b}Soho", "timezone": "Europe/London"}));
+    assert_eq!(text, "Bistro Soho: Your table (T8) is ready. We will hold it until 19:57. Ref E6C632");
+}
+
+#[test]
+fn without_a_zone_the_time_is_marked_as_utc() {
+    assert_eq!(words(json!({})), "Your table is ready. We will hold it until 18:57 UTC. Ref E6C632");
+}
+
+#[test]
+fn two_notifications_never_read_the_same() {
+    let withdrawn = |id| words(json!({"notification_id": id, "kind": "offer_withdrawn"}));
+    assert_ne!(withdrawn("a"), withdrawn("b"));
+}
+
+#[test]
+fn every_built_in_text_fits_one_segment_whatever_the_latin_names() {
+    let names = ["W", "[€]", "Crêperie Zoë’s “Œuf” — Łódź… 🍕`", "e\u{301}½"].map(|name| name.repeat(60));
+    for language in ["en", "de", "es", "fr", "it"] {
+        let texts = Texts::parse(&format!("all.language = '{language}'")).unwrap();
+        for (kind, name) in languages::KINDS.iter().flat_map(|kind| names.iter().map(move |name| (kind, name))) {
+            let body = compose(&texts, json!({"kind": kind, "venue_name": name, "table_id": name})).body;
+            let places: Option<usize> = body.chars().map(gsm::places).sum();
+            assert!(places.is_some_and(|places| places <= 160), "{places:?}: {body}");
+        }
+    }
+}
+
+#[test]
+fn names_are_respelled_only_where_a_guest_would_still_know_them() {
+    assert_eq!(gsm::fold("Café Zoë’s 🍕", 40), "Café Zoe's");
+    assert_eq!(gsm::fold("東京 Zoë", 40), "東京 Zoë");
+}
+
+#[test]
+fn the_nearest_section_decides() {
+    let texts = Texts::parse(STYLE).unwrap();
+    let text = |id| {
+        let fields =
+            json!({"restaurant_id": id, "guest_name": "Ana", "table_id": "T8", "timezone": "America/New_York"});
+        let Text { body, sender, .. } = compose(&texts, fields);
+        format!("{}: {body}", sender.unwrap())
+    };
+    assert_eq!(text("bistro/soho"), "+12025550100: Hi Ana, T8 is yours until 2:57 PM. Ref E6C632");
+    assert_eq!(text("bistro/paris"), "Bistro: Votre table (T8) vous attend. Nous la gardons jusqu'à 14:57. Ref E6C632");
+    assert!(text("cantina/1").starts_with("+12025550100: Your table (T8) is ready."));
+}
+
+#[test]
+fn a_guests_name_stays_plain_text() {
+    let fields = json!({"restaurant_id": "bistro/soho", "guest_name": "{{ 7*7 }} <b>&\r\n\u{202e}STOP"});
+    assert!(compose(&Texts::parse(STYLE).unwrap(), fields).body.starts_with("Hi {{ 7*7 }} <b>& STOP, "));
+}
+
+#[test]
+fn a_template_that_fails_for_one_guest_costs_no_text() {
+    let texts = Texts::parse("all.table_ready = '{% if guest == \"Ana\" %}{{ guest + 1 }}{% endif %}Come.'").unwrap();
+    assert!(compose(&texts, json!({"guest_name": "Ben"})).body.starts_with("Come."));
+    assert!(compose(&texts, json!({"guest_name": "Ana"})).body.starts_with("Your table is ready."));
+}
+
+#[test]
+fn a_faulty_file_names_its_fault() {
+    for (toml, fault) in [
+        ("all.language = 'xx'", "expected one of `en`"),
+        ("all.table_redy = 'x'", "unknown field `table_redy`"),
+        ("chains.a.table_ready = '{{ guest'", "syntax error"),
+        ("chains.a.table_ready = '{{ name }}'", "chains.\"a\".table_ready uses name, which is not one of"),
+        ("all.offer_withdrawn = '{{ guest }}'", "gives an empty text"),
+        ("all.offer_withdrawn = 'x{{ guest * 40 }}'", "can give 1601 characters"),
+        ("all.table_ready = '{{ guest | shout }}'", "shout"),
+        ("all.sender = '07700900123'", "with its + and country code"),
+        ("chains.'a/b'.language = 'en'", "goes under [restaurants]"),
+    ] {
+        let why = Texts::parse(toml).err().unwrap();
+        assert!(why.contains(fault), "{why} lacks {fault}");
+    }
+}

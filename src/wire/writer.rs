@@ -1,0 +1,83 @@
+//! Records that were written by somebody else's schema.
+//!
+//! Fields are matched by name, and then read as JSON input is. Avro's own resolution would refuse
+//! what does no harm here, such as another record name, an enum for `type` or a long for an id.
+
+use apache_avro::headers::{HeaderBuilder, RabinFingerprintHeader};
+use apache_avro::reader::datum::GenericDatumReader;
+use apache_avro::types::Value;
+use apache_avro::{AvroResult, Schema, util};
+
+use super::{BadRecord, Cause};
+
+/// What one record may unpack to. A few bytes can claim any number of items, at any depth.
+const MAX_DECODED_BYTES: usize = 16 << 20;
+const MAX_DEPTH: usize = 32;
+
+/// What a registry says of a schema.
+pub enum Writer {
+    Avro(Box<AvroWriter>),
+    Json,
+    /// With the reason.
+    Unusable(String),
+}
+
+pub struct AvroWriter {
+    /// Its single-object header, which shows whether it is one of ours.
+    pub(super) header: Option<Vec<u8>>,
+    reader: GenericDatumReader<'static>,
+}
+
+impl Writer {
+    /// Each of `references` comes after those that it uses. The schemas are never freed.
+    pub fn avro(schema: &str, references: &[String]) -> Self {
+        util::max_allocation_bytes(MAX_DECODED_BYTES);
+        util::max_decode_recursion_depth(MAX_DEPTH);
+        let parse = || -> AvroResult<_> {
+            let (root, mut all) = Schema::parse_str_with_list(schema, references)?;
+            all.push(root);
+            let all: &'static [Schema] = all.leak();
+            let root = &all[all.len() - 1];
+            let reader = GenericDatumReader::builder(root).writer_schemata(all.iter().collect())?.build()?;
+            // A fingerprint says nothing of logical types, and they can change what a number means.
+            let is_plain = references.is_empty() && !schema.contains("logicalType");
+            Ok(AvroWriter {
+                header: is_plain.then(|| RabinFingerprintHeader::from_schema(root).build_header()),
+                reader,
+            })
+        };
+        match parse() {
+            Ok(writer) => Self::Avro(Box::new(writer)),
+            Err(error) => Self::Unusable(format!("is not valid Avro: {error}")),
+        }
+    }
+}
+
+impl AvroWriter {
+    /// The record's fields that are among `wanted`.
+    pub(super) fn read(&self, mut datum: &[u8], wanted: &[String]) -> Result<serde_json::Value, BadRecord> {
+        let record = self.reader.read_value(&mut datum).ok().filter(|_| datum.is_empty());
+        let fields = match record.map(branch) {
+            Some(Value::Record(fields)) => fields,
+            Some(_) => return Err(Cause::InvalidAvro.because("the value is not an Avro record")),
+            None => return Err(Cause::InvalidAvro.because("the Avro record does not match the schema that it names")),
+        };
+        let to_json = |(name, value): (String, Value)| {
+            let value = match branch(value) {
+                Value::TimestampMicros(micros) => Value::Long(micros / 1_000),
+                Value::TimestampNanos(nanos) => Value::Long(nanos / 1_000_000),
+                Value::LocalTimestampMillis(_) | Value::LocalTimestampMicros(_) | Value::LocalTimestampNanos(_) => {
+                    return Err(Cause::InvalidField.because(format!("{name} is a local time, which has no offset")));
+                }
+                other => other,
+            };
+            let json = serde_json::Value::try_from(value);
+            json.map_err(|error| Cause::InvalidField.because(format!("{name}: {error}"))).map(|json| (name, json))
+        };
+        fields.into_iter().filter(|(name, _)| wanted.contains(name)).map(to_json).collect()
+    }
+}
+
+fn branch(value: Value) -> Value {
+    if let Value::Union(_, chosen) = value { *chosen } else { value }
+}

@@ -1,0 +1,91 @@
+//! Clients that others wrote: Confluent's for Python, and kcat.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::harness::*;
+
+fn python(deployment: &Deployment, script: &str, args: &[&str]) -> String {
+    let mut python = Command::new("bash");
+    python.args([in_project("tests/python"), in_project(script)]).args(args).envs(deployment.variables.clone());
+    output_of(python.env("MAITRED_BROKERS", &deployment.brokers).env("MAITRED_TOPIC_PREFIX", deployment.topic("")))
+}
+
+fn kcat(deployment: &Deployment, topic: &str) -> Command {
+    let mut kcat = Command::new("kcat");
+    kcat.args(["-q", "-b", &deployment.brokers, "-t", &deployment.topic(topic)]);
+    kcat
+}
+
+#[test]
+fn the_example_producer_gets_a_guest_a_text_and_python_reads_the_outcomes() {
+    let registry = Registry::start();
+    // With seven partitions, the two partitioners disagree on the example's restaurant.
+    let deployment = registry.deployment(7);
+    let (_worker, sender) = (deployment.worker("a", &[]), deployment.sender(&[]));
+    python(&deployment, "examples/producer.py", &[]);
+    wait_until("the text", || sender.printed().starts_with("text to +4********123: Bistro Soho: Your table (T1)"));
+
+    let read = |topic, args: &[&str]| {
+        json_lines(&python(&deployment, "tests/confluent.py", &[&["read", &deployment.topic(topic)], args].concat()))
+    };
+    let released = in_project("tests/released/1/schemas/restaurant-outcome.avsc");
+    let outcomes = read("restaurant-outcomes", &["3", released.to_str().unwrap()]);
+    assert_eq!(story(&outcomes), ["configured", "queued p1", "offered p1 T1"]);
+    assert_eq!(read("notifications", &["1"])[0]["expires_at"], outcomes[2]["expires_at"]);
+    deployment.audit();
+}
+
+#[test]
+fn python_writes_by_older_and_newer_schemas_in_both_framings() {
+    let registry = Registry::start();
+    let deployment = registry.deployment(2);
+    let _worker = deployment.worker("a", &[]);
+    let mut newer: Value = serde_json::from_str(include_str!("../../schemas/restaurant-event.avsc")).unwrap();
+    let fields = newer["fields"].as_array_mut().unwrap();
+    fields.insert(2, json!({"name": "till", "type": {"type": "map", "values": "double"}, "default": {"v": 1.5}}));
+    fields.iter_mut().find(|field| field["name"] == "size").unwrap()["type"] = json!(["null", "long"]);
+    fs::write(deployment.path("newer.avsc"), newer.to_string()).unwrap();
+
+    let (older, newer) = (in_project("tests/released/1/schemas/restaurant-event.avsc"), deployment.path("newer.avsc"));
+    for (schema, framing, event) in [
+        (&older, "prefix", one_table(300)),
+        (&newer, "header", join("ana")),
+        (&older, "header", join("ben")),
+        (&newer, "prefix", event("cancel", json!({"party_id": "ana"}))),
+    ] {
+        let args =
+            ["write", &deployment.topic("restaurant-events"), schema.to_str().unwrap(), framing, &event.to_string()];
+        python(&deployment, "tests/confluent.py", &args);
+    }
+    assert_eq!(
+        story(&deployment.outcomes(6)),
+        ["configured", "queued ana", "offered ana T1", "queued ben", "cancelled ana T1", "offered ben T1"]
+    );
+    assert_eq!(deployment.tail("restaurant-events")[1]["size"], 2);
+    deployment.audit();
+}
+
+#[test]
+fn kcat_writes_json_as_people_type_it_and_reads_the_outcomes() {
+    let deployment = Deployment::new(7);
+    let _worker = deployment.worker("a", &["--output-format", "json"]);
+    let lines = [
+        "\u{feff}{\"event_id\":1,\"restaurant_id\":12,\"type\":\"configure\",\"phone_region\":\"US\",\"tables\":[{\"id\":7,\"capacity\":4}]}",
+        r#"{"event_id":2,"restaurant_id":"12","type":"join","party_id":3,"size":"4","phone":"(202) 555-0143","at":1804275600000}"#,
+    ];
+    fs::write(deployment.path("typed"), lines.map(|line| format!("12|{line}\r\n")).concat()).unwrap();
+    let mut write = kcat(&deployment, "restaurant-events");
+    write.args(["-P", "-K|", "-X", "partitioner=murmur2_random", "-l"]).arg(deployment.path("typed"));
+    // A header's name need not be text.
+    output_of(write.arg("-H").arg(OsStr::from_bytes(b"\xff\xfe=1")));
+
+    deployment.audit();
+    let outcomes = json_lines(&output_of(kcat(&deployment, "restaurant-outcomes").args(["-C", "-e"])));
+    assert_eq!(story(&outcomes), ["configured", "queued 3", "offered 3 7"]);
+    assert_eq!(deployment.tail("notifications")[0]["phone"], "+12025550143");
+}

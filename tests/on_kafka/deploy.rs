@@ -1,0 +1,207 @@
+//! What is in `deploy/`, and the metrics that it relies on.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::harness::*;
+
+/// Stands for each of Grafana's ranges, and is longer than the test.
+const WINDOW_SECONDS: f64 = 900.0;
+
+/// Every query of a dashboard must give these series, by its panel's title and its legend.
+#[track_caller]
+fn check_dashboard(prometheus: &Prometheus, name: &str, expected: &[(&str, &str, Figure)]) {
+    let file = fs::read_to_string(in_project(&format!("deploy/grafana/dashboards/{name}.json"))).unwrap();
+    let file = file.replace("$chain", "bistro|cantina").replace("$window", "15m").replace("$__rate_interval", "15m");
+    let dashboard: Value = serde_json::from_str(&file).unwrap();
+    let panels = dashboard["panels"].as_array().unwrap();
+    assert!(expected.iter().all(|(title, ..)| panels.iter().any(|panel| panel["title"] == *title)));
+    for panel in panels {
+        let wanted = Vec::from_iter(expected.iter().filter(|(title, ..)| panel["title"] == *title));
+        assert!(!wanted.is_empty(), "nothing is expected of {}", panel["title"]);
+        let mut last = BTreeMap::new();
+        wait_until(&format!("{} to show {wanted:?}", panel["title"]), || {
+            let ask = |target: &Value| {
+                prometheus.query(target["expr"].as_str().unwrap(), target["legendFormat"].as_str().unwrap())
+            };
+            let shown: BTreeMap<_, _> = panel["targets"].as_array().unwrap().iter().flat_map(ask).collect();
+            if std::mem::replace(&mut last, shown.clone()) != shown {
+                println!("{}: {shown:?}", panel["title"]);
+            }
+            wanted.iter().all(|(_, name, figure)| shown.get(*name).is_some_and(|value| figure.allows(*value)))
+                && shown.iter().all(|(name, value)| *value == 0.0 || wanted.iter().any(|(_, known, _)| known == name))
+        });
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Figure {
+    /// Prometheus extrapolates, so within a twentieth.
+    About(f64),
+    Between(f64, f64),
+}
+
+impl Figure {
+    fn allows(self, value: f64) -> bool {
+        match self {
+            Self::About(figure) => (value - figure).abs() <= figure / 20.0,
+            Self::Between(least, most) => (least..=most).contains(&value),
+        }
+    }
+}
+
+#[test]
+fn every_panel_shows_what_happened() {
+    use Figure::{About, Between};
+    let mut answers = [Answer::Refuse(503, 20503)].into_iter();
+    let (deployment, provider) =
+        (Deployment::new(1), Provider::start(move |_| answers.next().unwrap_or(Answer::Accept)));
+    let (worker, sender) = (deployment.worker("a", &[]).ready(), provider.as_webhook(&deployment, &[]).ready());
+    let prometheus = Prometheus::scraping(&[("processor", &worker), ("sms", &sender)]);
+
+    let opened_at = jiff::Timestamp::now().as_millisecond() - 3_600_000;
+    let at = |second: i64, id: &str, kind: &str, mut fields: Value| {
+        fields["restaurant_id"] = id.into();
+        deployment.produce_at(opened_at + second * 1000, id, event(kind, fields).to_string().as_bytes());
+    };
+    deployment.backdating(|| {
+        let tables = json!([{"id": "T1", "capacity": 4}, {"id": "T2", "capacity": 6}]);
+        at(0, "bistro/soho", "configure", json!({"tables": tables, "mode": "observe"}));
+        at(0, "cantina/1", "configure", json!({"tables": [{"id": "T1", "capacity": 2}], "hold_seconds": 3}));
+        at(0, "hidden/1", "configure", json!({"tables": tables}));
+        at(0, "bistro/soho", "cancel", json!({"party_id": "nobody"}));
+        wait_until("the first scrapes", || {
+            prometheus.query("maitred_refusals_total or maitred_texts_total", "{{job}}").len() == 2
+        });
+
+        for (party, size) in [("ana", 2), ("ben", 3), ("cy", 2), ("dee", 2), ("eve", 2), ("flo", 2)] {
+            at(0, "bistro/soho", "join", json!({"party_id": party, "size": size}));
+        }
+        at(400, "bistro/soho", "seat", json!({"party_id": "ana", "table_id": "T1"}));
+        at(1000, "bistro/soho", "seat", json!({"party_id": "ben", "table_id": "T2"}));
+        (0..3).for_each(|_| at(1000, "bistro/soho", "cancel", json!({"party_id": "cy"})));
+        at(1000, "cantina/1", "join", json!({"party_id": "gus", "size": 2, "phone": "+12025550143"}));
+        at(1000, "cantina/1", "dance", json!({}));
+    });
+
+    // A quantile is interpolated in its bucket: ana's is 300 to 600, ben's 900 to 1200, and gus's 0 to 10.
+    check_dashboard(
+        &prometheus,
+        "guests",
+        &[
+            ("Parties in line", "parties", About(3.0)),
+            ("Restaurants", "live", About(1.0)),
+            ("Restaurants", "observing", About(1.0)),
+            ("Parties seated", "bistro", About(2.0)),
+            ("Median wait by chain", "bistro", About(600.0)),
+            ("Median wait by chain", "cantina", About(5.0)),
+            ("90th percentile wait by chain", "bistro", About(1140.0)),
+            ("90th percentile wait by chain", "cantina", About(9.0)),
+            ("Median wait by party size", "1-2", About(10.0)),
+            ("Median wait by party size", "3-4", About(1050.0)),
+            ("90th percentile wait by party size", "1-2", About(540.0)),
+            ("90th percentile wait by party size", "3-4", About(1170.0)),
+            ("Longest lines now", "bistro/soho", About(3.0)),
+            ("Seats in use", "bistro", About(0.5)),
+            ("Walk-aways, of parties that joined", "bistro", About(1.0 / 6.0)),
+            ("No-shows, of offers", "cantina", About(1.0)),
+        ],
+    );
+    let (rate, texts) = (|count: f64| About(count / WINDOW_SECONDS), r#"maitred_texts_total{result="sent"}"#);
+    assert_eq!(sender.metric(texts), 1.0);
+    check_dashboard(
+        &prometheus,
+        "pipeline",
+        &[
+            ("Events", "committed", rate(worker.metric("maitred_input_records_total") - 4.0)),
+            ("Events", "refused", rate(2.0)),
+            ("Events", "repeats", About(0.0)),
+            ("Lag", "processor", About(0.0)),
+            ("Lag", "sms", About(0.0)),
+            ("Partitions", "live", About(1.0)),
+            ("Commit time", "median", Between(0.0001, 5.0)),
+            ("Commit time", "99th percentile", Between(0.0001, 5.0)),
+            ("Trouble", "failed commits", About(0.0)),
+            ("Trouble", "awaited schemas", About(0.0)),
+            ("Dead letters", "unknown_type", rate(1.0)),
+            ("Texts", "sent", rate(1.0)),
+            ("Texts", "retried", rate(1.0)),
+            ("Provider's answer time", "99th percentile", Between(0.0001, 5.0)),
+        ],
+    );
+    wait_until("one alert", || prometheus.query("ALERTS", "{{alertname}}").keys().eq(["MaitredDeadLetters"]));
+}
+
+#[test]
+fn an_sms_outage_raises_its_alert() {
+    let (deployment, provider) = (Deployment::new(1), Provider::start(|_| Answer::Refuse(503, 20503)));
+    let (worker, sender) = (deployment.worker("a", &[]).ready(), provider.as_webhook(&deployment, &[]).ready());
+    let prometheus = Prometheus::scraping(&[("processor", &worker), ("sms", &sender)]);
+    let _load = Load::at_rate(&deployment, 20, 3);
+    wait_until("the alert", || prometheus.query("ALERTS", "{{alertname}}").contains_key("MaitredSmsOutage"));
+}
+
+#[test]
+fn series_are_bounded_and_a_partitions_gauges_go_with_it() {
+    let deployment = Deployment::new(2);
+    let first = deployment.worker("a", &[]).ready();
+    let lines =
+        |worker: &Process, start: &str| worker.get("/metrics").lines().filter(|it| it.starts_with(start)).count();
+    let restaurant = |id: String| {
+        [one_table(3600), join("ana"), join("ben")].map(|mut event| {
+            event["restaurant_id"] = id.as_str().into();
+            event
+        })
+    };
+    deployment.send(&restaurant("\"odd\\\"\n}/1".into()));
+    first.await_metric(r#"maitred_waiting_parties{chain="\"odd\\\"\n}"}"#, 1);
+    deployment.send(&Vec::from_iter((1..10_000).flat_map(|number| restaurant(format!("{number}/1")))));
+    first.await_metric("maitred_waiting_parties", 10_000);
+    assert_eq!((lines(&first, "maitred_waiting_parties"), lines(&first, "maitred_longest_lines")), (201, 10));
+    assert!(lines(&first, "maitred_") < 15_000);
+
+    let others = ["b", "c"].map(|name| deployment.worker(name, &[]));
+    let all = [&first, &others[0], &others[1]];
+    wait_until("the gauges to move with the partitions", || {
+        let mut shares =
+            all.map(|worker| (worker.metric("maitred_waiting_parties") as u32, lines(worker, "maitred_tables")));
+        shares.sort_unstable();
+        shares[0] == (0, 0) && shares[1].0 > 0 && shares[1].0 + shares[2].0 == 10_000
+    });
+}
+
+#[test]
+fn each_alert_passes_its_unit_test_and_has_a_runbook_entry() {
+    let promtool = |args: [&str; 3]| output_of(Command::new("promtool").args(args).current_dir(in_project("deploy")));
+    promtool(["check", "config", "prometheus.yml"]);
+    promtool(["test", "rules", "alerts.test.yml"]);
+    let [rules, tests, runbook] = ["deploy/alerts.yml", "deploy/alerts.test.yml", "docs/runbook.md"]
+        .map(|path| fs::read_to_string(in_project(path)).unwrap());
+    let alerts = Vec::from_iter(rules.lines().filter_map(|line| line.trim().strip_prefix("- alert: ")));
+    assert!(!alerts.is_empty());
+    for alert in alerts {
+        assert!(
+            tests.contains(&format!("alertname: {alert}")) && runbook.contains(&format!("## {alert}\n")),
+            "{alert}"
+        );
+    }
+}
+
+#[test]
+fn the_kubernetes_manifests_build_and_name_only_flags_that_exist() {
+    let built = output_of(Command::new("kubectl").arg("kustomize").arg(in_project("deploy/kubernetes")));
+    let help = ["setup", "process", "sms"]
+        .map(|name| output_of(Command::new(env!("CARGO_BIN_EXE_maitred")).args([name, "--help"])))
+        .concat();
+    let variables = Vec::from_iter(built.split([' ', ':', '\n']).filter(|word| word.starts_with("MAITRED_")));
+    assert!(!variables.is_empty() && variables.iter().all(|variable| help.contains(variable)), "{variables:?}");
+    for workload in built.split("\n---\n").filter(|object| object.contains("containers:")) {
+        let needs = ["runAsNonRoot: true", "limits:", "image: maitred:", "name: maitred-settings-"];
+        assert!(needs.iter().all(|need| workload.contains(need)), "{workload}");
+        assert!(workload.contains("kind: Job") || workload.contains("/readyz") && workload.contains("/healthz"));
+    }
+    assert!(built.contains("kind: StatefulSet") && built.contains("volumeClaimTemplates"));
+}

@@ -1,0 +1,144 @@
+//! The commands for whoever is on call.
+
+use std::fs;
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use crate::harness::*;
+
+fn at(restaurant_id: &str, mut event: Value) -> Value {
+    event["restaurant_id"] = restaurant_id.into();
+    event
+}
+
+#[test]
+fn a_paused_chain_keeps_its_holds_over_a_restart_and_no_other_chain_stops() {
+    let deployment = Deployment::new(3);
+    let ids = ["bistro/soho", "bistro/paris", "bistros/1"];
+    let mut worker = deployment.worker("a", &[]);
+    deployment.send(&ids.map(|id| at(id, one_table(3))));
+    deployment.await_caught_up();
+    worker.stop();
+    deployment.send(&ids.map(|id| [at(id, join("ana")), at(id, join("ben"))]).concat());
+    assert!(deployment.output(&["pause", "bistro"]).starts_with("sent pause to 2 restaurants"));
+    assert!(deployment.refusal(&["pause", "bistr"]).contains("no restaurant has the chain"));
+
+    let mut worker = deployment.worker("a", &[]);
+    worker.await_metric(r#"maitred_expiries_total{chain="bistros"}"#, 2);
+    worker.kill();
+    let worker = deployment.worker("empty", &[]).ready();
+    worker.await_metric(r#"maitred_restaurants{chain="bistro",state="paused"}"#, 2);
+    let resumed_at = Timestamp::now();
+    deployment.output(&["resume", "bistro"]);
+    worker.await_metric(r#"maitred_expiries_total{chain="bistro"}"#, 4);
+
+    let in_soho = |topic| Vec::from_iter(deployment.tail(topic).into_iter().filter(|it| it["restaurant_id"] == ids[0]));
+    let outcomes = in_soho("restaurant-outcomes");
+    assert_eq!(story(&outcomes[3..8]), ["queued ben", "paused", "resumed", "extended ana T1", "expired ana T1"]);
+    assert!(time_of(&outcomes[7]["at"]) >= resumed_at + SignedDuration::from_secs(2));
+    assert_eq!(in_soho("notifications")[1]["kind"], "table_still_held");
+    deployment.audit();
+}
+
+#[test]
+fn a_restaurant_with_a_long_line_is_removed_whole() {
+    const PARTIES: usize = 12_000;
+    let deployment = Deployment::new(1);
+    deployment.send(&Vec::from_iter([one_table(3600)].into_iter().chain((0..PARTIES).map(|n| join(&n.to_string())))));
+    let mut worker = deployment.worker("a", &[]);
+    worker.await_metric(r#"maitred_longest_lines{chain="bistro",restaurant="bistro/soho"}"#, (PARTIES - 1) as f64);
+    deployment.output(&["remove", "bistro/soho"]);
+    deployment.send(&[join("late")]);
+
+    let outcomes = deployment.outcomes(2 * PARTIES + 4);
+    assert_eq!(outcomes.iter().filter(|outcome| outcome["code"] == "removed").count(), PARTIES);
+    assert_eq!(outcomes.last().unwrap()["code"], "unknown_restaurant");
+    for gauge in ["maitred_longest_lines", "maitred_waiting_parties", "maitred_tables", "maitred_restaurants"] {
+        worker.await_metric(gauge, 0);
+    }
+    assert!(deployment.refusal(&["remove", "bistro/soho"]).contains("no restaurant has the id"));
+    worker.stop();
+
+    let _worker = deployment.worker("empty", &[]);
+    deployment.send(&[one_table(3600), join("0")]);
+    assert_eq!(
+        story(&deployment.outcomes(outcomes.len() + 3)[outcomes.len()..]),
+        ["configured", "queued 0", "offered 0 T1"]
+    );
+    deployment.audit();
+}
+
+#[test]
+fn chosen_dead_letters_are_sent_again_to_the_right_partition() {
+    let (deployment, provider) = (Deployment::new(2), Provider::start(|_| Answer::Refuse(400, 21211)));
+    let _worker = deployment.worker("a", &[]);
+    deployment.send(&[one_table(3600)]);
+    for (key, value) in
+        [("bistro/soho", join("ana").to_string()), ("\u{1b}[2J", join("ben").to_string()), ("", "junk".into())]
+    {
+        deployment.produce("restaurant-events", Some(1), Some(key), Some(value.as_bytes()));
+    }
+    deployment.await_caught_up();
+    let list = deployment.output(&["dead-letters"]);
+    let rows = Vec::from_iter(list.lines().skip(1).map(|row| Vec::from_iter(row.split_whitespace())));
+    assert_eq!([rows[0][2], rows[1][2], rows[2][2], rows[3][0]], ["wrong_partition", "wrong_key", "invalid_json", "3"]);
+    assert!(!list.contains('\u{1b}') && !list.contains("5550143"), "{list}");
+
+    assert!(deployment.refusal(&["dead-letters", "--resend"]).contains("needs a choice"));
+    assert!(deployment.refusal(&["dead-letters", "--resend", "1:99"]).contains("there is no dead letter 1:99"));
+    assert!(deployment.refusal(&["dead-letters", "--resend", rows[2][0]]).contains("not a JSON object"));
+    for _ in 0..2 {
+        deployment.output(&["dead-letters", "--resend", "--cause", "wrong_partition"]);
+    }
+    deployment.output(&["dead-letters", "--resend", rows[1][0]]);
+    assert_eq!(story(&deployment.outcomes(4)), ["configured", "queued ana", "offered ana T1", "queued ben"]);
+
+    let sender = provider.as_webhook(&deployment, &[]);
+    sender.await_metric("maitred_dead_letters_total", 1);
+    provider.answer(|_| Answer::Accept);
+    assert!(deployment.output(&["dead-letters", "--resend", "--cause", "text_refused"]).contains("1 text"));
+    assert!(provider.delivered(1)[0].body.starts_with("Your table (T1) is ready."));
+    deployment.audit();
+}
+
+#[test]
+fn a_stopped_deployment_moves_to_more_partitions_with_its_state() {
+    let (old, new) = (Deployment::new(2), Deployment::without_topics(&Broker::shared(), 5));
+    let evening =
+        old.output(&["generate", "--no-deadlines", "--restaurants", "30", "--tables", "5", "--events", "6000"]);
+    fs::write(old.path("evening"), &evening).unwrap();
+    let (events, prefix) = (json_lines(&evening), new.topic(""));
+    let repartition = ["repartition", "--to-prefix", &prefix, "--partitions", "5"];
+
+    old.send(&events[..2900]);
+    let mut worker = old.worker("a", &[]).ready();
+    old.await_caught_up();
+    assert!(old.refusal(&repartition).contains("workers are still running"));
+    worker.stop();
+    old.send(&events[2900..3000]);
+    assert!(old.refusal(&repartition).contains("100 events yet to be processed"));
+    let mut worker = old.worker("a", &[]);
+    old.audit();
+    worker.stop();
+    assert!(old.output(&repartition).contains("some texts are yet to be sent"));
+    assert!(old.refusal(&repartition).contains("is not empty"));
+    old.worker("a", &[]).fails_saying(&["its state has been moved", &prefix]);
+
+    // The first thousand of these are repeats, which only the moved state can know.
+    new.send(&events[2000..]);
+    let _workers = ["a", "b"].map(|name| new.worker(name, &[]));
+    new.audit();
+    let both = [&old, &new].map(|deployment| deployment.output(&["tail", "restaurant-outcomes"])).concat();
+    assert!(by_restaurant(&both) == by_restaurant(&old.output(&["replay", old.path("evening").to_str().unwrap()])));
+}
+
+#[test]
+fn an_input_that_gained_partitions_is_rescued_by_a_move() {
+    let (old, new) = (crate::topics::with_history(), Deployment::without_topics(&Broker::shared(), 4));
+    crate::topics::add_partition(&old, "restaurant-events");
+    old.output(&["repartition", "--to-prefix", &new.topic(""), "--partitions", "4"]);
+    let _worker = new.worker("a", &[]);
+    new.send(&[event("cancel", json!({"party_id": "ana"}))]);
+    assert_eq!(story(&new.outcomes(2)), ["cancelled ana T1", "offered ben T1"]);
+}

@@ -1,0 +1,80 @@
+//! A guest's name and phone go away, and the guests who are still there stay.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::harness::*;
+
+fn has(path: &Path, words: &str) -> bool {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flatten().any(|entry| has(&entry.path(), words)),
+        Err(_) => memchr::memmem::find(&fs::read(path).unwrap_or_default(), words.as_bytes()).is_some(),
+    }
+}
+
+#[test]
+fn a_guest_who_has_left_is_in_no_file_and_on_no_topic() {
+    let deployment = Deployment::new(1);
+    let quickly = ["--scrub-seconds", "1", "--snapshot-seconds", "0"];
+    let mut worker = deployment.worker("a", &quickly[2..]);
+    let ana = event("join", json!({"party_id": "p1", "size": 2, "name": "Anastasia", "phone": "+447700900123"}));
+    deployment.send(&[one_table(3600), ana.clone(), join("ben")]);
+    deployment.produce("restaurant-events", Some(0), None, Some(ana.to_string().as_bytes()));
+    wait_until("the guest to be stored", || has(&deployment.path("a"), "Anastasia"));
+    deployment.send(&[event("cancel", json!({"party_id": "p1"}))]);
+    deployment.audit();
+    worker.stop();
+
+    let places = || {
+        let topics = ["restaurant-events", "restaurant-outcomes", "restaurant-state", "notifications", "dead-letters"];
+        let mut places = Vec::from_iter(topics.into_iter().filter(|topic| {
+            let records = deployment.output(&["tail", topic]);
+            records.contains("Anastasia") || records.contains("900123")
+        }));
+        places.extend(["Anastasia", "900123"].iter().any(|words| has(&deployment.path("a"), words)).then_some("disk"));
+        places
+    };
+    assert_eq!(places(), ["restaurant-events", "restaurant-state", "notifications", "dead-letters", "disk"]);
+    assert_eq!(deployment.output(&["setup", "--retention-seconds", "7"]).matches("updated").count(), 5);
+    let mut worker = deployment.worker("a", &quickly);
+    wait_until("the guest to be forgotten", || places().is_empty());
+    worker.kill();
+
+    deployment.output(&["setup", "--retention-seconds", "3600"]);
+    let worker = deployment.worker("a", &[]).ready();
+    assert_eq!(worker.metric(r#"maitred_restores_total{base="store"}"#), 1.0);
+    deployment.send(&[event("seat", json!({"party_id": "ben"}))]);
+    worker.await_metric("maitred_seatings_total", 1);
+}
+
+#[test]
+fn a_visit_that_nobody_ends_is_ended_with_no_further_input() {
+    let deployment = Deployment::new(1);
+    let three_days_ago = jiff::Timestamp::now().as_millisecond() - 3 * 86_400_000;
+    deployment.backdating(|| {
+        for event in [one_table(300), event("seat", json!({"party_id": "ana", "table_id": "T1", "size": 2}))] {
+            deployment.produce_at(three_days_ago, "bistro/soho", event.to_string().as_bytes());
+        }
+    });
+    let worker = deployment.worker("a", &[]);
+    let last = &deployment.outcomes(3)[2];
+    assert_eq!((story([last]), &last["code"]), (vec!["finished ana T1".into()], &json!("abandoned")));
+    worker.await_metric("maitred_abandoned_visits_total", 1);
+    deployment.audit();
+}
+
+#[test]
+fn scrubs_under_load_and_kills_lose_nothing() {
+    let deployment = Deployment::new(4);
+    let (load, args) = (Load::start(&deployment), ["--scrub-seconds", "1", "--snapshot-seconds", "0"]);
+    for _ in 0..3 {
+        let worker = deployment.worker("a", &args).ready();
+        worker.await_log("scrubbed the state directory");
+        deployment.await_progress();
+        assert!(!worker.log().contains("the whole changelog will be read"));
+    }
+    let _worker = deployment.worker("a", &args);
+    load.verify();
+}

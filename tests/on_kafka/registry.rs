@@ -1,0 +1,104 @@
+//! A Schema Registry that has other people's schemas, lacks some, or is down.
+
+use serde_json::{Value, json};
+
+use crate::harness::*;
+
+fn produce(deployment: &Deployment, framing: &[u8], datum: &[u8]) {
+    deployment.produce("restaurant-events", None, Some("bistro/soho"), Some(&[framing, datum].concat()));
+}
+
+fn as_json_schema(registry: &Registry) -> Vec<u8> {
+    registry.register("theirs", json!({"schemaType": "JSON", "schema": "{}"}))
+}
+
+#[test]
+fn a_registry_that_is_down_pauses_one_partition_and_loses_nothing() {
+    for status in [503, 401, 404] {
+        let registry = Registry::start();
+        let deployment = registry.deployment(2);
+        let mut worker = deployment.worker("a", &["--log-level", "trace"]).ready();
+        deployment.publish("restaurant-events", &one_table(300));
+        registry.fail_with(Some(status));
+        produce(&deployment, &as_json_schema(&registry), join("ana").to_string().as_bytes());
+        deployment.publish("restaurant-events", &join("ben"));
+        worker.await_log("records are waiting for their schema");
+        worker.await_metric("maitred_awaited_schemas", 1);
+
+        // With murmur2, bistro/soho is on the first partition.
+        deployment.produce("restaurant-events", Some(1), None, Some(b"junk"));
+        worker.await_metric("maitred_dead_letters_total", 1);
+        assert_eq!(worker.metric("maitred_input_records_total"), 2.0);
+
+        registry.fail_with(None);
+        assert_eq!(story(&deployment.outcomes(4)), ["configured", "queued ana", "offered ana T1", "queued ben"]);
+        worker.await_metric("maitred_awaited_schemas", 0);
+        deployment.audit();
+        worker.stop();
+        assert!(!worker.log().contains("hunter2"));
+    }
+}
+
+#[test]
+fn both_services_wait_out_an_outage_at_their_start() {
+    let registry = Registry::start();
+    let deployment = registry.deployment(1);
+    deployment.send(&[one_table(300), join("ana")]);
+    registry.fail_with(Some(503));
+    let mut worker = deployment.worker("a", &[]);
+    worker.await_log("cannot start yet");
+    registry.fail_with(None);
+    deployment.await_caught_up();
+    worker.stop();
+
+    registry.fail_with(Some(503));
+    let sender = deployment.sender(&[]);
+    sender.await_log("records are waiting for their schema");
+    registry.fail_with(None);
+    sender.await_metric(r#"maitred_texts_total{result="sent"}"#, 1);
+    assert!(deployment.tail("dead-letters").is_empty());
+}
+
+#[test]
+fn references_are_followed_and_a_schema_that_cannot_be_used_is_a_dead_letter() {
+    let registry = Registry::start();
+    let deployment = registry.deployment(1);
+    deployment.send(&[one_table(300)]);
+    let kind = json!({"type": "enum", "name": "pos.Kind", "symbols": ["cancel", "join"]});
+    registry.register("kind", json!({"schema": kind.to_string()}));
+    let fields = [
+        ("type", "pos.Kind"),
+        ("event_id", "long"),
+        ("restaurant_id", "string"),
+        ("party_id", "long"),
+        ("size", "int"),
+    ];
+    let theirs = json!({"type": "record", "name": "pos.Event", "fields": fields.map(|(name, kind)| json!({"name": name, "type": kind}))});
+    let references = json!([{"name": "pos.Kind", "subject": "kind", "version": 1}]);
+
+    let datum = b"\x02\x02\x16bistro/soho\x0e\x04";
+    produce(&deployment, &[0, 0, 0, 0, 9], datum);
+    produce(&deployment, &registry.register("proto", json!({"schemaType": "PROTOBUF", "schema": "message"})), datum);
+    produce(
+        &deployment,
+        &registry.register("pos", json!({"schema": theirs.to_string(), "references": references})),
+        datum,
+    );
+
+    let _worker = deployment.worker("a", &[]);
+    assert_eq!(story(&deployment.outcomes(3)), ["configured", "queued 7", "offered 7 T1"]);
+    let details: Vec<Value> = deployment.tail("dead-letters").iter().map(|letter| letter["detail"].clone()).collect();
+    assert!(details[0].to_string().contains("schema 9 is not in the Schema Registry"), "{details:?}");
+    assert!(details[1].to_string().contains("is PROTOBUF"), "{details:?}");
+    deployment.audit();
+}
+
+#[test]
+fn a_wrong_password_or_a_missing_setup_is_named() {
+    let registry = Registry::start();
+    let (registered, mut other) = (registry.deployment(1), Deployment::new(1));
+    let refusal = registered.refusal(&["setup", "--schema-registry-auth", "chain:hunter3"]);
+    assert!(refusal.contains("401") && refusal.contains("--schema-registry-auth") && !refusal.contains("hunter"));
+    other.variables = registered.variables.clone();
+    other.worker("a", &[]).fails_saying(&["lacks this release's schema", "maitred setup"]);
+}

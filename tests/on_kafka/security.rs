@@ -1,0 +1,79 @@
+//! TLS, SASL, and the ACLs that the manual lists.
+
+use std::fs;
+use std::process::Command;
+
+use crate::harness::*;
+
+/// Each row of the manual's table is a user, a kind of resource, a name after the prefix, and operations.
+fn grant_as_documented(broker: &Broker, deployment: &Deployment) {
+    let (_, table) = include_str!("../../docs/security.md").split_once("| User | Resource |").unwrap();
+    for row in table.lines().skip(2).take_while(|line| line.starts_with('|')) {
+        let cells = Vec::from_iter(row.split('|').map(|cell| cell.trim().trim_matches('`')));
+        let [_, user, resource, name, operations, _] = cells[..] else { panic!("{row}") };
+        let mut grant = Command::new("bash");
+        grant.arg(in_project("tests/broker")).args(["acls", "--bootstrap-server", &broker.address, "--add"]);
+        grant.args(["--allow-principal", &format!("User:{user}"), &format!("--{resource}")]);
+        grant.arg(name.replace("maitred.", &deployment.topic("")).trim_end_matches('*'));
+        grant.args(["--resource-pattern-type", if name.ends_with('*') { "prefixed" } else { "literal" }]);
+        output_of(grant.args(operations.split(", ").flat_map(|operation| ["--operation", operation])));
+    }
+}
+
+#[test]
+fn everything_runs_over_tls_and_sasl_with_the_documented_acls() {
+    let broker =
+        Broker::with(&[("MAITRED_TEST_BROKER_KIND", "kafka"), ("BROKER_USERS", "operator processor sms chain")]);
+    let mut deployment = Deployment::without_topics(&broker.address, 2);
+    grant_as_documented(&broker, &deployment);
+    let port: u16 = broker.address.rsplit(':').next().unwrap().parse().unwrap();
+    deployment.variables = vec![("MAITRED_BROKERS", format!("127.0.0.1:{}", port + 2))];
+    let sign_in = |deployment: &mut Deployment, user: &str, mechanism: &str| {
+        let (file, authority) = (deployment.path(user), broker.path("ca.pem"));
+        let lines = format!(
+            "security.protocol=SASL_SSL\nsasl.mechanism={mechanism}\nsasl.username={user}\nssl.ca.location={}\ndebug=all",
+            authority.display()
+        );
+        fs::write(&file, lines).unwrap();
+        deployment.variables.push(("MAITRED_KAFKA_CONFIG", file.display().to_string()));
+        deployment.variables.push(("MAITRED_KAFKA_CONFIG_SASL_PASSWORD", format!("{user}-hunter2\n")));
+    };
+
+    sign_in(&mut deployment, "operator", "SCRAM-SHA-512");
+    deployment.output(&["setup", "--partitions", "2", "--replication-factor", "1"]);
+    assert!(deployment.output(&["setup", "--retention-seconds", "86400"]).contains("updated"));
+    sign_in(&mut deployment, "processor", "SCRAM-SHA-512");
+    let mut worker = deployment.worker("a", &["--log-level", "trace"]).ready();
+    sign_in(&mut deployment, "sms", "PLAIN");
+    let mut sender = deployment.sender(&["--log-level", "trace"]).ready();
+    deployment.worker("b", &[]).fails_saying(&["restaurant-events", "authorization failed"]);
+    sign_in(&mut deployment, "chain", "SCRAM-SHA-512");
+    deployment.send(&[one_table(300), join("ana")]);
+    deployment.produce("notifications", None, None, Some(b"{}"));
+    sender.await_metric(r#"maitred_texts_total{result="sent"}"#, 1);
+    sender.await_metric("maitred_dead_letters_total", 1);
+
+    sign_in(&mut deployment, "operator", "SCRAM-SHA-512");
+    deployment.output(&["pause", "bistro"]);
+    assert_eq!(story(&deployment.outcomes(4)), ["configured", "queued ana", "offered ana T1", "paused"]);
+    assert!(deployment.output(&["dead-letters"]).ends_with("1 dead letter\n"));
+    assert!(String::from_utf8(deployment.run(&["audit"]).stdout).unwrap().contains("inputs: 3, outcomes: 4"));
+    for service in [&mut worker, &mut sender] {
+        service.stop();
+        let log = service.log();
+        assert!(log.contains("SASL") && !log.contains("hunter2") && !log.contains("5550143"));
+    }
+
+    std::thread::scope(|scope| {
+        for (variable, value, fault) in [
+            ("MAITRED_KAFKA_CONFIG_SASL_PASSWORD", "hunter3", "invalid credentials"),
+            ("MAITRED_KAFKA_CONFIG_SSL_CA_LOCATION", "probe", "certificate verify failed"),
+        ] {
+            let mut setup = deployment.command(&["setup"]);
+            scope.spawn(move || {
+                let refusal = refusal_of(setup.env(variable, value));
+                assert!(refusal.contains(fault) && !refusal.contains("hunter"), "{refusal}");
+            });
+        }
+    });
+}
