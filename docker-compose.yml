@@ -59,6 +59,15 @@ services:
     <<: *service
     command: [sms]
 
+  box-office:
+    <<: *service
+    command: [process, cinemas]
+    volumes: ["cinema-state:/var/lib/maitred"]
+
+  payments:
+    <<: *service
+    command: [payments, --payment-provider, test]
+
   prometheus:
     image: prom/prometheus:v3.14.0
     ports: ["127.0.0.1:9090:9090"]
@@ -80,3 +89,4 @@ services:
 volumes:
   redpanda:
   state:
+  cinema-state:

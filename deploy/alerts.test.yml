@@ -139,3 +139,51 @@ tests:
         exp_alerts:
           - exp_labels: {severity: ticket, chain: bistro}
             exp_annotations: {summary: "A chain has made no offers for half an hour."}
+
+  - interval: 1m
+    input_series:
+      - {series: 'maitred_service{service="payments",instance="a"}', values: 1+0x5 stale}
+      - {series: 'maitred_service{service="sms",instance="a"}', values: 1+0x5 stale}
+      - {series: 'maitred_service{service="sms",instance="b"}', values: 1+0x20}
+    alert_rule_test:
+      - {alertname: MaitredServiceGone, eval_time: 7m}
+      - alertname: MaitredServiceGone
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: page, service: payments}
+            exp_annotations: {summary: "A service that was running has no instance left."}
+
+  - interval: 1m
+    input_series:
+      - {series: 'maitred_overdue_payments{chain="lumen"}', values: 0+0x5 2+0x5}
+    alert_rule_test:
+      - {alertname: MaitredPaymentsOverdue, eval_time: 6m}
+      - alertname: MaitredPaymentsOverdue
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: page, chain: lumen}
+            exp_annotations: {summary: "Some charges or refunds have had no result for minutes."}
+
+  - interval: 1m
+    input_series:
+      - {series: 'maitred_open_payments{chain="lumen",state="refund_failed"}', values: 0+0x5 1+0x5}
+      - {series: 'maitred_open_payments{chain="lumen",state="refunding"}', values: 4+0x11}
+    alert_rule_test:
+      - {alertname: MaitredRefundFailed, eval_time: 5m}
+      - alertname: MaitredRefundFailed
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: ticket, chain: lumen}
+            exp_annotations: {summary: "A guest is owed a refund that has failed."}
+
+  - interval: 1m
+    input_series:
+      - {series: 'maitred_refusals_total{chain="lumen",code="unknown_payment"}', values: 0+0x5 1+0x5}
+      - {series: 'maitred_refusals_total{chain="lumen",code="sold_out"}', values: 0+9x11}
+    alert_rule_test:
+      - {alertname: MaitredUnknownPayment, eval_time: 5m}
+      - alertname: MaitredUnknownPayment
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: page, chain: lumen}
+            exp_annotations: {summary: "A result came for a payment that no booking asked for."}

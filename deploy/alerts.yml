@@ -81,3 +81,29 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: A chain has made no offers for half an hour.
+
+      - alert: MaitredServiceGone
+        expr: max by (service) (max_over_time(maitred_service[1d])) unless on (service) maitred_service
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: A service that was running has no instance left.
+
+      - alert: MaitredPaymentsOverdue
+        expr: sum by (chain) (maitred_overdue_payments) > 0
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: Some charges or refunds have had no result for minutes.
+
+      - alert: MaitredRefundFailed
+        expr: sum by (chain) (maitred_open_payments{state="refund_failed"}) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: A guest is owed a refund that has failed.
+
+      - alert: MaitredUnknownPayment
+        expr: sum by (chain) (increase(maitred_refusals_total{code="unknown_payment"}[1h])) > 0
+        labels: {severity: page}
+        annotations:
+          summary: A result came for a payment that no booking asked for.

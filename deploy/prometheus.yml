@@ -10,3 +10,9 @@ scrape_configs:
   - job_name: sms
     static_configs:
       - targets: ["sms:9464"]
+  - job_name: box-office
+    static_configs:
+      - targets: ["box-office:9464"]
+  - job_name: payments
+    static_configs:
+      - targets: ["payments:9464"]

@@ -3,13 +3,16 @@
 //! The product is the `maitred` binary, and this library only starts it. `docs/architecture.md`
 //! maps the modules.
 
+mod acquirers;
 mod audit;
+mod cinema;
 mod commands;
 #[cfg(test)]
 mod crash_simulation;
 mod engine;
 mod kafka;
 mod notification;
+mod payment;
 mod processor;
 mod providers;
 mod registry;

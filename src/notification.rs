@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use crate::values::{Id, Phone, Time};
+use crate::values::{Currency, Id, Money, Phone, Time};
 use crate::wire::{self, Codec};
 
 pub static CODEC: LazyLock<Codec<Notification>> =
@@ -13,33 +13,75 @@ pub static CODEC: LazyLock<Codec<Notification>> =
 pub const TABLE_READY: &str = "table_ready";
 pub const TABLE_STILL_HELD: &str = "table_still_held";
 pub const OFFER_WITHDRAWN: &str = "offer_withdrawn";
+pub const BOOKING_CONFIRMED: &str = "booking_confirmed";
+pub const BOOKING_CANCELLED: &str = "booking_cancelled";
+pub const SHOW_CANCELLED: &str = "show_cancelled";
+pub const PAYMENT_RETURNED: &str = "payment_returned";
 
-/// `schemas/notification.avsc` documents the fields.
+/// `schemas/notification.avsc` documents the fields of these two.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Notification {
     pub notification_id: Id,
     pub kind: Id,
     pub phone: Phone,
     pub expires_at: Time,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub created_at: Option<Time>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub restaurant_id: Option<Id>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub party_id: Option<Id>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub table_id: Option<Id>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub assignment_id: Option<Id>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub venue_name: Option<Id>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub guest_name: Option<Id>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub timezone: Option<Id>,
+    pub admission: Option<Box<Admission>>,
 }
 
 wire::record!(Notification:
     notification_id, kind, phone, expires_at, created_at, restaurant_id, party_id, table_id, assignment_id,
-    venue_name, guest_name, timezone,
+    venue_name, guest_name, timezone;
+    admission,
 );
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Admission {
+    pub cinema_id: Id,
+    pub booking_id: Id,
+    pub movie: Id,
+    pub starts_at: Time,
+    pub shows: i32,
+    pub seats: Vec<Id>,
+    pub quantity: i32,
+    pub amount: Option<Money>,
+    pub currency: Currency,
+}
+
+wire::record!(Admission: cinema_id, booking_id, movie, starts_at, shows, seats, quantity, amount, currency);
+
+impl Notification {
+    pub fn new(notification_id: Id, kind: &'static str, phone: Phone, expires_at: Time) -> Self {
+        let (kind, (created_at, admission)) = (Id::const_new(kind), (None, None));
+        let [restaurant_id, party_id, table_id, assignment_id, venue_name, guest_name, timezone] = Default::default();
+        Self {
+            notification_id,
+            kind,
+            phone,
+            expires_at,
+            created_at,
+            restaurant_id,
+            party_id,
+            table_id,
+            assignment_id,
+            venue_name,
+            guest_name,
+            timezone,
+            admission,
+        }
+    }
+
+    /// The restaurant or cinema that it is from.
+    pub fn venue_id(&self) -> &str {
+        let cinema_id = self.admission.as_ref().map(|admission| admission.cinema_id.as_str());
+        cinema_id.or(self.restaurant_id.as_deref()).unwrap_or_default()
+    }
+}

@@ -122,7 +122,8 @@ fn a_generated_evening_is_seeded_and_mostly_accepted() {
 fn the_demo_shows_offers_and_texts_and_says_that_nothing_is_kept() {
     let mut command = Command::new(env!("CARGO_BIN_EXE_maitred"));
     let mut demo = command.args(["demo", "--seconds", "120"]).env_clear().stdout(Stdio::piped()).spawn().unwrap();
-    let mut unseen = vec!["nothing is kept", " offered ", "text to +1*******", " seated "];
+    let mut unseen =
+        vec!["nothing is kept", " offered ", "text to +1*******", " seated ", " has bought ", "Booked. Seats: "];
     let mut printed = std::io::BufRead::lines(std::io::BufReader::new(demo.stdout.take().unwrap()));
     while !unseen.is_empty() {
         let line = printed.next().unwrap_or_else(|| panic!("the demo never printed {unseen:?}")).unwrap();
@@ -138,7 +139,15 @@ fn a_broker_that_does_not_answer_is_named_with_the_remedy() {
     let (address, dir) = (silent.local_addr().unwrap().to_string(), dir.path().to_str().unwrap());
     let process = ["process", "restaurants", "--state-dir", dir];
     thread::scope(|scope| {
-        for args in [&["setup"][..], &process, &["sms"], &["send", "-"], &["tail", "dead-letters"], &["audit"]] {
+        for args in [
+            &["setup"][..],
+            &process,
+            &["sms"],
+            &["payments", "--payment-provider", "test"],
+            &["send", "-"],
+            &["tail", "dead-letters"],
+            &["audit"],
+        ] {
             let address = address.as_str();
             scope.spawn(move || {
                 let ran = maitred(&[args, &["--brokers", address]].concat(), "");
@@ -183,6 +192,53 @@ fn a_property_that_is_reserved_or_malformed_is_named_by_its_line_and_never_quote
         let ran = maitred(&["setup", "--brokers", &address, "--kafka-config", file.path().to_str().unwrap()], "");
         assert!(ran.err.contains("line 4: ") && ran.err.contains(fault) && !ran.err.contains("hunter2"), "{}", ran.err);
     }
+}
+
+#[test]
+fn stripe_that_is_not_set_up_says_what_it_needs_and_shows_no_secret() {
+    let (silent, file) = (TcpListener::bind("127.0.0.1:0").unwrap(), tempfile::NamedTempFile::new().unwrap());
+    let (address, path) = (silent.local_addr().unwrap().to_string(), file.path().to_str().unwrap());
+    for (toml, fault) in [
+        ("", "Stripe needs --stripe-key or --stripe-accounts"),
+        ("[chains]\nlumen = 'sk_hunter2'", "line 2: expected [chains.NAME]"),
+        ("[chains.lumen]\r\n\r\nkey = sk_hunter2", "line 3: expected"),
+        ("chains.lumen.key = 'pk_hunter2'", "\"lumen\" has a key that does not begin with sk_"),
+        ("chains.lumen.account = 'acct_1'", "has no key, and --stripe-key is not set"),
+    ] {
+        fs::write(&file, toml).unwrap();
+        let ran = maitred(
+            &[
+                "payments",
+                "--brokers",
+                &address,
+                "--stripe-url",
+                &format!("http://{address}"),
+                "--stripe-accounts",
+                path,
+            ],
+            "",
+        );
+        assert!(ran.code == Some(1) && ran.err.contains(fault) && !ran.err.contains("hunter2"), "{}", ran.err);
+    }
+    let mut help = Command::new(env!("CARGO_BIN_EXE_maitred"));
+    let help = String::from_utf8(
+        help.args(["payments", "--help"]).env("MAITRED_STRIPE_KEY", "hunter2").output().unwrap().stdout,
+    )
+    .unwrap();
+    assert!(help.contains("MAITRED_STRIPE_KEY") && !help.contains("hunter2"));
+}
+
+#[test]
+fn one_file_can_have_the_events_of_restaurants_and_cinemas() {
+    let premiere = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/premiere.jsonl")).unwrap();
+    let ran = maitred(&["replay", "-"], EVENTS.replace("\"type\"", "\"cinema_id\":1,\"type\"") + &premiere);
+    let kinds =
+        Vec::from_iter(lines(&ran.out).iter().map(|outcome| outcome["type"].as_str().unwrap().to_owned())).join(" ");
+    let sale = "configured show_scheduled held rejected held charge_requested confirmed charge_requested expired refund_requested";
+    assert_eq!(
+        (ran.code, kinds),
+        (Some(0), format!("configured queued offered {sale} refunded cancelled refund_requested"))
+    );
 }
 
 #[test]

@@ -102,7 +102,7 @@ impl Contender {
                     "--dedup-seconds",
                     &dedup_seconds.to_string(),
                 ];
-                stage.maitred(&[&["process", "restaurants"], &flags[..]].concat())
+                stage.maitred(&[&["process", &format!("{}s", stage.venue)], &flags[..]].concat())
             }
             Self::Streams(Streams { store, tuning, heap_mib }) => {
                 let built = concat!(env!("CARGO_MANIFEST_DIR"), "/target/streams");

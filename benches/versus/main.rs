@@ -5,6 +5,7 @@ mod contender;
 mod failover;
 mod floor;
 mod month;
+mod on_sale;
 mod paced;
 mod report;
 mod scale;
@@ -30,7 +31,7 @@ pub struct Size {
 
 type Section = fn(&Size) -> Result<()>;
 
-const SECTIONS: [(&str, Section); 8] = [
+const SECTIONS: [(&str, Section); 9] = [
     ("backlog", backlog::compare),
     ("latency", paced::latency),
     ("trickle", paced::trickle),
@@ -39,6 +40,7 @@ const SECTIONS: [(&str, Section); 8] = [
     ("month", month::measure),
     ("failover", failover::compare),
     ("texts", texts::measure),
+    ("on-sale", on_sale::compare),
 ];
 
 const SIZES: [Size; 3] = [
@@ -49,7 +51,7 @@ const SIZES: [Size; 3] = [
         runs: 3,
         heaps: &[2048, 1024, 768, 512],
         step: Duration::from_secs(10),
-        sections: &["backlog", "latency", "trickle", "ceiling", "scale", "month", "failover", "texts"],
+        sections: &["backlog", "latency", "trickle", "ceiling", "scale", "month", "failover", "texts", "on-sale"],
     },
     Size {
         name: "quick",
@@ -58,7 +60,7 @@ const SIZES: [Size; 3] = [
         runs: 1,
         heaps: &[1024],
         step: Duration::from_secs(3),
-        sections: &["backlog", "latency", "texts"],
+        sections: &["backlog", "latency", "texts", "on-sale"],
     },
     Size {
         name: "smoke",
@@ -67,7 +69,7 @@ const SIZES: [Size; 3] = [
         runs: 1,
         heaps: &[512],
         step: Duration::from_secs(1),
-        sections: &["backlog", "latency", "texts"],
+        sections: &["backlog", "latency", "texts", "on-sale"],
     },
 ];
 

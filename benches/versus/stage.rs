@@ -25,6 +25,8 @@ pub const OUTPUTS: [&str; 3] = ["restaurant-outcomes", "notifications", "restaur
 pub const ASKING: Duration = Duration::from_secs(30);
 
 pub struct Stage {
+    pub venue: &'static str,
+    events: String,
     pub prefix: String,
     pub dir: TempDir,
     onlooker: BaseConsumer,
@@ -42,12 +44,16 @@ pub fn client() -> ClientConfig {
 
 impl Stage {
     pub fn new() -> Result<Self> {
+        Self::for_venue("restaurant")
+    }
+
+    pub fn for_venue(venue: &'static str) -> Result<Self> {
         let prefix = format!("bench-{:08x}.", rand::random::<u32>());
         let onlooker = client()
-            .set("group.id", format!("{prefix}restaurant-processor"))
+            .set("group.id", format!("{prefix}{venue}-processor"))
             .set("isolation.level", "read_uncommitted")
             .create()?;
-        let stage = Self { prefix, dir: tempfile::tempdir()?, onlooker };
+        let stage = Self { venue, events: format!("{venue}-events"), prefix, dir: tempfile::tempdir()?, onlooker };
         ensure!(
             stage
                 .maitred(&["setup", "--partitions", &PARTITIONS.to_string()])
@@ -84,7 +90,7 @@ impl Stage {
         // Without batching, a high rate would swamp the broker with tiny requests.
         let linger = if per_second > 1000.0 { "20" } else { "0" };
         let producer: BaseProducer = client().set("linger.ms", linger).set("partitioner", "murmur2_random").create()?;
-        let topic = self.topic(EVENTS);
+        let topic = self.topic(&self.events);
         producer.client().fetch_metadata(Some(&topic), ASKING)?;
         let started = Instant::now();
         for (place, number) in events.enumerate().take_while(|_| !stop.load(Relaxed)) {
@@ -126,7 +132,7 @@ impl Stage {
     }
 
     pub fn committed(&self) -> Result<Vec<i64>> {
-        let list = self.onlooker.committed_offsets(self.all_partitions(EVENTS, Offset::Invalid)?, ASKING)?;
+        let list = self.onlooker.committed_offsets(self.all_partitions(&self.events, Offset::Invalid)?, ASKING)?;
         Ok(list.elements().iter().map(|at| at.offset().to_raw().unwrap_or(0).max(0)).collect())
     }
 
@@ -137,7 +143,7 @@ impl Stage {
     }
 
     pub fn await_caught_up(&self, mut is_well: impl FnMut() -> Result<()>) -> Result<()> {
-        let ends = self.ends(EVENTS)?;
+        let ends = self.ends(&self.events)?;
         wait_until("the backlog to clear", || {
             is_well().and(Ok(self.committed()?.iter().zip(&ends).all(|(at, end)| at >= end)))
         })
@@ -165,6 +171,7 @@ impl Stage {
 
     fn delete_topics(&self) -> Result<()> {
         let names = [EVENTS, "dead-letters", "restaurant-processor-state-changelog"].iter().chain(&OUTPUTS);
+        let names = names.chain(&["cinema-events", "cinema-outcomes", "cinema-state", "payments"]);
         let names: Vec<_> = names.map(|name| self.topic(name)).collect();
         let admin: AdminClient<DefaultClientContext> = client().create()?;
         let deleted = admin.delete_topics(&names.iter().map(String::as_str).collect::<Vec<_>>(), &AdminOptions::new());

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Result, ensure};
 use apache_avro::Schema;
 use apache_avro::headers::{HeaderBuilder, RabinFingerprintHeader};
+use apache_avro::types::Value;
 use apache_avro::writer::datum::GenericDatumWriter;
 use serde::{Deserialize, Serialize};
 
@@ -75,15 +76,34 @@ impl Workload {
         for line in BufReader::new(child.stdout.take().expect("stdout is piped")).lines() {
             let mut event: RestaurantEvent = serde_json::from_str(&line?)?;
             event.restaurant_id += tag;
-            let [key, id, _] = [event.restaurant_id.as_bytes(), event.event_id.as_bytes(), &header].map(|part| {
-                workload.bytes.extend(part);
-                workload.bytes.len()
-            });
-            writer.write_ser(&mut workload.bytes, &event)?;
-            workload.ends.push([key, id, workload.bytes.len()]);
+            let mut value = header.clone();
+            writer.write_ser(&mut value, &event)?;
+            workload.push(&event.restaurant_id, &event.event_id, &value);
         }
         ensure!(child.wait()?.success(), "the workload could not be generated");
         Ok(workload)
+    }
+
+    /// Gives each event its envelope.
+    pub fn of_cinema(cinema_id: &str, events: impl Iterator<Item = serde_json::Value>) -> Result<Self> {
+        let schema = Schema::parse_str(include_str!("../../schemas/cinema-event.avsc"))?;
+        let header = RabinFingerprintHeader::from_schema(&schema).build_header();
+        let (writer, mut workload) = (GenericDatumWriter::builder(&schema).build()?, Self::default());
+        for (number, mut event) in events.enumerate() {
+            let id = format!("e{number}");
+            (event["cinema_id"], event["event_id"]) = (cinema_id.into(), id.as_str().into());
+            let datum = writer.write_value_to_vec(Value::try_from(event)?.resolve(&schema)?)?;
+            workload.push(cinema_id, &id, &[header.as_slice(), &datum].concat());
+        }
+        Ok(workload)
+    }
+
+    fn push(&mut self, key: &str, id: &str, value: &[u8]) {
+        let ends = [key.as_bytes(), id.as_bytes(), value].map(|part| {
+            self.bytes.extend(part);
+            self.bytes.len()
+        });
+        self.ends.push(ends);
     }
 
     pub fn len(&self) -> usize {

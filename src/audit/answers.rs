@@ -4,11 +4,10 @@ use std::collections::VecDeque;
 
 use foldhash::HashMap;
 
-use super::{Asked, Evidence, Findings, Log, Rule};
-use crate::restaurant::Outcome;
+use super::{Asked, Evidence, Findings, Heading, Log, Reported, Rule};
 use crate::values::Time;
 
-/// What is known of one event id in one restaurant.
+/// What is known of one event id in one venue.
 #[derive(Default)]
 struct Trail {
     /// The places in the log of its direct outcomes that no input has claimed yet.
@@ -19,15 +18,21 @@ struct Trail {
 
 type Trails<'a> = HashMap<(&'a str, &'a str), Trail>;
 
-/// Answers with the input that directly caused each outcome, where one did and is still there.
-pub fn check<'a>(evidence: &'a Evidence, window_ms: i64, findings: &mut Findings) -> Vec<Option<&'a Asked>> {
+pub struct Answers<'a> {
+    /// The input that directly caused each outcome, where one did and is still there.
+    pub causes: Vec<Option<&'a Asked>>,
+    /// Inputs that were processed and may rightly have had no outcome, with their times.
+    pub silent: Vec<(Time, &'a Asked)>,
+}
+
+pub fn check<'a, O: Reported>(evidence: &'a Evidence<O>, window_ms: i64, findings: &mut Findings) -> Answers<'a> {
     let Evidence { outcomes, inputs, .. } = evidence;
-    let forgotten_to = horizon(outcomes, |outcome| outcome.at);
+    let forgotten_to = horizon(outcomes, |outcome| outcome.heading().at);
     let inputs_from = horizon(inputs, |input| input.appended_at);
     let (mut trails, older_than_inputs) = trails(evidence);
     let (letters, letters_from) = letters(&evidence.dead_letters, findings);
 
-    let mut causes = vec![None; outcomes.records.len()];
+    let (mut causes, mut silent) = (vec![None; outcomes.records.len()], Vec::new());
     let (mut clock, mut processed_to, mut unanswered) = (Time::default(), evidence.processed_to, Vec::new());
     for (offset, input) in &inputs.records {
         clock = clock.max(input.appended_at);
@@ -38,22 +43,27 @@ pub fn check<'a>(evidence: &'a Evidence, window_ms: i64, findings: &mut Findings
             unanswered.push((*offset, None, *offset < letters_from));
             continue;
         };
-        let trail = trails.entry((&asked.restaurant_id, &asked.event_id)).or_default();
+        let trail = trails.entry((&asked.venue_id, &asked.event_id)).or_default();
         if asked.kind == "tick" || trail.first_seen.is_some_and(|first| clock.ms_since(first) <= window_ms) {
             continue;
         }
         let is_forgotten = forgotten_to.is_some_and(|to| clock <= to);
-        let is_its_own = |place: &mut usize| !is_forgotten || outcomes.records[*place].1.at <= clock;
+        let is_its_own = |place: &mut usize| {
+            !(is_forgotten || asked.may_go_unanswered) || outcomes.records[*place].1.heading().at <= clock
+        };
         if let Some(place) = trail.answers.pop_front_if(is_its_own) {
             let outcome = &outcomes.records[place].1;
-            if !fits(&asked.kind, &outcome.kind) {
+            if !outcome.answers(&asked.kind) {
                 findings.breach(
                     Rule::InputUnanswered,
-                    format!("{} was answered with {}", name(*offset, Some(asked)), outcome.kind),
+                    format!("{} was answered with {}", name(*offset, Some(asked)), outcome.heading().kind),
                 );
             }
-            trail.note(outcome);
+            trail.note(&outcome.heading());
             (causes[place], processed_to) = (Some(asked), processed_to.max(offset + 1));
+        } else if asked.may_go_unanswered {
+            trail.first_seen = Some(clock);
+            silent.push((*offset, clock, asked));
         } else {
             // It may repeat an event of which retention has left no trace.
             unanswered.push((*offset, Some(asked), forgotten_to.is_some_and(|to| clock <= to.plus_ms(window_ms))));
@@ -69,29 +79,28 @@ pub fn check<'a>(evidence: &'a Evidence, window_ms: i64, findings: &mut Findings
             }
         }
     }
+    findings.pending += silent.extract_if(.., |(offset, ..)| *offset >= processed_to).count() as u64;
     findings.beyond_retention += older_than_inputs;
     let mut unclaimed: Vec<_> =
         trails.values().flat_map(|trail| trail.answers.iter().map(|place| (*place, trail.was_answered))).collect();
     unclaimed.sort_unstable();
     for (place, was_answered) in unclaimed {
-        let (offset, Outcome { kind, restaurant_id, event_id, at, .. }) = &outcomes.records[place];
-        let what = format!(
-            "outcome {offset}, {kind} for event {:?} of {restaurant_id:?},",
-            event_id.as_deref().unwrap_or_default()
-        );
-        match (inputs_from.is_some_and(|from| *at <= from), was_answered) {
+        let (offset, outcome) = &outcomes.records[place];
+        let Heading { kind, venue_id, event_id, at, .. } = outcome.heading();
+        let what = format!("outcome {offset}, {kind} for event {event_id:?} of {venue_id:?},");
+        match (inputs_from.is_some_and(|from| at <= from), was_answered) {
             (true, _) => findings.beyond_retention += 1,
             (false, true) => findings.breach(Rule::InputAnsweredTwice, format!("{what} is not that event's first")),
             (false, false) => findings.breach(Rule::OutcomeWithoutInput, format!("{what} answers no input")),
         }
     }
-    causes
+    Answers { causes, silent: silent.into_iter().map(|(_, at, asked)| (at, asked)).collect() }
 }
 
 impl Trail {
-    fn note(&mut self, answer: &Outcome) {
+    fn note(&mut self, answer: &Heading<'_>) {
         self.was_answered = true;
-        if answer.code.as_deref() != Some("unknown_restaurant") {
+        if !matches!(answer.code, Some("unknown_restaurant" | "unknown_cinema")) {
             self.first_seen = Some(answer.at);
         }
     }
@@ -103,20 +112,18 @@ fn horizon<T>(log: &Log<T>, time: impl Fn(&T) -> Time) -> Option<Time> {
 }
 
 /// Also counts the direct outcomes from before the first input, which only show what was seen.
-fn trails(evidence: &Evidence) -> (Trails<'_>, u64) {
+fn trails<O: Reported>(evidence: &Evidence<O>) -> (Trails<'_>, u64) {
     let first_input_at = evidence.inputs.records.first().map(|(_, input)| input.appended_at);
     let records = &evidence.outcomes.records;
-    let older = records.iter().take_while(|(_, outcome)| Some(outcome.at) < first_input_at).count();
+    let older = records.iter().take_while(|(_, outcome)| Some(outcome.heading().at) < first_input_at).count();
     let (mut trails, mut older_answers) = (Trails::default(), 0);
     for (place, (_, outcome)) in records.iter().enumerate() {
         let previous = place.checked_sub(1).map(|place| &records[place].1);
-        // Whether this follows from a seating can be told only by the outcome before it.
-        let is_in_doubt = evidence.outcomes.is_trimmed && place == 0 && outcome.kind == "finished";
-        if is_direct(outcome, previous) && !is_in_doubt {
-            let trail =
-                trails.entry((&outcome.restaurant_id, outcome.event_id.as_deref().unwrap_or_default())).or_default();
+        if outcome.is_direct(previous) {
+            let heading = outcome.heading();
+            let trail = trails.entry((heading.venue_id, heading.event_id)).or_default();
             if place < older {
-                trail.note(outcome);
+                trail.note(&heading);
                 older_answers += 1;
             } else {
                 trail.answers.push_back(place);
@@ -140,41 +147,10 @@ fn letters(log: &Log<i64>, findings: &mut Findings) -> (HashMap<i64, i64>, i64) 
     (letters, if log.is_trimmed { log.records.first().map_or(i64::MAX, |(_, origin)| *origin) } else { 0 })
 }
 
-fn is_direct(outcome: &Outcome, previous: Option<&Outcome>) -> bool {
-    let follows_seating = |seating: &Outcome| {
-        seating.kind == "seated"
-            && (&seating.restaurant_id, &seating.event_id) == (&outcome.restaurant_id, &outcome.event_id)
-            && seating.party_id != outcome.party_id
-    };
-    match outcome.kind.as_str() {
-        "configured" | "queued" | "seated" | "paused" | "resumed" | "removed" | "rejected" => true,
-        // With a code, it follows from something else.
-        "extended" | "cancelled" => outcome.code.is_none(),
-        "finished" => outcome.code.is_none() && !previous.is_some_and(follows_seating),
-        _ => false,
-    }
-}
-
-fn fits(event: &str, outcome: &str) -> bool {
-    matches!(
-        (event, outcome),
-        (_, "rejected")
-            | ("configure", "configured")
-            | ("join", "queued")
-            | ("confirm", "extended")
-            | ("seat", "seated")
-            | ("cancel", "cancelled")
-            | ("free_table", "finished")
-            | ("pause", "paused")
-            | ("resume", "resumed")
-            | ("remove", "removed")
-    )
-}
-
 fn name(offset: i64, asked: Option<&Asked>) -> String {
     match asked {
-        Some(Asked { kind, event_id, restaurant_id, .. }) => {
-            format!("input {offset}, {kind} {event_id:?} of {restaurant_id:?},")
+        Some(Asked { kind, event_id, venue_id, .. }) => {
+            format!("input {offset}, {kind} {event_id:?} of {venue_id:?},")
         }
         None => format!("input {offset}, a bad record,"),
     }

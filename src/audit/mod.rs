@@ -4,26 +4,68 @@
 //! or the runtime cannot hide itself here.
 
 mod answers;
+mod box_office;
+mod dining_room;
+mod money;
+mod seats;
 mod tables;
 #[cfg(test)]
 mod tests;
 mod texts;
 
+use std::collections::BTreeMap;
+
+pub use money::Takings;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::engine::Machine;
 use crate::notification::Notification;
-use crate::restaurant::{EVENTS, Outcome};
+use crate::payment::PaymentOrder;
 use crate::values::{Id, Time};
-use crate::wire::Payload;
+use crate::wire::{Payload, Record};
+use answers::Answers;
+
+/// The outcome of one kind of venue, as far as the audit must understand it.
+pub trait Reported: Record + Serialize + DeserializeOwned + Default + Send + 'static {
+    type Venue: Machine<Outcome = Self>;
+
+    fn asked(event: <Self::Venue as Machine>::Published) -> Asked;
+
+    fn heading(&self) -> Heading<'_>;
+
+    /// Whether it is its event's own answer, and does not merely follow from that.
+    fn is_direct(&self, previous: Option<&Self>) -> bool;
+
+    /// Whether it can be the answer to an event of this type.
+    fn answers(&self, event: &str) -> bool;
+
+    /// The invariants of its own kind.
+    fn check(evidence: &Evidence<Self>, answers: &Answers<'_>, findings: &mut Findings);
+}
+
+/// What every outcome has.
+pub struct Heading<'a> {
+    kind: &'a str,
+    venue_id: &'a str,
+    event_id: &'a str,
+    at: Time,
+    code: Option<&'a str>,
+}
 
 /// What one partition of each topic holds. Each topic must be read after the one before it here,
 /// so that a processor that is still running cannot make a later one seem to lack a record.
 #[derive(Clone, Default)]
-pub struct Evidence {
+pub struct Evidence<O> {
     /// The processor's committed input offset.
     pub processed_to: i64,
     /// Notifications below this offset were committed before the outcomes were read.
     pub notified_to: i64,
-    pub outcomes: Log<Outcome>,
+    /// The same, for payment orders.
+    pub ordered_to: i64,
+    pub outcomes: Log<O>,
     pub notifications: Log<Notification>,
+    pub orders: Log<PaymentOrder>,
     /// The input offset that each dead letter names.
     pub dead_letters: Log<i64>,
     pub inputs: Log<Input>,
@@ -43,14 +85,18 @@ pub struct Input {
     event: Option<Asked>,
 }
 
-#[derive(Clone)]
-struct Asked {
-    restaurant_id: Id,
+#[derive(Clone, Default)]
+pub struct Asked {
+    venue_id: Id,
     event_id: Id,
     kind: Id,
     has_phone: bool,
     /// Whether it may seat a party that is not in line.
     is_walk_in: bool,
+    /// Whether it has no outcome if it says nothing new.
+    may_go_unanswered: bool,
+    /// The booking and key of the charge that it approves.
+    approves: Option<Box<(Id, Id)>>,
 }
 
 #[derive(Debug, Default)]
@@ -60,6 +106,8 @@ pub struct Findings {
     pub pending: u64,
     /// Records whose counterparts retention may have deleted.
     pub beyond_retention: u64,
+    /// By currency.
+    pub takings: BTreeMap<&'static str, Takings>,
 }
 
 #[derive(Debug)]
@@ -81,15 +129,28 @@ pub enum Rule {
     TextMissing,
     TextRepeated,
     TextWithoutOffer,
+    SeatSoldTwice,
+    ShowOversold,
+    EndedBookingHasSeats,
+    ChargedTwice,
+    MoneyUnaccounted,
+    OrderMissing,
+    OrderWithoutRequest,
     UnreadableRecord,
 }
 
-pub fn check(evidence: &Evidence, dedup_window_ms: i64) -> Findings {
+pub fn check<O: Reported>(evidence: &Evidence<O>, dedup_window_ms: i64) -> Findings {
     let mut findings = Findings::default();
-    let causes = answers::check(evidence, dedup_window_ms, &mut findings);
-    let offers = tables::check(evidence, &causes, &mut findings);
-    texts::check(evidence, &offers, &mut findings);
+    let answers = answers::check(evidence, dedup_window_ms, &mut findings);
+    O::check(evidence, &answers, &mut findings);
     findings
+}
+
+impl<O> Evidence<O> {
+    /// Beside a running processor, the reading can end inside a transaction.
+    fn may_be_cut(&self) -> bool {
+        self.inputs.records.last().is_some_and(|(offset, _)| *offset >= self.processed_to)
+    }
 }
 
 impl<T> Default for Log<T> {
@@ -98,19 +159,23 @@ impl<T> Default for Log<T> {
     }
 }
 
+#[cfg(test)]
+impl<T> Log<T> {
+    pub fn push(&mut self, record: T) {
+        self.records.push((self.records.len() as i64, record));
+    }
+
+    pub fn trim(&mut self, count: usize) {
+        self.is_trimmed = count > 0;
+        self.records.drain(..count);
+    }
+}
+
 impl Input {
     /// `is_at_home` says whether the key hashes to the record's partition.
-    pub fn read(appended_at: Time, key: Option<&[u8]>, payload: Payload<'_>, is_at_home: bool) -> Self {
-        let event = EVENTS.decode(payload).ok().filter(|event| {
-            is_at_home && key == Some(event.restaurant_id.0.as_bytes()) && event.clone().check().is_ok()
-        });
-        let event = event.map(|event| Asked {
-            has_phone: event.phone.is_some(),
-            is_walk_in: event.table_id.is_some() && event.size.is_some(),
-            restaurant_id: event.restaurant_id.0,
-            event_id: event.event_id.0,
-            kind: event.kind,
-        });
+    pub fn read<O: Reported>(appended_at: Time, key: Option<&[u8]>, payload: Payload<'_>, is_at_home: bool) -> Self {
+        let event = O::Venue::event_codec().decode(payload).ok().filter(|event| O::Venue::check(event.clone()).is_ok());
+        let event = event.map(O::asked).filter(|asked| is_at_home && key == Some(asked.venue_id.as_bytes()));
         Self { appended_at, event }
     }
 }

@@ -33,10 +33,12 @@ enum Place<'a> {
     At(&'a str),
 }
 
-pub fn check<'a>(evidence: &'a Evidence, causes: &[Option<&Asked>], findings: &mut Findings) -> Vec<Offer<'a>> {
+pub fn check<'a>(
+    evidence: &'a Evidence<Outcome>,
+    causes: &[Option<&Asked>],
+    findings: &mut Findings,
+) -> Vec<Offer<'a>> {
     let outcomes = &evidence.outcomes;
-    // Beside a running processor, the reading can end inside a transaction.
-    let may_be_cut = evidence.inputs.records.last().is_some_and(|(offset, _)| *offset >= evidence.processed_to);
     let stranger = Party { place: if outcomes.is_trimmed { Place::Unknown } else { Place::Absent }, has_phone: None };
     let (mut rooms, mut offers) = (HashMap::<&str, Room<'_>>::default(), Vec::new());
     for (place, ((offset, outcome), cause)) in outcomes.records.iter().zip(causes).enumerate() {
@@ -85,7 +87,7 @@ pub fn check<'a>(evidence: &'a Evidence, causes: &[Option<&Asked>], findings: &m
                 }
                 let next = outcomes.records.get(place + 1).map(|(_, next)| next);
                 if let Some(holder) =
-                    holder.filter(|holder| !next.map_or(may_be_cut, |next| gives_way(next, holder, outcome)))
+                    holder.filter(|holder| !next.map_or(evidence.may_be_cut(), |next| gives_way(next, holder, outcome)))
                 {
                     breach(Rule::TableGivenTwice, &taken(holder));
                 }

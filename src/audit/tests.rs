@@ -1,8 +1,10 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::engine::{Machine, Replay};
-use crate::restaurant::Restaurant;
+use crate::engine::Replay;
+use crate::restaurant::{Outcome, Restaurant};
+
+type Evidence = super::Evidence<Outcome>;
 
 const WINDOW_MS: i64 = 10_000;
 
@@ -31,20 +33,16 @@ fn clean() -> Evidence {
     for (offset, mut event) in (0..).zip(events) {
         event["restaurant_id"] = Value::from("r");
         let (value, at) = (event.to_string().into_bytes(), Time::from_ms(offset * 1000));
-        evidence.inputs.records.push((offset, Input::read(at, Some(b"r"), Some(&value[..]).into(), true)));
+        evidence.inputs.records.push((offset, Input::read::<Outcome>(at, Some(b"r"), Some(&value[..]).into(), true)));
         match Restaurant::decode(Some(&value[..]).into()).map(|event| rules.apply(event, at)) {
             Ok(effects) => {
-                effects.outcomes.into_iter().for_each(|outcome| append(&mut evidence.outcomes, outcome));
-                effects.notifications.into_iter().for_each(|text| append(&mut evidence.notifications, text));
+                effects.outcomes.into_iter().for_each(|outcome| evidence.outcomes.push(outcome));
+                effects.notifications.into_iter().for_each(|text| evidence.notifications.push(text));
             }
-            Err(_) => append(&mut evidence.dead_letters, offset),
+            Err(_) => evidence.dead_letters.push(offset),
         }
     }
     evidence
-}
-
-fn append<T>(log: &mut Log<T>, record: T) {
-    log.records.push((log.records.len() as i64, record));
 }
 
 fn broken(plant: impl FnOnce(&mut Evidence)) -> Vec<Rule> {
@@ -63,7 +61,7 @@ fn offer(party: &str, table: &str) -> impl FnOnce(&mut Evidence) {
         let (party_id, table_id) = (Some(party.into()), Some(table.into()));
         let planted =
             Outcome { party_id, table_id, assignment_id: Some("new".into()), ..outcome(evidence, 14).clone() };
-        append(&mut evidence.outcomes, planted);
+        evidence.outcomes.push(planted);
     }
 }
 
@@ -110,8 +108,8 @@ fn a_reading_that_ends_inside_a_transaction_is_no_breach() {
 fn a_second_answer_is_caught() {
     let again = |place: usize| move |it: &mut Evidence| it.outcomes.records.push(it.outcomes.records[place].clone());
     assert_eq!(broken(again(5)), [Rule::InputAnsweredTwice]);
-    assert_eq!(broken(|it| append(&mut it.dead_letters, 7)), [Rule::InputAnsweredTwice]);
-    assert_eq!(broken(|it| append(&mut it.dead_letters, 5)), [Rule::OutcomeWithoutInput]);
+    assert_eq!(broken(|it| it.dead_letters.push(7)), [Rule::InputAnsweredTwice]);
+    assert_eq!(broken(|it| it.dead_letters.push(5)), [Rule::OutcomeWithoutInput]);
 }
 
 #[test]
@@ -158,17 +156,13 @@ fn a_reused_assignment_id_is_caught() {
 
 #[test]
 fn retention_alone_is_never_a_breach() {
-    fn trim<T>(log: &mut Log<T>, count: usize) {
-        log.is_trimmed = count > 0;
-        log.records.drain(..count);
-    }
     for (inputs, outcomes, texts) in (0..=13).flat_map(|i| (0..=15).flat_map(move |o| (0..=3).map(move |t| (i, o, t))))
     {
         let rules = broken(|it| {
-            trim(&mut it.inputs, inputs);
-            trim(&mut it.outcomes, outcomes);
-            trim(&mut it.notifications, texts);
-            trim(&mut it.dead_letters, texts % 2);
+            it.inputs.trim(inputs);
+            it.outcomes.trim(outcomes);
+            it.notifications.trim(texts);
+            it.dead_letters.trim(texts % 2);
         });
         assert_eq!(rules, [], "without {inputs} inputs, {outcomes} outcomes and {texts} texts");
     }

@@ -5,8 +5,9 @@ use foldhash::{HashMap, HashSet};
 use super::tables::Offer;
 use super::{Evidence, Findings, Rule};
 use crate::notification::TABLE_READY;
+use crate::restaurant::Outcome;
 
-pub fn check(evidence: &Evidence, offers: &[Offer<'_>], findings: &mut Findings) {
+pub fn check(evidence: &Evidence<Outcome>, offers: &[Offer<'_>], findings: &mut Findings) {
     let mut by_id = HashMap::default();
     for offer in offers {
         if let Some(earlier) = by_id.insert(&offer.outcome.assignment_id, offer) {

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::io::{Write, stdout};
 use std::ops::ControlFlow;
 
@@ -7,17 +8,17 @@ use rdkafka::Message;
 use rdkafka::message::BorrowedMessage;
 
 use super::flags::{Dedup, Hashing, Kafka};
-use crate::audit::{self, Evidence, Findings, Input, Log, Rule};
+use crate::audit::{self, Evidence, Findings, Input, Log, Reported, Rule, Takings};
+use crate::cinema::{Cinema, CinemaOutcome};
 use crate::engine::changelog::MOVED_IN_KEY;
 use crate::engine::{Machine, Routing};
 use crate::kafka::{Admin, Cluster, Fetched, RESENT_HEADER, Reader, Role};
-use crate::notification;
 use crate::registry::Schemas;
-use crate::restaurant::{OUTCOMES, Restaurant};
+use crate::restaurant::Outcome;
 use crate::values::Time;
 use crate::wire::{BadRecord, Payload};
+use crate::{notification, payment};
 
-const EVENTS: Role = Role::Events(Restaurant::VENUE);
 const MAX_SHOWN_PER_PARTITION: usize = 20;
 
 #[derive(clap::Args)]
@@ -36,32 +37,29 @@ pub struct Args {
     kafka: Kafka,
 }
 
-pub fn run(args: &Args) -> anyhow::Result<()> {
-    let (cluster, mut schemas) = (&args.kafka.cluster()?, Schemas::new(args.kafka.registry()?));
-    let admin = Admin::new(cluster)?;
-    let input = admin.describe(EVENTS)?;
-    let routing = Routing { partitions: input.partitions, partitioner: args.hashing.partitioner };
-    Role::all_for(Restaurant::VENUE).into_iter().try_for_each(|role| admin.describe(role).map(drop))?;
-    let reader = Reader::new(cluster, &cluster.processor_group(Restaurant::VENUE))?;
+#[derive(Default)]
+struct Sums {
+    inputs: usize,
+    outcomes: usize,
+    texts: usize,
+    breaches: usize,
+    pending: u64,
+    beyond_retention: u64,
+    takings: BTreeMap<&'static str, Takings>,
+}
 
-    // A reader that stops listening must not turn a breach into success, so no write can end this.
-    let say = |line: String| drop(writeln!(stdout(), "{line}"));
-    let (mut inputs, mut outcomes, mut texts, mut breaches, mut pending, mut beyond_retention) = (0, 0, 0, 0, 0, 0);
-    for partition in 0..routing.partitions {
-        let mut witness =
-            Witness { reader: &reader, schemas: &mut schemas, cluster, partition, unreadable: Findings::default() };
-        let evidence = witness.gather(routing, &input.id)?;
-        let mut findings = audit::check(&evidence, args.dedup.window_ms());
-        findings.breaches.append(&mut witness.unreadable.breaches);
-        for breach in findings.breaches.iter().take(MAX_SHOWN_PER_PARTITION) {
-            say(format!("{}: partition {partition}: {}", breach.rule, breach.detail));
-        }
-        inputs += evidence.inputs.records.len();
-        outcomes += evidence.outcomes.records.len();
-        texts += evidence.notifications.records.len();
-        breaches += findings.breaches.len();
-        pending += findings.pending;
-        beyond_retention += findings.beyond_retention;
+pub fn run(args: &Args) -> anyhow::Result<()> {
+    let (cluster, mut schemas, mut sums) =
+        (&args.kafka.cluster()?, Schemas::new(args.kafka.registry()?), Sums::default());
+    examine::<Outcome>(args, cluster, &mut schemas, &mut sums)?;
+    if Admin::new(cluster)?.has(Role::Events(Cinema::VENUE))? {
+        examine::<CinemaOutcome>(args, cluster, &mut schemas, &mut sums)?;
+    }
+    let Sums { inputs, outcomes, texts, breaches, pending, beyond_retention, takings } = sums;
+    for (currency, Takings { charged, booked, refunds, fees }) in takings {
+        say(format!(
+            "{currency} in minor units: charged: {charged}, booked: {booked}, refunds: {refunds}, fees: {fees}"
+        ));
     }
     say(format!(
         "inputs: {inputs}, outcomes: {outcomes}, notifications: {texts}, not yet processed: {pending}, \
@@ -75,6 +73,36 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     Ok(())
 }
 
+fn examine<O: Reported>(args: &Args, cluster: &Cluster, schemas: &mut Schemas, sums: &mut Sums) -> anyhow::Result<()> {
+    let (admin, venue) = (Admin::new(cluster)?, O::Venue::VENUE);
+    let input = admin.describe(Role::Events(venue))?;
+    let routing = Routing { partitions: input.partitions, partitioner: args.hashing.partitioner };
+    Role::all_for::<O::Venue>().into_iter().try_for_each(|role| admin.describe(role).map(drop))?;
+    let reader = Reader::new(cluster, &cluster.processor_group(venue))?;
+    for partition in 0..routing.partitions {
+        let mut witness = Witness { reader: &reader, schemas, cluster, partition, unreadable: Findings::default() };
+        let evidence = witness.gather::<O>(routing, &input.id)?;
+        let mut findings = audit::check(&evidence, args.dedup.window_ms());
+        findings.breaches.append(&mut witness.unreadable.breaches);
+        for breach in findings.breaches.iter().take(MAX_SHOWN_PER_PARTITION) {
+            say(format!("{}: partition {partition}: {}", breach.rule, breach.detail));
+        }
+        sums.inputs += evidence.inputs.records.len();
+        sums.outcomes += evidence.outcomes.records.len();
+        sums.texts += evidence.notifications.records.len();
+        sums.breaches += findings.breaches.len();
+        sums.pending += findings.pending;
+        sums.beyond_retention += findings.beyond_retention;
+        findings.takings.into_iter().for_each(|(currency, more)| *sums.takings.entry(currency).or_default() += more);
+    }
+    Ok(())
+}
+
+/// A reader that stops listening must not turn a breach into success, so no write can end the audit.
+fn say(line: String) {
+    writeln!(stdout(), "{line}").ok();
+}
+
 struct Witness<'a> {
     reader: &'a Reader,
     schemas: &'a mut Schemas,
@@ -84,33 +112,42 @@ struct Witness<'a> {
 }
 
 impl Witness<'_> {
-    fn gather(&mut self, routing: Routing, input_id: &str) -> anyhow::Result<Evidence> {
-        let events = self.cluster.topic(EVENTS);
+    fn gather<O: Reported>(&mut self, routing: Routing, input_id: &str) -> anyhow::Result<Evidence<O>> {
+        let (venue, orders) = (O::Venue::VENUE, O::Venue::ERRANDS.map(|topic| Role::Errands(topic.name)));
+        let events = self.cluster.topic(Role::Events(venue));
+        let end_of = |role| self.reader.decided_bounds(&self.cluster.topic(role), self.partition).map(|(_, end)| end);
         let mut evidence = Evidence {
             processed_to: self.reader.committed_offset(&events, self.partition)?.map_or(0, |(offset, _)| offset),
-            notified_to: self.reader.decided_bounds(&self.cluster.topic(Role::Notifications), self.partition)?.1,
-            outcomes: self.read(Role::Outcomes(Restaurant::VENUE), |_, payload| Some(OUTCOMES.decode(payload)))?,
+            notified_to: end_of(Role::Notifications)?,
+            ordered_to: orders.map_or(Ok(0), end_of)?,
+            outcomes: self.read(Role::Outcomes(venue), |_, payload| Some(O::Venue::outcome_codec().decode(payload)))?,
             notifications: self.read(Role::Notifications, |record, payload| {
-                record.header(RESENT_HEADER).is_none().then(|| notification::CODEC.decode(payload))
+                let text = record.header(RESENT_HEADER).is_none().then(|| notification::CODEC.decode(payload));
+                // Both kinds of venue write here. What cannot be read is put down to the restaurants.
+                text.filter(|text| text.as_ref().is_ok_and(|text| text.admission.is_some()) == (venue == Cinema::VENUE))
             })?,
+            orders: orders
+                .map(|role| self.read(role, |_, payload| Some(payment::ORDERS.decode(payload))))
+                .transpose()?
+                .unwrap_or_default(),
             dead_letters: self.read(Role::DeadLetters, |record, _| {
                 let is_of_input = record.header("origin_topic") == Some(&events)
                     && record.header("origin_topic_id").is_none_or(|id| id == input_id);
                 record.header("origin_offset")?.parse().ok().filter(|_| is_of_input).map(Ok)
             })?,
-            inputs: self.read(EVENTS, |record, payload| {
+            inputs: self.read(Role::Events(venue), |record, payload| {
                 let appended_at = Time::from_ms(record.timestamp().to_millis().unwrap_or(0));
                 let is_at_home = record.key().is_some_and(|key| routing.partition_of(key) == record.partition());
-                Some(Ok(Input::read(appended_at, record.key(), payload, is_at_home)))
+                Some(Ok(Input::read::<O>(appended_at, record.key(), payload, is_at_home)))
             })?,
         };
-        evidence.outcomes.is_trimmed |= self.was_moved_in()?;
+        evidence.outcomes.is_trimmed |= self.was_moved_in(venue)?;
         Ok(evidence)
     }
 
-    fn was_moved_in(&self) -> anyhow::Result<bool> {
+    fn was_moved_in(&self, venue: &'static str) -> anyhow::Result<bool> {
         let mut was_moved_in = false;
-        self.reader.read_to_end(&self.cluster.topic(Role::State(Restaurant::VENUE)), [self.partition], |first| {
+        self.reader.read_to_end(&self.cluster.topic(Role::State(venue)), [self.partition], |first| {
             was_moved_in = first.key() == Some(MOVED_IN_KEY);
             ControlFlow::Break(())
         })?;

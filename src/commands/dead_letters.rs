@@ -9,13 +9,14 @@ use rdkafka::message::BorrowedMessage;
 
 use super::flags::{Hashing, Kafka};
 use super::publisher::{Publisher, counted};
+use crate::cinema::Cinema;
 use crate::engine::Machine;
 use crate::kafka::{Admin, Cluster, Fetched, Reader, Role};
-use crate::notification;
 use crate::registry::Schemas;
 use crate::restaurant::Restaurant;
 use crate::values::{Id, Time};
 use crate::wire::{Cause, Payload};
+use crate::{notification, payment};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -73,17 +74,21 @@ fn shown(bytes: Option<&[u8]>) -> String {
 
 fn resend(args: &Args, cluster: &Cluster) -> anyhow::Result<()> {
     ensure!(args.cause.is_some() || !args.letters.is_empty(), "--resend needs a choice: name letters, or give --cause");
-    let [events, texts] = [Role::Events(Restaurant::VENUE), Role::Notifications];
-    let (events, texts) = (
-        Publisher::new(cluster, events, args.hashing.partitioner)?,
-        Publisher::new(cluster, texts, args.hashing.partitioner)?,
-    );
+    let (open, cinemas) = (|role| Publisher::new(cluster, role, args.hashing.partitioner), Role::Events(Cinema::VENUE));
+    let (events, texts) = (open(Role::Events(Restaurant::VENUE))?, open(Role::Notifications)?);
+    let cinemas = Admin::new(cluster)?.has(cinemas)?.then(|| open(cinemas)).transpose()?;
     let (mut schemas, mut skipped) = (Schemas::new(args.kafka.registry()?), 0);
     let read = each_chosen(args, cluster, |name, letter| {
         let payload = schemas.open(letter.content())?;
         let way_back = match letter.header("origin_topic").unwrap_or_default() {
             _ if letter.header("truncated").is_some() => Err("it was cut short".into()),
-            topic if topic == events.topic => event_key(payload).map(|key| (&events, key)),
+            topic if topic == events.topic => event_key::<Restaurant>(payload).map(|key| (&events, key)),
+            topic if let Some(to) = cinemas.as_ref().filter(|to| topic == to.topic) => {
+                event_key::<Cinema>(payload).map(|key| (to, key))
+            }
+            topic if topic == cluster.topic(Role::Errands(payment::TOPIC)) => {
+                Err("the cinema asks again by itself".into())
+            }
             topic if topic == texts.topic => text_key(payload).map(|key| (&texts, key)),
             _ => Err("it is from none of this deployment's topics".into()),
         };
@@ -100,7 +105,7 @@ fn resend(args: &Args, cluster: &Cluster) -> anyhow::Result<()> {
         Ok(())
     });
     let remedy = "Run the command again: repeats are dropped";
-    let (events, texts) = (events.flush(remedy)?, texts.flush(remedy)?);
+    let (events, texts) = (events.flush(remedy)? + cinemas.map_or(Ok(0), |to| to.flush(remedy))?, texts.flush(remedy)?);
     writeln!(stdout(), "sent {} and {} again", counted(events, "event"), counted(texts, "text"))?;
     read?;
     ensure!(skipped == 0, "skipped {}", counted(skipped, "dead letter"));
@@ -108,14 +113,14 @@ fn resend(args: &Args, cluster: &Cluster) -> anyhow::Result<()> {
 }
 
 /// A record that is still bad would only come back.
-fn event_key(payload: Payload<'_>) -> Result<Id, String> {
-    Restaurant::decode(payload).map(|event| event.venue_id).map_err(|why| why.detail)
+fn event_key<M: Machine>(payload: Payload<'_>) -> Result<Id, String> {
+    M::decode(payload).map(|event| event.venue_id).map_err(|why| why.detail)
 }
 
 fn text_key(payload: Payload<'_>) -> Result<Id, String> {
     match notification::CODEC.decode(payload).map_err(|why| why.detail)? {
         text if text.expires_at < Time::now() => Err(format!("the text went stale at {}", text.expires_at)),
-        text => Ok(text.restaurant_id.unwrap_or_default()),
+        text => Ok(text.venue_id().into()),
     }
 }
 

@@ -6,9 +6,34 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use serde::de::DeserializeOwned;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 
+use crate::cinema::CinemaEvent;
+use crate::restaurant::RestaurantEvent;
 use crate::wire::{self, BadRecord, MAX_RECORD_BYTES};
+
+#[expect(clippy::large_enum_variant, reason = "it is taken apart as soon as it is made")]
+pub enum AnyEvent {
+    Restaurant(RestaurantEvent),
+    Cinema(Box<CinemaEvent>),
+}
+
+impl AnyEvent {
+    /// A restaurant's event may have a `cinema_id` among the fields that it ignores.
+    fn read(json: &[u8]) -> Result<Self, BadRecord> {
+        #[derive(Deserialize)]
+        struct Envelope {
+            restaurant_id: Option<IgnoredAny>,
+            cinema_id: Option<IgnoredAny>,
+        }
+        let is_cinemas = |Envelope { restaurant_id, cinema_id }| restaurant_id.is_none() && cinema_id.is_some();
+        if memchr::memmem::find(json, b"cinema_id").is_some() && wire::from_json(json).is_ok_and(is_cinemas) {
+            return wire::from_json(json).map(Self::Cinema);
+        }
+        wire::from_json(json).map(Self::Restaurant)
+    }
+}
 
 pub struct EventFile {
     name: String,
@@ -34,11 +59,11 @@ impl EventFile {
         Ok(Self { name, source, line: Vec::new(), number: 0, after_return: false, bad_lines: 0 })
     }
 
-    /// The next line that is not blank, read as a `T`.
-    pub fn next<T: DeserializeOwned>(&mut self) -> anyhow::Result<Option<Result<T, BadRecord>>> {
+    /// The next line that is not blank.
+    pub fn next(&mut self) -> anyhow::Result<Option<Result<AnyEvent, BadRecord>>> {
         while self.read_line().with_context(|| format!("cannot read {}", self.name))? {
             if self.line.len() > MAX_RECORD_BYTES || !self.line.trim_ascii().is_empty() {
-                return Ok(Some(wire::usable(Some(&self.line)).and_then(wire::from_json)));
+                return Ok(Some(wire::usable(Some(&self.line)).and_then(AnyEvent::read)));
             }
         }
         Ok(None)

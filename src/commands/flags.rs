@@ -114,12 +114,6 @@ pub struct Hashing {
     pub partitioner: Partitioner,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Venues {
-    /// The waitlist
-    Restaurants,
-}
-
 /// A secret that was read from a file often ends in a newline, and an unset variable is often empty.
 pub fn given(value: Option<&str>) -> Option<String> {
     value.map(str::trim).filter(|value| !value.is_empty()).map(str::to_owned)

@@ -1,12 +1,14 @@
 //! One file for each subcommand. This is the only place where modules are wired together.
 
 mod audit;
+mod crowds;
 mod dead_letters;
 mod demo;
 mod event_file;
 mod flags;
 mod generate;
 mod on_call;
+mod payments;
 mod process;
 mod publisher;
 mod repartition;
@@ -55,17 +57,20 @@ enum Command {
     #[command(after_help = examples!("maitred demo --seconds 30"))]
     Demo(demo::Args),
     /// Run the rules on a file of events with no broker, and print the outcomes
-    #[command(after_help = examples!("maitred replay examples/evening.jsonl", "maitred generate --events 100 | maitred replay -"))]
+    #[command(after_help = examples!("maitred replay examples/evening.jsonl", "maitred replay examples/premiere.jsonl", "maitred generate --events 100 | maitred replay -"))]
     Replay(replay::Args),
     /// Create the topics, or check those that exist
     #[command(after_help = examples!("maitred setup --partitions 16 --replication-factor 3", "maitred setup --kafka-config client.properties --schema-registry https://registry.example.com"))]
     Setup(setup::Args),
     /// Run a stream processor
-    #[command(after_help = examples!("maitred process restaurants --state-dir /var/lib/maitred --metrics-addr 0.0.0.0:9464"))]
+    #[command(after_help = examples!("maitred process restaurants --state-dir /var/lib/maitred --metrics-addr 0.0.0.0:9464", "maitred process cinemas"))]
     Process(process::Args),
     /// Send each notification as a text
     #[command(after_help = examples!("maitred sms", "maitred sms --provider webhook --webhook-url https://sms.example.com/send --texts examples/texts.toml"))]
     Sms(Box<sms::Args>),
+    /// Carry out the cinemas' charges and refunds
+    #[command(after_help = examples!("maitred payments --stripe-accounts stripe.toml", "maitred payments --payment-provider test"))]
+    Payments(payments::Args),
     /// Publish a file of events
     #[command(after_help = examples!("maitred send examples/evening.jsonl"))]
     Send(send::Args),
@@ -119,7 +124,7 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> anyhow::Result<()> {
-    let is_service = matches!(cli.command, Command::Process(_) | Command::Sms(_));
+    let is_service = matches!(cli.command, Command::Process(_) | Command::Sms(_) | Command::Payments(_));
     telemetry::start_logging(
         cli.log_format,
         cli.log_level.as_deref().unwrap_or(if is_service { "info" } else { "error,librdkafka=off" }),
@@ -144,6 +149,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
             Ok(io::stdout().write_all(&script)?)
         }
         Command::Process(args) => on_tokio(process::run(args)),
+        Command::Payments(args) => on_tokio(payments::run(args)),
         Command::Sms(args) => on_tokio(sms::run(*args)),
     }
 }

@@ -59,7 +59,7 @@ fn tell(kind: &str, named: &str, is_meant: impl Fn(&str) -> bool, common: &Commo
     let restaurants = find(cluster, is_meant)?;
     ensure!(!restaurants.is_empty(), "no restaurant has {named}");
     // The registry may be part of the outage, and the processor reads this framing without it.
-    let format = event_framing(cluster, common.kafka.registry()?.as_ref()).unwrap_or(Format::Avro);
+    let format = event_framing::<Restaurant>(cluster, common.kafka.registry()?.as_ref()).unwrap_or(Format::Avro);
     let (event_id, mut value) = (format!("{kind}-{:016x}", rand::random::<u64>()), Vec::new());
     for (id, partition) in restaurants {
         value.clear();

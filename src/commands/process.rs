@@ -5,8 +5,9 @@ use clap::builder::BoolishValueParser;
 use clap::value_parser;
 use tokio::runtime::Handle;
 
-use super::flags::{Dedup, Hashing, Kafka, Venues};
+use super::flags::{Dedup, Hashing, Kafka};
 use super::service::{self, Service};
+use crate::cinema::Cinema;
 use crate::engine::{self, Formats, Machine, Routing};
 use crate::kafka::{self, Admin, Cluster, Role};
 use crate::notification;
@@ -20,15 +21,15 @@ pub struct Args {
     /// Which rules to run
     venues: Venues,
 
-    /// This worker's own directory; it makes restarts fast, and can always be rebuilt
-    #[arg(long, env = "MAITRED_STATE_DIR", default_value = "maitred-state", value_name = "DIR")]
-    state_dir: PathBuf,
+    /// This worker's own directory; it makes restarts fast, and can always be rebuilt [default: maitred-state, or maitred-cinema-state]
+    #[arg(long, env = "MAITRED_STATE_DIR", value_name = "DIR")]
+    state_dir: Option<PathBuf>,
 
     /// A name that no other worker has; with it, one that has lost its disk resumes without a timeout
     #[arg(long, env = "MAITRED_WORKER_ID", value_name = "NAME", value_parser = worker_id)]
     worker_id: Option<String>,
 
-    /// How outcomes and notifications are written
+    /// How outcomes, notifications and payment orders are written
     #[arg(long, env = "MAITRED_OUTPUT_FORMAT", default_value = "avro")]
     output_format: Format,
 
@@ -61,44 +62,51 @@ pub struct Args {
     kafka: Kafka,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Venues {
+    /// The waitlist
+    Restaurants,
+    /// The box office
+    Cinemas,
+}
+
 fn worker_id(text: &str) -> Result<String, &'static str> {
     if text.is_empty() { Err("it is empty") } else { kafka::legal_name(text) }
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     match args.venues {
-        Venues::Restaurants => process::<Restaurant>(args).await,
+        Venues::Restaurants => process::<Restaurant>("restaurants", "maitred-state", args).await,
+        Venues::Cinemas => process::<Cinema>("cinemas", "maitred-cinema-state", args).await,
     }
 }
 
-async fn process<M: Machine>(args: Args) -> anyhow::Result<()> {
-    let service = Service::start(&args.service).await?;
+async fn process<M: Machine>(name: &'static str, default_dir: &'static str, args: Args) -> anyhow::Result<()> {
+    let service = Service::start(name, &args.service).await?;
     let runtime = Handle::current();
     service
         .run(move |service| {
-            let Some(options) = options::<M>(args, &service, &runtime)? else { return Ok(()) };
+            let Some(options) = options::<M>(args, default_dir, &service, &runtime)? else { return Ok(()) };
             anyhow::Ok(processor::run::<M>(options, service.health, &service.stop)?)
         })
         .await
 }
 
 /// `None` if the service was stopped meanwhile.
-fn options<M: Machine>(args: Args, service: &Service, runtime: &Handle) -> anyhow::Result<Option<Options>> {
+fn options<M: Machine>(
+    args: Args,
+    default_dir: &str,
+    service: &Service,
+    runtime: &Handle,
+) -> anyhow::Result<Option<Options>> {
     let (cluster, registry) = (args.kafka.cluster()?, args.kafka.registry()?);
     let admin = Admin::new(&cluster)?;
     let input = admin.describe(Role::Events(M::VENUE))?;
-    for role in Role::all_for(M::VENUE) {
+    for role in Role::all_for::<M>() {
         runtime.block_on(admin.check(role, input.partitions))?;
     }
-    let formats = loop {
-        match formats::<M>(args.output_format, &cluster, registry.as_ref()) {
-            Err(_) if service.stop.is_cancelled() => return Ok(None),
-            Err(error @ registry::Error::Down(_)) => tracing::warn!("cannot start yet: {error}"),
-            answer => break answer?,
-        }
-        service.health.beat();
-        std::thread::sleep(Duration::from_secs(1));
-    };
+    let formats = || formats::<M>(args.output_format, &cluster, registry.as_ref());
+    let Some(formats) = service.await_registry(formats)? else { return Ok(None) };
     let engine = engine::Config {
         routing: Routing { partitions: input.partitions, partitioner: args.hashing.partitioner },
         input_topic_id: input.id,
@@ -111,7 +119,7 @@ fn options<M: Machine>(args: Args, service: &Service, runtime: &Handle) -> anyho
         snapshot_interval: Duration::from_secs(args.snapshot_seconds.into()),
         scrub_interval: Duration::from_secs(args.scrub_seconds.into()),
         max_chains: args.max_chains,
-        state_dir: args.state_dir,
+        state_dir: args.state_dir.unwrap_or_else(|| default_dir.into()),
         worker_id: args.worker_id,
         cluster,
         registry,
@@ -125,12 +133,12 @@ fn formats<M: Machine>(
     cluster: &Cluster,
     registry: Option<&Registry>,
 ) -> Result<Formats, registry::Error> {
-    let Some(registry) = registry else { return Ok(Formats::without_registry(output)) };
-    let framed = |role, schema| registry.look_up(&cluster.topic(role), schema).map(Format::Registered);
+    let framed = |role, schema| registry::framing(registry, &cluster.topic(role), schema);
     let written = |role, schema| if output == Format::Json { Ok(output) } else { framed(role, schema) };
     Ok(Formats {
-        ticks: framed(Role::Events(M::VENUE), M::EVENT_SCHEMA)?,
+        ticks: framed(Role::Events(M::VENUE), M::event_codec().schema)?,
         outcomes: written(Role::Outcomes(M::VENUE), M::outcome_codec().schema)?,
         notifications: written(Role::Notifications, notification::CODEC.schema)?,
+        errands: M::ERRANDS.map_or(Ok(output), |topic| written(Role::Errands(topic.name), topic.schema))?,
     })
 }

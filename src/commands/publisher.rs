@@ -8,8 +8,7 @@ use rdkafka::error::{KafkaError, KafkaResult};
 
 use crate::engine::{Machine, Partitioner, Routing};
 use crate::kafka::{Admin, Cluster, Outlet, Role};
-use crate::registry::Registry;
-use crate::restaurant::{EVENTS, Restaurant};
+use crate::registry::{self, Registry};
 use crate::wire::Format;
 
 /// Writes to one topic, in order, and stops at the first failure.
@@ -66,10 +65,8 @@ impl Publisher {
 }
 
 /// The framing in which a deployment's events are written as Avro.
-pub fn event_framing(cluster: &Cluster, registry: Option<&Registry>) -> anyhow::Result<Format> {
-    let topic = cluster.topic(Role::Events(Restaurant::VENUE));
-    let id = registry.map(|registry| registry.look_up(&topic, EVENTS.schema)).transpose()?;
-    Ok(id.map_or(Format::Avro, Format::Registered))
+pub fn event_framing<M: Machine>(cluster: &Cluster, registry: Option<&Registry>) -> anyhow::Result<Format> {
+    Ok(registry::framing(registry, &cluster.topic(Role::Events(M::VENUE)), M::event_codec().schema)?)
 }
 
 pub fn counted(count: u64, noun: &str) -> String {

@@ -5,6 +5,7 @@
 //! the checkpoints that let a worker start.
 
 use std::io::{Write, stdout};
+use std::marker::PhantomData;
 use std::ops::{ControlFlow, Range};
 
 use anyhow::{Context, bail, ensure};
@@ -12,8 +13,9 @@ use clap::builder::BoolishValueParser;
 use clap::value_parser;
 use rdkafka::Message;
 
-use super::flags::{Hashing, Kafka, Keeping, Venues};
+use super::flags::{Hashing, Kafka, Keeping};
 use super::publisher::{Publisher, counted};
+use crate::cinema::Cinema;
 use crate::engine::changelog::{self, CHECKPOINT_KEY, MOVE, MOVED_IN_KEY, MOVED_OUT_KEY, Move};
 use crate::engine::{Config, Formats, Machine, OffsetNote, Partition, Relocation, Restore, Verdict};
 use crate::kafka::{self, Admin, Cluster, Fetched, Reader, Role};
@@ -27,10 +29,6 @@ const REMEDY: &str = "Delete the new topics, and run the command again";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Whose state to move
-    #[arg(default_value = "restaurants")]
-    venues: Venues,
-
     /// The new deployment's topic prefix; its topics are created
     #[arg(long, env = "MAITRED_TO_PREFIX", value_name = "PREFIX", value_parser = kafka::legal_name)]
     to_prefix: String,
@@ -54,21 +52,32 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    match args.venues {
-        Venues::Restaurants => relocate::<Restaurant>(args),
-    }
-}
-
-fn relocate<M: Machine>(args: &Args) -> anyhow::Result<()> {
     let (cluster, registry) = (args.kafka.cluster()?, args.kafka.registry()?);
     ensure!(args.to_prefix != cluster.topic_prefix, "--to-prefix must differ from --topic-prefix");
-    let new = &Cluster { topic_prefix: args.to_prefix.clone(), ..cluster.clone() };
-    let old = Old::find::<M>(cluster)?;
-    let mut schemas = Schemas::new(registry.clone());
-    let mut check_at_rest = || old.check_at_rest::<M>(&mut schemas, args.accept_input_loss);
-    let ends = check_at_rest()?;
+    let (new, mut schemas) =
+        (&Cluster { topic_prefix: args.to_prefix.clone(), ..cluster.clone() }, Schemas::new(registry.clone()));
+    let has_cinemas = Admin::new(&cluster)?.has(Role::State(Cinema::VENUE))?;
+    let cinemas = has_cinemas.then(|| Old::<Cinema>::at_rest(&cluster, &mut schemas, args)).transpose()?;
+    let restaurants = Old::<Restaurant>::at_rest(&cluster, &mut schemas, args)?;
 
     super::setup::set_up(new, registry.as_ref(), Some(args.partitions), &args.keeping)?;
+    let mut moved = relocate(&restaurants, new, &mut schemas, args)?;
+    moved += cinemas.map_or(Ok(0), |old| relocate(&old, new, &mut schemas, args))?;
+    writeln!(
+        stdout(),
+        "moved {} to {} partitions. Start the workers with --topic-prefix {} and empty state directories",
+        counted(moved, "state record"),
+        args.partitions,
+        new.topic_prefix
+    )?;
+    if has_unsent_texts(&cluster)? {
+        writeln!(stdout(), "some texts are yet to be sent: keep a sender on the old prefix until it has no lag")?;
+    }
+    Ok(())
+}
+
+/// Answers with the number of records that were moved.
+fn relocate<M: Machine>(old: &Old<M>, new: &Cluster, schemas: &mut Schemas, args: &Args) -> anyhow::Result<u64> {
     let to = Publisher::new(new, Role::State(M::VENUE), args.hashing.partitioner)?;
     let is_used = ends_of(&old.reader, &to.topic, 0..args.partitions)?.iter().any(|end| *end > 0);
     ensure!(!is_used, "{} is not empty. Delete the new topics, or choose another --to-prefix", to.topic);
@@ -85,12 +94,12 @@ fn relocate<M: Machine>(args: &Args) -> anyhow::Result<()> {
     (0..args.partitions).for_each(|partition| to.send_to(partition, MOVED_IN_KEY, &notice));
     let (notices, mut relocation) = (to.flush(REMEDY)?, Relocation::new(config.clone()));
     for partition in old.partitions.clone() {
-        let restored = old.restore::<M>(partition, config.clone())?;
+        let restored = old.restore(partition, config.clone())?;
         relocation.take(&restored, |home, key, stored| to.send_to(home, key, stored));
     }
     let moved = to.flush(REMEDY)? - notices;
 
-    let is_unchanged = check_at_rest().context(REMEDY)? == ends;
+    let is_unchanged = old.check_at_rest(schemas, args.accept_input_loss).context(REMEDY)? == old.ends;
     ensure!(is_unchanged, "a worker has run during the move. Keep all of them stopped. {REMEDY}");
     let from = Publisher::new(&old.cluster, Role::State(M::VENUE), args.hashing.partitioner)?;
     old.partitions.clone().for_each(|partition| from.send_to(partition, MOVED_OUT_KEY, &notice));
@@ -99,22 +108,11 @@ fn relocate<M: Machine>(args: &Args) -> anyhow::Result<()> {
         to.send_to(partition, CHECKPOINT_KEY, &relocation.checkpoint(partition, rand::random_range(0..i64::MAX)));
     }
     to.flush(REMEDY)?;
-
-    writeln!(
-        stdout(),
-        "moved {} to {} partitions. Start the workers with --topic-prefix {} and empty state directories",
-        counted(moved, "state record"),
-        args.partitions,
-        new.topic_prefix
-    )?;
-    if old.has_unsent_texts()? {
-        writeln!(stdout(), "some texts are yet to be sent: keep a sender on the old prefix until it has no lag")?;
-    }
-    Ok(())
+    Ok(moved)
 }
 
 /// The deployment that the state comes from.
-struct Old {
+struct Old<M> {
     cluster: Cluster,
     reader: Reader,
     events: String,
@@ -122,23 +120,29 @@ struct Old {
     partitions: Range<i32>,
     /// More than `partitions` if somebody has added to the input.
     input_partitions: Range<i32>,
+    /// Where its changelog ended before the move.
+    ends: Vec<i64>,
+    venues: PhantomData<M>,
 }
 
-impl Old {
-    fn find<M: Machine>(cluster: Cluster) -> anyhow::Result<Self> {
-        let (admin, events, state) = (Admin::new(&cluster)?, Role::Events(M::VENUE), Role::State(M::VENUE));
-        Ok(Self {
+impl<M: Machine> Old<M> {
+    fn at_rest(cluster: &Cluster, schemas: &mut Schemas, args: &Args) -> anyhow::Result<Self> {
+        let (admin, events, state) = (Admin::new(cluster)?, Role::Events(M::VENUE), Role::State(M::VENUE));
+        let old = Self {
             partitions: 0..admin.describe(state)?.partitions,
             input_partitions: 0..admin.describe(events)?.partitions,
-            reader: Reader::new(&cluster, &cluster.processor_group(M::VENUE))?,
+            reader: Reader::new(cluster, &cluster.processor_group(M::VENUE))?,
             events: cluster.topic(events),
             state: cluster.topic(state),
-            cluster,
-        })
+            cluster: cluster.clone(),
+            ends: Vec::new(),
+            venues: PhantomData,
+        };
+        Ok(Self { ends: old.check_at_rest(schemas, args.accept_input_loss)?, ..old })
     }
 
     /// Answers with where the changelog ends.
-    fn check_at_rest<M: Machine>(&self, schemas: &mut Schemas, accept_input_loss: bool) -> anyhow::Result<Vec<i64>> {
+    fn check_at_rest(&self, schemas: &mut Schemas, accept_input_loss: bool) -> anyhow::Result<Vec<i64>> {
         ensure!(
             !self.reader.group_has_members()?,
             "workers are still running on the old topics. Stop them; one that was killed counts for 6 s more"
@@ -164,7 +168,7 @@ impl Old {
         ends_of(&self.reader, &self.state, self.partitions.clone())
     }
 
-    fn restore<M: Machine>(&self, number: i32, config: Config) -> anyhow::Result<Box<Partition<M>>> {
+    fn restore(&self, number: i32, config: Config) -> anyhow::Result<Box<Partition<M>>> {
         let is_input = self.input_partitions.contains(&number);
         let committed = if is_input { self.reader.committed_offset(&self.events, number)? } else { None };
         let mark = committed.and_then(|(_, note)| note.parse().ok()).map(|note: OffsetNote| note.mark);
@@ -182,19 +186,19 @@ impl Old {
             }
         }
     }
+}
 
-    fn has_unsent_texts(&self) -> anyhow::Result<bool> {
-        let reader = Reader::new(&self.cluster, &format!("{}{}", self.cluster.topic_prefix, SmsSender::GROUP))?;
-        let (topic, mut positions, mut has_any) = (self.cluster.topic(Role::Notifications), Vec::new(), false);
-        for partition in 0..Admin::new(&self.cluster)?.describe(Role::Notifications)?.partitions {
-            positions.push((partition, reader.committed_offset(&topic, partition)?.map_or(0, |(offset, _)| offset)));
-        }
-        reader.read_on(&topic, positions, |_| {
-            has_any = true;
-            ControlFlow::Break(())
-        })?;
-        Ok(has_any)
+fn has_unsent_texts(cluster: &Cluster) -> anyhow::Result<bool> {
+    let reader = Reader::new(cluster, &format!("{}{}", cluster.topic_prefix, SmsSender::GROUP))?;
+    let (topic, mut positions, mut has_any) = (cluster.topic(Role::Notifications), Vec::new(), false);
+    for partition in 0..Admin::new(cluster)?.describe(Role::Notifications)?.partitions {
+        positions.push((partition, reader.committed_offset(&topic, partition)?.map_or(0, |(offset, _)| offset)));
     }
+    reader.read_on(&topic, positions, |_| {
+        has_any = true;
+        ControlFlow::Break(())
+    })?;
+    Ok(has_any)
 }
 
 fn ends_of(reader: &Reader, topic: &str, partitions: Range<i32>) -> anyhow::Result<Vec<i64>> {

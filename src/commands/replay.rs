@@ -2,11 +2,12 @@ use std::io::{BufWriter, Write, stdout};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::event_file::EventFile;
+use super::event_file::{AnyEvent, EventFile};
 use super::flags::Dedup;
-use crate::engine::Replay;
-use crate::restaurant::{OUTCOMES, Restaurant, RestaurantEvent};
-use crate::wire::{Cause, Format};
+use crate::cinema::Cinema;
+use crate::engine::{Machine, Replay};
+use crate::restaurant::Restaurant;
+use crate::wire::{BadRecord, Cause, Format};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,29 +19,21 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let mut file = EventFile::open(&args.file, |raw, _| raw)?;
-    let mut rules = Replay::<Restaurant>::new(args.dedup.window_ms());
+    let (mut file, window_ms) = (EventFile::open(&args.file, |raw, _| raw)?, args.dedup.window_ms());
+    let (mut restaurants, mut cinemas) = (Replay::<Restaurant>::new(window_ms), Replay::<Cinema>::new(window_ms));
     let (mut out, mut lines) = (BufWriter::with_capacity(1 << 16, stdout().lock()), Vec::new());
     let (mut events, mut in_rules) = (0u64, Duration::ZERO);
     while let Some(event) = file.next()? {
-        let timed = event.and_then(RestaurantEvent::check).and_then(|event| match event.at {
-            Some(at) => Ok((event, at)),
-            None => Err(Cause::InvalidField.because("at is missing, and replay has no other clock")),
+        lines.clear();
+        let played = event.and_then(|event| match event {
+            AnyEvent::Restaurant(event) => play(&mut restaurants, event, &mut lines),
+            AnyEvent::Cinema(event) => play(&mut cinemas, *event, &mut lines),
         });
-        match timed {
-            Ok((event, at)) => {
-                let started = Instant::now();
-                let outcomes = rules.apply(event, at).outcomes;
-                (events, in_rules) = (events + 1, in_rules + started.elapsed());
-                lines.clear();
-                for outcome in outcomes {
-                    OUTCOMES.encode(&outcome, Format::Json, &mut lines);
-                    lines.push(b'\n');
-                }
-                out.write_all(&lines)?;
-            }
+        match played {
+            Ok(took) => (events, in_rules) = (events + 1, in_rules + took),
             Err(why) => file.refuse(&why),
         }
+        out.write_all(&lines)?;
         if file.is_dry() {
             out.flush()?;
         }
@@ -48,4 +41,17 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     out.flush()?;
     tracing::debug!(events, ?in_rules, "replayed");
     file.finish()
+}
+
+/// Answers with the time that the rules took.
+fn play<M: Machine>(rules: &mut Replay<M>, event: M::Published, lines: &mut Vec<u8>) -> Result<Duration, BadRecord> {
+    let event = M::check(event)?;
+    let at = event.at.ok_or_else(|| Cause::InvalidField.because("at is missing, and replay has no other clock"))?;
+    let started = Instant::now();
+    let (outcomes, took) = (rules.apply(event, at).outcomes, started.elapsed());
+    for outcome in outcomes {
+        M::outcome_codec().encode(&outcome, Format::Json, lines);
+        lines.push(b'\n');
+    }
+    Ok(took)
 }

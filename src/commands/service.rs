@@ -9,6 +9,7 @@ use tokio::sync::oneshot;
 use tokio::time::{MissedTickBehavior, interval, sleep};
 use tokio_util::sync::CancellationToken;
 
+use crate::registry;
 use crate::telemetry::{self, Health};
 
 /// Under the 10 s that container runtimes allow. All that is uncommitted is safe to abandon.
@@ -29,10 +30,11 @@ pub struct Service {
 }
 
 impl Service {
-    pub async fn start(flags: &Flags) -> anyhow::Result<Self> {
+    pub async fn start(name: &'static str, flags: &Flags) -> anyhow::Result<Self> {
         let service = Self::unwatched()?;
         if let Some(address) = &flags.metrics_addr {
             telemetry::serve(address, service.health.clone()).await?;
+            metrics::gauge!("maitred_service", "service" => name).set(1);
         }
         Ok(service)
     }
@@ -65,6 +67,22 @@ impl Service {
                 tracing::warn!("stopping without waiting any longer for the broker");
                 Ok(())
             }
+        }
+    }
+
+    /// Blocks while the registry is down. `None` if the service was stopped meanwhile.
+    pub fn await_registry<T>(
+        &self,
+        ask: impl Fn() -> Result<T, registry::Error>,
+    ) -> Result<Option<T>, registry::Error> {
+        loop {
+            match ask() {
+                Err(_) if self.stop.is_cancelled() => return Ok(None),
+                Err(error @ registry::Error::Down(_)) => tracing::warn!("cannot start yet: {error}"),
+                answer => return answer.map(Some),
+            }
+            self.health.beat();
+            thread::sleep(Duration::from_secs(1));
         }
     }
 

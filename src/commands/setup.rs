@@ -5,11 +5,12 @@ use anyhow::Context;
 use clap::value_parser;
 
 use super::flags::{Kafka, Keeping};
+use crate::cinema::Cinema;
 use crate::engine::Machine;
 use crate::kafka::{Admin, Cluster, Error, PATIENCE, Role, TopicPlan};
 use crate::notification;
 use crate::registry::Registry;
-use crate::restaurant::{EVENTS, OUTCOMES, Restaurant};
+use crate::restaurant::Restaurant;
 
 const DEFAULT_PARTITIONS: i32 = 16;
 const DEFAULT_RETENTION_SECONDS: u32 = 7 * 86_400;
@@ -39,11 +40,8 @@ pub fn set_up(
 ) -> anyhow::Result<()> {
     super::on_tokio(make_topics(cluster, partitions, keeping))?;
     let Some(registry) = registry else { return Ok(()) };
-    for (role, schema) in [
-        (Role::Events(Restaurant::VENUE), EVENTS.schema),
-        (Role::Outcomes(Restaurant::VENUE), OUTCOMES.schema),
-        (Role::Notifications, notification::CODEC.schema),
-    ] {
+    let texts = [(Role::Notifications, notification::CODEC.schema)];
+    for (role, schema) in schemas_of::<Restaurant>().chain(texts).chain(schemas_of::<Cinema>()) {
         let topic = cluster.topic(role);
         let id = registry.register(&topic, schema).with_context(|| format!("cannot register {topic}-value"))?;
         writeln!(stdout(), "registered {topic}-value as schema {id}")?;
@@ -51,11 +49,24 @@ pub fn set_up(
     Ok(())
 }
 
+/// Every topic of a deployment.
+pub fn all_roles() -> Vec<Role> {
+    let mut roles = Role::all_for::<Restaurant>();
+    roles.extend(Role::all_for::<Cinema>().into_iter().filter(|role| !Role::all_for::<Restaurant>().contains(role)));
+    roles
+}
+
+fn schemas_of<M: Machine>() -> impl Iterator<Item = (Role, &'static str)> {
+    let own =
+        [(Role::Events(M::VENUE), M::event_codec().schema), (Role::Outcomes(M::VENUE), M::outcome_codec().schema)];
+    own.into_iter().chain(M::ERRANDS.map(|topic| (Role::Errands(topic.name), topic.schema)))
+}
+
 async fn make_topics(cluster: &Cluster, mut partitions: Option<i32>, keeping: &Keeping) -> anyhow::Result<()> {
-    let (admin, roles) = (Admin::new(cluster)?, Role::all_for(Restaurant::VENUE));
+    let (admin, roles) = (Admin::new(cluster)?, all_roles());
     let mut missing = Vec::new();
     // All that exists is checked first, so that a wrong count creates nothing.
-    for role in roles {
+    for &role in &roles {
         match admin.describe(role) {
             Ok(facts) => {
                 admin.check(role, *partitions.get_or_insert(facts.partitions)).await?;

@@ -105,7 +105,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         Some(path) => Texts::parse(&read_settings(path)?).map_err(|why| anyhow!("{}: {why}", path.display()))?,
         None => Texts::default(),
     };
-    let service = Service::start(&args.service).await?;
+    let service = Service::start("sms", &args.service).await?;
     let limits = Limits {
         concurrency: args.concurrency,
         texts_per_second: args.rate_limit,
@@ -116,13 +116,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         (SmsSender::new(provider, texts, limits), args.kafka.cluster()?, Handle::current());
     service
         .run(move |Service { health, stop }| {
-            let (admin, registry) = (Admin::new(&cluster)?, args.kafka.registry()?);
-            let room_for_dead_letters = runtime.block_on(async {
-                admin.check(Role::Notifications, 1).await?;
-                admin.check(Role::DeadLetters, 1).await?;
-                admin.room_for_dead_letters().await
-            })?;
-            drop(admin);
+            let registry = args.kafka.registry()?;
+            let room_for_dead_letters =
+                runtime.block_on(Admin::new(&cluster)?.check_for_worker(&[Role::Notifications]))?;
             anyhow::Ok(workers::run(
                 Outbox { courier, cluster, registry, room_for_dead_letters, runtime },
                 &health,

@@ -11,12 +11,13 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::flags::Kafka;
+use crate::cinema::Cinema;
 use crate::engine::{Machine, changelog};
 use crate::kafka::{Admin, Fetched, LETTER_HEADERS, Reader, Role};
-use crate::notification;
 use crate::registry::Schemas;
-use crate::restaurant::{EVENTS, OUTCOMES, Restaurant};
+use crate::restaurant::Restaurant;
 use crate::wire::{Codec, Format, Payload, Record};
+use crate::{notification, payment};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,14 +33,19 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let (cluster, roles) = (&args.kafka.cluster()?, Role::all_for(Restaurant::VENUE));
-    let role = roles.into_iter().find(|role| [role.to_string(), cluster.topic(*role)].contains(&args.topic));
+    let (cluster, roles) = (&args.kafka.cluster()?, super::setup::all_roles());
+    let role = roles.iter().copied().find(|role| [role.to_string(), cluster.topic(*role)].contains(&args.topic));
     let role = role.with_context(|| {
-        format!("{:?} is not one of the topics: {}", args.topic, roles.map(|role| role.to_string()).join(", "))
+        format!(
+            "{:?} is not one of the topics: {}",
+            args.topic,
+            Vec::from_iter(roles.iter().map(Role::to_string)).join(", ")
+        )
     })?;
     let partitions = 0..Admin::new(cluster)?.describe(role)?.partitions;
     let (reader, is_published) = (Reader::for_tool(cluster)?, !matches!(role, Role::State(_) | Role::DeadLetters));
     let mut schemas = Schemas::new(args.kafka.registry()?.filter(|_| is_published));
+    let render = if Role::all_for::<Cinema>().contains(&role) { render::<Cinema> } else { render::<Restaurant> };
 
     let (mut out, mut line, mut written) =
         (BufWriter::with_capacity(1 << 16, stdout().lock()), Vec::new(), anyhow::Ok(()));
@@ -63,14 +69,15 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     written.and(out.flush().map_err(Into::into))
 }
 
-fn render(role: Role, record: &BorrowedMessage<'_>, payload: Payload<'_>, line: &mut Vec<u8>) {
+fn render<M: Machine>(role: Role, record: &BorrowedMessage<'_>, payload: Payload<'_>, line: &mut Vec<u8>) {
     let json = match role {
-        Role::Events(_) => return transcode(&EVENTS, record, payload, line),
-        Role::Outcomes(_) => return transcode(&OUTCOMES, record, payload, line),
+        Role::Events(_) => return transcode(M::event_codec(), record, payload, line),
+        Role::Outcomes(_) => return transcode(M::outcome_codec(), record, payload, line),
+        Role::Errands(_) => return transcode(&payment::ORDERS, record, payload, line),
         Role::Notifications => return transcode(&notification::CODEC, record, payload, line),
         Role::State(_) => {
             let key = record.key().unwrap_or_default();
-            match record.payload().map(|stored| changelog::describe::<Restaurant>(key, stored)).transpose() {
+            match record.payload().map(|stored| changelog::describe::<M>(key, stored)).transpose() {
                 Ok(value) => json!({"key": String::from_utf8_lossy(key), "value": value}),
                 Err(damage) => unreadable(record, &damage),
             }

@@ -2,30 +2,29 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::audit::{self, Evidence};
+use crate::audit::{self, Evidence, Reported};
 use crate::engine::changelog::{self, PROBE_KEY};
-use crate::engine::{Batch, Input, Mark, Restore, Topic};
-use crate::notification;
-use crate::restaurant::{OUTCOMES, Restaurant};
+use crate::engine::{Batch, Input, Machine, Mark, Restore, Topic};
 use crate::values::Time;
+use crate::{notification, payment};
 
 type Record = (Vec<u8>, Option<Vec<u8>>);
 
-pub struct Broker {
+pub struct Broker<O> {
     pub now: Time,
     /// The mark on the group's committed offset.
     pub group: Option<Mark>,
-    pub evidence: Evidence,
+    pub evidence: Evidence<O>,
     inputs: Vec<(Time, String, Vec<u8>)>,
     changelog: BTreeMap<i64, Record>,
     changelog_end: i64,
     checkpoints: BTreeMap<i64, i64>,
 }
 
-impl Default for Broker {
+impl<O: Reported> Default for Broker<O> {
     fn default() -> Self {
         let (inputs, changelog, checkpoints) = Default::default();
-        let evidence = Evidence { notified_to: i64::MAX, ..Evidence::default() };
+        let evidence = Evidence { notified_to: i64::MAX, ordered_to: i64::MAX, ..Evidence::default() };
         Self {
             now: Time::from_ms(1_800_000_000_000),
             group: None,
@@ -38,9 +37,9 @@ impl Default for Broker {
     }
 }
 
-impl Broker {
+impl<O: Reported> Broker<O> {
     pub fn append(&mut self, key: &str, value: Vec<u8>) {
-        let input = audit::Input::read(self.now, Some(key.as_bytes()), Some(&value[..]).into(), true);
+        let input = audit::Input::read::<O>(self.now, Some(key.as_bytes()), Some(&value[..]).into(), true);
         self.evidence.inputs.records.push((self.inputs.len() as i64, input));
         self.inputs.push((self.now, key.to_owned(), value));
     }
@@ -59,14 +58,15 @@ impl Broker {
     pub fn commit(&mut self, batch: &Batch) -> i64 {
         for record in batch.records() {
             match record.topic {
-                Topic::Outcomes => push(&mut self.evidence.outcomes, OUTCOMES.decode(record.value).unwrap()),
+                Topic::Outcomes => self.evidence.outcomes.push(O::Venue::outcome_codec().decode(record.value).unwrap()),
                 Topic::Notifications => {
-                    push(&mut self.evidence.notifications, notification::CODEC.decode(record.value).unwrap())
+                    self.evidence.notifications.push(notification::CODEC.decode(record.value).unwrap())
                 }
+                Topic::Errands => self.evidence.orders.push(payment::ORDERS.decode(record.value).unwrap()),
                 Topic::State => self.log(record.key, record.value),
             }
         }
-        batch.dead_letters.iter().for_each(|letter| push(&mut self.evidence.dead_letters, letter.offset));
+        batch.dead_letters.iter().for_each(|letter| self.evidence.dead_letters.push(letter.offset));
         let (progress, checkpoint_offset) = (&batch.progress[0], self.changelog_end - 1);
         (self.group, self.evidence.processed_to) = (Some(progress.mark), progress.next_offset);
         self.checkpoints.insert(progress.mark.sequence, checkpoint_offset);
@@ -94,7 +94,7 @@ impl Broker {
         had_tombstones
     }
 
-    pub fn probe_and_read(&mut self, restore: &mut Restore<Restaurant>) {
+    pub fn probe_and_read(&mut self, restore: &mut Restore<O::Venue>) {
         self.log(PROBE_KEY, Some(&changelog::probe(self.now)));
         for (offset, (key, value)) in self.changelog.range(restore.next_offset()..) {
             restore.read(*offset, key, value.as_deref());
@@ -105,8 +105,4 @@ impl Broker {
         self.changelog.insert(self.changelog_end, (key.to_vec(), value.map(<[u8]>::to_vec)));
         self.changelog_end += 1;
     }
-}
-
-fn push<T>(log: &mut audit::Log<T>, record: T) {
-    log.records.push((log.records.len() as i64, record));
 }

@@ -4,6 +4,7 @@
 //! has written that never failed and was given only the calls whose batches committed.
 
 mod broker;
+mod casts;
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -18,33 +19,33 @@ use crate::engine::{
     Verdict,
 };
 use crate::restaurant::tests::chance::{self, Seed};
-use crate::restaurant::{EVENTS, Restaurant};
 use crate::values::Time;
 use crate::wire::Format;
 use broker::Broker;
+use casts::Cast;
 
 const DEDUP_WINDOW_MS: i64 = 40_000;
 const STORE_ID: i64 = 7;
 
 type Disk = BTreeMap<Vec<u8>, Vec<u8>>;
 
-struct World {
+struct World<O: Cast> {
     rng: SmallRng,
-    broker: Broker,
+    broker: Broker<O>,
     /// How far the worker's clock is from the broker's.
     skew_ms: i64,
-    worker: Option<Worker>,
+    worker: Option<Worker<O::Venue>>,
     /// A dead worker's transaction, which may yet commit.
     orphan: Option<Work>,
     disk: Disk,
     backups: Vec<Disk>,
     is_disk_sound: bool,
-    twin: Box<Partition<Restaurant>>,
+    twin: Box<Partition<O::Venue>>,
     met: BTreeMap<&'static str, u64>,
 }
 
-struct Worker {
-    partition: Box<Partition<Restaurant>>,
+struct Worker<M: Machine> {
+    partition: Box<Partition<M>>,
     fetching: usize,
     open: Work,
     in_flight: Option<Work>,
@@ -84,7 +85,7 @@ impl Work {
     }
 }
 
-impl World {
+impl<O: Cast> World<O> {
     fn new(seed: u64) -> Self {
         let empty = Box::new(Restore::from_store(0, config(), Disk::new()));
         let Verdict::Ready { partition: twin, .. } = empty.conclude(None, STORE_ID) else {
@@ -94,7 +95,7 @@ impl World {
         let mut founding = rng.clone();
         for id in ["a", "b"] {
             let mut value = Vec::new();
-            EVENTS.encode(&chance::configuration(id, &mut founding), Format::Avro, &mut value);
+            O::Venue::event_codec().encode(&O::founding(id, &mut founding), Format::Avro, &mut value);
             broker.append(id, value);
         }
         let (disk, backups, met) = Default::default();
@@ -133,12 +134,12 @@ impl World {
         self.broker.now = self.broker.now.plus_ms(self.rng.random_range(-200..1200));
         let wall = self.broker.now.plus_ms(self.skew_ms);
         if let Some(id) = self.worker.as_mut().and_then(|worker| worker.partition.overdue(wall)) {
-            self.broker.append(id, Restaurant::encode_tick(id, "tick", Format::Avro));
+            self.broker.append(id, O::Venue::encode_tick(id, "tick", Format::Avro));
         }
         for _ in 0..self.rng.random_range(1..4) {
             let (id, mut value) = (["a", "a", "b", "c"].choose(&mut self.rng)?, Vec::new());
-            EVENTS.encode(
-                &chance::event(id, &mut self.rng),
+            O::Venue::event_codec().encode(
+                &O::event(id, self.broker.evidence.inputs.records.len() as u32, self.broker.now, &mut self.rng),
                 *[Format::Avro, Format::Json].choose(&mut self.rng)?,
                 &mut value,
             );
@@ -260,7 +261,7 @@ impl World {
 
     /// The partition is taken away and comes straight back.
     fn rebalance(&mut self) -> Option<()> {
-        let is_at_rest = |worker: &mut Worker| {
+        let is_at_rest = |worker: &mut Worker<O::Venue>| {
             worker.in_flight.is_none() && worker.snapshot.is_none() && !worker.partition.has_share()
         };
         let worker = self.worker.take_if(is_at_rest)?;
@@ -272,7 +273,7 @@ impl World {
         self.worker.is_none().then(|| self.finish(Restore::from_store(0, config(), &self.disk)))
     }
 
-    fn finish(&mut self, restore: Restore<Restaurant>) {
+    fn finish(&mut self, restore: Restore<O::Venue>) {
         let mut restore = Box::new(restore);
         // An orphan is aborted, or commits ahead of the probe, or, if the group will show it, behind.
         let (early, mut late) = match (self.orphan.take(), self.rng.random_range(0..3)) {
@@ -321,12 +322,21 @@ impl World {
 }
 
 #[test]
-fn no_fault_loses_or_repeats_anything() {
+fn no_fault_loses_or_repeats_anything_at_restaurants() {
+    simulate::<crate::restaurant::Outcome>();
+}
+
+#[test]
+fn no_fault_loses_or_repeats_anything_at_cinemas() {
+    simulate::<crate::cinema::CinemaOutcome>();
+}
+
+fn simulate<O: Cast>() {
     let mut met = BTreeMap::<_, u64>::new();
     let seeds = chance::seeds(40);
     println!("seeds {seeds:?}");
     for seed in seeds.clone() {
-        let (_seed, mut world) = (Seed(seed), World::new(seed));
+        let (_seed, mut world) = (Seed(seed), World::<O>::new(seed));
         (0..1000).for_each(|_| world.step());
         while world.broker.evidence.processed_to < world.broker.evidence.inputs.records.len() as i64 {
             for act in [World::restore, World::commit, World::apply, World::seal] {

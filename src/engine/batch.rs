@@ -38,6 +38,7 @@ pub struct Record<'a> {
 pub enum Topic {
     Outcomes,
     Notifications,
+    Errands,
     State,
 }
 

@@ -37,10 +37,11 @@ pub struct Formats {
     pub ticks: Format,
     pub outcomes: Format,
     pub notifications: Format,
+    pub errands: Format,
 }
 
 impl Formats {
     pub const fn without_registry(output: Format) -> Self {
-        Self { ticks: Format::Avro, outcomes: output, notifications: output }
+        Self { ticks: Format::Avro, outcomes: output, notifications: output, errands: output }
     }
 }

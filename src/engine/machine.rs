@@ -1,4 +1,5 @@
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::changelog::{Damage, EntityId};
 use super::tally::{Instruments, Measure, Tally};
@@ -6,23 +7,42 @@ use crate::notification::Notification;
 use crate::values::{Id, Time, chain_of};
 use crate::wire::{BadRecord, Codec, Format, Payload, Record};
 
+/// The deadline of work that one step could not finish. It is done before the next event.
+pub const AT_ONCE: Time = Time::EPOCH;
+
 /// The rules and state of one venue. An implementation is pure: it reads no clock, does no I/O,
 /// and iterates in a defined order.
 pub trait Machine: Sized + Send + 'static {
     /// What a venue is called, as it appears in topic names.
     const VENUE: &'static str;
-    const EVENT_SCHEMA: &'static str;
+    /// Where [`Turn::dispatch`] writes, if these rules have a worker of their own.
+    const ERRANDS: Option<ErrandTopic> = None;
     const INSTRUMENTS: Instruments;
 
+    /// An event as it is written, before any check.
+    type Published: Record + Serialize + DeserializeOwned + Clone + 'static;
     type Command;
-    type Outcome: Record + Serialize + Send + 'static;
+    type Outcome: Record + Serialize + DeserializeOwned + Send + 'static;
+
+    fn event_codec() -> &'static Codec<Self::Published>;
 
     fn outcome_codec() -> &'static Codec<Self::Outcome>;
 
-    fn decode(payload: Payload<'_>) -> Result<Event<Self::Command>, BadRecord>;
+    /// An event that has only its envelope.
+    fn bare_event(kind: &str, venue_id: &str, event_id: &str) -> Self::Published;
+
+    fn check(event: Self::Published) -> Result<Event<Self::Command>, BadRecord>;
+
+    fn decode(payload: Payload<'_>) -> Result<Event<Self::Command>, BadRecord> {
+        Self::check(Self::event_codec().decode(payload)?)
+    }
 
     /// The event that only moves the clock.
-    fn encode_tick(venue_id: &str, event_id: &str, format: Format) -> Vec<u8>;
+    fn encode_tick(venue_id: &str, event_id: &str, format: Format) -> Vec<u8> {
+        let mut value = Vec::new();
+        Self::event_codec().encode(&Self::bare_event("tick", venue_id, event_id), format, &mut value);
+        value
+    }
 
     /// Answers a command for a venue that does not exist. `None` means that it still does not.
     fn open(command: Self::Command, turn: &mut Turn<'_, Self::Outcome>) -> Option<Self>;
@@ -54,6 +74,16 @@ pub trait Machine: Sized + Send + 'static {
     fn rank(&self) -> i64;
 }
 
+#[derive(Clone, Copy)]
+pub struct ErrandTopic {
+    /// After the prefix.
+    pub name: &'static str,
+    pub schema: &'static str,
+}
+
+/// A record for a machine's own worker, which appends itself in the format that it is given.
+pub type Errand = Box<dyn FnOnce(Format, &mut Vec<u8>) + Send>;
+
 /// A well-formed event.
 #[derive(Debug, PartialEq)]
 pub struct Event<C> {
@@ -68,12 +98,13 @@ pub struct Event<C> {
 pub struct Effects<O> {
     pub outcomes: Vec<O>,
     pub notifications: Vec<Notification>,
+    pub errands: Vec<Errand>,
     pub tally: Tally,
 }
 
 impl<O> Default for Effects<O> {
     fn default() -> Self {
-        Self { outcomes: Vec::new(), notifications: Vec::new(), tally: Tally::default() }
+        Self { outcomes: Vec::new(), notifications: Vec::new(), errands: Vec::new(), tally: Tally::default() }
     }
 }
 
@@ -125,6 +156,16 @@ impl<O> Turn<'_, O> {
 
     pub fn notify(&mut self, notification: Notification) {
         self.effects.notifications.push(notification);
+    }
+
+    pub fn dispatch<T: Record + Serialize + Send>(&mut self, codec: &'static Codec<T>, errand: T) {
+        self.effects.errands.push(Box::new(move |format, out| codec.encode(&errand, format, out)));
+    }
+
+    /// Does work that an earlier event has left over, so that its outcomes name that event.
+    pub fn on_behalf_of(&mut self, event_id: Option<&Id>, work: impl FnOnce(&mut Turn<'_, O>)) {
+        let Self { venue_id, at, hold_start, serials, changed, effects, .. } = self;
+        work(&mut Turn { venue_id, event_id, at: *at, hold_start: *hold_start, serials, changed, effects });
     }
 
     /// Adds one to a counter of this venue's chain.

@@ -368,4 +368,9 @@ fn emit<M: Machine>(
         notification::CODEC.encode(&text, formats.notifications, scratch);
         batch.push(Topic::Notifications, partition, venue_id.as_bytes(), Some(scratch));
     }
+    for errand in effects.errands.drain(..) {
+        scratch.clear();
+        errand(formats.errands, scratch);
+        batch.push(Topic::Errands, partition, venue_id.as_bytes(), Some(scratch));
+    }
 }

@@ -1,6 +1,6 @@
 use foldhash::HashMap;
 
-use super::machine::{Effects, Event, Machine};
+use super::machine::{AT_ONCE, Effects, Event, Machine};
 use super::venue::{Moment, Venue};
 use crate::values::{Id, Time};
 
@@ -32,6 +32,9 @@ impl<M: Machine> Replay<M> {
             *clock = now;
             if let Some(command) = event.command {
                 venue.apply(&event.event_id, command, moment(*clock), &mut effects);
+            }
+            while venue.next_deadline(self.dedup_window_ms) == Some(AT_ONCE) {
+                venue.fire(now, now, &mut effects);
             }
             venue.changed.clear();
         } else if let Some(command) = event.command

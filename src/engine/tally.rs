@@ -5,6 +5,9 @@ use foldhash::HashMap;
 use super::Machine;
 use crate::values::{Id, chain_of};
 
+pub const DUPLICATES: Measure = Measure::new("maitred_duplicates_total");
+pub const REFUSALS: Measure = Measure::new("maitred_refusals_total");
+
 /// How many venues a ranking names.
 pub const RANKED: usize = 10;
 

@@ -4,10 +4,8 @@ use super::changelog::{self, Damage, EntityId, HEAD, Head, PAGE};
 use super::ledger::Ledger;
 use super::machine::{Effects, Machine, Serials, Turn};
 use super::seen::Seen;
-use super::tally::Measure;
+use super::tally::DUPLICATES;
 use crate::values::{Id, Time};
-
-pub const DUPLICATES: Measure = Measure::new("maitred_duplicates_total");
 
 /// A machine with what the runtime keeps for it: the ids it has seen and the ids it gives out.
 pub struct Venue<M> {

@@ -70,6 +70,22 @@ impl Admin {
         Ok(())
     }
 
+    /// Checks the topics that a worker uses, and answers with the room for its dead letters.
+    pub async fn check_for_worker(&self, roles: &[Role]) -> Result<usize, Error> {
+        for role in roles.iter().chain([&Role::DeadLetters]) {
+            self.check(*role, self.describe(*role)?.partitions).await?;
+        }
+        self.room_for_dead_letters().await
+    }
+
+    /// Answers `false` for a deployment that was set up without this kind of venue.
+    pub fn has(&self, role: Role) -> Result<bool, Error> {
+        match self.describe(role) {
+            Err(Error::MissingTopic(_)) => Ok(false),
+            found => found.map(|_| true),
+        }
+    }
+
     /// The size of the largest dead letter that the broker will take.
     pub async fn room_for_dead_letters(&self) -> Result<usize, Error> {
         let limit =

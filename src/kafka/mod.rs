@@ -24,7 +24,7 @@ pub use dead_letter::{LETTER_HEADERS, Letter, RESENT_HEADER};
 pub use embedded::Embedded;
 pub use fetched::Fetched;
 pub use member::{Generation, Member, Polled};
-pub use outlet::Outlet;
+pub use outlet::{Outlet, Receipt};
 pub use properties::Properties;
 pub use reader::Reader;
 pub use topics::{Role, TopicFacts, TopicPlan};

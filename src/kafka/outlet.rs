@@ -14,7 +14,7 @@ use crate::wire::Payload;
 pub struct Outlet(ThreadedProducer<Receipts>);
 
 /// Is given the record's offset, or why it was not delivered.
-type Receipt = Box<dyn FnOnce(KafkaResult<i64>) + Send + Sync>;
+pub type Receipt = Box<dyn FnOnce(KafkaResult<i64>) + Send + Sync>;
 
 impl Outlet {
     /// For single records that may harmlessly be written twice. It has no state that an outage

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::dead_letter::MAX_LETTER_BYTES;
+use crate::engine::Machine;
 use crate::values::Id;
 
 /// What a topic is for. Those of one kind of venue carry its name.
@@ -11,6 +12,8 @@ pub enum Role {
     Events(&'static str),
     Outcomes(&'static str),
     State(&'static str),
+    /// With its whole name.
+    Errands(&'static str),
     Notifications,
     DeadLetters,
 }
@@ -37,6 +40,7 @@ impl fmt::Display for Role {
             Self::Events(venue) => write!(f, "{venue}-events"),
             Self::Outcomes(venue) => write!(f, "{venue}-outcomes"),
             Self::State(venue) => write!(f, "{venue}-state"),
+            Self::Errands(name) => f.write_str(name),
             Self::Notifications => f.write_str("notifications"),
             Self::DeadLetters => f.write_str("dead-letters"),
         }
@@ -45,8 +49,10 @@ impl fmt::Display for Role {
 
 impl Role {
     /// The topics that a processor uses, its input first.
-    pub fn all_for(venue: &'static str) -> [Self; 5] {
-        [Self::Events(venue), Self::Outcomes(venue), Self::State(venue), Self::Notifications, Self::DeadLetters]
+    pub fn all_for<M: Machine>() -> Vec<Self> {
+        let own = [Self::Events(M::VENUE), Self::Outcomes(M::VENUE), Self::State(M::VENUE)];
+        let errands = M::ERRANDS.map(|topic| Self::Errands(topic.name));
+        own.into_iter().chain(errands).chain([Self::Notifications, Self::DeadLetters]).collect()
     }
 
     pub(super) fn settings(self, plan: TopicPlan) -> Vec<(&'static str, String)> {

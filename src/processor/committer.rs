@@ -90,25 +90,29 @@ struct Desk {
     events: String,
     events_id: Id,
     routing: Routing,
-    topics: [(Topic, CString); 3],
+    topics: Vec<(Topic, CString)>,
     dead_letters: String,
     room_for_dead_letters: usize,
 }
 
 impl Desk {
     fn new<M: Machine>(transactor: Transactor, options: &Options) -> Self {
-        let [events, outcomes, state, notifications, dead_letters] =
-            Role::all_for(M::VENUE).map(|role| options.cluster.topic(role));
-        let topics = [(Topic::Notifications, notifications), (Topic::Outcomes, outcomes), (Topic::State, state)];
-        let topics = topics.map(|(topic, name)| (topic, CString::new(name).expect("a topic's name has no NUL")));
+        let errands = M::ERRANDS.map(|topic| (Topic::Errands, Role::Errands(topic.name)));
+        let always = [
+            (Topic::Notifications, Role::Notifications),
+            (Topic::Outcomes, Role::Outcomes(M::VENUE)),
+            (Topic::State, Role::State(M::VENUE)),
+        ];
+        let name = |role| CString::new(options.cluster.topic(role)).expect("a topic's name has no NUL");
+        let topics = errands.into_iter().chain(always).map(|(topic, role)| (topic, name(role))).collect();
         let (events_id, routing) = (options.engine.input_topic_id.clone(), options.engine.routing);
         Self {
             transactor,
-            events,
+            events: options.cluster.topic(Role::Events(M::VENUE)),
             events_id,
             routing,
             topics,
-            dead_letters,
+            dead_letters: options.cluster.topic(Role::DeadLetters),
             room_for_dead_letters: options.room_for_dead_letters,
         }
     }

@@ -18,7 +18,7 @@ impl Lookout {
     pub fn start<M: Machine>(cluster: &Cluster, reporter: &Reporter<M>) -> Result<Self, Failure> {
         let (cluster, admin) = (cluster.clone(), Admin::new(cluster)?);
         let mut watched = Vec::new();
-        for role in Role::all_for(M::VENUE) {
+        for role in Role::all_for::<M>() {
             watched.push((role, admin.describe(role)?, false));
         }
         let (alive, dropped) = mpsc::channel();

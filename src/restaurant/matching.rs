@@ -89,10 +89,6 @@ impl Restaurant {
             notification_id += &format_compact!("-{}", turn.next_serial());
         }
         turn.notify(Notification {
-            notification_id,
-            kind: Id::const_new(kind),
-            phone,
-            expires_at,
             created_at: Some(turn.hold_start),
             restaurant_id: Some(turn.venue_id.clone()),
             party_id: Some(visit.party.clone()),
@@ -101,6 +97,7 @@ impl Restaurant {
             venue_name: self.settings.name.clone(),
             guest_name: visit.name.as_deref().map(Id::from),
             timezone: self.settings.timezone.clone(),
+            ..Notification::new(notification_id, kind, phone, expires_at)
         });
     }
 }

@@ -9,7 +9,6 @@ pub const SEATINGS: Measure = Measure::new("maitred_seatings_total");
 pub const EXPIRIES: Measure = Measure::new("maitred_expiries_total");
 pub const WALK_AWAYS: Measure = Measure::new("maitred_walk_aways_total");
 pub const ABANDONED: Measure = Measure::new("maitred_abandoned_visits_total");
-pub const REFUSALS: Measure = Measure::new("maitred_refusals_total");
 const TABLES: Measure = Measure::new("maitred_tables");
 const RESTAURANTS: Measure = Measure::new("maitred_restaurants");
 

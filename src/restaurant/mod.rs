@@ -25,7 +25,7 @@ pub use stored::FLOOR;
 use crate::engine::changelog::Damage;
 use crate::engine::{self, EntityId, Event, Instruments, Machine};
 use crate::values::Time;
-use crate::wire::{BadRecord, Codec, Format, Payload};
+use crate::wire::{BadRecord, Codec};
 use command::Settings;
 use floor::Floor;
 use line::Line;
@@ -58,24 +58,26 @@ enum Status {
 
 impl Machine for Restaurant {
     const VENUE: &'static str = "restaurant";
-    const EVENT_SCHEMA: &'static str = event::SCHEMA;
     const INSTRUMENTS: Instruments = measures::INSTRUMENTS;
 
+    type Published = RestaurantEvent;
     type Command = Command;
     type Outcome = Outcome;
+
+    fn event_codec() -> &'static Codec<RestaurantEvent> {
+        &EVENTS
+    }
 
     fn outcome_codec() -> &'static Codec<Outcome> {
         &OUTCOMES
     }
 
-    fn decode(payload: Payload<'_>) -> Result<Event<Command>, BadRecord> {
-        EVENTS.decode(payload)?.check()
+    fn bare_event(kind: &str, restaurant_id: &str, event_id: &str) -> RestaurantEvent {
+        RestaurantEvent::new(kind, restaurant_id, event_id)
     }
 
-    fn encode_tick(restaurant_id: &str, event_id: &str, format: Format) -> Vec<u8> {
-        let mut value = Vec::new();
-        EVENTS.encode(&RestaurantEvent::new("tick", restaurant_id, event_id), format, &mut value);
-        value
+    fn check(event: RestaurantEvent) -> Result<Event<Command>, BadRecord> {
+        event.check()
     }
 
     fn open(command: Command, turn: &mut Turn<'_>) -> Option<Self> {
@@ -98,7 +100,7 @@ impl Machine for Restaurant {
 
     fn next_deadline(&self) -> Option<Time> {
         if self.status == Status::Closing {
-            return Some(Time::default());
+            return Some(engine::AT_ONCE);
         }
         let hold = self.first_hold_to_end().map(|(deadline, _)| deadline);
         hold.into_iter().chain(self.neglect.next_deadline()).min()

@@ -26,6 +26,7 @@ pub static OUTCOMES: LazyLock<Codec<Outcome>> =
     LazyLock::new(|| Codec::new(include_str!("../../schemas/restaurant-outcome.avsc")));
 
 /// `schemas/restaurant-outcome.avsc` documents the fields.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename = "RestaurantOutcome")]
 pub struct Outcome {
@@ -33,24 +34,16 @@ pub struct Outcome {
     pub kind: Id,
     pub restaurant_id: Id,
     pub at: Time,
+    #[serialize_always]
     pub event_id: Option<Id>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub party_id: Option<Id>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub table_id: Option<Id>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub size: Option<i32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub assignment_id: Option<Id>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<Time>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub requeued: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<Id>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
 }
 

@@ -1,7 +1,8 @@
+use super::Turn;
 use super::command::Subject;
 use super::line::MAX_WAITING;
 use super::outcome::{self, Outcome};
-use super::{Turn, measures};
+use crate::engine::REFUSALS;
 use crate::values::Id;
 
 /// Why a well-formed event changes nothing. The variant's name is the published `code`.
@@ -39,7 +40,7 @@ pub enum Refusal {
 impl Refusal {
     pub fn publish(self, subject: Subject, turn: &mut Turn<'_>) {
         let code: &'static str = (&self).into();
-        let measure = measures::REFUSALS.with("code", code);
+        let measure = REFUSALS.with("code", code);
         match self {
             // A mistyped id would otherwise make a new series for good.
             Self::UnknownRestaurant => turn.count_unattributed(measure),

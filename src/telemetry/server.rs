@@ -84,6 +84,19 @@ fn describe() {
     describe_counter!("maitred_seatings_total", "Parties seated.");
     describe_counter!("maitred_expiries_total", "Holds that ran out.");
     describe_counter!("maitred_walk_aways_total", "Parties that cancelled.");
+    describe_counter!("maitred_bookings_total", "Bookings that have reached each state.");
+    describe_counter!("maitred_payments_total", "Charges and refunds that have had their result.");
+    describe_gauge!("maitred_shows", "Shows that are remembered.");
+    describe_gauge!("maitred_show_seats", "Seats that are held or booked, at the shows that are remembered.");
+    describe_gauge!("maitred_open_payments", "Charges and refunds that are not settled.");
+    describe_gauge!("maitred_overdue_payments", "Those of them that have been open for over five minutes.");
+    describe_gauge!("maitred_busiest_box_offices", "Seats on hold, at this worker's ten cinemas with the most.");
+    describe_counter!(
+        "maitred_payment_orders_total",
+        "Orders that the payment worker has answered, by kind and result."
+    );
+    describe_histogram!("maitred_payment_call_seconds", "The length of one try at an order.");
+    describe_gauge!("maitred_service", "Always 1; its label says which service this is.");
     describe_counter!("maitred_refusals_total", "Events that the rules refused.");
     describe_counter!("maitred_duplicates_total", "Events dropped as repeats.");
     describe_counter!("maitred_input_records_total", "Input records committed.");

@@ -1,10 +1,11 @@
-//! The `--texts` file: a language, a sender and templates, for all, for a chain or for a restaurant.
+//! The `--texts` file: a language, a sender and templates, for all, for a chain or for one venue.
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::languages::{KINDS, Language};
+use super::languages::{self, Language};
+use crate::notification::Notification;
 use crate::values::{Phone, chain_of};
 
 #[derive(Default, Deserialize)]
@@ -13,6 +14,7 @@ pub struct HouseStyle {
     all: Section,
     chains: BTreeMap<String, Section>,
     restaurants: BTreeMap<String, Section>,
+    cinemas: BTreeMap<String, Section>,
 }
 
 #[derive(Default, Deserialize)]
@@ -25,6 +27,10 @@ struct Section {
     table_ready: Option<String>,
     table_still_held: Option<String>,
     offer_withdrawn: Option<String>,
+    booking_confirmed: Option<String>,
+    booking_cancelled: Option<String>,
+    show_cancelled: Option<String>,
+    payment_returned: Option<String>,
 }
 
 pub struct Choice {
@@ -40,25 +46,33 @@ impl HouseStyle {
         style.all.settle("all".into())?;
         for (chain, section) in &mut style.chains {
             if chain.contains('/') {
-                return Err(format!("the chain {chain:?} has a slash; a restaurant goes under [restaurants]"));
+                return Err(format!(
+                    "the chain {chain:?} has a slash; a restaurant goes under [restaurants], and a cinema under [cinemas]"
+                ));
             }
             section.settle(format!("chains.{chain:?}"))?;
         }
         style.restaurants.iter_mut().try_for_each(|(id, section)| section.settle(format!("restaurants.{id:?}")))?;
+        style.cinemas.iter_mut().try_for_each(|(id, section)| section.settle(format!("cinemas.{id:?}")))?;
         Ok(style)
     }
 
-    /// The name and source of each.
-    pub fn templates(&self) -> Vec<(String, String)> {
-        let sections = [&self.all].into_iter().chain(self.chains.values()).chain(self.restaurants.values());
-        let pairs = sections.flat_map(|section| KINDS.map(|kind| section.template(kind)));
-        pairs.flatten().map(|(name, source)| (name, source.clone())).collect()
+    /// The kind, name and source of each.
+    pub fn templates(&self) -> Vec<(&'static str, String, String)> {
+        let named = [&self.chains, &self.restaurants, &self.cinemas].into_iter().flat_map(BTreeMap::values);
+        let all = [&self.all].into_iter().chain(named).flat_map(|section| {
+            languages::kinds()
+                .filter_map(|kind| section.template(kind).map(|(name, source)| (kind, name, source.clone())))
+        });
+        all.collect()
     }
 
-    pub fn choose(&self, restaurant_id: &str, kind: &str) -> Choice {
-        let sections = [self.restaurants.get(restaurant_id), self.chains.get(chain_of(restaurant_id)), Some(&self.all)];
+    pub fn choose(&self, text: &Notification) -> Choice {
+        let (venue_id, kind) = (text.venue_id(), &text.kind);
+        let venues = if text.admission.is_some() { &self.cinemas } else { &self.restaurants };
+        let sections = [venues.get(venue_id), self.chains.get(chain_of(venue_id)), Some(&self.all)];
         let nearest_first = || sections.into_iter().flatten();
-        // A restaurant that names its language must not get its chain's words in another.
+        // A venue that names its language must not get its chain's words in another.
         let wording = nearest_first().find(|section| section.language.is_some() || section.template(kind).is_some());
         Choice {
             template: wording.and_then(|section| section.template(kind)).map(|(name, _)| name),
@@ -86,8 +100,16 @@ impl Section {
     }
 
     fn template(&self, kind: &str) -> Option<(String, &String)> {
-        let sources = [&self.table_ready, &self.table_still_held, &self.offer_withdrawn];
-        let source = KINDS.into_iter().zip(sources).find(|(known, _)| *known == kind)?.1.as_ref()?;
+        let sources = [
+            &self.table_ready,
+            &self.table_still_held,
+            &self.offer_withdrawn,
+            &self.booking_confirmed,
+            &self.booking_cancelled,
+            &self.show_cancelled,
+            &self.payment_returned,
+        ];
+        let source = languages::kinds().zip(sources).find(|(known, _)| *known == kind)?.1.as_ref()?;
         Some((format!("{}.{kind}", self.title), source))
     }
 }

@@ -4,9 +4,13 @@
 use serde::Deserialize;
 use strum::VariantArray;
 
-use crate::notification::{OFFER_WITHDRAWN, TABLE_READY, TABLE_STILL_HELD};
+use crate::notification::{
+    BOOKING_CANCELLED, BOOKING_CONFIRMED, OFFER_WITHDRAWN, PAYMENT_RETURNED, SHOW_CANCELLED, TABLE_READY,
+    TABLE_STILL_HELD,
+};
 
-pub const KINDS: [&str; 3] = [TABLE_READY, TABLE_STILL_HELD, OFFER_WITHDRAWN];
+pub const TABLE_KINDS: [&str; 3] = [TABLE_READY, TABLE_STILL_HELD, OFFER_WITHDRAWN];
+pub const BOOKING_KINDS: [&str; 4] = [BOOKING_CONFIRMED, BOOKING_CANCELLED, SHOW_CANCELLED, PAYMENT_RETURNED];
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, VariantArray)]
 #[serde(rename_all = "lowercase")]
@@ -25,8 +29,8 @@ impl Language {
         format!("{self:?} {kind}")
     }
 
-    /// In the order of [`KINDS`]. `#` is the table, and `@` the end of the hold.
-    fn sentences(self) -> [&'static str; 3] {
+    /// In the order of [`TABLE_KINDS`]. `#` is the table, and `@` the end of the hold.
+    fn table_sentences(self) -> [&'static str; 3] {
         match self {
             Self::En => [
                 "Your table# is ready. We will hold it until @.",
@@ -55,15 +59,67 @@ impl Language {
             ],
         }
     }
+
+    /// In the order of [`BOOKING_KINDS`], and last the words for a refund. `#` is the seats, and `$` the amount.
+    fn booking_sentences(self) -> [&'static str; 5] {
+        match self {
+            Self::En => [
+                "Booked. Seats: #.",
+                "Booking cancelled.",
+                "Sorry, the show is off.",
+                "Payment came too late.",
+                "Refund: $.",
+            ],
+            Self::De => [
+                "Gebucht. Plätze: #.",
+                "Buchung storniert.",
+                "Fällt leider aus.",
+                "Zahlung kam zu spät.",
+                "Erstattung: $.",
+            ],
+            Self::Es => [
+                "Reservado. Asientos: #.",
+                "Reserva anulada.",
+                "Pase cancelado.",
+                "Pago fuera de plazo.",
+                "Reembolso: $.",
+            ],
+            Self::Fr => [
+                "Réservé. Places : #.",
+                "Réservation annulée.",
+                "Séance annulée.",
+                "Paiement trop tardif.",
+                "Remboursement : $.",
+            ],
+            Self::It => [
+                "Prenotato. Posti: #.",
+                "Prenotazione annullata.",
+                "Spettacolo annullato.",
+                "Pagamento tardivo.",
+                "Rimborso: $.",
+            ],
+        }
+    }
+}
+
+pub fn kinds() -> impl Iterator<Item = &'static str> {
+    TABLE_KINDS.into_iter().chain(BOOKING_KINDS)
 }
 
 /// The name and source of each.
 pub fn templates() -> impl Iterator<Item = (String, String)> {
     Language::VARIANTS.iter().flat_map(|language| {
-        KINDS.into_iter().zip(language.sentences()).map(|(kind, sentence)| {
+        let tables = language.table_sentences().map(|sentence| {
             let sentence = sentence.replace('#', "{% if table %} ({{ table | gsm }}){% endif %}");
             let heading = "{% if restaurant | gsm %}{{ restaurant | gsm }}: {% endif %}";
-            (language.template(kind), format!("{heading}{}", sentence.replace('@', "{{ time }}")))
-        })
+            format!("{heading}{}", sentence.replace('@', "{{ time }}"))
+        });
+        let [booked, others @ .., refund] = language.booking_sentences();
+        let heading = "{{ cinema | gsm(26) }}: {{ movie | gsm(32) }}{% if shows > 1 %} +{{ shows - 1 }}{% endif %}, {{ date }} {{ time }}.";
+        let seats = "{{ seats | gsm if seats and seats | gsm(35) == seats else quantity }}";
+        let refund = refund.replace('$', "{{ amount }}");
+        let booked = format!("{heading} {}", booked.replace('#', seats));
+        let others = others.map(|sentence| format!("{heading} {sentence}{{% if amount %}} {refund}{{% endif %}}"));
+        kinds().map(|kind| language.template(kind)).zip(tables.into_iter().chain([booked]).chain(others))
     })
 }

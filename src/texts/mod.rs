@@ -1,22 +1,20 @@
 //! The words of each text, and whom it is from.
 
+mod facts;
 mod gsm;
 mod house_style;
 mod languages;
 #[cfg(test)]
 mod tests;
 
-use jiff::tz::TimeZone;
 use minijinja::{Environment, UndefinedBehavior};
-use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::notification::Notification;
-use crate::wire::{BadRecord, Cause};
+use crate::wire::BadRecord;
+use facts::{Facts, MAX_NAME_CHARS};
 use house_style::HouseStyle;
 
-/// Longer names are cut, so that no name can make a text too long to send.
-const MAX_NAME_CHARS: usize = 40;
 /// Twilio's limit, less the reference.
 const MAX_CHARS: usize = 1600 - " Ref 123456".len();
 
@@ -33,22 +31,12 @@ pub struct Text {
     pub sender: Option<String>,
 }
 
-/// What a template may use. Values are only ever inserted, never read as templates.
-#[derive(Serialize)]
-struct Facts {
-    restaurant: String,
-    guest: String,
-    table: String,
-    time: String,
-    time_12h: String,
-}
-
 impl Default for Texts {
     fn default() -> Self {
         let mut templates = Environment::new();
         templates.set_undefined_behavior(UndefinedBehavior::Strict);
         templates.set_auto_escape_callback(|_| minijinja::AutoEscape::None);
-        templates.add_filter("gsm", |name: &str| gsm::fold(name, MAX_NAME_CHARS));
+        templates.add_filter("gsm", |name: &str, room: Option<usize>| gsm::fold(name, room.unwrap_or(MAX_NAME_CHARS)));
         for (name, source) in languages::templates() {
             templates.add_template_owned(name, source).expect("a built-in template is valid");
         }
@@ -60,20 +48,16 @@ impl Texts {
     /// Takes the TOML of a `--texts` file, and tries each of its templates.
     pub fn parse(toml: &str) -> Result<Self, String> {
         let mut texts = Self { style: HouseStyle::parse(toml)?, ..Self::default() };
-        for (name, source) in texts.style.templates() {
+        for (kind, name, source) in texts.style.templates() {
             texts.templates.add_template_owned(name.clone(), source).map_err(|error| error.to_string())?;
-            texts.try_out(&name).map_err(|fault| format!("{name} {fault}"))?;
+            texts.try_out(kind, &name).map_err(|fault| format!("{name} {fault}"))?;
         }
         Ok(texts)
     }
 
     pub fn compose(&self, notification: &Notification) -> Result<Text, BadRecord> {
         let kind = notification.kind.as_str();
-        if !languages::KINDS.contains(&kind) {
-            return Err(Cause::UnknownType.because(format!("this release has no text of the kind {kind:?}")));
-        }
-        let choice = self.style.choose(notification.restaurant_id.as_deref().unwrap_or_default(), kind);
-        let facts = Facts::of(notification);
+        let (facts, choice) = (Facts::of(notification)?, self.style.choose(notification));
         let own = choice.template.and_then(|name| {
             // The fault may quote a name, so it is not logged.
             let words = self.render(&name, &facts);
@@ -94,40 +78,13 @@ impl Texts {
         }
     }
 
-    fn try_out(&self, name: &str) -> Result<(), String> {
-        const KNOWN: [&str; 5] = ["restaurant", "guest", "table", "time", "time_12h"];
-        let used = self.templates.get_template(name).expect("it was just added").undeclared_variables(false);
-        if let Some(unknown) = used.iter().filter(|used| !KNOWN.contains(&used.as_str())).min() {
-            return Err(format!("uses {unknown}, which is not one of {}", KNOWN.join(", ")));
+    fn try_out(&self, kind: &str, name: &str) -> Result<(), String> {
+        let (specimens, template) =
+            (Facts::specimens(kind), self.templates.get_template(name).expect("it was just added"));
+        let known = specimens[0].names();
+        if let Some(unknown) = template.undeclared_variables(false).iter().filter(|used| !known.contains(used)).min() {
+            return Err(format!("uses {unknown}, which is not one of {}", known.join(", ")));
         }
-        // Every name can be missing.
-        [0, MAX_NAME_CHARS].into_iter().try_for_each(|length| {
-            let [restaurant, guest, table] = ["R", "G", "T"].map(|letter| letter.repeat(length));
-            let (time, time_12h) = ("23:59 UTC".into(), "11:59 PM UTC".into());
-            self.render(name, &Facts { restaurant, guest, table, time, time_12h }).map(drop)
-        })
+        specimens.iter().try_for_each(|facts| self.render(name, facts).map(drop))
     }
-}
-
-impl Facts {
-    fn of(text: &Notification) -> Self {
-        let zone = text.timezone.as_ref().and_then(|zone| TimeZone::get(zone).ok());
-        let mark = if zone.is_some() { "" } else { " UTC" };
-        let local = zone.unwrap_or(TimeZone::UTC).to_datetime(text.expires_at.timestamp());
-        let [time, time_12h] = ["%H:%M", "%-I:%M %p"].map(|pattern| format!("{}{mark}", local.strftime(pattern)));
-        let [restaurant, guest, table] =
-            [&text.venue_name, &text.guest_name, &text.table_id].map(|name| plain(name.as_deref().unwrap_or_default()));
-        Self { restaurant, guest, table, time, time_12h }
-    }
-}
-
-/// One line with no control characters, so that a name cannot pose as another message.
-fn plain(name: &str) -> String {
-    let is_break = |letter: char| {
-        letter.is_control()
-            || letter.is_whitespace()
-            || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    let words: Vec<_> = name.split(is_break).filter(|word| !word.is_empty()).collect();
-    words.join(" ").chars().take(MAX_NAME_CHARS).collect()
 }

@@ -31,6 +31,28 @@ fn a_table_ready_text_gives_the_local_time() {
     assert_eq!(text, "Bistro Soho: Your table (T8) is ready. We will hold it until 19:57. Ref E6C632");
 }
 
+fn admission(fields: Value) -> Value {
+    let mut all = json!({"cinema_id": "lumen/quay", "booking_id": "b", "movie": "Metropolis", "shows": 1, "quantity": 2,
+        "starts_at": "2027-07-05T23:30:00Z", "seats": ["F7", "F8"], "amount": 1800, "currency": "EUR"});
+    all.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    all
+}
+
+#[test]
+fn a_cinemas_text_gives_the_show_and_the_seats_or_the_refund() {
+    let texts = Texts::parse("cinemas.'lumen/mitte'.language = 'de'").unwrap();
+    let text = |kind, fields| {
+        let fields =
+            json!({"kind": kind, "venue_name": "Lumen", "timezone": "Europe/Berlin", "admission": admission(fields)});
+        compose(&texts, fields).body.replace("Lumen: Metropolis, 2027-07-06 01:30. ", "").replace(" Ref E6C632", "")
+    };
+    assert_eq!(text("booking_confirmed", json!({})), "Booked. Seats: F7 F8.");
+    assert_eq!(text("booking_confirmed", json!({"seats": vec!["AA10"; 9], "quantity": 9})), "Booked. Seats: 9.");
+    assert_eq!(text("booking_cancelled", json!({"amount": null})), "Booking cancelled.");
+    assert_eq!(text("payment_returned", json!({"currency": "JPY"})), "Payment came too late. Refund: 1800 JPY.");
+    assert_eq!(text("show_cancelled", json!({"cinema_id": "lumen/mitte"})), "Fällt leider aus. Erstattung: 18.00 EUR.");
+}
+
 #[test]
 fn without_a_zone_the_time_is_marked_as_utc() {
     assert_eq!(words(json!({})), "Your table is ready. We will hold it until 18:57 UTC. Ref E6C632");
@@ -47,8 +69,14 @@ fn every_built_in_text_fits_one_segment_whatever_the_latin_names() {
     let names = ["W", "[€]", "Crêperie Zoë’s “Œuf” — Łódź… 🍕`", "e\u{301}½"].map(|name| name.repeat(60));
     for language in ["en", "de", "es", "fr", "it"] {
         let texts = Texts::parse(&format!("all.language = '{language}'")).unwrap();
-        for (kind, name) in languages::KINDS.iter().flat_map(|kind| names.iter().map(move |name| (kind, name))) {
-            let body = compose(&texts, json!({"kind": kind, "venue_name": name, "table_id": name})).body;
+        for (kind, name) in languages::kinds().flat_map(|kind| names.iter().map(move |name| (kind, name))) {
+            let mut fields = json!({"kind": kind, "venue_name": name, "table_id": name});
+            if languages::BOOKING_KINDS.contains(&kind) {
+                fields["admission"] =
+                    admission(json!({"movie": name, "seats": vec!["AA10"; 7], "shows": 20, "amount": 999_999_999}));
+                fields["timezone"] = "Asia/Tokyo".into();
+            }
+            let body = compose(&texts, fields).body;
             let places: Option<usize> = body.chars().map(gsm::places).sum();
             assert!(places.is_some_and(|places| places <= 160), "{places:?}: {body}");
         }
@@ -95,6 +123,7 @@ fn a_faulty_file_names_its_fault() {
         ("all.table_redy = 'x'", "unknown field `table_redy`"),
         ("chains.a.table_ready = '{{ guest'", "syntax error"),
         ("chains.a.table_ready = '{{ name }}'", "chains.\"a\".table_ready uses name, which is not one of"),
+        ("all.show_cancelled = 'x{{ table }}'", "uses table, which is not one of amount, booking"),
         ("all.offer_withdrawn = '{{ guest }}'", "gives an empty text"),
         ("all.offer_withdrawn = 'x{{ guest * 40 }}'", "can give 1601 characters"),
         ("all.table_ready = '{{ guest | shout }}'", "shout"),

@@ -1,9 +1,11 @@
-//! The small values that everything else is made of: ids, times and phone numbers.
+//! The small values that everything else is made of: ids, times, money and phone numbers.
 
 mod id;
+mod money;
 mod phone;
 mod time;
 
 pub use id::{Id, MAX_ID_BYTES, chain_of};
+pub use money::{Currency, Money};
 pub use phone::{Phone, PhoneRegion};
 pub use time::Time;

@@ -14,6 +14,8 @@ impl Time {
     /// 9999-12-30, which every time zone can still show.
     const LAST_MS: i64 = 253_402_128_000_000;
 
+    pub const EPOCH: Self = Self(0);
+
     /// Clamps, so that no sum of a time and a setting can overflow.
     pub fn from_ms(ms: i64) -> Self {
         Self(ms.clamp(0, Self::LAST_MS))

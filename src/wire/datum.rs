@@ -3,10 +3,12 @@
 //! Walking a schema for every record took a fifth of the processor's time. Debug builds, and so
 //! all tests, check each record that is written here against apache-avro.
 
-use compact_str::CompactString;
+use std::sync::Arc;
+
+use compact_str::{CompactString, ToCompactString};
 
 use super::{Count, Text};
-use crate::values::{Phone, Time};
+use crate::values::{Currency, Money, Phone, PhoneRegion, Time};
 
 pub trait Datum: Sized {
     fn write(&self, out: &mut Vec<u8>);
@@ -68,6 +70,35 @@ macro_rules! record {
 }
 pub(crate) use record;
 
+/// Declares an enum that is written as its variant's name in snake case. An Avro enum could not
+/// gain a symbol without breaking its readers.
+macro_rules! words {
+    ($(#[$about:meta])* $visibility:vis enum $name:ident { $($variant:ident),+ }) => {
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, PartialEq, strum::EnumString, strum::IntoStaticStr, serde::Deserialize)]
+        #[strum(serialize_all = "snake_case")]
+        #[serde(rename_all = "snake_case")]
+        $visibility enum $name { $($variant),+ }
+
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.serialize_str(self.into())
+            }
+        }
+
+        impl $crate::wire::Datum for $name {
+            fn write(&self, out: &mut Vec<u8>) {
+                $crate::wire::Datum::write(&$crate::values::Id::const_new(self.into()), out);
+            }
+
+            fn read(bytes: &mut &[u8]) -> Option<Self> {
+                <$crate::values::Id as $crate::wire::Datum>::read(bytes)?.parse().ok()
+            }
+        }
+    };
+}
+pub(crate) use words;
+
 /// A type that is stored as another.
 macro_rules! stored_as {
     ($($name:ty => $stored:ty, $to:expr, $from:expr;)+) => {$(
@@ -96,7 +127,26 @@ stored_as! {
     Text => CompactString, |text| text.0.clone(), |text| Some(Text(text));
     String => CompactString, |text| text.into(), |text| Some(text.into());
     Phone => CompactString, |phone| phone.e164(), |text| Phone::from_e164(&text);
+    PhoneRegion => CompactString, |region| region.to_compact_string(), |code| code.parse().ok();
+    Money => i64, |money| money.0, |units| Some(Money(units));
+    Currency => CompactString, |currency| currency.code().into(), |code| code.parse().ok();
 }
+
+macro_rules! stored_as_its_content {
+    ($($pointer:ident),+) => {$(
+        impl<T: Datum> Datum for $pointer<T> {
+            fn write(&self, out: &mut Vec<u8>) {
+                T::write(self, out);
+            }
+
+            fn read(bytes: &mut &[u8]) -> Option<Self> {
+                T::read(bytes).map(Self::new)
+            }
+        }
+    )+};
+}
+
+stored_as_its_content!(Arc, Box);
 
 impl Datum for i64 {
     #[inline]

@@ -3,6 +3,7 @@
 //! Every schema is one flat record whose kind is a string field. No union of records is used, so
 //! no reader can take one kind for another of the same shape.
 
+pub mod checks;
 mod codec;
 mod datum;
 mod lenient;
@@ -10,8 +11,8 @@ mod payload;
 mod writer;
 
 pub use codec::{Codec, Format, from_json};
-pub(crate) use datum::record;
 pub use datum::{Datum, Record};
+pub(crate) use datum::{record, words};
 pub use lenient::{Count, Text};
 pub use payload::{Payload, SCHEMA_HEADER, SchemaRef};
 pub use writer::Writer;

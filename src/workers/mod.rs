@@ -2,9 +2,11 @@
 
 mod backlog;
 mod outbox;
+mod payments;
 mod sms;
 
 pub use outbox::{Outbox, run};
+pub use payments::Cashier;
 pub use sms::{Limits, SmsSender};
 
 use std::hash::Hash;
@@ -12,6 +14,7 @@ use std::hash::Hash;
 use tokio_util::sync::CancellationToken;
 
 use crate::kafka::Role;
+use crate::values::Id;
 use crate::wire::{BadRecord, Payload};
 
 /// What a worker does with the records of its topic.
@@ -27,7 +30,7 @@ pub trait Courier: Send + Sync + 'static {
     fn read(&self, payload: Payload<'_>) -> Result<(Self::Lane, Self::Errand), BadRecord>;
 
     /// `maybe_done` says that an earlier owner could have seen this record. Once `recall` is
-    /// cancelled no further call may begin.
+    /// cancelled no further try may begin.
     fn carry_out(
         &self,
         errand: Self::Errand,
@@ -38,6 +41,12 @@ pub trait Courier: Send + Sync + 'static {
 
 pub enum Ending {
     Settled,
+    /// It is settled once this is written, to the partition that has the number of the errand's.
+    Reply {
+        to: Role,
+        key: Id,
+        value: Vec<u8>,
+    },
     DeadLetter(BadRecord),
     /// It is left for the partition's next owner.
     Recalled,

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::backlog::{Backlog, Lanes};
 use super::{Courier, Ending};
-use crate::kafka::{Cluster, Error, Fetched, Letter, Member, Outlet, Polled, Role};
+use crate::kafka::{Cluster, Error, Fetched, Letter, Member, Outlet, Polled, Receipt, Role};
 use crate::registry::{Registry, Schemas};
 use crate::telemetry::Health;
 use crate::wire::{BadRecord, SchemaRef};
@@ -247,6 +247,12 @@ impl<'a, C: Courier> Shift<'a, C> {
             let is_settled = match ending {
                 Ending::Settled => true,
                 Ending::DeadLetter(why) => office.dead_letter(&record, &why, &recall).await,
+                Ending::Reply { to, key, value } => {
+                    let (topic, outlet) = (office.outbox.cluster.topic(to), &office.outlet);
+                    let send =
+                        |receipt: Receipt| outlet.send(&topic, record.partition(), key.as_bytes(), &value, receipt);
+                    insist("an answer", &record, &recall, send).await
+                }
                 Ending::Recalled => false,
             };
             reports.send(Report { lane, settled: is_settled.then(|| (record.partition(), record.offset())) }).ok();
@@ -299,7 +305,6 @@ impl<'a, C: Courier> Shift<'a, C> {
 }
 
 impl<C: Courier> Office<C> {
-    /// Tries until the letter is written, or answers `false` if it is recalled first.
     async fn dead_letter(&self, record: &OwnedMessage, why: &BadRecord, recall: &CancellationToken) -> bool {
         let (partition, offset, cause): (_, _, &'static str) = (record.partition(), record.offset(), why.cause.into());
         let letter = Letter {
@@ -312,20 +317,25 @@ impl<C: Courier> Office<C> {
             why,
         };
         let topic = self.outbox.cluster.topic(Role::DeadLetters);
-        while !recall.is_cancelled() {
-            let (receipt, answer) = oneshot::channel();
-            self.outlet
-                .send_letter(&letter, &topic, self.outbox.room_for_dead_letters, |sent| drop(receipt.send(sent)));
-            match answer.await.expect("every receipt is told") {
-                Ok(_) => {
-                    tracing::warn!(partition, offset, cause, "dead letter");
-                    counter!("maitred_dead_letters_total", "cause" => cause).increment(1);
-                    return true;
-                }
-                Err(error) => tracing::warn!(partition, offset, "cannot write a dead letter yet: {error}"),
-            }
-            recall.run_until_cancelled(tokio::time::sleep(ASKING)).await;
+        let send = |receipt| self.outlet.send_letter(&letter, &topic, self.outbox.room_for_dead_letters, receipt);
+        let is_written = insist("a dead letter", record, recall, send).await;
+        if is_written {
+            tracing::warn!(partition, offset, cause, "dead letter");
+            counter!("maitred_dead_letters_total", "cause" => cause).increment(1);
         }
-        false
+        is_written
+    }
+}
+
+/// Tries until a record is written, or answers `false` if the errand is recalled first.
+async fn insist(what: &str, errand: &OwnedMessage, recall: &CancellationToken, send: impl Fn(Receipt)) -> bool {
+    loop {
+        let (receipt, answer) = oneshot::channel();
+        send(Box::new(|sent| drop(receipt.send(sent))));
+        let Err(error) = answer.await.expect("every receipt is told") else { return true };
+        tracing::warn!(partition = errand.partition(), offset = errand.offset(), "cannot write {what} yet: {error}");
+        if recall.run_until_cancelled(tokio::time::sleep(ASKING)).await.is_none() {
+            return false;
+        }
     }
 }

@@ -15,7 +15,8 @@ const WINDOW_SECONDS: f64 = 900.0;
 #[track_caller]
 fn check_dashboard(prometheus: &Prometheus, name: &str, expected: &[(&str, &str, Figure)]) {
     let file = fs::read_to_string(in_project(&format!("deploy/grafana/dashboards/{name}.json"))).unwrap();
-    let file = file.replace("$chain", "bistro|cantina").replace("$window", "15m").replace("$__rate_interval", "15m");
+    let file =
+        file.replace("$chain", "bistro|cantina|lumen").replace("$window", "15m").replace("$__rate_interval", "15m");
     let dashboard: Value = serde_json::from_str(&file).unwrap();
     let panels = dashboard["panels"].as_array().unwrap();
     assert!(expected.iter().all(|(title, ..)| panels.iter().any(|panel| panel["title"] == *title)));
@@ -136,6 +137,54 @@ fn every_panel_shows_what_happened() {
 }
 
 #[test]
+fn every_panel_of_the_box_office_shows_what_happened() {
+    use Figure::{About, Between};
+    let (deployment, stripe) = (Deployment::new(1), Stripe::with(&[]));
+    let (office, worker) = (deployment.box_office(&[]).ready(), stripe.worker(&deployment, &[]).ready());
+    let prometheus = Prometheus::scraping(&[("box-office", &office), ("payments", &worker)]);
+    deployment.send(&premiere("EUR", 600));
+    wait_until("the first scrapes", || {
+        prometheus.query("maitred_bookings_total or maitred_payment_orders_total", "{{job}}").len() == 2
+    });
+    deployment.send(&[
+        hold("a", &["A1", "A2"]),
+        hold("b", &["A3"]),
+        hold("c", &["A4", "A5", "A6"]),
+        hold("d", &["A7"]),
+    ]);
+    deployment.send(&[pay("a", "pm_visa"), pay("b", "pm_visa"), pay("c", "pm_declined")]);
+    deployment.await_booking("b", "confirmed");
+    let stray = at_cinema("payment_result", json!({"booking_id": "z", "payment_key": "k", "result": "approved"}));
+    deployment.send(&[cancel("b"), stray]);
+    check_dashboard(
+        &prometheus,
+        "box-office",
+        &[
+            ("Seats", "held", About(4.0)),
+            ("Seats", "booked", About(2.0)),
+            ("Busiest box offices now", "lumen/quay", About(4.0)),
+            ("Bookings", "pending", About(4.0)),
+            ("Bookings", "confirmed", About(2.0)),
+            ("Bookings", "cancelled", About(1.0)),
+            ("Holds that are bought", "lumen", About(0.5)),
+            ("Payments", "approved", About(2.0)),
+            ("Payments", "declined", About(1.0)),
+            ("Payments", "refunded", About(1.0)),
+            ("Open payments", "charging", About(0.0)),
+            ("Open payments", "overdue", About(0.0)),
+            ("The worker's answers", "charge approved", About(2.0)),
+            ("The worker's answers", "charge declined", About(1.0)),
+            ("The worker's answers", "refund succeeded", About(1.0)),
+            ("Provider's answer time", "99th percentile", Between(0.0001, 10.0)),
+        ],
+    );
+    let alerts = || prometheus.query("ALERTS", "{{alertname}}");
+    wait_until("the stray result's alert", || alerts().contains_key("MaitredUnknownPayment"));
+    drop(worker);
+    wait_until("the worker to be missed", || alerts().contains_key("MaitredServiceGone"));
+}
+
+#[test]
 fn an_sms_outage_raises_its_alert() {
     let (deployment, provider) = (Deployment::new(1), Provider::start(|_| Answer::Refuse(503, 20503)));
     let (worker, sender) = (deployment.worker("a", &[]).ready(), provider.as_webhook(&deployment, &[]).ready());
@@ -193,7 +242,7 @@ fn each_alert_passes_its_unit_test_and_has_a_runbook_entry() {
 #[test]
 fn the_kubernetes_manifests_build_and_name_only_flags_that_exist() {
     let built = output_of(Command::new("kubectl").arg("kustomize").arg(in_project("deploy/kubernetes")));
-    let help = ["setup", "process", "sms"]
+    let help = ["setup", "process", "sms", "payments"]
         .map(|name| output_of(Command::new(env!("CARGO_BIN_EXE_maitred")).args([name, "--help"])))
         .concat();
     let variables = Vec::from_iter(built.split([' ', ':', '\n']).filter(|word| word.starts_with("MAITRED_")));

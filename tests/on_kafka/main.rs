@@ -1,5 +1,6 @@
 //! The built binary on a real broker. `tests/run` starts one and runs these.
 
+mod cinemas;
 mod clients;
 mod crashes;
 mod deploy;

@@ -19,7 +19,7 @@ use crate::wire::{BadRecord, Cause, Codec, Format, Payload, Record, Writer};
 
 const EVENT_SCHEMA: &str = include_str!("../../../schemas/restaurant-event.avsc");
 const OUTCOME_SCHEMA: &str = include_str!("../../../schemas/restaurant-outcome.avsc");
-const NOTIFICATION_SCHEMA: &str = include_str!("../../../schemas/notification.avsc");
+const NOTIFICATION_SCHEMA: &str = include_str!("../../../tests/released/1/schemas/notification.avsc");
 
 fn decode(value: &[u8]) -> Result<Event<Command>, BadRecord> {
     Restaurant::decode(Some(value).into())
@@ -36,11 +36,15 @@ fn specimen(field: &Value, number: usize) -> Value {
     let kind = field["type"].as_array().map_or(&field["type"], |union| &union[1]);
     match kind.as_str().or(kind["type"].as_str()).unwrap() {
         "string" if field["name"] == "phone" => "+12025550143".into(),
+        "string" if field["name"] == "currency" => "JPY".into(),
+        "string" if field["name"] == "rule" => "weekend".into(),
+        "string" if field["name"] == "kind" => "refund".into(),
         "string" => format!("text {number}").into(),
         "int" => number.into(),
         "long" => (1_804_275_600_000 + number).into(),
         "boolean" => true.into(),
-        _ => json!([record_of(&kind["items"])]),
+        "record" => record_of(kind),
+        _ => json!([specimen(&json!({"type": kind["items"]}), number)]),
     }
 }
 
@@ -50,9 +54,9 @@ fn record_of(schema: &Value) -> Value {
 }
 
 /// The library's generic reader, which knows only the schema, must see what the type was given.
-fn check_against<T: Record + Serialize + DeserializeOwned>(codec: &Codec<T>, schema_json: &str) {
+pub fn check_against<T: Record + Serialize + DeserializeOwned>(codec: &Codec<T>) {
     let (given, schema) =
-        (record_of(&serde_json::from_str(schema_json).unwrap()), Schema::parse_str(schema_json).unwrap());
+        (record_of(&serde_json::from_str(codec.schema).unwrap()), Schema::parse_str(codec.schema).unwrap());
     let record = codec.decode(Some(given.to_string().as_bytes())).unwrap();
     let mut avro = Vec::new();
     codec.encode(&record, Format::Avro, &mut avro);
@@ -66,9 +70,9 @@ fn check_against<T: Record + Serialize + DeserializeOwned>(codec: &Codec<T>, sch
 
 #[test]
 fn each_published_type_has_exactly_its_schemas_fields() {
-    check_against(&EVENTS, EVENT_SCHEMA);
-    check_against(&OUTCOMES, OUTCOME_SCHEMA);
-    check_against(&notification::CODEC, NOTIFICATION_SCHEMA);
+    check_against(&EVENTS);
+    check_against(&OUTCOMES);
+    check_against(&notification::CODEC);
 }
 
 /// Libraries disagree on the canonical form of a logical type, so the published schemas have none.

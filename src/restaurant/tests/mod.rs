@@ -1,5 +1,5 @@
 pub mod chance;
-mod forms;
+pub mod forms;
 mod model;
 mod properties;
 mod stories;

@@ -142,10 +142,11 @@ impl Deployment {
     }
 
     pub fn sender(&self, args: &[&str]) -> Process {
-        Process::start(
-            self.command(&[&["sms"], args].concat()),
-            self.path(&format!("sms-{:04x}.log", rand::random::<u16>())),
-        )
+        self.service(&[&["sms"], args].concat())
+    }
+
+    pub fn service(&self, args: &[&str]) -> Process {
+        Process::start(self.command(args), self.path(&format!("{}-{:04x}.log", args[0], rand::random::<u16>())))
     }
 
     pub fn send(&self, events: &[Value]) {

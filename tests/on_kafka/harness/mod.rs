@@ -1,3 +1,4 @@
+mod box_office;
 mod broker;
 mod deployment;
 mod load;
@@ -6,11 +7,13 @@ mod prometheus;
 mod provider;
 mod proxy;
 mod registry;
+mod stripe;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::time::{Duration, Instant};
 
+pub use box_office::{at_cinema, cancel, hold, pay, premiere};
 pub use broker::Broker;
 pub use deployment::{Deployment, block_on};
 pub use load::{Load, by_restaurant};
@@ -20,6 +23,7 @@ pub use provider::{Answer, Provider};
 pub use proxy::{Call, Proxy};
 pub use registry::Registry;
 use serde_json::{Value, json};
+pub use stripe::{Mishap, Step, Stripe};
 
 /// Far beyond anything that a passing test waits for.
 const PATIENCE: Duration = Duration::from_secs(120);

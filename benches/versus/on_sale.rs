@@ -1,0 +1,142 @@
+//! Six-seat holds at one hot cinema, through Kafka, and the same holds on Redis.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::process::Command;
+use std::thread;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use rand::rngs::SmallRng;
+use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::contender::{Contender, DAY_SECONDS, Running};
+use crate::report::{Figures, MEMORY};
+use crate::stage::Stage;
+use crate::workload::Workload;
+use crate::{Size, wait_until};
+
+const RATE: &str = "Holds a second";
+const CPU: &str = "CPU, µs a hold";
+const ROWS: usize = 30;
+const BLOCKS_A_ROW: usize = 6;
+
+/// Each hold is for one block of six seats, and one in ten wants a block that another has.
+struct Sale {
+    shows: usize,
+    blocks: Vec<usize>,
+    granted: usize,
+}
+
+pub fn compare(size: &Size) -> Result<()> {
+    let sale = Sale::new(size.events / 5);
+    let (events, commands, mut figures) = (sale.as_events()?, sale.as_commands()?, Figures::default());
+    for _ in 0..size.runs {
+        let contenders = [("maitred", through_kafka(&sale, &events)?), ("Redis", on_redis(&sale, &commands)?)];
+        for (name, (seconds, running)) in contenders {
+            figures.add(name, RATE, sale.blocks.len() as f64 / seconds);
+            figures.add(name, CPU, running[0] * 1e6 / sale.blocks.len() as f64);
+            figures.add(name, MEMORY, running[1]);
+        }
+    }
+    figures.print();
+    Ok(())
+}
+
+/// From the first hold's sending to the last one's commit, with the CPU seconds and the memory.
+fn through_kafka(sale: &Sale, events: &Workload) -> Result<(f64, [f64; 2])> {
+    #[derive(Deserialize)]
+    struct Outcome {
+        r#type: String,
+    }
+    let stage = Stage::for_venue("cinema")?;
+    let mut running = Contender::Maitred.start(&stage, "a", DAY_SECONDS, &[])?;
+    stage.append(events, 0..sale.shows + 1)?;
+    stage.await_caught_up(|| running.is_well())?;
+    let (started, cpu_before) = (Instant::now(), running.cpu_seconds()?);
+    stage.append(events, sale.shows + 1..events.len())?;
+    stage.await_caught_up(|| running.is_well())?;
+    let (figures, mut held) =
+        ((started.elapsed().as_secs_f64(), [running.cpu_seconds()? - cpu_before, running.mib("VmHWM")?]), 0);
+    stage.read("cinema-outcomes", |outcome: Outcome| held += usize::from(outcome.r#type == "held"))?;
+    ensure!(held == sale.granted, "maitred granted {held} holds, not {}", sale.granted);
+    Ok(figures)
+}
+
+/// One connection with no limit on its pipeline, which is Redis at its fastest.
+fn on_redis(sale: &Sale, commands: &[u8]) -> Result<(f64, [f64; 2])> {
+    let (dir, address) = (tempfile::tempdir()?, TcpListener::bind("127.0.0.1:0")?.local_addr()?);
+    let mut redis = Command::new("redis-server");
+    redis.args(["--bind", "127.0.0.1", "--port", &address.port().to_string(), "--appendonly", "yes", "--save", ""]);
+    redis.args(["--auto-aof-rewrite-percentage", "0"]).current_dir(&dir).stdout(File::create(dir.path().join("out"))?);
+    let mut running = Running::start(redis, dir.path().join("log"))?;
+    wait_until("Redis", || running.is_well().map(|()| TcpStream::connect(address).is_ok()))?;
+    let (stream, started, mut seats) = (TcpStream::connect(address)?, Instant::now(), 0);
+    thread::scope(|scope| {
+        let writer = scope.spawn(|| (&stream).write_all(commands));
+        let (mut replies, mut reply) = (BufReader::with_capacity(1 << 16, &stream), Vec::new());
+        for _ in 0..sale.blocks.len() * 6 {
+            reply.clear();
+            replies.read_until(b'\n', &mut reply)?;
+            seats += usize::from(reply == b"+OK\r\n");
+        }
+        writer.join().expect("the writer does not panic")
+    })?;
+    ensure!(seats == sale.granted * 6, "Redis granted {seats} seats, not {}", sale.granted * 6);
+    Ok((started.elapsed().as_secs_f64(), [running.cpu_seconds()?, running.mib("VmHWM")?]))
+}
+
+impl Sale {
+    fn new(holds: usize) -> Self {
+        let (mut rng, granted) = (SmallRng::seed_from_u64(1), holds * 9 / 10);
+        let mut blocks: Vec<_> =
+            (0..holds).map(|hold| if hold < granted { hold } else { rng.random_range(0..granted) }).collect();
+        blocks.shuffle(&mut rng);
+        Self { shows: granted.div_ceil(ROWS * BLOCKS_A_ROW), blocks, granted }
+    }
+
+    /// Each hold's number, show and seats.
+    fn holds(&self) -> impl Iterator<Item = (usize, String, [String; 6])> {
+        self.blocks.iter().enumerate().map(|(number, block)| {
+            let (row, first) = (block / BLOCKS_A_ROW % ROWS, block % BLOCKS_A_ROW * 6 + 1);
+            (
+                number,
+                format!("s{}", block / BLOCKS_A_ROW / ROWS),
+                std::array::from_fn(|seat| format!("R{row}-{}", first + seat)),
+            )
+        })
+    }
+
+    fn as_events(&self) -> Result<Workload> {
+        let rows = Vec::from_iter((0..ROWS).map(|row| json!({"row": format!("R{row}-"), "seats": BLOCKS_A_ROW * 6})));
+        let opening = json!({"type": "configure", "name": "Lumen", "city": "Cork", "timezone": "Europe/Dublin", "currency": "EUR",
+            "screens": [{"id": "1", "rows": rows}], "pricing": [{"rule": "weekend", "percent": 120}]});
+        let starts_at = jiff::Timestamp::now().as_millisecond() + 86_400_000;
+        let shows = (0..self.shows).map(|show| {
+            json!({"type": "schedule_show", "show_id": format!("s{show}"), "screen_id": "1",
+            "movie": {"id": "m", "title": "Metropolis"}, "starts_at": starts_at, "base_price": 1100})
+        });
+        let holds = self.holds().map(|(number, show, seats)| {
+            json!({"type": "hold", "booking_id": format!("b{number}"),
+            "user_id": format!("u{number}"), "show_id": show, "seats": seats})
+        });
+        Workload::of_cinema("lumen/quay", [opening].into_iter().chain(shows).chain(holds))
+    }
+
+    fn as_commands(&self) -> Result<Vec<u8>> {
+        let mut commands = Vec::new();
+        for (number, show, seats) in self.holds() {
+            for seat in seats {
+                write!(commands, "*6\r\n")?;
+                for word in ["SET", &format!("{show}:{seat}"), &format!("b{number}"), "NX", "PX", "600000"] {
+                    write!(commands, "${}\r\n{word}\r\n", word.len())?;
+                }
+            }
+        }
+        Ok(commands)
+    }
+}

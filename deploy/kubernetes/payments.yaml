@@ -1,0 +1,32 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: maitred-payments
+spec:
+  replicas: 2
+  selector:
+    matchLabels: {app.kubernetes.io/name: maitred, app.kubernetes.io/component: payments}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: maitred, app.kubernetes.io/component: payments}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9464"}
+    spec:
+      automountServiceAccountToken: false
+      # A Service's variables would begin with MAITRED_ too.
+      enableServiceLinks: false
+      securityContext: {runAsNonRoot: true, runAsUser: 10001, fsGroup: 10001, seccompProfile: {type: RuntimeDefault}}
+      containers:
+        - name: payments
+          image: maitred
+          args: [payments]
+          envFrom:
+            - configMapRef: {name: maitred-settings}
+            - secretRef: {name: maitred-secrets, optional: true}
+          ports:
+            - {name: metrics, containerPort: 9464}
+          readinessProbe: {httpGet: {path: /readyz, port: metrics}, periodSeconds: 2}
+          livenessProbe: {httpGet: {path: /healthz, port: metrics}, timeoutSeconds: 5}
+          resources:
+            requests: {cpu: 100m, memory: 256Mi}
+            limits: {cpu: "2", memory: 256Mi}
+          securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}

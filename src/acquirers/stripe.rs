@@ -1,0 +1,268 @@
+//! Stripe's PaymentIntents and Refunds APIs.
+//!
+//! A charge is made in two steps. The first, under the attempt's idempotency key, only creates an
+//! intent, so it can be repeated at any time to find that intent. The second confirms it, or once
+//! the hold has lapsed cancels it. Stripe lets only one of those happen, and only once.
+
+use reqwest::{Client, Method, RequestBuilder, Url};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::accounts::{Account, Accounts};
+use super::{Doubt, Finding, HOLD_LAPSED};
+use crate::payment::{Kind, PaymentOrder};
+use crate::values::{Id, Time};
+
+const VERSION: &str = "2026-12-16.endive";
+/// Stripe keeps a key for 24 hours. The last one allows for clocks.
+const KEY_LASTS_SECONDS: u32 = 23 * 3600;
+/// A card that has sent back so many refunds needs a person.
+const MAX_FAILED_REFUNDS: usize = 3;
+const WITHOUT_DECIMALS: [&str; 15] =
+    ["BIF", "CLP", "DJF", "GNF", "JPY", "KMF", "KRW", "MGA", "PYG", "RWF", "VND", "VUV", "XAF", "XOF", "XPF"];
+const WITH_THREE_DECIMALS: [&str; 5] = ["BHD", "JOD", "KWD", "OMR", "TND"];
+
+pub struct Stripe {
+    pub client: Client,
+    pub url: Url,
+    pub accounts: Accounts,
+}
+
+/// The calls for one order.
+struct Session<'a> {
+    stripe: &'a Stripe,
+    account: Account<'a>,
+    order: &'a PaymentOrder,
+    amount: i64,
+}
+
+#[derive(Deserialize)]
+struct Intent {
+    id: Id,
+    status: String,
+    last_payment_error: Option<Fault>,
+}
+
+#[derive(Deserialize)]
+struct Refund {
+    amount: i64,
+    status: String,
+    failure_reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct List<T> {
+    data: Vec<T>,
+}
+
+#[derive(Deserialize)]
+struct Faulty {
+    error: Fault,
+}
+
+/// Its message is left out, since it can quote a key.
+#[derive(Deserialize)]
+struct Fault {
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    code: Option<String>,
+    decline_code: Option<String>,
+}
+
+enum Miss {
+    /// Stripe has not done it.
+    Refused(String),
+    /// A server error, which this key will give for as long as it lasts.
+    KeySpoilt,
+    Unclear(Doubt),
+}
+
+impl Stripe {
+    pub async fn carry_out(&self, order: &PaymentOrder) -> Result<Finding, Doubt> {
+        let account = self.accounts.of(&order.cinema_id).ok_or("this cinema's chain has no Stripe account")?;
+        let Some(amount) = in_stripes_units(order) else { return Ok(Finding::Refused("invalid_amount".into())) };
+        let session = Session { stripe: self, account, order, amount };
+        match order.kind {
+            Kind::Charge => session.charge().await,
+            Kind::Refund => session.refund().await,
+        }
+    }
+}
+
+impl Session<'_> {
+    async fn charge(&self) -> Result<Finding, Doubt> {
+        let intent = if Time::now() < self.order.requested_at.plus_seconds(KEY_LASTS_SECONDS) {
+            match self.create().await {
+                // A repeat is answered as the first call was, whatever has happened since.
+                Ok(created) => self.read(&created).await?,
+                Err(Miss::Refused(reason)) => return Ok(Finding::Refused(reason)),
+                // There may be an intent, but nobody has its id to confirm it with.
+                Err(Miss::KeySpoilt) => return Ok(Finding::Refused("provider_error".into())),
+                Err(Miss::Unclear(doubt)) => return Err(doubt),
+            }
+        } else {
+            // The search lags by an hour at most, and the last chance to charge was eleven hours ago.
+            let Some(found) = self.search().await? else { return Ok(Finding::Refused(HOLD_LAPSED.into())) };
+            self.read(&found).await?
+        };
+        self.conclude(intent).await
+    }
+
+    async fn conclude(&self, mut intent: Intent) -> Result<Finding, Doubt> {
+        let mut reason = None;
+        if intent.status == "requires_confirmation" && self.order.may_charge_at(Time::now()) {
+            intent = match call(self.to(Method::POST, &["payment_intents", &intent.id, "confirm"])).await {
+                Ok(confirmed) => confirmed,
+                Err(Miss::Refused(why)) => {
+                    reason = Some(why);
+                    self.read(&intent).await?
+                }
+                Err(miss) => return Err(miss.into()),
+            };
+        }
+        // The worker cannot show a guest the bank's challenge.
+        reason = reason.or((intent.status == "requires_action").then(|| "authentication_required".into()));
+        if matches!(intent.status.as_str(), "requires_confirmation" | "requires_action") {
+            intent = call(self.to(Method::POST, &["payment_intents", &intent.id, "cancel"])).await?;
+        }
+        let reason = intent.last_payment_error.map(Fault::reason).or(reason);
+        Ok(match intent.status.as_str() {
+            "succeeded" => Finding::Done(Some(intent.id)),
+            "requires_payment_method" | "canceled" => Finding::Refused(reason.unwrap_or(HOLD_LAPSED.into())),
+            _ => Finding::Pending,
+        })
+    }
+
+    /// The key counts the refunds that exist, so workers that have seen the same ones make one between them.
+    async fn refund(&self) -> Result<Finding, Doubt> {
+        let intent = match &self.order.provider_ref {
+            Some(id) => Some(id.clone()),
+            None => self.search().await?.map(|intent| intent.id),
+        };
+        let Some(intent) = intent else { return Ok(Finding::Refused("charge_not_found".into())) };
+        let list = self.to(Method::GET, &["refunds"]).query(&[("payment_intent", intent.as_str()), ("limit", "100")]);
+        let refunds = call::<List<Refund>>(list).await?.data;
+        let (mut owed, mut failed, mut is_under_way) = (self.amount, 0, false);
+        for refund in &refunds {
+            match refund.finding() {
+                Finding::Done(_) => owed = owed.saturating_sub(refund.amount),
+                Finding::Refused(_) => failed += 1,
+                Finding::Pending => is_under_way = true,
+            }
+        }
+        match owed {
+            ..=0 => return Ok(Finding::Done(None)),
+            _ if is_under_way => return Ok(Finding::Pending),
+            _ if failed >= MAX_FAILED_REFUNDS => return Ok(Finding::Refused("too_many_failed_refunds".into())),
+            _ => {}
+        }
+        let (key, owed) = (format!("{}-refund-{}", self.order.payment_id, refunds.len()), owed.to_string());
+        let form =
+            [("payment_intent", intent.as_str()), ("amount", &owed), ("metadata[payment_id]", &self.order.payment_id)];
+        match call::<Refund>(self.to(Method::POST, &["refunds"]).header("Idempotency-Key", key).form(&form)).await {
+            Ok(refund) => Ok(refund.finding()),
+            Err(Miss::Refused(reason)) => Ok(Finding::Refused(reason)),
+            Err(miss) => Err(miss.into()),
+        }
+    }
+
+    /// Every repeat must have the same fields.
+    async fn create(&self) -> Result<Intent, Miss> {
+        let order = self.order;
+        let form: [(&str, &str); 7] = [
+            ("amount", &self.amount.to_string()),
+            ("currency", &order.currency.code().to_lowercase()),
+            ("payment_method", order.method.as_deref().unwrap_or_default()),
+            ("allowed_payment_method_types[]", "card"),
+            ("metadata[payment_id]", &order.payment_id),
+            ("metadata[cinema_id]", &order.cinema_id),
+            ("metadata[booking_id]", &order.booking_id),
+        ];
+        call(
+            self.to(Method::POST, &["payment_intents"])
+                .header("Idempotency-Key", order.payment_id.as_str())
+                .form(&form),
+        )
+        .await
+    }
+
+    async fn read(&self, intent: &Intent) -> Result<Intent, Miss> {
+        call(self.to(Method::GET, &["payment_intents", &intent.id])).await
+    }
+
+    async fn search(&self) -> Result<Option<Intent>, Miss> {
+        let id = self.order.payment_id.replace('\\', "\\\\").replace('"', "\\\"");
+        let query = format!("metadata[\"payment_id\"]:\"{id}\"");
+        let found: List<Intent> =
+            call(self.to(Method::GET, &["payment_intents", "search"]).query(&[("query", query)])).await?;
+        Ok(found.data.into_iter().max_by_key(|intent| intent.status == "succeeded"))
+    }
+
+    fn to(&self, method: Method, path: &[&str]) -> RequestBuilder {
+        let mut url = self.stripe.url.clone();
+        url.path_segments_mut().expect("an HTTP URL has a path").pop_if_empty().push("v1").extend(path);
+        let request =
+            self.stripe.client.request(method, url).bearer_auth(self.account.key).header("Stripe-Version", VERSION);
+        self.account.connected.into_iter().fold(request, |request, account| request.header("Stripe-Account", account))
+    }
+}
+
+async fn call<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Miss> {
+    let broken_off = |error: reqwest::Error| Miss::Unclear(format!("{:#}", anyhow::Error::new(error.without_url())));
+    let answer = request.send().await.map_err(broken_off)?;
+    let is_set = |name| answer.headers().get(name).is_some_and(|value| value == "true");
+    let (status, is_replay, may_pass) = (answer.status(), is_set("Idempotent-Replayed"), is_set("Stripe-Should-Retry"));
+    let body = answer.bytes().await.map_err(broken_off)?;
+    if status.is_success() {
+        return serde_json::from_slice(&body)
+            .map_err(|_| Miss::Unclear("the answer is not the JSON that was expected".into()));
+    }
+    // An answer without Stripe's own error may be a proxy's, and says nothing.
+    let fault = serde_json::from_slice(&body).ok().map(|Faulty { error }| error);
+    Err(match (status.as_u16(), fault) {
+        (400 | 402, Some(fault)) if !may_pass && fault.kind.as_deref() != Some("idempotency_error") => {
+            Miss::Refused(fault.reason())
+        }
+        (500.., _) if is_replay && !may_pass => Miss::KeySpoilt,
+        (_, fault) => Miss::Unclear(format!("HTTP {status} {}", fault.map(Fault::reason).unwrap_or_default())),
+    })
+}
+
+impl Fault {
+    fn reason(self) -> String {
+        self.decline_code.or(self.code).or(self.kind).unwrap_or_default().chars().take(100).collect()
+    }
+}
+
+impl Refund {
+    fn finding(&self) -> Finding {
+        match self.status.as_str() {
+            "succeeded" => Finding::Done(None),
+            "failed" | "canceled" => {
+                Finding::Refused(self.failure_reason.clone().unwrap_or_else(|| self.status.clone()))
+            }
+            _ => Finding::Pending,
+        }
+    }
+}
+
+impl From<Miss> for Doubt {
+    fn from(miss: Miss) -> Self {
+        match miss {
+            Miss::Refused(reason) => format!("Stripe has refused a step: {reason}"),
+            Miss::KeySpoilt => "Stripe repeats its server error".into(),
+            Miss::Unclear(doubt) => doubt,
+        }
+    }
+}
+
+/// Stripe's unit is not ISO 4217's for every currency: it counts ISK in hundredths, and MGA whole.
+fn in_stripes_units(PaymentOrder { amount, currency, .. }: &PaymentOrder) -> Option<i64> {
+    let decimals = match currency.code() {
+        code if WITHOUT_DECIMALS.contains(&code) => 0,
+        code if WITH_THREE_DECIMALS.contains(&code) => 3,
+        _ => 2,
+    };
+    let (scaled, unit) = (amount.0.checked_mul(10_i64.pow(decimals))?, 10_i64.pow(currency.decimals()));
+    (scaled % unit == 0).then_some(scaled / unit)
+}

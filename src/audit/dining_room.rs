@@ -1,0 +1,62 @@
+//! What the audit knows of a restaurant's records.
+
+use super::answers::Answers;
+use super::{Asked, Evidence, Findings, Heading, Reported, tables, texts};
+use crate::restaurant::{Outcome, Restaurant, RestaurantEvent};
+
+impl Reported for Outcome {
+    type Venue = Restaurant;
+
+    fn asked(event: RestaurantEvent) -> Asked {
+        Asked {
+            has_phone: event.phone.is_some(),
+            is_walk_in: event.table_id.is_some() && event.size.is_some(),
+            venue_id: event.restaurant_id.0,
+            event_id: event.event_id.0,
+            kind: event.kind,
+            ..Asked::default()
+        }
+    }
+
+    fn heading(&self) -> Heading<'_> {
+        let (event_id, code) = (self.event_id.as_deref().unwrap_or_default(), self.code.as_deref());
+        Heading { kind: &self.kind, venue_id: &self.restaurant_id, event_id, at: self.at, code }
+    }
+
+    fn is_direct(&self, previous: Option<&Self>) -> bool {
+        let follows_seating = |seating: &Self| {
+            seating.kind == "seated"
+                && (&seating.restaurant_id, &seating.event_id) == (&self.restaurant_id, &self.event_id)
+                && seating.party_id != self.party_id
+        };
+        match self.kind.as_str() {
+            "configured" | "queued" | "seated" | "paused" | "resumed" | "removed" | "rejected" => true,
+            // With a code, it follows from something else.
+            "extended" | "cancelled" => self.code.is_none(),
+            // With nothing before it, it may follow from a seating that retention has deleted.
+            "finished" => self.code.is_none() && !previous.is_none_or(follows_seating),
+            _ => false,
+        }
+    }
+
+    fn answers(&self, event: &str) -> bool {
+        matches!(
+            (event, self.kind.as_str()),
+            (_, "rejected")
+                | ("configure", "configured")
+                | ("join", "queued")
+                | ("confirm", "extended")
+                | ("seat", "seated")
+                | ("cancel", "cancelled")
+                | ("free_table", "finished")
+                | ("pause", "paused")
+                | ("resume", "resumed")
+                | ("remove", "removed")
+        )
+    }
+
+    fn check(evidence: &Evidence<Self>, answers: &Answers<'_>, findings: &mut Findings) {
+        let offers = tables::check(evidence, &answers.causes, findings);
+        texts::check(evidence, &offers, findings);
+    }
+}

@@ -1,0 +1,135 @@
+//! The shows and bookings. Every change goes through here, so that seats, deadlines and gauges move together.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
+use super::booking::Booking;
+use super::measures::Census;
+use super::show::{Bill, Show};
+use crate::values::{Id, Time};
+
+/// A show or booking, by a number that is never given twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Entry {
+    Booking(i64),
+    Show(i64),
+}
+
+#[derive(Default)]
+pub struct Register {
+    shows: HashMap<i64, Show>,
+    show_numbers: HashMap<Id, i64>,
+    bookings: HashMap<i64, Box<Booking>>,
+    booking_numbers: HashMap<Id, i64>,
+    /// Equal deadlines are in the order in which the holds were made.
+    agenda: BTreeSet<(Time, Entry)>,
+    census: Census,
+}
+
+impl Register {
+    pub fn first_due(&self) -> Option<(Time, Entry)> {
+        self.agenda.first().copied()
+    }
+
+    pub fn census(&self) -> &Census {
+        &self.census
+    }
+
+    /// How many shows and bookings it remembers.
+    pub fn sizes(&self) -> (usize, usize) {
+        (self.shows.len(), self.bookings.len())
+    }
+
+    pub fn find_show(&self, id: &str) -> Option<(i64, &Show)> {
+        self.show_numbers.get(id).map(|number| (*number, &self.shows[number]))
+    }
+
+    pub fn find_booking(&self, id: &str) -> Option<(i64, &Booking)> {
+        self.booking_numbers.get(id).map(|number| (*number, &*self.bookings[number]))
+    }
+
+    pub fn get_show(&self, number: i64) -> Option<&Show> {
+        self.shows.get(&number)
+    }
+
+    pub fn get_booking(&self, number: i64) -> Option<&Booking> {
+        self.bookings.get(&number).map(Box::as_ref)
+    }
+
+    pub fn show(&self, number: i64) -> &Show {
+        &self.shows[&number]
+    }
+
+    pub fn booking(&self, number: i64) -> &Booking {
+        &self.bookings[&number]
+    }
+
+    pub fn add_show(&mut self, number: i64, bill: Bill) {
+        self.show_numbers.insert(bill.show_id.clone(), number);
+        let show = self.shows.entry(number).or_insert(Show::new(bill));
+        self.agenda.extend(show.due().map(|at| (at, Entry::Show(number))));
+        self.census.count_shows(1);
+    }
+
+    pub fn amend_show(&mut self, number: i64, change: impl FnOnce(&mut Show)) {
+        let show = self.shows.get_mut(&number).expect("a show outlasts its bookings");
+        let before = show.due();
+        change(show);
+        if show.due() != before {
+            before.map(|at| self.agenda.remove(&(at, Entry::Show(number))));
+            self.agenda.extend(show.due().map(|at| (at, Entry::Show(number))));
+        }
+    }
+
+    /// It must have no bookings.
+    pub fn forget_show(&mut self, number: i64) {
+        let show = self.shows.remove(&number).expect("only a known show is forgotten");
+        show.due().map(|at| self.agenda.remove(&(at, Entry::Show(number))));
+        self.show_numbers.remove(&show.bill.show_id);
+        self.census.count_shows(-1);
+    }
+
+    /// Its seats must be free.
+    pub fn add_booking(&mut self, number: i64, booking: Booking) {
+        self.booking_numbers.insert(booking.booking_id.clone(), number);
+        booking.parts.iter().for_each(|part| self.amend_show(part.show, |show| show.bookings.push(number)));
+        self.file(number, Box::new(booking));
+    }
+
+    pub fn amend_booking(&mut self, number: i64, change: impl FnOnce(&mut Booking)) {
+        let mut booking = self.unfile(number);
+        change(&mut booking);
+        self.file(number, booking);
+    }
+
+    pub fn forget_booking(&mut self, number: i64) {
+        let booking = self.unfile(number);
+        self.booking_numbers.remove(&booking.booking_id);
+    }
+
+    fn file(&mut self, number: i64, booking: Box<Booking>) {
+        for part in &booking.parts {
+            self.amend_show(part.show, |show| {
+                show.admit(&booking, part);
+                show.remembered_bookings += 1;
+            });
+        }
+        self.agenda.insert((booking.due(), Entry::Booking(number)));
+        self.census.count(&booking, 1);
+        self.bookings.insert(number, booking);
+    }
+
+    fn unfile(&mut self, number: i64) -> Box<Booking> {
+        let booking = self.bookings.remove(&number).expect("only a known booking is changed");
+        for part in &booking.parts {
+            self.amend_show(part.show, |show| {
+                show.release(&booking, part);
+                show.remembered_bookings -= 1;
+            });
+        }
+        self.agenda.remove(&(booking.due(), Entry::Booking(number)));
+        self.census.count(&booking, -1);
+        booking
+    }
+}

@@ -1,0 +1,89 @@
+//! A cinema as entities: one catalog, and each show and booking.
+//!
+//! Who has a seat is stored only with the booking, so a hold writes the same few bytes in any hall.
+
+use std::sync::{Arc, LazyLock};
+
+use foldhash::HashMap;
+
+use super::Cinema;
+use super::booking::Booking;
+use super::catalog::Catalog;
+use super::register::{Entry, Register};
+use super::show::Bill;
+use crate::engine::EntityId;
+use crate::engine::changelog::{self, Damage};
+use crate::wire::{Codec, Datum};
+
+pub const CATALOG: EntityId = EntityId::new(b'c', 0);
+const SHOW_KIND: u8 = b's';
+/// For ticket. It must come after the shows, since entities are loaded in order.
+const BOOKING_KIND: u8 = b't';
+
+static CATALOGS: LazyLock<Codec<Catalog>> =
+    LazyLock::new(|| Codec::new(include_str!("../../schemas/state-catalog.avsc")));
+static BILLS: LazyLock<Codec<Bill>> = LazyLock::new(|| Codec::new(include_str!("../../schemas/state-show.avsc")));
+static BOOKINGS: LazyLock<Codec<Booking>> =
+    LazyLock::new(|| Codec::new(include_str!("../../schemas/state-booking.avsc")));
+
+pub fn entity(entry: Entry) -> EntityId {
+    match entry {
+        Entry::Show(number) => EntityId::new(SHOW_KIND, number.cast_unsigned()),
+        Entry::Booking(number) => EntityId::new(BOOKING_KIND, number.cast_unsigned()),
+    }
+}
+
+pub fn save(Cinema { catalog, register }: &Cinema, entity: EntityId, out: &mut Vec<u8>) -> bool {
+    let number = entity.number().cast_signed();
+    match entity.kind() {
+        SHOW_KIND => register.get_show(number).map(|show| changelog::write(&BILLS, &show.bill, out)).is_some(),
+        BOOKING_KIND => register.get_booking(number).map(|booking| changelog::write(&BOOKINGS, booking, out)).is_some(),
+        _ => {
+            changelog::write(&CATALOGS, catalog, out);
+            true
+        }
+    }
+}
+
+pub fn load<'a>(mut entities: impl Iterator<Item = (EntityId, &'a [u8])>) -> Result<Cinema, Damage> {
+    let Some((CATALOG, catalog)) = entities.next() else {
+        return Err(Damage::unreadable("a cinema has no catalog"));
+    };
+    let (catalog, mut register, mut halls) =
+        (changelog::read(&CATALOGS, catalog)?, Register::default(), HashMap::default());
+    for (entity, stored) in entities {
+        let number = entity.number().cast_signed();
+        match entity.kind() {
+            SHOW_KIND => {
+                let mut bill = changelog::read(&BILLS, stored)?;
+                // Shows with one layout share it in memory, as they did when they were scheduled.
+                let mut layout = Vec::new();
+                bill.rows.write(&mut layout);
+                bill.rows = bill.rows.map(|hall| Arc::clone(halls.entry(layout).or_insert(hall)));
+                register.add_show(number, bill);
+            }
+            BOOKING_KIND => {
+                let booking = changelog::read(&BOOKINGS, stored)?;
+                let fits = booking.parts.iter().all(|part| {
+                    register
+                        .get_show(part.show)
+                        .is_some_and(|show| !booking.state.has_seats() || show.has_room_for(part))
+                });
+                if !fits {
+                    return Err(Damage::unreadable("a booking has a show that is missing, or seats that are taken"));
+                }
+                register.add_booking(number, booking);
+            }
+            _ => return Err(Damage::unreadable("a record is of an unknown kind")),
+        }
+    }
+    Ok(Cinema { catalog, register })
+}
+
+pub fn describe(entity: EntityId, stored: &[u8]) -> Result<serde_json::Value, Damage> {
+    match entity.kind() {
+        SHOW_KIND => changelog::to_json(&BILLS, stored),
+        BOOKING_KIND => changelog::to_json(&BOOKINGS, stored),
+        _ => changelog::to_json(&CATALOGS, stored),
+    }
+}

@@ -1,0 +1,63 @@
+//! The published forms against their schemas, and what is refused as malformed.
+
+use serde_json::{Value, json};
+
+use crate::cinema::{Cinema, EVENTS, OUTCOMES};
+use crate::engine::Machine;
+use crate::payment::ORDERS;
+use crate::restaurant::tests::forms::check_against;
+
+#[test]
+fn each_published_type_has_exactly_its_schemas_fields() {
+    check_against(&EVENTS);
+    check_against(&OUTCOMES);
+    check_against(&ORDERS);
+}
+
+#[test]
+fn a_malformed_event_names_its_fault() {
+    let rows = |rows: Value| json!({"screens": [{"id": 1, "rows": rows}]});
+    let tier = json!({"seconds_before": 60, "percent": 50});
+    for (kind, fields, fault) in [
+        ("configure", json!({"currency": "euro"}), "currency \"euro\" is not an ISO 4217 code"),
+        ("configure", json!({"timezone": null}), "timezone is missing"),
+        ("configure", json!({"max_seats": 501}), "max_seats is 501; the limit is 500"),
+        ("configure", rows(json!([])), "screen \"1\": a screen has no seats"),
+        ("configure", rows(json!([{"row": "A"}])), "row \"A\": seats is missing"),
+        ("configure", rows(json!([{"row": "A", "seats": 3, "plan": "##"}])), "seats is 3, and the plan has 2"),
+        ("configure", rows(json!([{"row": "A", "plan": "#é#"}])), "plan may have only"),
+        ("configure", rows(json!([{"row": 1, "seats": 11}, {"row": 11, "seats": 1}])), "two seats the name \"111\""),
+        (
+            "configure",
+            rows(json!([{"row": "A", "seats": 2, "zones": [{"first": 2, "last": 3, "seat_type": "x"}]}])),
+            "last is 3",
+        ),
+        (
+            "configure",
+            rows((0..101).map(|row| json!({"row": format!("{row}-"), "seats": 1000})).collect()),
+            "limit of 100000",
+        ),
+        ("configure", json!({"pricing": [{"rule": "tuesday", "percent": 50}]}), "expected `seat_type` or `weekend`"),
+        ("configure", json!({"pricing": [{"rule": "weekend", "percent": 1.2}]}), "pricing[0].percent"),
+        ("configure", json!({"pricing": [{"rule": "weekend", "percent": 120, "days": ["Fr"]}]}), "days of the week"),
+        ("configure", json!({"refunds": [tier, tier]}), "two tiers at 60"),
+        ("schedule_show", json!({"base_price": 12.0}), "with no decimal point: 1250 for 12.50"),
+        ("schedule_show", json!({"base_price": "12,50"}), "with no decimal point"),
+        ("schedule_show", json!({"base_price": -1}), "base_price must be from 0"),
+        ("schedule_show", json!({"screen_id": null}), "screen_id is missing"),
+        ("hold", json!({}), "seats is missing, and so is quantity"),
+        ("hold", json!({"seats": ["A1"], "quantity": 2}), "quantity is 2, and seats names 1"),
+        ("hold", json!({"shows": [{"show_id": "s", "quantity": 1}]}), "shows cannot stand beside"),
+        ("payment_result", json!({"result": "succeeded"}), "one of approved, declined, unknown"),
+        ("join", json!({}), "unknown type \"join\""),
+    ] {
+        let mut event = json!({
+            "event_id": "e", "cinema_id": "c", "type": kind, "name": "Lumen", "city": "Cork", "timezone": "UTC", "currency": "EUR",
+            "screens": [], "show_id": "s", "screen_id": 1, "movie": {"id": 1, "title": 1917}, "base_price": "1250",
+            "starts_at": "2027-03-05T21:00:00Z", "booking_id": 1, "user_id": 1, "payment_key": 1,
+        });
+        event.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        let why = Cinema::decode(Some(event.to_string().as_bytes()).into()).unwrap_err();
+        assert!(why.detail.contains(fault), "{why} lacks {fault}");
+    }
+}

@@ -1,0 +1,5 @@
+pub mod chance;
+mod forms;
+mod halls;
+mod properties;
+mod stories;

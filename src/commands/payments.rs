@@ -1,0 +1,95 @@
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use tokio::runtime::Handle;
+
+use super::flags::{Kafka, given, http_url, read_settings};
+use super::service::{self, Service};
+use crate::acquirers::{Accounts, Acquirer, Stripe};
+use crate::cinema::{Cinema, EVENTS};
+use crate::engine::Machine;
+use crate::kafka::{Admin, Role};
+use crate::providers;
+use crate::registry;
+use crate::workers::{self, Cashier, Courier, Outbox};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Who moves the money
+    #[arg(long, env = "MAITRED_PAYMENT_PROVIDER", default_value = "stripe")]
+    payment_provider: Provider,
+
+    /// The most charges and refunds that are under way at one time
+    #[arg(long, env = "MAITRED_PAYMENT_CONCURRENCY", default_value_t = Cashier::DEFAULT_CONCURRENCY, value_name = "N")]
+    payment_concurrency: NonZeroU32,
+
+    /// How long the provider has to answer a call
+    #[arg(long, env = "MAITRED_PAYMENT_TIMEOUT_MS", default_value = "30000", value_name = "MS")]
+    payment_timeout_ms: NonZeroU32,
+
+    #[command(flatten)]
+    service: service::Flags,
+
+    #[command(flatten)]
+    kafka: Kafka,
+
+    /// The secret key for chains that have none of their own
+    #[arg(long, env = "MAITRED_STRIPE_KEY", hide_env_values = true, value_name = "SECRET", help_heading = "Stripe")]
+    stripe_key: Option<String>,
+
+    /// Each chain's own key or connected account, in TOML
+    #[arg(long, env = "MAITRED_STRIPE_ACCOUNTS", value_name = "FILE", help_heading = "Stripe")]
+    stripe_accounts: Option<PathBuf>,
+
+    /// Where the API is
+    #[arg(
+        long,
+        env = "MAITRED_STRIPE_URL",
+        default_value = "https://api.stripe.com",
+        value_name = "URL",
+        help_heading = "Stripe"
+    )]
+    stripe_url: String,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Provider {
+    /// Stripe's PaymentIntents and Refunds APIs
+    Stripe,
+    /// Moves no money: approves every charge, unless its method has "decline" in it
+    Test,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let acquirer = acquirer(&args)?;
+    let (service, runtime) = (Service::start("payments", &args.service).await?, Handle::current());
+    service
+        .run(move |service| {
+            let (cluster, registry, events) =
+                (args.kafka.cluster()?, args.kafka.registry()?, Role::Events(Cinema::VENUE));
+            let room_for_dead_letters =
+                runtime.block_on(Admin::new(&cluster)?.check_for_worker(&[Cashier::TOPIC, events]))?;
+            let framing = || registry::framing(registry.as_ref(), &cluster.topic(events), EVENTS.schema);
+            let Some(format) = service.await_registry(framing)? else { return Ok(()) };
+            let courier = Cashier::new(acquirer, format, args.payment_concurrency);
+            let outbox = Outbox { courier, cluster, registry, room_for_dead_letters, runtime };
+            anyhow::Ok(workers::run(outbox, &service.health, &service.stop)?)
+        })
+        .await
+}
+
+fn acquirer(args: &Args) -> anyhow::Result<Acquirer> {
+    if let Provider::Test = args.payment_provider {
+        tracing::warn!("the test provider moves no money, so every booking is free");
+        return Ok(Acquirer::Test);
+    }
+    let toml = args.stripe_accounts.as_deref().map(read_settings).transpose()?.unwrap_or_default();
+    let timeout = Duration::from_millis(args.payment_timeout_ms.get().into());
+    Ok(Acquirer::Stripe(Stripe {
+        accounts: Accounts::new(&toml, given(args.stripe_key.as_deref())).map_err(|why| anyhow!(why))?,
+        client: providers::http_client(timeout).context("cannot set up HTTP")?,
+        url: http_url("--stripe-url", &args.stripe_url)?,
+    }))
+}

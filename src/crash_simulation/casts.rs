@@ -1,0 +1,36 @@
+//! The random events of each kind of venue.
+
+use rand::rngs::SmallRng;
+
+use crate::audit::Reported;
+use crate::cinema::{self, CinemaEvent, CinemaOutcome};
+use crate::engine::Machine;
+use crate::restaurant::{self, Outcome, RestaurantEvent};
+use crate::values::Time;
+
+pub trait Cast: Reported {
+    fn founding(id: &str, rng: &mut SmallRng) -> <Self::Venue as Machine>::Published;
+
+    fn event(id: &str, step: u32, now: Time, rng: &mut SmallRng) -> <Self::Venue as Machine>::Published;
+}
+
+impl Cast for Outcome {
+    fn founding(id: &str, rng: &mut SmallRng) -> RestaurantEvent {
+        restaurant::tests::chance::configuration(id, rng)
+    }
+
+    fn event(id: &str, _: u32, _: Time, rng: &mut SmallRng) -> RestaurantEvent {
+        restaurant::tests::chance::event(id, rng)
+    }
+}
+
+impl Cast for CinemaOutcome {
+    fn founding(id: &str, rng: &mut SmallRng) -> CinemaEvent {
+        cinema::tests::chance::configuration(id, rng)
+    }
+
+    /// The steps are shared between venues, so each has fewer for a booking's life.
+    fn event(id: &str, step: u32, now: Time, rng: &mut SmallRng) -> CinemaEvent {
+        cinema::tests::chance::event(id, step / 3, now, rng)
+    }
+}

@@ -1,0 +1,134 @@
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+/// A whole number of a currency's minor unit: cents, pence or yen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[serde(transparent)]
+pub struct Money(pub i64);
+
+/// An ISO 4217 currency.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Currency(iso_currency::Currency);
+
+impl Money {
+    /// Every JSON reader takes a number up to this exactly.
+    pub const MAX: Self = Self(1_000_000_000_000_000);
+
+    /// A half rounds up. `None` is over [`Money::MAX`].
+    pub fn scaled(self, percent: u32) -> Option<Self> {
+        Self::within((i128::from(self.0) * i128::from(percent) + 50) / 100)
+    }
+
+    /// At most the whole. Any fraction rounds up.
+    pub fn share(self, percent: u32) -> Self {
+        Self((self.0 * i64::from(percent.min(100)) + 99) / 100)
+    }
+
+    /// `None` is over [`Money::MAX`].
+    pub fn sum(amounts: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
+        Self::within(amounts.into_iter().map(|amount| Some(i128::from(amount?.0))).sum::<Option<_>>()?)
+    }
+
+    pub fn within(units: i128) -> Option<Self> {
+        (0..=Self::MAX.0.into()).contains(&units).then_some(Self(units as i64))
+    }
+
+    /// As people write it, such as `12.50 EUR`.
+    pub fn written_in(self, currency: Currency) -> String {
+        let places = currency.decimals() as usize;
+        let digits = format!("{:0width$}", self.0, width = places + 1);
+        let (major, minor) = digits.split_at(digits.len() - places);
+        format!("{major}{}{minor} {currency}", if places == 0 { "" } else { "." })
+    }
+}
+
+impl Currency {
+    pub fn code(self) -> &'static str {
+        self.0.code()
+    }
+
+    /// How many digits its minor unit has.
+    pub fn decimals(self) -> u32 {
+        self.0.exponent().unwrap_or(0).into()
+    }
+}
+
+impl FromStr for Currency {
+    type Err = String;
+
+    fn from_str(code: &str) -> Result<Self, String> {
+        let currency = iso_currency::Currency::from_code(&code.trim().to_ascii_uppercase());
+        currency.map(Self).ok_or_else(|| format!("{code:.20?} is not an ISO 4217 code, such as EUR or JPY"))
+    }
+}
+
+impl fmt::Display for Currency {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.code())
+    }
+}
+
+impl Serialize for Currency {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.code())
+    }
+}
+
+impl<'de> Deserialize<'de> for Currency {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+    }
+}
+
+impl<'de> Deserialize<'de> for Money {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(MinorUnits)
+    }
+}
+
+/// Takes no decimal point: `12.00` may mean twelve euros or twelve cents.
+struct MinorUnits;
+
+impl de::Visitor<'_> for MinorUnits {
+    type Value = Money;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a whole number of the currency's minor unit, with no decimal point: 1250 for 12.50")
+    }
+
+    fn visit_i64<E: de::Error>(self, units: i64) -> Result<Money, E> {
+        Ok(Money(units))
+    }
+
+    fn visit_u64<E: de::Error>(self, units: u64) -> Result<Money, E> {
+        units.try_into().map(Money).map_err(|_| E::invalid_value(de::Unexpected::Unsigned(units), &self))
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Money, E> {
+        text.trim().parse().map(Money).map_err(|_| E::invalid_value(de::Unexpected::Str(text), &self))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn prices_round_to_the_nearest_and_shares_round_up() {
+        assert_eq!([999, 1001, 1].map(|units| Money(units).scaled(125).unwrap().0), [1249, 1251, 1]);
+        assert_eq!(Money(999).scaled(150), Some(Money(1499)));
+        assert_eq!([999, 1000, 1001].map(|units| Money(units).share(75).0), [750, 750, 751]);
+        assert_eq!((Money::MAX.scaled(101), Money::MAX.share(100)), (None, Money::MAX));
+    }
+
+    #[test]
+    fn an_amount_is_written_with_its_currencys_decimals() {
+        let written = |units, code: &str| Money(units).written_in(code.parse().unwrap());
+        assert_eq!(
+            [written(1800, "JPY"), written(5, "eur"), written(1800, "KWD")],
+            ["1800 JPY", "0.05 EUR", "1.800 KWD"]
+        );
+    }
+}

@@ -1,0 +1,104 @@
+//! Carries out each charge and refund, and answers it with an event. It keeps nothing: what it
+//! cannot settle it reports as unknown, and the cinema asks again.
+
+use std::num::NonZeroU32;
+use std::time::{Duration, Instant};
+
+use compact_str::format_compact;
+use metrics::{counter, histogram};
+use strum::VariantArray;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use super::{Courier, Ending};
+use crate::acquirers::{Acquirer, Finding};
+use crate::cinema::{Cinema, CinemaEvent, EVENTS, Verdict};
+use crate::engine::Machine;
+use crate::kafka::Role;
+use crate::payment::{self, Kind, ORDERS, PaymentOrder};
+use crate::values::Id;
+use crate::wire::{BadRecord, Format, Payload, Text};
+
+/// Before each try. A guest is waiting, so they are few and short.
+const PAUSES_MS: [u64; 3] = [0, 250, 1000];
+
+pub struct Cashier {
+    acquirer: Acquirer,
+    format: Format,
+    orders: Semaphore,
+}
+
+impl Courier for Cashier {
+    const TOPIC: Role = Role::Errands(payment::TOPIC);
+    const GROUP: &'static str = "payment-worker";
+
+    type Errand = PaymentOrder;
+    type Lane = (Id, Id);
+
+    fn read(&self, payload: Payload<'_>) -> Result<((Id, Id), PaymentOrder), BadRecord> {
+        ORDERS.decode(payload).map(|order| ((order.cinema_id.clone(), order.booking_id.clone()), order))
+    }
+
+    async fn carry_out(&self, order: PaymentOrder, _: bool, recall: &CancellationToken) -> Ending {
+        for pause in PAUSES_MS {
+            let turn = async {
+                tokio::time::sleep(Duration::from_millis(pause).mul_f64(rand::random_range(0.5..1.5))).await;
+                self.orders.acquire().await.expect("the semaphore is never closed")
+            };
+            let Some(_permit) = recall.run_until_cancelled(turn).await else { return Ending::Recalled };
+            let started = Instant::now();
+            let found = self.acquirer.carry_out(&order).await;
+            histogram!("maitred_payment_call_seconds").record(started.elapsed());
+            match found {
+                Ok(finding) => return self.report(&order, finding),
+                Err(doubt) => {
+                    tracing::warn!(payment = ?order.payment_id, cinema = ?order.cinema_id, "no result yet: {doubt}")
+                }
+            }
+        }
+        self.report(&order, Finding::Pending)
+    }
+}
+
+impl Cashier {
+    /// Well within the 100 calls a second that Stripe allows an account, at its usual answer times.
+    pub const DEFAULT_CONCURRENCY: NonZeroU32 = NonZeroU32::new(32).unwrap();
+
+    pub fn new(acquirer: Acquirer, format: Format, concurrency: NonZeroU32) -> Self {
+        // A counter that first appears at 1 shows no increase.
+        Verdict::VARIANTS.iter().for_each(|verdict| count(*verdict, 0));
+        Self { acquirer, format, orders: Semaphore::new(concurrency.get() as usize) }
+    }
+
+    fn report(&self, order: &PaymentOrder, finding: Finding) -> Ending {
+        let of_kind = |charge, refund| if order.kind == Kind::Charge { charge } else { refund };
+        let (verdict, provider_ref, reason) = match finding {
+            Finding::Done(name) => (of_kind(Verdict::Approved, Verdict::Refunded), name, None),
+            Finding::Refused(why) => {
+                (of_kind(Verdict::Declined, Verdict::RefundFailed), None, Some(why.as_str().into()))
+            }
+            Finding::Pending => (of_kind(Verdict::ChargeUnknown, Verdict::RefundUnknown), None, None),
+        };
+        let (kind, result) = verdict.words();
+        tracing::info!(payment = ?order.payment_id, cinema = ?order.cinema_id, kind, result, "answered");
+        count(verdict, 1);
+        let event_id = format_compact!("{}-{:x}-{kind}-{result}", order.payment_id, order.asked_at.ms());
+        let event = CinemaEvent {
+            booking_id: Some(Text(order.booking_id.clone())),
+            payment_key: Some(Text(order.payment_key.clone())),
+            result: Some(Id::const_new(result)),
+            provider_ref: provider_ref.map(Text),
+            reason,
+            ..Cinema::bare_event(kind, &order.cinema_id, &event_id)
+        };
+        let mut value = Vec::new();
+        EVENTS.encode(&event, self.format, &mut value);
+        Ending::Reply { to: Role::Events(Cinema::VENUE), key: order.cinema_id.clone(), value }
+    }
+}
+
+fn count(verdict: Verdict, orders: u64) {
+    let (event, result) = verdict.words();
+    let kind = if event == "refund_result" { "refund" } else { "charge" };
+    counter!("maitred_payment_orders_total", "kind" => kind, "result" => result).increment(orders);
+}

@@ -1,0 +1,215 @@
+//! Stands in for Stripe, and is strict where money depends on it: idempotency keys, an intent's
+//! states, and the limit on refunds. Each account has books of its own.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use axum::extract::State;
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use axum::{Form, Json, Router};
+use serde_json::{Value, json};
+use tokio::runtime::Runtime;
+
+use super::{Deployment, Process};
+
+type Fields = BTreeMap<String, String>;
+type Reply = (u16, Value);
+
+pub struct Stripe {
+    url: String,
+    books: Arc<Mutex<Books>>,
+    _runtime: Runtime,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Step {
+    Create,
+    Confirm,
+    Cancel,
+    Refund,
+    Look,
+}
+
+#[derive(Clone, Copy)]
+pub enum Mishap {
+    /// The call is carried out, and never answered.
+    Hang,
+    /// It is carried out, and answered with a 500, which its idempotency key keeps.
+    Fail,
+    /// It is turned away with a 429.
+    Busy,
+}
+
+#[derive(Clone, Debug)]
+pub struct Intent {
+    pub account: String,
+    pub fields: Fields,
+    pub status: &'static str,
+    /// Each one's amount and status.
+    pub refunds: Vec<(i64, &'static str)>,
+}
+
+pub struct Books {
+    pub intents: Vec<Intent>,
+    pub steps: Vec<Step>,
+    pub keys: HashMap<(String, String), (Fields, Reply)>,
+    pub refund_status: &'static str,
+    pub policy: Box<dyn FnMut(Step) -> Option<Mishap> + Send>,
+}
+
+impl Stripe {
+    pub fn start(policy: impl FnMut(Step) -> Option<Mishap> + Send + 'static) -> Self {
+        let (intents, steps, keys) = Default::default();
+        let books =
+            Arc::new(Mutex::new(Books { intents, steps, keys, refund_status: "succeeded", policy: Box::new(policy) }));
+        let (url, runtime) = super::serve(Router::new().fallback(answer).with_state(books.clone()));
+        Self { url, books, _runtime: runtime }
+    }
+
+    /// Each mishap strikes once, at the next call of its step.
+    pub fn with(mishaps: &[(Step, Mishap)]) -> Self {
+        let mut left = mishaps.to_vec();
+        Self::start(move |step| left.iter().position(|(at, _)| *at == step).map(|place| left.remove(place).1))
+    }
+
+    pub fn worker(&self, deployment: &Deployment, args: &[&str]) -> Process {
+        deployment
+            .service(&[&["payments", "--stripe-key", "sk_test_hunter2", "--stripe-url", &self.url], args].concat())
+    }
+
+    pub fn books(&self) -> MutexGuard<'_, Books> {
+        self.books.lock().unwrap()
+    }
+
+    /// What has been charged and refunded in all.
+    pub fn ledger(&self) -> (i64, i64) {
+        let books = self.books();
+        let paid = || books.intents.iter().filter(|intent| intent.status == "succeeded");
+        (paid().map(Intent::amount).sum(), paid().map(|intent| intent.refunded(&["succeeded"])).sum())
+    }
+}
+
+impl Intent {
+    fn amount(&self) -> i64 {
+        self.fields["amount"].parse().unwrap()
+    }
+
+    fn refunded(&self, statuses: &[&str]) -> i64 {
+        self.refunds.iter().filter(|(_, status)| statuses.contains(status)).map(|(amount, _)| amount).sum()
+    }
+}
+
+async fn answer(
+    State(books): State<Arc<Mutex<Books>>>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    Form(fields): Form<Fields>,
+) -> Response {
+    let header = |name| headers.get(name).map(|value| value.to_str().unwrap().to_owned());
+    assert_eq!(header("Stripe-Version").unwrap(), "2026-12-16.endive");
+    let account = header("Stripe-Account").or(header("Authorization")).unwrap().replace("Bearer ", "");
+    let path: Vec<_> = uri.path().strip_prefix("/v1/").unwrap().split('/').collect();
+    let step = match path[..] {
+        _ if method == Method::GET => Step::Look,
+        ["payment_intents"] => Step::Create,
+        ["payment_intents", _, "confirm"] => Step::Confirm,
+        ["payment_intents", _, "cancel"] => Step::Cancel,
+        ["refunds"] => Step::Refund,
+        _ => panic!("there is no route {uri}"),
+    };
+    let key = header("Idempotency-Key").map(|key| (account.clone(), key));
+    assert_eq!(key.is_some(), matches!(step, Step::Create | Step::Refund), "{step:?}");
+    let (mishap, is_replay, (status, body)) = {
+        let mut books = books.lock().unwrap();
+        let (mishap, earlier) = ((books.policy)(step), key.as_ref().and_then(|key| books.keys.get(key)).cloned());
+        books.steps.push(step);
+        match (mishap, earlier) {
+            (Some(Mishap::Busy), _) => (mishap, false, fault(429, "rate_limit")),
+            (_, Some((first, _))) if first != fields => {
+                (None, false, (400, json!({"error": {"type": "idempotency_error"}})))
+            }
+            (_, Some((_, reply))) => (mishap, true, reply),
+            (_, None) => {
+                let reply = books.carry_out(step, &account, &path, &fields);
+                let reply = if matches!(mishap, Some(Mishap::Fail)) { fault(500, "api_error") } else { reply };
+                books.keys.extend(key.map(|key| (key, (fields, reply.clone()))));
+                (mishap, false, reply)
+            }
+        }
+    };
+    if matches!(mishap, Some(Mishap::Hang)) {
+        std::future::pending::<()>().await;
+    }
+    (StatusCode::from_u16(status).unwrap(), [("Idempotent-Replayed", is_replay.to_string())], Json(body))
+        .into_response()
+}
+
+impl Books {
+    fn carry_out(&mut self, step: Step, account: &str, path: &[&str], fields: &Fields) -> Reply {
+        let shown = |number: usize, intent: &Intent| {
+            let error = (intent.status == "requires_payment_method")
+                .then(|| json!({"type": "card_error", "decline_code": "insufficient_funds"}));
+            json!({"id": format!("pi_{number}"), "status": intent.status, "last_payment_error": error})
+        };
+        let refund = |(amount, status): &(i64, &str)| json!({"amount": amount, "status": status});
+        if step == Step::Create {
+            assert!(!fields.contains_key("payment_method_types[]") && !fields.contains_key("confirm"));
+            if !fields["payment_method"].starts_with("pm_") {
+                return fault(400, "resource_missing");
+            }
+            self.intents.push(Intent {
+                account: account.into(),
+                fields: fields.clone(),
+                status: "requires_confirmation",
+                refunds: vec![],
+            });
+            return (200, shown(self.intents.len() - 1, self.intents.last().unwrap()));
+        }
+        let mut own = self.intents.iter_mut().enumerate().filter(|(_, intent)| intent.account == account);
+        if let Some(query) = fields.get("query") {
+            let found = own.filter(|(_, it)| {
+                *query == format!("metadata[\"payment_id\"]:\"{}\"", it.fields["metadata[payment_id]"])
+            });
+            return (200, json!({"data": Vec::from_iter(found.map(|(number, intent)| shown(number, intent)))}));
+        }
+        let id = fields.get("payment_intent").map_or_else(|| path[1], String::as_str);
+        let Some((number, intent)) = own.find(|(number, _)| id == format!("pi_{number}")) else {
+            return fault(404, "resource_missing");
+        };
+        intent.status = match (step, intent.status) {
+            (Step::Look, _) if path[0] == "refunds" => {
+                return (200, json!({"data": Vec::from_iter(intent.refunds.iter().map(refund))}));
+            }
+            (Step::Look, status) => status,
+            (Step::Refund, "succeeded") => {
+                let amount = fields["amount"].parse::<i64>().unwrap();
+                if amount + intent.refunded(&["succeeded", "pending"]) > intent.amount() {
+                    return fault(400, "amount_too_large");
+                }
+                intent.refunds.push((amount, self.refund_status));
+                return (200, refund(&(amount, self.refund_status)));
+            }
+            (Step::Confirm, "requires_confirmation") => match intent.fields["payment_method"].as_str() {
+                "pm_declined" => {
+                    intent.status = "requires_payment_method";
+                    return fault(402, "card_declined");
+                }
+                "pm_slow" => "processing",
+                "pm_challenged" => "requires_action",
+                _ => "succeeded",
+            },
+            (Step::Cancel, status) if status.starts_with("requires_") => "canceled",
+            _ => return fault(400, "payment_intent_unexpected_state"),
+        };
+        (200, shown(number, intent))
+    }
+}
+
+fn fault(status: u16, code: &str) -> Reply {
+    (
+        status,
+        json!({"error": {"type": "invalid_request_error", "code": code, "message": "with the key sk_test_hunter2"}}),
+    )
+}
