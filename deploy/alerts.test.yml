@@ -1,9 +1,39 @@
 # For `promtool test rules`. Each alert must stay quiet at first, and then fire.
 rule_files: [alerts.yml]
 tests:
+  # A few calls fail, and then most.
   - interval: 1m
     input_series:
       - {series: 'maitred_text_retries_total', values: 0+4x10 70+30x9}
+      - {series: 'maitred_texts_total{result="refused"}', values: 0+0x20}
+      - {series: 'maitred_texts_total{result="sent"}', values: 0+1x20}
+    alert_rule_test:
+      - {alertname: MaitredSmsOutage, eval_time: 10m}
+      - alertname: MaitredSmsOutage
+        eval_time: 13m
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations: {summary: "Texts are failing, so guests are losing tables that they never heard of."}
+
+  # One table, and one text that fails again and again.
+  - interval: 1m
+    input_series:
+      - {series: 'maitred_text_retries_total', values: 0+0x10 7+1x9}
+      - {series: 'maitred_texts_total{result="refused"}', values: 0+0x20}
+      - {series: 'maitred_texts_total{result="sent"}', values: 0+0x20}
+    alert_rule_test:
+      - {alertname: MaitredSmsOutage, eval_time: 10m}
+      - alertname: MaitredSmsOutage
+        eval_time: 13m
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations: {summary: "Texts are failing, so guests are losing tables that they never heard of."}
+
+  # The provider refuses everything.
+  - interval: 1m
+    input_series:
+      - {series: 'maitred_text_retries_total', values: 0+0x20}
+      - {series: 'maitred_texts_total{result="refused"}', values: 0+0x10 5+5x9}
       - {series: 'maitred_texts_total{result="sent"}', values: 0+0x20}
     alert_rule_test:
       - {alertname: MaitredSmsOutage, eval_time: 10m}

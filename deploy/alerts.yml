@@ -4,8 +4,11 @@ groups:
     rules:
       - alert: MaitredSmsOutage
         expr: >-
-          sum(increase(maitred_text_retries_total[2m]))
+          sum(increase(maitred_text_retries_total[2m])) + sum(increase(maitred_texts_total{result="refused"}[2m]))
           > 10 + sum(increase(maitred_texts_total{result=~"sent|already_sent"}[2m]))
+          or
+          sum(increase(maitred_text_retries_total[5m])) + sum(increase(maitred_texts_total{result="refused"}[5m])) > 4
+          and sum(increase(maitred_texts_total{result=~"sent|already_sent"}[5m])) == 0
         for: 30s
         labels: {severity: page}
         annotations:

@@ -5,9 +5,9 @@ use std::ops::ControlFlow;
 use anyhow::{bail, ensure};
 use clap::builder::BoolishValueParser;
 use rdkafka::Message;
-use rdkafka::message::BorrowedMessage;
+use rdkafka::message::{BorrowedMessage, OwnedMessage};
 
-use super::flags::{Hashing, Kafka};
+use super::flags::{Dedup, Hashing, Kafka};
 use super::publisher::{Publisher, counted};
 use crate::cinema::Cinema;
 use crate::engine::Machine;
@@ -33,6 +33,9 @@ pub struct Args {
     resend: bool,
 
     #[command(flatten)]
+    dedup: Dedup,
+
+    #[command(flatten)]
     hashing: Hashing,
 
     #[command(flatten)]
@@ -56,7 +59,7 @@ fn list(args: &Args, cluster: &Cluster) -> anyhow::Result<()> {
             writeln!(stdout(), "{:<10} {:<20} {:<16} {:<24} DETAIL", "LETTER", "WRITTEN", "CAUSE", "KEY")?;
         }
         count += 1;
-        let written_at = Time::from_ms(letter.timestamp().to_millis().unwrap_or(0) / 1000 * 1000).to_string();
+        let written_at = Time::from_ms(written_at(letter).ms() / 1000 * 1000).to_string();
         let [cause, key, detail] = [letter.raw_header("cause"), letter.key(), letter.raw_header("detail")].map(shown);
         Ok(writeln!(stdout(), "{name:<10} {written_at:<20} {cause:<16} {key:<24} {detail}")?)
     })?;
@@ -78,7 +81,7 @@ fn resend(args: &Args, cluster: &Cluster) -> anyhow::Result<()> {
     let (events, texts) = (open(Role::Events(Restaurant::VENUE))?, open(Role::Notifications)?);
     let cinemas = Admin::new(cluster)?.has(cinemas)?.then(|| open(cinemas)).transpose()?;
     let (mut schemas, mut skipped) = (Schemas::new(args.kafka.registry()?), 0);
-    let read = each_chosen(args, cluster, |name, letter| {
+    let read = in_order_of_origin(args, cluster)?.iter().try_for_each(|(name, letter)| {
         let payload = schemas.open(letter.content())?;
         let way_back = match letter.header("origin_topic").unwrap_or_default() {
             _ if letter.header("truncated").is_some() => Err("it was cut short".into()),
@@ -102,7 +105,7 @@ fn resend(args: &Args, cluster: &Cluster) -> anyhow::Result<()> {
                 super::complain(format_args!("{name} is not sent again: {}", shown(Some(why.as_bytes()))));
             }
         }
-        Ok(())
+        anyhow::Ok(())
     });
     let remedy = "Run the command again: repeats are dropped";
     let (events, texts) = (events.flush(remedy)? + cinemas.map_or(Ok(0), |to| to.flush(remedy))?, texts.flush(remedy)?);
@@ -110,6 +113,32 @@ fn resend(args: &Args, cluster: &Cluster) -> anyhow::Result<()> {
     read?;
     ensure!(skipped == 0, "skipped {}", counted(skipped, "dead letter"));
     Ok(())
+}
+
+/// A producer with the wrong key scatters one venue's events over the partitions.
+fn in_order_of_origin(args: &Args, cluster: &Cluster) -> anyhow::Result<Vec<(String, OwnedMessage)>> {
+    let (mut letters, mut too_old) = (Vec::new(), 0);
+    each_chosen(args, cluster, |name, letter| {
+        // If it has been resent before, the processor may no longer know it for a repeat.
+        if args.letters.is_empty() && Time::now().ms_since(written_at(letter)) > args.dedup.window_ms() {
+            too_old += 1;
+        } else {
+            letters.push((name.to_owned(), letter.detach()));
+        }
+        Ok(())
+    })?;
+    if too_old > 0 {
+        let count = counted(too_old, "dead letter");
+        super::complain(format_args!("passing over {count} from before the dedup window; name those that are wanted"));
+    }
+    letters.sort_by_cached_key(|(_, letter)| {
+        letter.header("origin_time").and_then(|at| at.parse().ok()).unwrap_or(written_at(letter))
+    });
+    Ok(letters)
+}
+
+fn written_at(letter: &impl Message) -> Time {
+    Time::from_ms(letter.timestamp().to_millis().unwrap_or(0))
 }
 
 /// A record that is still bad would only come back.

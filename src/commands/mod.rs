@@ -154,7 +154,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     }
 }
 
-fn on_tokio(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+fn on_tokio<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
     let runtime = tokio::runtime::Runtime::new()?;
     let ended = runtime.block_on(command);
     runtime.shutdown_background();

@@ -56,11 +56,12 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     ensure!(args.to_prefix != cluster.topic_prefix, "--to-prefix must differ from --topic-prefix");
     let (new, mut schemas) =
         (&Cluster { topic_prefix: args.to_prefix.clone(), ..cluster.clone() }, Schemas::new(registry.clone()));
+    check_unused(new)?;
     let has_cinemas = Admin::new(&cluster)?.has(Role::State(Cinema::VENUE))?;
     let cinemas = has_cinemas.then(|| Old::<Cinema>::at_rest(&cluster, &mut schemas, args)).transpose()?;
     let restaurants = Old::<Restaurant>::at_rest(&cluster, &mut schemas, args)?;
 
-    super::setup::set_up(new, registry.as_ref(), Some(args.partitions), &args.keeping)?;
+    super::setup::set_up(new, registry.as_ref(), Some(args.partitions), &keeping(&cluster, args)?)?;
     let mut moved = relocate(&restaurants, new, &mut schemas, args)?;
     moved += cinemas.map_or(Ok(0), |old| relocate(&old, new, &mut schemas, args))?;
     writeln!(
@@ -76,11 +77,32 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     Ok(())
 }
 
+fn check_unused(new: &Cluster) -> anyhow::Result<()> {
+    let (admin, reader) = (Admin::new(new)?, Reader::for_tool(new)?);
+    for role in [Restaurant::VENUE, Cinema::VENUE].map(Role::State) {
+        let (topic, partitions) =
+            (new.topic(role), if admin.has(role)? { admin.describe(role)?.partitions } else { 0 });
+        let is_used = ends_of(&reader, &topic, 0..partitions)?.iter().any(|end| *end > 0);
+        ensure!(!is_used, "{topic} is not empty. Delete the new topics, or choose another --to-prefix");
+    }
+    Ok(())
+}
+
+/// What the flags leave open is as the old input has it.
+fn keeping(old: &Cluster, args: &Args) -> anyhow::Result<Keeping> {
+    let (admin, input) = (Admin::new(old)?, Role::Events(Restaurant::VENUE));
+    Ok(Keeping {
+        replication_factor: args.keeping.replication_factor.or(admin.replicas(input)?.into_iter().min()),
+        retention_seconds: args
+            .keeping
+            .retention_seconds
+            .or(super::on_tokio(async { Ok(admin.retention_seconds(input).await?) })?),
+    })
+}
+
 /// Answers with the number of records that were moved.
 fn relocate<M: Machine>(old: &Old<M>, new: &Cluster, schemas: &mut Schemas, args: &Args) -> anyhow::Result<u64> {
     let to = Publisher::new(new, Role::State(M::VENUE), args.hashing.partitioner)?;
-    let is_used = ends_of(&old.reader, &to.topic, 0..args.partitions)?.iter().any(|end| *end > 0);
-    ensure!(!is_used, "{} is not empty. Delete the new topics, or choose another --to-prefix", to.topic);
     let config = Config {
         routing: to.routing,
         input_topic_id: Admin::new(new)?.describe(Role::Events(M::VENUE))?.id,
@@ -138,7 +160,21 @@ impl<M: Machine> Old<M> {
             ends: Vec::new(),
             venues: PhantomData,
         };
+        old.check_not_moved(&args.to_prefix)?;
         Ok(Self { ends: old.check_at_rest(schemas, args.accept_input_loss)?, ..old })
+    }
+
+    /// A move that failed may be made again, but only to the same place.
+    fn check_not_moved(&self, to_prefix: &str) -> anyhow::Result<()> {
+        let mut notice = None;
+        self.reader.read_to_end(&self.state, [0], |record| {
+            if record.key() == Some(MOVED_OUT_KEY) {
+                notice = record.payload().map(|stored| changelog::read(&MOVE, stored));
+            }
+            ControlFlow::Continue(())
+        })?;
+        let elsewhere = notice.transpose()?.map(|notice| notice.to_prefix).filter(|prefix| prefix != to_prefix);
+        elsewhere.map_or(Ok(()), |prefix| bail!("this state has been moved already. Use --topic-prefix {prefix}"))
     }
 
     /// Answers with where the changelog ends.

@@ -2,6 +2,7 @@ use std::ops::Range;
 
 use super::changelog::Mark;
 use super::tally::Tally;
+use crate::values::Time;
 use crate::wire::BadRecord;
 
 /// Everything that one Kafka transaction commits. It has no room until it is reset.
@@ -46,6 +47,7 @@ pub enum Topic {
 pub struct DeadLetter {
     pub partition: i32,
     pub offset: i64,
+    pub appended_at: Time,
     pub key: Option<Vec<u8>>,
     pub value: Option<Vec<u8>>,
     pub schema_header: Option<Vec<u8>>,

@@ -302,6 +302,7 @@ impl<M: Machine> Partition<M> {
         batch.dead_letters.push(DeadLetter {
             partition: self.number,
             offset: input.offset,
+            appended_at: input.appended_at,
             key: input.key.map(<[u8]>::to_vec),
             value: input.payload.value.map(<[u8]>::to_vec),
             schema_header: input.payload.schema_header.map(<[u8]>::to_vec),

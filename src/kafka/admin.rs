@@ -94,18 +94,27 @@ impl Admin {
     }
 
     pub fn check_replicas(&self, role: Role, wanted: i32) -> Result<(), Error> {
-        let topic = self.cluster.topic(role);
-        let metadata = self.client.inner().fetch_metadata(Some(&topic), PATIENCE)?;
-        let mut counts = metadata.topics().iter().flat_map(|topic| topic.partitions()).map(|it| it.replicas().len());
-        match counts.find(|count| *count as i32 != wanted) {
+        match self.replicas(role)?.into_iter().find(|count| *count != wanted) {
             None => Ok(()),
             Some(count) => Err(Error::UnfitTopic {
-                topic,
+                topic: self.cluster.topic(role),
                 fault: format!(
                     "has a replication factor of {count}, not {wanted}. Reassign it with the cluster's tools"
                 ),
             }),
         }
+    }
+
+    /// Of each partition.
+    pub fn replicas(&self, role: Role) -> Result<Vec<i32>, Error> {
+        let metadata = self.client.inner().fetch_metadata(Some(&self.cluster.topic(role)), PATIENCE)?;
+        Ok(metadata.topics().iter().flat_map(|topic| topic.partitions()).map(|it| it.replicas().len() as i32).collect())
+    }
+
+    /// A topic that keeps its records for ever has the most that can be said.
+    pub async fn retention_seconds(&self, role: Role) -> Result<Option<u32>, Error> {
+        let ms = self.settings(role).await?.get("retention.ms").and_then(|ms| ms.parse::<i64>().ok());
+        Ok(ms.map(|ms| u32::try_from(ms.div_euclid(1000)).unwrap_or(u32::MAX).max(1)))
     }
 
     /// Answers `false` if the topic had this retention already.

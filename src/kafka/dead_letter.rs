@@ -4,6 +4,7 @@ use rdkafka::IntoOpaque;
 use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::BaseRecord;
 
+use crate::values::Time;
 use crate::wire::{BadRecord, Payload, SCHEMA_HEADER};
 
 /// Eight times what a broker takes by default, since a compressed record can unpack to more.
@@ -12,8 +13,16 @@ const HEADER_ALLOWANCE: usize = 8 * 1024;
 /// More than any header that names a schema has.
 const MAX_SCHEMA_HEADER_BYTES: usize = 64;
 /// All that are text.
-pub const LETTER_HEADERS: [&str; 7] =
-    ["cause", "detail", "origin_topic", "origin_partition", "origin_offset", "origin_topic_id", "truncated"];
+pub const LETTER_HEADERS: [&str; 8] = [
+    "cause",
+    "detail",
+    "origin_topic",
+    "origin_partition",
+    "origin_offset",
+    "origin_time",
+    "origin_topic_id",
+    "truncated",
+];
 /// On a record that was sent again: the partition and offset of its dead letter.
 pub const RESENT_HEADER: &str = "resent_from";
 
@@ -23,6 +32,7 @@ pub struct Letter<'a> {
     pub topic_id: &'a str,
     pub partition: i32,
     pub offset: i64,
+    pub time: Time,
     pub key: Option<&'a [u8]>,
     pub payload: Payload<'a>,
     pub why: &'a BadRecord,
@@ -40,13 +50,14 @@ impl<'a> Letter<'a> {
         let room = room.saturating_sub(HEADER_ALLOWANCE);
         let key = self.key.map(|key| &key[..key.len().min(room / 2)]);
         let value = self.payload.value.map(|value| &value[..value.len().min(room - key.map_or(0, <[u8]>::len))]);
-        let (partition, offset) = (self.partition.to_string(), self.offset.to_string());
+        let (partition, offset, time) = (self.partition.to_string(), self.offset.to_string(), self.time.to_string());
         let headers = [
             ("cause", self.why.cause.into()),
             ("detail", self.why.detail.as_str()),
             ("origin_topic", self.topic),
             ("origin_partition", &partition),
             ("origin_offset", &offset),
+            ("origin_time", &time),
         ];
         let headers = headers
             .into_iter()

@@ -27,6 +27,7 @@ const RESERVED: [(&[&str], &[&str], &str); 13] = [
             "message.max.bytes",
             "message.timeout.ms",
             "delivery.timeout.ms",
+            "transaction.timeout.ms",
             "queue.buffering.max.messages",
             "queue.buffering.max.kbytes",
         ],

@@ -138,6 +138,7 @@ impl Desk {
                 topic_id: &self.events_id,
                 partition: dead.partition,
                 offset: dead.offset,
+                time: dead.appended_at,
                 key: dead.key.as_deref(),
                 payload: Payload { schema_header: dead.schema_header.as_deref(), ..dead.value.as_deref().into() },
                 why: &dead.why,

@@ -54,7 +54,7 @@ pub fn run<M: Machine>(options: Options, health: Health, stop: &CancellationToke
     let _lookout = options.watch_topics.then(|| Lookout::start(cluster, &reporter)).transpose()?;
     let mut worker = Worker {
         owned: Owned::new(restorer, store.clone(), &options),
-        schemas: Schemas::new(options.registry.clone()),
+        schemas: Schemas::new(options.registry.clone()).knowing(options.engine.formats.ticks, M::event_codec().schema),
         scrub_at,
         member,
         generation: None,

@@ -82,9 +82,11 @@ impl Registry {
     pub(super) fn fetch(&self, schema: SchemaRef) -> Result<Writer, Error> {
         let is_guid = matches!(schema, SchemaRef::Guid(_));
         let entry: Entry = match self.get(&["schemas", if is_guid { "guids" } else { "ids" }, &schema.to_string()]) {
-            // A registry that has no GUIDs has no such route either.
-            Err(Error::Refused { status: StatusCode::NOT_FOUND, .. }) if is_guid => return Ok(missing()),
+            // A registry that has no GUIDs has no such route either. A proxy with no registry behind it has none at all.
             Err(error) if error.is_not_found() => return Ok(missing()),
+            Err(Error::Refused { status: StatusCode::NOT_FOUND, .. }) if is_guid => {
+                return call::<Vec<String>>(self.request(Method::GET, &["schemas", "types"])).map(|_| missing());
+            }
             answer => answer?,
         };
         match entry.schema_type.as_deref() {

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use metrics::gauge;
 
 use super::{Error, Registry};
-use crate::wire::{Payload, SchemaRef, Writer};
+use crate::wire::{Format, Payload, SchemaRef, Writer};
 
 /// A schema that was missing may be registered later, so it is then asked for again.
 const REFUSAL_LASTS: Duration = Duration::from_secs(10);
@@ -25,6 +25,14 @@ impl Schemas {
     pub fn new(registry: Option<Registry>) -> Self {
         gauge!("maitred_awaited_schemas").set(0);
         Self { registry: registry.map(Arc::new), known: HashMap::default(), asked: HashMap::default() }
+    }
+
+    /// So that no outage can hold up what the caller has written itself.
+    pub fn knowing(mut self, format: Format, schema: &str) -> Self {
+        if let Format::Registered(id) = format {
+            self.known.insert(SchemaRef::Id(id), (Writer::avro(schema, &[]), Instant::now()));
+        }
+        self
     }
 
     /// Makes a payload ready to decode, and blocks if the registry has to be asked.

@@ -16,9 +16,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::backlog::{Backlog, Lanes};
 use super::{Courier, Ending};
-use crate::kafka::{Cluster, Error, Fetched, Letter, Member, Outlet, Polled, Receipt, Role};
+use crate::kafka::{Cluster, Error, Fetched, Letter, Member, Outlet, Polled, RESENT_HEADER, Receipt, Role};
 use crate::registry::{Registry, Schemas};
 use crate::telemetry::Health;
+use crate::values::Time;
 use crate::wire::{BadRecord, SchemaRef};
 
 /// Reading pauses at this many unsettled records, and resumes at half as many.
@@ -223,7 +224,7 @@ impl<'a, C: Courier> Shift<'a, C> {
         };
         owned.backlog.open(record.offset());
         owned.heard = true;
-        let maybe_done = record.offset() < owned.end_at_assignment;
+        let maybe_done = record.offset() < owned.end_at_assignment || record.header(RESENT_HEADER).is_some();
         match self.office.outbox.courier.read(payload) {
             Ok((lane, errand)) => {
                 if let Some(job) = self.lanes.enter(lane.clone(), Job { record, errand: Ok(errand), maybe_done }) {
@@ -312,6 +313,7 @@ impl<C: Courier> Office<C> {
             topic_id: "",
             partition,
             offset,
+            time: Time::from_ms(record.timestamp().to_millis().unwrap_or(0)),
             key: record.key(),
             payload: record.content(),
             why,

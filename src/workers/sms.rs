@@ -74,7 +74,11 @@ impl Courier for SmsSender {
     type Lane = Phone;
 
     fn read(&self, payload: Payload<'_>) -> Result<(Phone, Sms), BadRecord> {
-        let sms = notification::CODEC.decode(payload).and_then(|owed| {
+        let sms = notification::CODEC.decode(payload).and_then(|mut owed| {
+            // What the console prints ends up among logs.
+            owed.guest_name = owed
+                .guest_name
+                .map(|name| if matches!(self.provider, Provider::Console) { "***".into() } else { name });
             let (text, id) = (self.texts.compose(&owed)?, owed.notification_id);
             Ok((owed.phone, Sms { id, to: owed.phone, text, created_at: owed.created_at, expires_at: owed.expires_at }))
         });

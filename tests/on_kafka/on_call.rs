@@ -103,6 +103,21 @@ fn chosen_dead_letters_are_sent_again_to_the_right_partition() {
 }
 
 #[test]
+fn scattered_letters_go_back_in_their_first_order_and_old_ones_only_by_name() {
+    let deployment = Deployment::new(2);
+    let _worker = deployment.worker("a", &[]);
+    deployment.send(&[one_table(3600)]);
+    for (partition, event) in [(1, join("ana")), (0, event("cancel", json!({"party_id": "ana"})))] {
+        deployment.produce("restaurant-events", Some(partition), None, Some(event.to_string().as_bytes()));
+        deployment.await_caught_up();
+    }
+    let resend =
+        |seconds| deployment.output(&["dead-letters", "--resend", "--cause", "wrong_key", "--dedup-seconds", seconds]);
+    assert!(resend("0").starts_with("sent 0 events") && resend("600").starts_with("sent 2 events"));
+    assert_eq!(story(&deployment.outcomes(4)[1..]), ["queued ana", "offered ana T1", "cancelled ana T1"]);
+}
+
+#[test]
 fn a_stopped_deployment_moves_to_more_partitions_with_its_state() {
     let (old, new) = (Deployment::new(2), Deployment::without_topics(&Broker::shared(), 5));
     let evening =
@@ -121,8 +136,13 @@ fn a_stopped_deployment_moves_to_more_partitions_with_its_state() {
     let mut worker = old.worker("a", &[]);
     old.audit();
     worker.stop();
+    old.output(&["setup", "--retention-seconds", "86400"]);
     assert!(old.output(&repartition).contains("some texts are yet to be sent"));
     assert!(old.refusal(&repartition).contains("is not empty"));
+    assert!(
+        old.refusal(&["repartition", "--to-prefix", &new.topic("x."), "--partitions", "6"]).contains("moved already")
+    );
+    assert!(!new.output(&["setup", "--retention-seconds", "86400"]).contains("updated"));
     old.worker("a", &[]).fails_saying(&["its state has been moved", &prefix]);
 
     // The first thousand of these are repeats, which only the moved state can know.

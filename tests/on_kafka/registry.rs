@@ -1,5 +1,7 @@
 //! A Schema Registry that has other people's schemas, lacks some, or is down.
 
+use rdkafka::message::{Header, OwnedHeaders};
+use rdkafka::producer::{FutureProducer, FutureRecord};
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -37,6 +39,25 @@ fn a_registry_that_is_down_pauses_one_partition_and_loses_nothing() {
         worker.stop();
         assert!(!worker.log().contains("hunter2"));
     }
+}
+
+#[test]
+fn in_an_outage_deadlines_still_fire_and_a_proxys_404_is_no_missing_guid() {
+    let registry = Registry::start();
+    let deployment = registry.deployment(1);
+    let worker = deployment.worker("a", &[]).ready();
+    registry.fail_with(Some(404));
+    [one_table(1), join("ana")].iter().for_each(|event| deployment.publish("restaurant-events", event));
+    worker.await_metric("maitred_expiries_total", 1);
+
+    let (topic, producer) =
+        (deployment.topic("restaurant-events"), deployment.client().create::<FutureProducer>().unwrap());
+    let headers = OwnedHeaders::new().insert(Header { key: "__value_schema_id", value: Some(&[1; 17]) });
+    block_on(producer.send(FutureRecord::to(&topic).key("bistro/soho").payload("x").headers(headers), None)).unwrap();
+    worker.await_log("records are waiting for their schema");
+    assert_eq!(worker.metric("maitred_dead_letters_total"), 0.0);
+    registry.fail_with(None);
+    worker.await_metric(r#"maitred_dead_letters_total{cause="unknown_schema"}"#, 1);
 }
 
 #[test]

@@ -22,8 +22,10 @@ fn grant_as_documented(broker: &Broker, deployment: &Deployment) {
 
 #[test]
 fn everything_runs_over_tls_and_sasl_with_the_documented_acls() {
-    let broker =
-        Broker::with(&[("MAITRED_TEST_BROKER_KIND", "kafka"), ("BROKER_USERS", "operator processor sms chain")]);
+    let broker = Broker::with(&[
+        ("MAITRED_TEST_BROKER_KIND", "kafka"),
+        ("BROKER_USERS", "operator processor sms payments chain"),
+    ]);
     let mut deployment = Deployment::without_topics(&broker.address, 2);
     grant_as_documented(&broker, &deployment);
     let port: u16 = broker.address.rsplit(':').next().unwrap().parse().unwrap();
@@ -44,20 +46,24 @@ fn everything_runs_over_tls_and_sasl_with_the_documented_acls() {
     assert!(deployment.output(&["setup", "--retention-seconds", "86400"]).contains("updated"));
     sign_in(&mut deployment, "processor", "SCRAM-SHA-512");
     let mut worker = deployment.worker("a", &["--log-level", "trace"]).ready();
+    let _office = deployment.box_office(&[]);
     sign_in(&mut deployment, "sms", "PLAIN");
     let mut sender = deployment.sender(&["--log-level", "trace"]).ready();
     deployment.worker("b", &[]).fails_saying(&["restaurant-events", "authorization failed"]);
+    sign_in(&mut deployment, "payments", "SCRAM-SHA-512");
+    let _cashier = deployment.service(&["payments", "--payment-provider", "test"]);
     sign_in(&mut deployment, "chain", "SCRAM-SHA-512");
+    deployment.send(&[premiere("EUR", 600), vec![hold("a", &["A1"]), pay("a", "card")]].concat());
     deployment.send(&[one_table(300), join("ana")]);
     deployment.produce("notifications", None, None, Some(b"{}"));
-    sender.await_metric(r#"maitred_texts_total{result="sent"}"#, 1);
+    sender.await_metric(r#"maitred_texts_total{result="sent"}"#, 2);
     sender.await_metric("maitred_dead_letters_total", 1);
 
     sign_in(&mut deployment, "operator", "SCRAM-SHA-512");
     deployment.output(&["pause", "bistro"]);
     assert_eq!(story(&deployment.outcomes(4)), ["configured", "queued ana", "offered ana T1", "paused"]);
     assert!(deployment.output(&["dead-letters"]).ends_with("1 dead letter\n"));
-    assert!(String::from_utf8(deployment.run(&["audit"]).stdout).unwrap().contains("inputs: 3, outcomes: 4"));
+    assert!(String::from_utf8(deployment.run(&["audit"]).stdout).unwrap().contains("inputs: 8, outcomes: 9"));
     for service in [&mut worker, &mut sender] {
         service.stop();
         let log = service.log();

@@ -101,6 +101,7 @@ async fn answer(
         ("GET", ["subjects", subject, "versions", at]) => {
             books.last(json!({"subject": subject, "version": number(at)}))
         }
+        ("GET", ["schemas", "types"]) => Some(json!(["AVRO", "JSON"])),
         ("GET", ["schemas", "ids", id]) => books.last(json!({"id": number(id)})),
         ("GET", ["schemas", "guids", guid]) => books.last(json!({"guid": guid})),
         _ => return fault(StatusCode::NOT_FOUND, 404),
