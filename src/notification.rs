@@ -17,6 +17,7 @@ pub const BOOKING_CONFIRMED: &str = "booking_confirmed";
 pub const BOOKING_CANCELLED: &str = "booking_cancelled";
 pub const SHOW_CANCELLED: &str = "show_cancelled";
 pub const PAYMENT_RETURNED: &str = "payment_returned";
+pub const EXTRA_PAYMENT_RETURNED: &str = "extra_payment_returned";
 
 /// `schemas/notification.avsc` documents the fields of these two.
 #[serde_with::skip_serializing_none]

@@ -33,11 +33,12 @@ pub type Doubt = String;
 const HOLD_LAPSED: &str = "hold_lapsed";
 
 impl Acquirer {
-    pub async fn carry_out(&self, order: &PaymentOrder) -> Result<Finding, Doubt> {
+    /// `maybe_seen` says that the provider may have heard of the order before.
+    pub async fn carry_out(&self, order: &PaymentOrder, maybe_seen: bool) -> Result<Finding, Doubt> {
         let is_declined = order.method.as_ref().is_some_and(|method| method.to_lowercase().contains("decline"));
         match (self, order.kind) {
             _ if order.amount.0 == 0 => Ok(Finding::Done(None)),
-            (Self::Stripe(stripe), _) => stripe.carry_out(order).await,
+            (Self::Stripe(stripe), _) => stripe.carry_out(order, maybe_seen).await,
             (Self::Test, Kind::Charge) if !order.may_charge_at(Time::now()) => Ok(Finding::Refused(HOLD_LAPSED.into())),
             (Self::Test, Kind::Charge) if is_declined => Ok(Finding::Refused("card_declined".into())),
             (Self::Test, _) => Ok(Finding::Done(None)),

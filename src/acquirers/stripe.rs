@@ -16,6 +16,9 @@ use crate::values::{Id, Time};
 const VERSION: &str = "2026-12-16.endive";
 /// Stripe keeps a key for 24 hours. The last one allows for clocks.
 const KEY_LASTS_SECONDS: u32 = 23 * 3600;
+const SEARCH_LAG_MS: i64 = 3_600_000;
+/// More than a cinema asks for while a key lasts.
+const MAX_REFUND_KEYS: usize = 200;
 /// A card that has sent back so many refunds needs a person.
 const MAX_FAILED_REFUNDS: usize = 3;
 const WITHOUT_DECIMALS: [&str; 15] =
@@ -71,31 +74,40 @@ struct Fault {
 
 enum Miss {
     /// Stripe has not done it.
-    Refused(String),
+    Refused {
+        reason: String,
+        is_replay: bool,
+    },
     /// A server error, which this key will give for as long as it lasts.
     KeySpoilt,
     Unclear(Doubt),
 }
 
 impl Stripe {
-    pub async fn carry_out(&self, order: &PaymentOrder) -> Result<Finding, Doubt> {
+    pub async fn carry_out(&self, order: &PaymentOrder, maybe_seen: bool) -> Result<Finding, Doubt> {
         let account = self.accounts.of(&order.cinema_id).ok_or("this cinema's chain has no Stripe account")?;
         let Some(amount) = in_stripes_units(order) else { return Ok(Finding::Refused("invalid_amount".into())) };
         let session = Session { stripe: self, account, order, amount };
         match order.kind {
-            Kind::Charge => session.charge().await,
+            Kind::Charge => session.charge(maybe_seen).await,
             Kind::Refund => session.refund().await,
         }
     }
 }
 
 impl Session<'_> {
-    async fn charge(&self) -> Result<Finding, Doubt> {
+    async fn charge(&self, maybe_seen: bool) -> Result<Finding, Doubt> {
         let intent = if Time::now() < self.order.requested_at.plus_seconds(KEY_LASTS_SECONDS) {
             match self.create().await {
                 // A repeat is answered as the first call was, whatever has happened since.
                 Ok(created) => self.read(&created).await?,
-                Err(Miss::Refused(reason)) => return Ok(Finding::Refused(reason)),
+                // It was turned away before its key was looked at, which says nothing of an earlier call.
+                Err(Miss::Refused { reason, is_replay: false }) if maybe_seen => match self.search().await? {
+                    Some(found) => self.read(&found).await?,
+                    None if self.order.may_charge_at(Time::now().plus_ms(-SEARCH_LAG_MS)) => return Err(reason),
+                    None => return Ok(Finding::Refused(reason)),
+                },
+                Err(Miss::Refused { reason, .. }) => return Ok(Finding::Refused(reason)),
                 // There may be an intent, but nobody has its id to confirm it with.
                 Err(Miss::KeySpoilt) => return Ok(Finding::Refused("provider_error".into())),
                 Err(Miss::Unclear(doubt)) => return Err(doubt),
@@ -111,9 +123,9 @@ impl Session<'_> {
     async fn conclude(&self, mut intent: Intent) -> Result<Finding, Doubt> {
         let mut reason = None;
         if intent.status == "requires_confirmation" && self.order.may_charge_at(Time::now()) {
-            intent = match call(self.to(Method::POST, &["payment_intents", &intent.id, "confirm"])).await {
+            intent = match self.act_on(&intent, "confirm").await {
                 Ok(confirmed) => confirmed,
-                Err(Miss::Refused(why)) => {
+                Err(Miss::Refused { reason: why, .. }) => {
                     reason = Some(why);
                     self.read(&intent).await?
                 }
@@ -123,7 +135,7 @@ impl Session<'_> {
         // The worker cannot show a guest the bank's challenge.
         reason = reason.or((intent.status == "requires_action").then(|| "authentication_required".into()));
         if matches!(intent.status.as_str(), "requires_confirmation" | "requires_action") {
-            intent = call(self.to(Method::POST, &["payment_intents", &intent.id, "cancel"])).await?;
+            intent = self.act_on(&intent, "cancel").await?;
         }
         let reason = intent.last_payment_error.map(Fault::reason).or(reason);
         Ok(match intent.status.as_str() {
@@ -156,14 +168,22 @@ impl Session<'_> {
             _ if failed >= MAX_FAILED_REFUNDS => return Ok(Finding::Refused("too_many_failed_refunds".into())),
             _ => {}
         }
-        let (key, owed) = (format!("{}-refund-{}", self.order.payment_id, refunds.len()), owed.to_string());
+        let owed = owed.to_string();
         let form =
             [("payment_intent", intent.as_str()), ("amount", &owed), ("metadata[payment_id]", &self.order.payment_id)];
-        match call::<Refund>(self.to(Method::POST, &["refunds"]).header("Idempotency-Key", key).form(&form)).await {
-            Ok(refund) => Ok(refund.finding()),
-            Err(Miss::Refused(reason)) => Ok(Finding::Refused(reason)),
-            Err(miss) => Err(miss.into()),
+        for refusals in 0..MAX_REFUND_KEYS {
+            let key = format!("{}-refund-{}-{refusals}", self.order.payment_id, refunds.len());
+            return match call::<Refund>(self.to(Method::POST, &["refunds"]).header("Idempotency-Key", key).form(&form))
+                .await
+            {
+                Ok(refund) => Ok(refund.finding()),
+                // Its cause may have been mended since, and this key would never show that.
+                Err(Miss::Refused { is_replay: true, .. }) => continue,
+                Err(Miss::Refused { reason, .. }) => Ok(Finding::Refused(reason)),
+                Err(miss) => Err(miss.into()),
+            };
         }
+        Err("every key of this refund has been refused today".into())
     }
 
     /// Every repeat must have the same fields.
@@ -184,6 +204,10 @@ impl Session<'_> {
                 .form(&form),
         )
         .await
+    }
+
+    async fn act_on(&self, intent: &Intent, action: &str) -> Result<Intent, Miss> {
+        call(self.to(Method::POST, &["payment_intents", &intent.id, action]).form::<[(&str, &str)]>(&[])).await
     }
 
     async fn read(&self, intent: &Intent) -> Result<Intent, Miss> {
@@ -221,7 +245,7 @@ async fn call<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Miss> {
     let fault = serde_json::from_slice(&body).ok().map(|Faulty { error }| error);
     Err(match (status.as_u16(), fault) {
         (400 | 402, Some(fault)) if !may_pass && fault.kind.as_deref() != Some("idempotency_error") => {
-            Miss::Refused(fault.reason())
+            Miss::Refused { reason: fault.reason(), is_replay }
         }
         (500.., _) if is_replay && !may_pass => Miss::KeySpoilt,
         (_, fault) => Miss::Unclear(format!("HTTP {status} {}", fault.map(Fault::reason).unwrap_or_default())),
@@ -249,7 +273,7 @@ impl Refund {
 impl From<Miss> for Doubt {
     fn from(miss: Miss) -> Self {
         match miss {
-            Miss::Refused(reason) => format!("Stripe has refused a step: {reason}"),
+            Miss::Refused { reason, .. } => format!("Stripe has refused a step: {reason}"),
             Miss::KeySpoilt => "Stripe repeats its server error".into(),
             Miss::Unclear(doubt) => doubt,
         }

@@ -17,6 +17,8 @@ pub struct Takings {
     pub booked: i128,
     pub refunds: i128,
     pub fees: i128,
+    /// The part of the refunds that has yet to be paid.
+    pub owed: i128,
 }
 
 struct Charge<'a> {
@@ -58,6 +60,11 @@ pub fn check(evidence: &Evidence<CinemaOutcome>, answers: &Answers<'_>, findings
                     is_in_doubt: false,
                 });
             }
+            kind @ ("refunded" | "refund_failed") => {
+                if let Some(Charge { takings, .. }) = booking.charges.get(key).map(|charge| &mut charges[*charge]) {
+                    takings.owed = if kind == "refunded" { takings.refunds - amount } else { takings.refunds };
+                }
+            }
             "cancelled" => {
                 for charge in booking.charges.values() {
                     charges[*charge].takings.booked = 0;
@@ -87,7 +94,7 @@ pub fn check(evidence: &Evidence<CinemaOutcome>, answers: &Answers<'_>, findings
                     _ if fee != 0 && outcome.code.as_deref() != Some("cancelled") => {
                         breach(Rule::MoneyUnaccounted, "is not in full")
                     }
-                    _ => *takings += Takings { refunds: amount, fees: fee, ..Takings::default() },
+                    _ => *takings += Takings { refunds: amount, fees: fee, owed: amount, ..Takings::default() },
                 }
             }
             _ => {}
@@ -102,7 +109,7 @@ pub fn check(evidence: &Evidence<CinemaOutcome>, answers: &Answers<'_>, findings
         }
     }
     for Charge { offset, request, takings, .. } in charges.iter().filter(|charge| !charge.is_in_doubt) {
-        let Takings { charged, booked, refunds, fees } = *takings;
+        let Takings { charged, booked, refunds, fees, .. } = *takings;
         if charged != booked + refunds + fees {
             let sums = format!("{charged} was charged, against {booked} booked, {refunds} refunded and {fees} kept");
             findings.breach(Rule::MoneyUnaccounted, format!("{} does not add up: {sums}", name(*offset, request)));
@@ -160,5 +167,6 @@ impl AddAssign for Takings {
         self.booked += other.booked;
         self.refunds += other.refunds;
         self.fees += other.fees;
+        self.owed += other.owed;
     }
 }

@@ -16,8 +16,9 @@ use crate::wire::{self, Codec, Count, Text};
 
 const MAX_SCREENS: usize = 1_000;
 const MAX_SEATS_IN_ALL: usize = 1_000_000;
-/// With the next, it keeps a booking's outcomes within a Kafka record.
 const MAX_SEATS_A_SHOW: u32 = 500;
+/// Keeps a booking's outcomes within a Kafka record, however JSON must escape the seats' names.
+const MAX_SEATS_A_BOOKING: u64 = 1_000;
 const MAX_SHOWS_A_BOOKING: usize = 20;
 const MAX_CAPACITY: u32 = 10_000_000;
 
@@ -149,7 +150,14 @@ impl CinemaEvent {
                 Ok(vec![ShowWish { show_id: needed("show_id", show_id)?, seats, quantity, seat_type }.check()?])
             }
             (None, Some(shows)) if seats.is_none() && quantity.is_none() => {
-                at_most(MAX_SHOWS_A_BOOKING, "shows", shows)?.into_iter().map(ShowWish::check).collect()
+                let shows = at_most(MAX_SHOWS_A_BOOKING, "shows", shows)?;
+                let wishes: Vec<_> = shows.into_iter().map(ShowWish::check).collect::<Checked<_>>()?;
+                match wishes.iter().map(|wish| u64::from(wish.seats.count())).sum() {
+                    ..=MAX_SEATS_A_BOOKING => Ok(wishes),
+                    seats => {
+                        Err(invalid("shows", &format!("has {seats} seats in all; the limit is {MAX_SEATS_A_BOOKING}")))
+                    }
+                }
             }
             _ => Err(invalid(
                 "shows",

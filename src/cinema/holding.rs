@@ -17,7 +17,7 @@ use crate::values::{Id, Money, Phone, Time};
 const MAX_BOOKINGS: usize = 10_000_000;
 /// How many unknown seats a refusal names, and how much of each.
 const MAX_NAMED: usize = 500;
-const MAX_NAME_CHARS: usize = 256;
+const MAX_NAME_CHARS: usize = 100;
 const TEXT_LASTS_SECONDS: u32 = 86_400;
 
 impl Cinema {
@@ -115,7 +115,7 @@ impl Cinema {
         let starts_at = self.catalog.zone().to_datetime(bill.starts_at.timestamp());
         Money::sum((0..quantity as usize).map(|place| {
             let seat_type = bill.rows.as_ref().map_or(STANDARD, |hall| hall.type_of(seats[place]));
-            tariff::price(bill.base_price, &self.catalog.pricing, &Ticket { seat_type, starts_at })
+            tariff::price(bill.base_price, bill.currency, &self.catalog.pricing, &Ticket { seat_type, starts_at })
         }))
     }
 
@@ -128,7 +128,7 @@ impl Cinema {
         if booking.state == State::Confirmed && booking.parts.iter().all(|part| percent(part) == 0) {
             return Err(Refusal::NotRefundable);
         }
-        let refund = Money(booking.parts.iter().map(|part| part.amount.share(percent(part)).0).sum());
+        let refund = Money(booking.parts.iter().map(|part| part.amount.share(percent(part), booking.currency).0).sum());
         self.call_off(number, None, refund, turn);
         Ok(())
     }

@@ -7,7 +7,7 @@ use super::outcome::{
     REFUND_REQUESTED, REFUNDED,
 };
 use super::{Cinema, Refusal, Turn, measures};
-use crate::notification::{BOOKING_CONFIRMED, PAYMENT_RETURNED};
+use crate::notification::{BOOKING_CONFIRMED, EXTRA_PAYMENT_RETURNED, PAYMENT_RETURNED};
 use crate::payment::{self, CHARGE_WITHIN_SECONDS, Kind, ORDERS, PaymentOrder};
 use crate::values::{Id, Money};
 
@@ -85,11 +85,16 @@ impl Cinema {
     fn take_money(&mut self, number: i64, place: usize, provider_ref: Option<Id>, turn: &mut Turn<'_>) {
         let booking = self.register.booking(number);
         let (amount, is_in_time) = (booking.amount(), booking.state.after(Move::Confirm).is_some());
+        let text = match booking.state {
+            State::Pending => BOOKING_CONFIRMED,
+            State::Confirmed => EXTRA_PAYMENT_RETURNED,
+            State::Expired | State::Cancelled => PAYMENT_RETURNED,
+        };
         if is_in_time {
             let payment_key = Some(booking.attempts[place].payment_key.clone());
             turn.publish(CinemaOutcome { payment_key, ..self.with_seats(booking, CONFIRMED, turn) });
         }
-        self.text(number, if is_in_time { BOOKING_CONFIRMED } else { PAYMENT_RETURNED }, None, Some(amount), turn);
+        self.text(number, text, None, Some(amount), turn);
         self.amend(number, turn, |booking, turn| {
             (booking.attempts[place].state, booking.attempts[place].provider_ref) = (Payment::Approved, provider_ref);
             booking.settle(place, turn);
@@ -131,7 +136,8 @@ impl Booking {
     fn order(&self, place: usize, turn: &mut Turn<'_>) {
         let attempt = &self.attempts[place];
         let Attempt { payment_key, requested_at, .. } = attempt;
-        let may_charge = attempt.is_charging() && self.state == State::Pending;
+        let last_chance = self.expires_at.min(requested_at.plus_seconds(CHARGE_WITHIN_SECONDS));
+        let last_chance = if self.state == State::Pending { last_chance } else { last_chance.min(turn.at.plus_ms(-1)) };
         let order = PaymentOrder {
             payment_id: payment::payment_id(turn.venue_id, &self.booking_id, payment_key, *requested_at),
             kind: if attempt.is_charging() { Kind::Charge } else { Kind::Refund },
@@ -143,7 +149,7 @@ impl Booking {
             requested_at: *requested_at,
             asked_at: turn.hold_start,
             method: attempt.method.clone(),
-            charge_until: may_charge.then(|| self.expires_at.min(requested_at.plus_seconds(CHARGE_WITHIN_SECONDS))),
+            charge_until: attempt.is_charging().then_some(last_chance),
             provider_ref: attempt.provider_ref.clone(),
         };
         turn.dispatch(&ORDERS, order);

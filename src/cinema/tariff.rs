@@ -3,7 +3,7 @@
 use jiff::civil::{DateTime, Weekday};
 use serde::{Deserialize, Serialize};
 
-use crate::values::{Id, Money, Time};
+use crate::values::{Currency, Id, Money, Time};
 use crate::wire::checks::{self, Checked, invalid};
 use crate::wire::{self, Count, Text};
 
@@ -45,9 +45,9 @@ pub struct Ticket<'a> {
 }
 
 /// Each rule that applies scales the price that those before it have left. `None` is too much money.
-pub fn price(base: Money, rules: &[PriceRule], ticket: &Ticket<'_>) -> Option<Money> {
+pub fn price(base: Money, currency: Currency, rules: &[PriceRule], ticket: &Ticket<'_>) -> Option<Money> {
     let mut rules = rules.iter().filter(|rule| rule.applies_to(ticket));
-    rules.try_fold(base, |price, rule| price.scaled(rule.percent.0.unsigned_abs()))
+    rules.try_fold(base, |price, rule| price.scaled(rule.percent.0.unsigned_abs(), currency))
 }
 
 /// The percentage of the earliest tier that has not yet closed.

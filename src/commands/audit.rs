@@ -56,9 +56,10 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         examine::<CinemaOutcome>(args, cluster, &mut schemas, &mut sums)?;
     }
     let Sums { inputs, outcomes, texts, breaches, pending, beyond_retention, takings } = sums;
-    for (currency, Takings { charged, booked, refunds, fees }) in takings {
+    for (currency, Takings { charged, booked, refunds, fees, owed }) in takings {
+        let owed = if owed == 0 { String::new() } else { format!(", refunds yet to be paid: {owed}") };
         say(format!(
-            "{currency} in minor units: charged: {charged}, booked: {booked}, refunds: {refunds}, fees: {fees}"
+            "{currency} in minor units: charged: {charged}, booked: {booked}, refunds: {refunds}, fees: {fees}{owed}"
         ));
     }
     say(format!(

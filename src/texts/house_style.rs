@@ -31,6 +31,7 @@ struct Section {
     booking_cancelled: Option<String>,
     show_cancelled: Option<String>,
     payment_returned: Option<String>,
+    extra_payment_returned: Option<String>,
 }
 
 pub struct Choice {
@@ -108,6 +109,7 @@ impl Section {
             &self.booking_cancelled,
             &self.show_cancelled,
             &self.payment_returned,
+            &self.extra_payment_returned,
         ];
         let source = languages::kinds().zip(sources).find(|(known, _)| *known == kind)?.1.as_ref()?;
         Some((format!("{}.{kind}", self.title), source))

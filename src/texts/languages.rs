@@ -5,12 +5,13 @@ use serde::Deserialize;
 use strum::VariantArray;
 
 use crate::notification::{
-    BOOKING_CANCELLED, BOOKING_CONFIRMED, OFFER_WITHDRAWN, PAYMENT_RETURNED, SHOW_CANCELLED, TABLE_READY,
-    TABLE_STILL_HELD,
+    BOOKING_CANCELLED, BOOKING_CONFIRMED, EXTRA_PAYMENT_RETURNED, OFFER_WITHDRAWN, PAYMENT_RETURNED, SHOW_CANCELLED,
+    TABLE_READY, TABLE_STILL_HELD,
 };
 
 pub const TABLE_KINDS: [&str; 3] = [TABLE_READY, TABLE_STILL_HELD, OFFER_WITHDRAWN];
-pub const BOOKING_KINDS: [&str; 4] = [BOOKING_CONFIRMED, BOOKING_CANCELLED, SHOW_CANCELLED, PAYMENT_RETURNED];
+pub const BOOKING_KINDS: [&str; 5] =
+    [BOOKING_CONFIRMED, BOOKING_CANCELLED, SHOW_CANCELLED, PAYMENT_RETURNED, EXTRA_PAYMENT_RETURNED];
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, VariantArray)]
 #[serde(rename_all = "lowercase")]
@@ -61,13 +62,14 @@ impl Language {
     }
 
     /// In the order of [`BOOKING_KINDS`], and last the words for a refund. `#` is the seats, and `$` the amount.
-    fn booking_sentences(self) -> [&'static str; 5] {
+    fn booking_sentences(self) -> [&'static str; 6] {
         match self {
             Self::En => [
                 "Booked. Seats: #.",
                 "Booking cancelled.",
                 "Sorry, the show is off.",
                 "Payment came too late.",
+                "Booked, but paid twice.",
                 "Refund: $.",
             ],
             Self::De => [
@@ -75,6 +77,7 @@ impl Language {
                 "Buchung storniert.",
                 "Fällt leider aus.",
                 "Zahlung kam zu spät.",
+                "Gebucht, doppelt bezahlt.",
                 "Erstattung: $.",
             ],
             Self::Es => [
@@ -82,6 +85,7 @@ impl Language {
                 "Reserva anulada.",
                 "Pase cancelado.",
                 "Pago fuera de plazo.",
+                "Reservado, pago doble.",
                 "Reembolso: $.",
             ],
             Self::Fr => [
@@ -89,6 +93,7 @@ impl Language {
                 "Réservation annulée.",
                 "Séance annulée.",
                 "Paiement trop tardif.",
+                "Réservé, payé en double.",
                 "Remboursement : $.",
             ],
             Self::It => [
@@ -96,6 +101,7 @@ impl Language {
                 "Prenotazione annullata.",
                 "Spettacolo annullato.",
                 "Pagamento tardivo.",
+                "Prenotato, pagato due volte.",
                 "Rimborso: $.",
             ],
         }

@@ -17,13 +17,15 @@ impl Money {
     pub const MAX: Self = Self(1_000_000_000_000_000);
 
     /// A half rounds up. `None` is over [`Money::MAX`].
-    pub fn scaled(self, percent: u32) -> Option<Self> {
-        Self::within((i128::from(self.0) * i128::from(percent) + 50) / 100)
+    pub fn scaled(self, percent: u32, currency: Currency) -> Option<Self> {
+        let step = i128::from(currency.step());
+        Self::within((i128::from(self.0) * i128::from(percent) + 50 * step) / (100 * step) * step)
     }
 
     /// At most the whole. Any fraction rounds up.
-    pub fn share(self, percent: u32) -> Self {
-        Self((self.0 * i64::from(percent.min(100)) + 99) / 100)
+    pub fn share(self, percent: u32, currency: Currency) -> Self {
+        let steps = (self.0.unsigned_abs() * u64::from(percent.min(100))).div_ceil(100 * currency.step());
+        Self(self.0.min((steps * currency.step()).cast_signed()))
     }
 
     /// `None` is over [`Money::MAX`].
@@ -47,6 +49,15 @@ impl Money {
 impl Currency {
     pub fn code(self) -> &'static str {
         self.0.code()
+    }
+
+    /// The least that a card can be charged or refunded more or less, in minor units.
+    fn step(self) -> u64 {
+        match (self.code(), self.decimals()) {
+            ("MGA", _) => 100,
+            (_, 3) => 10,
+            _ => 1,
+        }
     }
 
     /// How many digits its minor unit has.
@@ -117,10 +128,12 @@ mod tests {
 
     #[test]
     fn prices_round_to_the_nearest_and_shares_round_up() {
-        assert_eq!([999, 1001, 1].map(|units| Money(units).scaled(125).unwrap().0), [1249, 1251, 1]);
-        assert_eq!(Money(999).scaled(150), Some(Money(1499)));
-        assert_eq!([999, 1000, 1001].map(|units| Money(units).share(75).0), [750, 750, 751]);
-        assert_eq!((Money::MAX.scaled(101), Money::MAX.share(100)), (None, Money::MAX));
+        let [euro, dinar, ariary] = ["EUR", "KWD", "MGA"].map(|code| code.parse().unwrap());
+        assert_eq!([999, 1001, 2].map(|units| Money(units).scaled(125, euro).unwrap().0), [1249, 1251, 3]);
+        assert_eq!([999, 1000, 1001].map(|units| Money(units).share(75, euro).0), [750, 750, 751]);
+        assert_eq!((Money::MAX.scaled(101, euro), Money::MAX.share(100, euro)), (None, Money::MAX));
+        assert_eq!((Money(3500).scaled(75, dinar), Money(3500).share(75, dinar)), (Some(Money(2630)), Money(2630)));
+        assert_eq!((Money(1_005_000).share(75, ariary), Money(1).share(100, ariary)), (Money(753_800), Money(1)));
     }
 
     #[test]

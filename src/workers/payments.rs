@@ -39,7 +39,7 @@ impl Courier for Cashier {
         ORDERS.decode(payload).map(|order| ((order.cinema_id.clone(), order.booking_id.clone()), order))
     }
 
-    async fn carry_out(&self, order: PaymentOrder, _: bool, recall: &CancellationToken) -> Ending {
+    async fn carry_out(&self, order: PaymentOrder, maybe_done: bool, recall: &CancellationToken) -> Ending {
         for pause in PAUSES_MS {
             let turn = async {
                 tokio::time::sleep(Duration::from_millis(pause).mul_f64(rand::random_range(0.5..1.5))).await;
@@ -47,7 +47,8 @@ impl Courier for Cashier {
             };
             let Some(_permit) = recall.run_until_cancelled(turn).await else { return Ending::Recalled };
             let started = Instant::now();
-            let found = self.acquirer.carry_out(&order).await;
+            let found =
+                self.acquirer.carry_out(&order, maybe_done || pause > 0 || order.asked_at != order.requested_at).await;
             histogram!("maitred_payment_call_seconds").record(started.elapsed());
             match found {
                 Ok(finding) => return self.report(&order, finding),
@@ -74,13 +75,11 @@ impl Cashier {
         let of_kind = |charge, refund| if order.kind == Kind::Charge { charge } else { refund };
         let (verdict, provider_ref, reason) = match finding {
             Finding::Done(name) => (of_kind(Verdict::Approved, Verdict::Refunded), name, None),
-            Finding::Refused(why) => {
-                (of_kind(Verdict::Declined, Verdict::RefundFailed), None, Some(why.as_str().into()))
-            }
+            Finding::Refused(why) => (of_kind(Verdict::Declined, Verdict::RefundFailed), None, Some(why)),
             Finding::Pending => (of_kind(Verdict::ChargeUnknown, Verdict::RefundUnknown), None, None),
         };
         let (kind, result) = verdict.words();
-        tracing::info!(payment = ?order.payment_id, cinema = ?order.cinema_id, kind, result, "answered");
+        tracing::info!(payment = ?order.payment_id, cinema = ?order.cinema_id, kind, result, reason, "answered");
         count(verdict, 1);
         let event_id = format_compact!("{}-{:x}-{kind}-{result}", order.payment_id, order.asked_at.ms());
         let event = CinemaEvent {
@@ -88,7 +87,7 @@ impl Cashier {
             payment_key: Some(Text(order.payment_key.clone())),
             result: Some(Id::const_new(result)),
             provider_ref: provider_ref.map(Text),
-            reason,
+            reason: reason.as_deref().map(Text::from),
             ..Cinema::bare_event(kind, &order.cinema_id, &event_id)
         };
         let mut value = Vec::new();

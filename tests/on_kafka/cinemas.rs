@@ -166,6 +166,8 @@ fn an_unclear_answer_is_looked_up_and_never_guessed() {
         (Step::Create, Mishap::Fail),
         (Step::Confirm, Mishap::Busy),
         (Step::Confirm, Mishap::Fail),
+        (Step::Refund, Mishap::Refuse),
+        (Step::Refund, Mishap::Refuse),
         (Step::Refund, Mishap::Fail),
     ];
     let stripe = Stripe::with(&mishaps);
@@ -195,6 +197,8 @@ fn an_order_that_outlives_its_key_is_searched_for_and_never_made_again() {
         wait_for("the result", || deployment.tail("cinema-events").get(results).map(|event| event["result"].clone()))
     };
     assert_eq!(order("made", "charge", 0), "approved");
+    stripe.books().policy = Box::new(|step| (step == Step::Create).then_some(Mishap::Invalid));
+    assert_eq!([order("made", "charge", 1), order("perhaps made", "charge", 1)], ["approved", "unknown"]);
     stripe.books().keys.clear();
     assert_eq!(
         [order("made", "charge", 25), order("never made", "charge", 25), order("made", "refund", 25)],

@@ -48,6 +48,7 @@ fn a_malformed_event_names_its_fault() {
         ("hold", json!({}), "seats is missing, and so is quantity"),
         ("hold", json!({"seats": ["A1"], "quantity": 2}), "quantity is 2, and seats names 1"),
         ("hold", json!({"shows": [{"show_id": "s", "quantity": 1}]}), "shows cannot stand beside"),
+        ("hold", json!({"show_id": null, "shows": [{"show_id": "s", "quantity": 1001}]}), "1001 seats in all"),
         ("payment_result", json!({"result": "succeeded"}), "one of approved, declined, unknown"),
         ("join", json!({}), "unknown type \"join\""),
     ] {

@@ -53,7 +53,7 @@ fn summary(outcome: &CinemaOutcome) -> String {
 }
 
 fn errand(order: &PaymentOrder) -> String {
-    let is_look = order.method.is_some() && order.charge_until.is_none();
+    let is_look = order.method.is_some() && !order.may_charge_at(order.asked_at);
     format!("({} {})", if is_look { "look up" } else { order.kind.into() }, order.payment_key)
 }
 
@@ -125,7 +125,7 @@ fn a_key_charges_once_and_a_decline_leaves_the_hold_for_another() {
          18:00 refund_result a two succeeded   -> rejected unknown_payment
          18:30 pay a one                       -> payment_status declined
          18:30 pay a three                     -> rejected booking_not_pending
-         18:30 payment_result a one approved   -> refund_requested 999, text payment_returned, (refund one)
+         18:30 payment_result a one approved   -> refund_requested 999, text extra_payment_returned, (refund one)
          18:30 hold b s A1                     -> rejected seats_unavailable A1",
     );
 }
@@ -143,7 +143,7 @@ const LATE: &str = "18:00 hold a s A1 phone=+12025550143 -> held A1 999
 
 #[test]
 fn an_approval_after_expiry_and_resale_is_refunded_once() {
-    on_sale("", LATE);
+    assert_eq!(audit::check(&on_sale("", LATE).evidence, 60_000).takings["EUR"].owed, 2 * 999);
 }
 
 #[test]
@@ -248,7 +248,7 @@ fn a_refund_follows_the_tiers_that_held_when_the_seats_were_taken() {
                19:00:01 refund_result b k succeeded -> refunded b
                20:40:01 cancel c               -> rejected not_refundable"),
     );
-    let takings = audit::Takings { charged: 2997, booked: 999, refunds: 1250, fees: 748 };
+    let takings = audit::Takings { charged: 2997, booked: 999, refunds: 1250, fees: 748, owed: 0 };
     assert_eq!(audit::check(&trial.evidence, 60_000).takings["EUR"], takings);
 }
 

@@ -39,6 +39,10 @@ pub enum Mishap {
     Fail,
     /// It is turned away with a 429.
     Busy,
+    /// It is refused with a 400, before its key is looked at.
+    Invalid,
+    /// It is refused with a 400, which its key keeps.
+    Refuse,
 }
 
 #[derive(Clone, Debug)]
@@ -127,12 +131,16 @@ async fn answer(
         books.steps.push(step);
         match (mishap, earlier) {
             (Some(Mishap::Busy), _) => (mishap, false, fault(429, "rate_limit")),
+            (Some(Mishap::Invalid), _) => (mishap, false, fault(400, "parameter_unknown")),
             (_, Some((first, _))) if first != fields => {
                 (None, false, (400, json!({"error": {"type": "idempotency_error"}})))
             }
             (_, Some((_, reply))) => (mishap, true, reply),
             (_, None) => {
-                let reply = books.carry_out(step, &account, &path, &fields);
+                let reply = match mishap {
+                    Some(Mishap::Refuse) => fault(400, "balance_insufficient"),
+                    _ => books.carry_out(step, &account, &path, &fields),
+                };
                 let reply = if matches!(mishap, Some(Mishap::Fail)) { fault(500, "api_error") } else { reply };
                 books.keys.extend(key.map(|key| (key, (fields, reply.clone()))));
                 (mishap, false, reply)
