@@ -3,6 +3,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, ConsumerGroupMetadata};
 use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::message::BorrowedMessage;
@@ -191,6 +192,12 @@ struct Rebalances {
 }
 
 impl ClientContext for Rebalances {
+    /// A line of the log uses up a poll, and records may be waiting behind it.
+    fn log(&self, level: RDKafkaLogLevel, facility: &str, line: &str) {
+        Logged.log(level, facility, line);
+        thread::current().unpark();
+    }
+
     fn error(&self, error: KafkaError, reason: &str) {
         Logged.error(error, reason);
     }

@@ -205,8 +205,8 @@ fn an_order_that_outlives_its_key_is_searched_for_and_never_made_again() {
         ["approved", "declined", "succeeded"]
     );
     assert_eq!(
-        (stripe.books().intents.len(), stripe.ledger()),
-        (1, (180_000, 180_000)),
+        (stripe.ledger(), stripe.books().intents.len()),
+        ((180_000, 180_000), 1),
         "Stripe counts hundredths of a króna"
     );
 }
