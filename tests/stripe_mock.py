@@ -4,7 +4,7 @@ import socket
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from localstripe import resources, server
+from localstripe import resources, server  # type: ignore[import-untyped]
 
 
 @web.middleware
