@@ -112,6 +112,11 @@ impl Member {
         }
     }
 
+    /// Whether a poll would say [`Polled::Replaced`].
+    pub fn is_replaced(&self) -> bool {
+        matches!(self.consumer.client().fatal_error(), Some((RDKafkaErrorCode::FencedInstanceId, _)))
+    }
+
     /// Reads exactly these partitions from these offsets, and drops whatever was fetched ahead.
     pub fn fetch(&self, positions: impl IntoIterator<Item = (i32, i64)>) -> KafkaResult<()> {
         self.consumer.assign(&self.list(positions)?)

@@ -26,6 +26,8 @@ pub struct Undelivered {
     step: &'static str,
     error: KafkaError,
     pub fenced: bool,
+    /// Another member of the group has this worker's instance id.
+    pub replaced: bool,
 }
 
 impl Transactor {
@@ -108,7 +110,8 @@ impl Transactor {
         move |error| {
             let codes = [code_of(&error), self.0.client().fatal_error().map(|(code, _)| code)];
             let fenced = codes.iter().any(|code| matches!(code, Some(Fenced | ProducerFenced | InvalidProducerEpoch)));
-            Undelivered { step, error, fenced }
+            let replaced = codes.contains(&Some(RDKafkaErrorCode::FencedInstanceId));
+            Undelivered { step, error, fenced, replaced }
         }
     }
 }

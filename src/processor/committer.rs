@@ -61,6 +61,11 @@ impl Committer {
         Self { serial, orders }
     }
 
+    /// Ends any tries at starting producers.
+    pub fn dismiss(&mut self) {
+        self.orders = mpsc::channel().0;
+    }
+
     pub fn commit(&self, batch: Box<Batch>, generation: Generation) {
         // If the thread has ended, its last report is on the way.
         self.orders.send((batch, generation)).ok();

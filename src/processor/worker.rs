@@ -79,6 +79,7 @@ pub fn run<M: Machine>(options: Options, health: Health, stop: &CancellationToke
     worker.open.reset(MAX_BATCH_RECORDS);
     let ended = worker.serve(stop);
     worker.health.set_ready(false);
+    worker.committer.dismiss();
     // The group hears first, so that another worker can start while this one writes its store.
     worker.member.leave();
     if ended.is_ok() {
@@ -283,6 +284,10 @@ impl<M: Machine> Worker<M> {
                 }
                 self.max_records = (self.max_records + self.max_records / 8).min(MAX_BATCH_RECORDS);
                 (self.commit, self.spare) = (Commit::Idle, Some(batch));
+            }
+            // New producers would fence those of the worker that has taken over.
+            Report::Failed(undelivered) if undelivered.replaced || self.member.is_replaced() => {
+                return Err(Failure::Replaced);
             }
             Report::Failed(undelivered) => {
                 if undelivered.fenced {
