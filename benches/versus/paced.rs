@@ -2,6 +2,7 @@
 //! the dedup window are short, so that all of them are at work.
 
 use std::collections::HashMap;
+use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
@@ -248,7 +249,7 @@ impl Heard {
         while unfinished != 0 {
             match consumer.poll(Duration::from_millis(100)) {
                 Some(Ok(record)) if record.payload().is_some_and(|avro| avro[11..].starts_with(b"offered")) => {
-                    let offer = outcome.read_value(&mut &record.payload().unwrap_or_default()[10..])?;
+                    let offer = read(&outcome, record.payload().unwrap_or_default())?;
                     let cause = places.get(&(record.key().unwrap_or_default(), text(&offer, "event_id").as_bytes()));
                     causes.extend(cause.map(|place| (text(&offer, "assignment_id").to_owned(), *place)));
                 }
@@ -258,7 +259,7 @@ impl Heard {
         }
         let mut latencies = Vec::new();
         for (partition, avro, read_at) in self.notifications {
-            if let Some(place) = causes.remove(text(&notification.read_value(&mut &avro[10..])?, "assignment_id")) {
+            if let Some(place) = causes.remove(text(&read(&notification, &avro)?, "assignment_id")) {
                 let due_at = self.started + Duration::from_secs_f64(place as f64 / rate as f64);
                 latencies.push((partition, read_at.saturating_duration_since(due_at).as_secs_f64() * 1000.0));
             }
@@ -275,6 +276,11 @@ impl Latencies {
     fn quantile(&self, share: f64) -> f64 {
         self.0[((self.0.len() as f64 * share).ceil() as usize).max(1) - 1].1
     }
+}
+
+/// A record in an earlier edition of its schema lacks the later fields, and a zero byte is a null.
+fn read(reader: &GenericDatumReader<'_>, avro: &[u8]) -> Result<Value> {
+    Ok(reader.read_value(&mut avro[10..].chain(io::repeat(0)))?)
 }
 
 fn text<'a>(record: &'a Value, name: &str) -> &'a str {
