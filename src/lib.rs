@@ -10,6 +10,7 @@ mod commands;
 #[cfg(test)]
 mod crash_simulation;
 mod engine;
+mod import;
 mod kafka;
 mod notification;
 mod payment;

@@ -13,6 +13,10 @@ pub static CODEC: LazyLock<Codec<Notification>> =
 pub const TABLE_READY: &str = "table_ready";
 pub const TABLE_STILL_HELD: &str = "table_still_held";
 pub const OFFER_WITHDRAWN: &str = "offer_withdrawn";
+pub const CLOSED_FOR_THE_NIGHT: &str = "closed_for_the_night";
+pub const RESERVATION_CONFIRMED: &str = "reservation_confirmed";
+pub const RESERVATION_REMINDER: &str = "reservation_reminder";
+pub const RESERVATION_CANCELLED: &str = "reservation_cancelled";
 pub const BOOKING_CONFIRMED: &str = "booking_confirmed";
 pub const BOOKING_CANCELLED: &str = "booking_cancelled";
 pub const SHOW_CANCELLED: &str = "show_cancelled";
@@ -36,12 +40,15 @@ pub struct Notification {
     pub guest_name: Option<Id>,
     pub timezone: Option<Id>,
     pub admission: Option<Box<Admission>>,
+    pub starts_at: Option<Time>,
+    pub size: Option<i32>,
 }
 
 wire::record!(Notification:
     notification_id, kind, phone, expires_at, created_at, restaurant_id, party_id, table_id, assignment_id,
     venue_name, guest_name, timezone;
-    admission,
+    admission;
+    starts_at, size,
 );
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,7 +68,7 @@ wire::record!(Admission: cinema_id, booking_id, movie, starts_at, shows, seats, 
 
 impl Notification {
     pub fn new(notification_id: Id, kind: &'static str, phone: Phone, expires_at: Time) -> Self {
-        let (kind, (created_at, admission)) = (Id::const_new(kind), (None, None));
+        let (kind, (created_at, admission, starts_at, size)) = (Id::const_new(kind), Default::default());
         let [restaurant_id, party_id, table_id, assignment_id, venue_name, guest_name, timezone] = Default::default();
         Self {
             notification_id,
@@ -77,6 +84,8 @@ impl Notification {
             guest_name,
             timezone,
             admission,
+            starts_at,
+            size,
         }
     }
 

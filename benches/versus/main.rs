@@ -31,12 +31,13 @@ pub struct Size {
 
 type Section = fn(&Size) -> Result<()>;
 
-const SECTIONS: [(&str, Section); 9] = [
+const SECTIONS: [(&str, Section); 10] = [
     ("backlog", backlog::compare),
     ("latency", paced::latency),
     ("trickle", paced::trickle),
     ("ceiling", paced::ceiling),
     ("scale", scale::measure),
+    ("quotes", scale::quotes),
     ("month", month::measure),
     ("failover", failover::compare),
     ("texts", texts::measure),
@@ -51,7 +52,9 @@ const SIZES: [Size; 3] = [
         runs: 3,
         heaps: &[2048, 1024, 768, 512],
         step: Duration::from_secs(10),
-        sections: &["backlog", "latency", "trickle", "ceiling", "scale", "month", "failover", "texts", "on-sale"],
+        sections: &[
+            "backlog", "latency", "trickle", "ceiling", "scale", "quotes", "month", "failover", "texts", "on-sale",
+        ],
     },
     Size {
         name: "quick",

@@ -38,7 +38,26 @@ pub fn measure(size: &Size) -> Result<()> {
         (long_mib - base_mib) * 1048576.0 / (long.len() - events) as f64
     );
     split(&long, events * 2)?;
-    replay(events, restaurants)
+    replay(events, restaurants, &[])
+}
+
+/// The peer has no quotes, so every other section turns them off.
+pub fn quotes(size: &Size) -> Result<()> {
+    let (events, restaurants, mut figures) = (size.events / 5, size.restaurants / 10, Figures::default());
+    for (name, flags) in [("Quotes off", &[][..]), ("Quotes on", &["--quotes"])] {
+        let (stage, workload) = (Stage::new()?, Workload::backlog(events, restaurants, flags)?);
+        stage.append(&workload, 0..events)?;
+        let mut running = Contender::Maitred.start(&stage, "a", DAY_SECONDS, &[])?;
+        let drained = drain(&stage, &mut running, events, Duration::MAX)?;
+        figures.add(name, "Events a second", drained.per_second);
+        figures.add(name, "CPU, µs an event", drained.cpu_us);
+        replay(events, restaurants, flags)?;
+    }
+    figures.print();
+    for crowd in ["3", "30"] {
+        replay(events / 5, 1, &["--quotes", "--crowd", crowd, "--patience", crowd])?;
+    }
+    Ok(())
 }
 
 #[derive(serde::Deserialize)]
@@ -79,15 +98,15 @@ fn split(workload: &Workload, events: usize) -> Result<()> {
     Ok(())
 }
 
-fn replay(events: usize, restaurants: usize) -> Result<()> {
+fn replay(events: usize, restaurants: usize, flags: &[&str]) -> Result<()> {
     let file = tempfile::NamedTempFile::new()?;
-    ensure!(generator(events, restaurants).stdout(file.reopen()?).status()?.success(), "generate failed");
+    ensure!(generator(events, restaurants).args(flags).stdout(file.reopen()?).status()?.success(), "generate failed");
     let started = Instant::now();
     let mut replay = Command::new(MAITRED);
     let output = replay.arg("replay").arg(file.path()).args(["--log-level", "debug"]).stdout(Stdio::null()).output()?;
     ensure!(output.status.success(), "replay failed");
     println!(
-        "replay takes {:.2} µs an event. It says: {}",
+        "With {flags:?}, replay takes {:.2} µs an event. It says: {}",
         started.elapsed().as_secs_f64() * 1e6 / events as f64,
         String::from_utf8(output.stderr)?
     );

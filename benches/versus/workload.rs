@@ -49,6 +49,16 @@ struct RestaurantEvent {
     on_expiry: Option<String>,
     mode: Option<String>,
     max_join_age_seconds: Option<i32>,
+    starts_at: Option<()>,
+    date: Option<()>,
+    needs: Option<()>,
+    accepted: Option<bool>,
+    sections: Option<()>,
+    joinable: Option<()>,
+    reservations: Option<()>,
+    closes_at: Option<()>,
+    cleaning: Option<bool>,
+    quotes: Option<bool>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,7 +1,7 @@
 //! What the audit knows of a restaurant's records.
 
 use super::answers::Answers;
-use super::{Asked, Evidence, Findings, Heading, Reported, tables, texts};
+use super::{Asked, Evidence, Findings, Heading, Reported, diary, tables, texts};
 use crate::restaurant::{Outcome, Restaurant, RestaurantEvent};
 
 impl Reported for Outcome {
@@ -30,12 +30,16 @@ impl Reported for Outcome {
                 && seating.party_id != self.party_id
         };
         match self.kind.as_str() {
-            "configured" | "queued" | "seated" | "paused" | "resumed" | "removed" | "rejected" => true,
+            "expired" | "no_show" | "reminded" | "suggested" | "table_set_aside" => false,
+            "offered" => self.code.as_deref() == Some("called"),
+            "withdrawn" => self.code.as_deref() == Some("host"),
+            "reserved" => self.code.as_deref() != Some("moved"),
+            "closed" => self.event_id.is_some(),
             // With a code, it follows from something else.
-            "extended" | "cancelled" => self.code.is_none(),
+            "extended" | "cancelled" | "reservation_cancelled" => self.code.is_none(),
             // With nothing before it, it may follow from a seating that retention has deleted.
             "finished" => self.code.is_none() && !previous.is_none_or(follows_seating),
-            _ => false,
+            _ => true,
         }
     }
 
@@ -49,6 +53,22 @@ impl Reported for Outcome {
                 | ("seat", "seated")
                 | ("cancel", "cancelled")
                 | ("free_table", "finished")
+                | ("reserve" | "change_reservation", "reserved")
+                | ("cancel_reservation", "reservation_cancelled")
+                | ("arrive", "arrived")
+                | ("check_availability", "availability")
+                | ("call", "offered")
+                | ("withdraw", "withdrawn")
+                | ("resize", "resized")
+                | ("put_back", "put_back")
+                | ("text_again", "texted")
+                | ("report_undelivered", "undelivered")
+                | ("block_table", "table_blocked")
+                | ("unblock_table", "table_unblocked")
+                | ("reset_table", "table_reset")
+                | ("pause_line", "line_paused")
+                | ("resume_line", "line_resumed")
+                | ("close", "closed")
                 | ("pause", "paused")
                 | ("resume", "resumed")
                 | ("remove", "removed")
@@ -58,5 +78,6 @@ impl Reported for Outcome {
     fn check(evidence: &Evidence<Self>, answers: &Answers<'_>, findings: &mut Findings) {
         let offers = tables::check(evidence, &answers.causes, findings);
         texts::check(evidence, &offers, findings);
+        diary::check(&evidence.outcomes, findings);
     }
 }

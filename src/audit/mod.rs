@@ -5,6 +5,7 @@
 
 mod answers;
 mod box_office;
+mod diary;
 mod dining_room;
 mod money;
 mod seats;
@@ -125,6 +126,10 @@ pub enum Rule {
     TableGivenTwice,
     PartyInTwoPlaces,
     AbsentPartyHasTable,
+    TableBookedTwice,
+    TableWasBooked,
+    TableWasAside,
+    ReminderWithoutReservation,
     AssignmentIdReused,
     TextMissing,
     TextRepeated,

@@ -149,6 +149,35 @@ fn a_missing_repeated_or_stray_text_is_caught() {
 }
 
 #[test]
+fn a_table_that_is_booked_twice_or_offered_out_of_turn_is_caught() {
+    // Each is planted before the last outcome, which offers T1 to ben at 12 s.
+    let planted = |kinds: &'static [(&str, &str)]| {
+        let mut rules = broken(|it| {
+            for (kind, party) in kinds {
+                let (starts_at, ends_at) = (Some(Time::from_ms(0)), Some(Time::from_ms(60_000)));
+                let (kind, party_id) = ((*kind).into(), Some((*party).into()));
+                let planted = Outcome { kind, party_id, starts_at, ends_at, ..outcome(it, 3).clone() };
+                it.outcomes.records.insert(it.outcomes.records.len() - 1, (99, planted));
+            }
+        });
+        rules.retain(|rule| !matches!(rule, Rule::InputAnsweredTwice | Rule::OutcomeWithoutInput));
+        rules
+    };
+    assert_eq!(planted(&[("reserved", "x"), ("reserved", "y")]), [Rule::TableBookedTwice, Rule::TableWasBooked]);
+    assert_eq!(
+        planted(&[("reserved", "x"), ("reservation_cancelled", "x"), ("reminded", "x")]),
+        [Rule::ReminderWithoutReservation]
+    );
+    assert_eq!(planted(&[("table_blocked", "x"), ("table_reset", "x")]), [Rule::TableWasAside]);
+    let in_a_group = |it: &mut Evidence| {
+        outcome(it, 6).kind = "rejected".into();
+        offer("cy", "T0+T1")(it);
+        outcome(it, 15).table_ids = Some(vec!["T0".into(), "T1".into()]);
+    };
+    assert_eq!(broken(in_a_group), [Rule::TableGivenTwice]);
+}
+
+#[test]
 fn a_reused_assignment_id_is_caught() {
     let plant = |it: &mut Evidence| outcome(it, 14).assignment_id = outcome(it, 12).assignment_id.clone();
     assert!(broken(plant).contains(&Rule::AssignmentIdReused));

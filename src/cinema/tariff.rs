@@ -3,14 +3,13 @@
 use jiff::civil::{DateTime, Weekday};
 use serde::{Deserialize, Serialize};
 
-use crate::values::{Currency, Id, Money, Time};
+use crate::values::{Currency, Id, Money, Time, weekday};
 use crate::wire::checks::{self, Checked, invalid};
 use crate::wire::{self, Count, Text};
 
 const MAX_RULES: usize = 100;
 const MAX_TIERS: usize = 20;
 const MAX_PERCENT: u32 = 10_000;
-const DAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
 wire::words! {
     /// When a price rule applies.
@@ -66,11 +65,6 @@ impl PriceRule {
             },
         }
     }
-}
-
-fn weekday(name: &str) -> Option<Weekday> {
-    let place = DAYS.iter().position(|day| [*day, &day[..3]].iter().any(|form| form.eq_ignore_ascii_case(name)))?;
-    Weekday::from_monday_zero_offset(place as i8).ok()
 }
 
 pub fn check_pricing(rules: Option<Vec<PriceRule>>) -> Checked<Vec<PriceRule>> {

@@ -59,6 +59,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         unevenness: 0.1,
         busiest_share: None,
         deadlines: true,
+        // Its minutes are too short for the meal lengths that a restaurant starts with.
+        quotes: false,
     });
     let closes_at = args.seconds.map(|seconds| opens_at.plus_seconds(seconds));
     let mut stage = Stage { service, cluster: broker.cluster, opens_at, closes_at, parts: JoinSet::new() };

@@ -1,15 +1,16 @@
-//! Reads a file of events, one JSON object a line, as editors and shells save it.
+//! Reads a file of events, one JSON object a line, as editors and shells save it; or a spreadsheet.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use anyhow::{Context, ensure};
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use anyhow::{Context, anyhow, ensure};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::flags::{Sheets, decoded, read_settings, read_whole};
 use crate::cinema::CinemaEvent;
+use crate::import::{self, Imported};
 use crate::restaurant::RestaurantEvent;
 use crate::wire::{self, BadRecord, MAX_RECORD_BYTES};
 
@@ -38,6 +39,8 @@ impl AnyEvent {
 pub struct EventFile {
     name: String,
     source: BufReader<Box<dyn Read>>,
+    /// A spreadsheet is read whole, and these are its events.
+    rows: Option<std::vec::IntoIter<Imported>>,
     line: Vec<u8>,
     number: u64,
     after_return: bool,
@@ -46,7 +49,11 @@ pub struct EventFile {
 
 impl EventFile {
     /// `-` is stdin. `watch` may wrap the raw bytes, and is told their number if that is known.
-    pub fn open(path: &Path, watch: impl FnOnce(Box<dyn Read>, Option<u64>) -> Box<dyn Read>) -> anyhow::Result<Self> {
+    pub fn open(
+        path: &Path,
+        sheets: &Sheets,
+        watch: impl FnOnce(Box<dyn Read>, Option<u64>) -> Box<dyn Read>,
+    ) -> anyhow::Result<Self> {
         let (name, raw) = if path == "-" {
             ("stdin".to_owned(), watch(Box::new(io::stdin()), None))
         } else {
@@ -54,13 +61,29 @@ impl EventFile {
             let size = file.metadata().ok().filter(|about| about.is_file()).map(|about| about.len());
             (path.display().to_string(), watch(Box::new(file), size))
         };
-        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(raw);
-        let source = BufReader::with_capacity(1 << 16, Box::new(text) as _);
-        Ok(Self { name, source, line: Vec::new(), number: 0, after_return: false, bad_lines: 0 })
+        let mut source = BufReader::with_capacity(1 << 16, Box::new(decoded(raw)) as Box<dyn Read>);
+        let is_sheet =
+            path.extension().is_some_and(|it| ["csv", "tsv"].iter().any(|known| it.eq_ignore_ascii_case(known)));
+        let mut rows = None;
+        if is_sheet || sheets.are_used() {
+            let (csv, floor) =
+                (read_whole(&mut source, &name)?, sheets.floor.as_deref().map(read_settings).transpose()?);
+            rows = Some(
+                import::events(&csv, floor.as_deref(), &sheets.mapping())
+                    .map_err(|why| anyhow!("{name}: {why}"))?
+                    .into_iter(),
+            );
+        }
+        Ok(Self { name, source, rows, line: Vec::new(), number: 0, after_return: false, bad_lines: 0 })
     }
 
     /// The next line that is not blank.
     pub fn next(&mut self) -> anyhow::Result<Option<Result<AnyEvent, BadRecord>>> {
+        if let Some((number, event)) = self.rows.as_mut().and_then(Iterator::next) {
+            self.number = number;
+            let event = event.map(|event| self.line = event.to_string().into_bytes());
+            return Ok(Some(event.and_then(|()| wire::usable(Some(&self.line))).and_then(AnyEvent::read)));
+        }
         while self.read_line().with_context(|| format!("cannot read {}", self.name))? {
             if self.line.len() > MAX_RECORD_BYTES || !self.line.trim_ascii().is_empty() {
                 return Ok(Some(wire::usable(Some(&self.line)).and_then(AnyEvent::read)));
@@ -75,7 +98,7 @@ impl EventFile {
 
     /// Whether the next line has yet to be read from the source, which may block.
     pub fn is_dry(&self) -> bool {
-        self.source.buffer().trim_ascii_start().is_empty()
+        self.rows.is_none() && self.source.buffer().trim_ascii_start().is_empty()
     }
 
     /// Names the current line on stderr.
@@ -88,6 +111,7 @@ impl EventFile {
         let (count, name) = (self.bad_lines, self.name);
         let what =
             if count == 1 { "line that is not a well-formed event" } else { "lines that are not well-formed events" };
+        ensure!(count == 0 || self.rows.is_none(), "skipped {count} of the rows of {name}");
         ensure!(
             count == 0,
             "skipped {count} {what} in {name}, which must be UTF-8 text with one JSON object on each line"

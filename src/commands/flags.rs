@@ -5,17 +5,19 @@ use std::path::{Path, PathBuf};
 use std::{env, io};
 
 use anyhow::{Context, anyhow, ensure};
+use clap::builder::BoolishValueParser;
 use clap::value_parser;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use reqwest::Url;
 
 use crate::engine::Partitioner;
+use crate::import::Mapping;
 use crate::kafka::{self, Cluster, Properties};
 use crate::registry::Registry;
 
 /// Kubernetes makes variables such as `MAITRED_KAFKA_PORT` for services, so the prefix is longer.
 const PROPERTY_VARIABLES: &str = "MAITRED_KAFKA_CONFIG_";
-const MAX_SETTINGS_BYTES: u64 = 64 << 20;
+const MAX_WHOLE_BYTES: u64 = 64 << 20;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Kafka")]
@@ -80,6 +82,58 @@ impl Kafka {
     }
 }
 
+#[derive(clap::Args)]
+#[command(next_help_heading = "Spreadsheets")]
+pub struct Sheets {
+    /// Read it as CSV, whatever its name
+    #[arg(long, env = "MAITRED_CSV", value_parser = BoolishValueParser::new())]
+    pub csv: bool,
+
+    /// The header of a field's column, where it is not the field's name
+    #[arg(long, env = "MAITRED_COLUMN", value_name = "FIELD=HEADER", value_parser = pair)]
+    column: Vec<(String, String)>,
+
+    /// A field that has no column, such as timezone=Asia/Tokyo or accepted=true
+    #[arg(long, env = "MAITRED_SET", value_name = "FIELD=VALUE", value_parser = pair)]
+    pub set: Vec<(String, String)>,
+
+    /// A floor plan in CSV, with which each restaurant of the reservations is first configured
+    #[arg(long, env = "MAITRED_FLOOR", value_name = "FILE")]
+    pub floor: Option<PathBuf>,
+
+    /// The form of dates and times that do not begin with the year, such as '%d/%m/%Y %H:%M'
+    #[arg(long, env = "MAITRED_DATE_FORMAT", value_name = "PATTERN")]
+    date_format: Option<String>,
+
+    #[arg(skip)]
+    pub occasion: String,
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(field, value)| (field.trim().into(), value.trim().into())).ok_or("it has no =")
+}
+
+impl Sheets {
+    pub fn are_used(&self) -> bool {
+        self.csv || !self.column.is_empty() || self.floor.is_some() || self.date_format.is_some()
+    }
+
+    /// A value is text, unless it is JSON's `true`, `false`, or a list or object.
+    pub fn mapping(&self) -> Mapping {
+        let value = |text: &str| {
+            let json = serde_json::from_str::<serde_json::Value>(text).ok();
+            json.filter(|json| json.is_boolean() || json.is_array() || json.is_object()).unwrap_or(text.into())
+        };
+        let fixed = self.set.iter().map(|(field, text)| (field.clone(), value(text))).collect();
+        Mapping {
+            columns: self.column.clone(),
+            fixed,
+            date_format: self.date_format.clone(),
+            occasion: self.occasion.clone(),
+        }
+    }
+}
+
 /// How new topics are made.
 #[derive(clap::Args)]
 pub struct Keeping {
@@ -126,10 +180,18 @@ pub fn http_url(flag: &str, text: &str) -> anyhow::Result<Url> {
 }
 
 pub fn read_settings(path: &Path) -> anyhow::Result<String> {
-    let decoded = |file| DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
-    let text =
-        File::open(path).and_then(|file| io::read_to_string(io::Read::take(decoded(file), MAX_SETTINGS_BYTES + 1)));
-    let text = text.with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(text.len() as u64 <= MAX_SETTINGS_BYTES, "{} is over the limit of 64 MiB", path.display());
+    let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+    read_whole(decoded(file), &path.display().to_string())
+}
+
+/// UTF-8, or what a byte order mark says.
+pub fn decoded(raw: impl io::Read) -> impl io::Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(raw)
+}
+
+pub fn read_whole(text: impl io::Read, name: &str) -> anyhow::Result<String> {
+    let text = io::read_to_string(text.take(MAX_WHOLE_BYTES + 1))
+        .with_context(|| format!("cannot read {name} as UTF-8 text"))?;
+    ensure!(text.len() as u64 <= MAX_WHOLE_BYTES, "{name} is over the limit of 64 MiB");
     Ok(text)
 }

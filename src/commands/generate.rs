@@ -45,6 +45,10 @@ pub struct Args {
     /// Keeps holds and aging out of play, so that Kafka gives the outcomes that replay does
     #[arg(long, env = "MAITRED_NO_DEADLINES", value_parser = BoolishValueParser::new())]
     no_deadlines: bool,
+
+    /// Leaves the restaurants' wait quotes on, which depend on the clock
+    #[arg(long, env = "MAITRED_QUOTES", value_parser = BoolishValueParser::new())]
+    quotes: bool,
 }
 
 fn factor(text: &str) -> Result<f64, &'static str> {
@@ -66,6 +70,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         unevenness: 0.7,
         busiest_share: args.busiest_percent.map(|percent| f64::from(percent) / 100.0),
         deadlines: !args.no_deadlines,
+        quotes: args.quotes,
     };
     let (mut out, mut line) = (BufWriter::with_capacity(1 << 16, stdout().lock()), Vec::new());
     for event in Rehearsal::new(plan).take(args.events) {

@@ -1,6 +1,7 @@
 //! One file for each subcommand. This is the only place where modules are wired together.
 
 mod audit;
+mod comparison;
 mod crowds;
 mod dead_letters;
 mod demo;
@@ -16,6 +17,7 @@ mod replay;
 mod send;
 mod service;
 mod setup;
+mod simulate;
 mod sms;
 mod tail;
 
@@ -72,7 +74,7 @@ enum Command {
     #[command(after_help = examples!("maitred payments --stripe-accounts stripe.toml", "maitred payments --payment-provider test"))]
     Payments(payments::Args),
     /// Publish a file of events
-    #[command(after_help = examples!("maitred send examples/evening.jsonl"))]
+    #[command(after_help = examples!("maitred send examples/evening.jsonl", "maitred send bookings.csv --column size=Guests --set restaurant_id=bistro/soho --set accepted=true"))]
     Send(send::Args),
     /// Print a topic's committed records as JSON Lines
     #[command(after_help = examples!("maitred tail restaurant-outcomes --follow"))]
@@ -83,6 +85,9 @@ enum Command {
     /// Print the events of a simulated evening
     #[command(after_help = examples!("maitred generate --restaurants 100 --events 100000 | maitred send -"))]
     Generate(generate::Args),
+    /// Compare seating settings on a floor plan, with simulated guests
+    #[command(after_help = examples!("maitred simulate examples/floor.csv", "maitred simulate examples/floor.csv --arrivals 10,18,18,9 --aging-minutes 0,15,30 --hold-minutes 3,10"))]
+    Simulate(simulate::Args),
     /// List the records that could not be used, or send some again
     #[command(after_help = examples!("maitred dead-letters", "maitred dead-letters --cause wrong_partition --resend", "maitred dead-letters 3:17 3:18 --resend"))]
     DeadLetters(dead_letters::Args),
@@ -132,7 +137,8 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     match cli.command {
         Command::Replay(args) => replay::run(&args),
         Command::Generate(args) => generate::run(&args),
-        Command::Send(args) => send::run(&args),
+        Command::Simulate(args) => simulate::run(args),
+        Command::Send(args) => send::run(args),
         Command::Audit(args) => audit::run(&args),
         Command::Tail(args) => tail::run(&args),
         Command::Demo(args) => on_tokio(demo::run(args)),

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::event_file::{AnyEvent, EventFile};
-use super::flags::Dedup;
+use super::flags::{Dedup, Sheets};
 use crate::cinema::Cinema;
 use crate::engine::{Machine, Replay};
 use crate::restaurant::Restaurant;
@@ -11,15 +11,18 @@ use crate::wire::{BadRecord, Cause, Format};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// JSON Lines, each event with its `at`; - is stdin
+    /// JSON Lines, each event with its `at`, or CSV; - is stdin
     file: PathBuf,
 
     #[command(flatten)]
     dedup: Dedup,
+
+    #[command(flatten)]
+    sheets: Sheets,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let (mut file, window_ms) = (EventFile::open(&args.file, |raw, _| raw)?, args.dedup.window_ms());
+    let (mut file, window_ms) = (EventFile::open(&args.file, &args.sheets, |raw, _| raw)?, args.dedup.window_ms());
     let (mut restaurants, mut cinemas) = (Replay::<Restaurant>::new(window_ms), Replay::<Cinema>::new(window_ms));
     let (mut out, mut lines) = (BufWriter::with_capacity(1 << 16, stdout().lock()), Vec::new());
     let (mut events, mut in_rules) = (0u64, Duration::ZERO);

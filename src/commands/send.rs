@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::event_file::{AnyEvent, EventFile};
-use super::flags::{Hashing, Kafka};
+use super::flags::{Hashing, Kafka, Sheets};
 use super::publisher::{Publisher, counted, event_framing};
 use crate::cinema::Cinema;
 use crate::engine::Machine;
@@ -16,7 +16,7 @@ const REMEDY: &str = "Send the whole file again: the processor drops the repeats
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// JSON Lines; - is stdin
+    /// JSON Lines, or CSV; - is stdin
     file: PathBuf,
 
     /// How the events are written to Kafka
@@ -28,12 +28,17 @@ pub struct Args {
 
     #[command(flatten)]
     kafka: Kafka,
+
+    #[command(flatten)]
+    sheets: Sheets,
 }
 
-pub fn run(args: &Args) -> anyhow::Result<()> {
+pub fn run(mut args: Args) -> anyhow::Result<()> {
+    args.sheets.occasion = format!("-{:08x}", rand::random::<u32>());
+    let args = &args;
     let bar = ProgressBar::no_length().with_style(ProgressStyle::with_template("{spinner} {bytes} read")?);
     let sized = ProgressStyle::with_template("{wide_bar} {percent:>3}% of {total_bytes}, {eta} left")?;
-    let mut file = EventFile::open(&args.file, |raw, size| {
+    let mut file = EventFile::open(&args.file, &args.sheets, |raw, size| {
         if let Some(size) = size {
             bar.set_length(size);
             bar.set_style(sized);

@@ -15,6 +15,8 @@ pub struct Broker<O> {
     /// The mark on the group's committed offset.
     pub group: Option<Mark>,
     pub evidence: Evidence<O>,
+    /// The offset of the last tombstone that compaction has dropped.
+    pub last_lost_tombstone: Option<i64>,
     inputs: Vec<(Time, String, Vec<u8>)>,
     changelog: BTreeMap<i64, Record>,
     changelog_end: i64,
@@ -28,6 +30,7 @@ impl<O: Reported> Default for Broker<O> {
         Self {
             now: Time::from_ms(1_800_000_000_000),
             group: None,
+            last_lost_tombstone: None,
             evidence,
             inputs,
             changelog,
@@ -86,12 +89,13 @@ impl<O: Reported> Broker<O> {
 
     /// Answers whether any tombstone went.
     pub fn compact(&mut self) -> bool {
-        let had_tombstones = self.changelog.values().any(|(_, value)| value.is_none());
+        let last_tombstone = self.changelog.iter().rfind(|(_, (_, value))| value.is_none()).map(|(offset, _)| *offset);
+        self.last_lost_tombstone = last_tombstone.or(self.last_lost_tombstone);
         let mut later = HashSet::new();
         let newest_first = std::mem::take(&mut self.changelog).into_iter().rev();
         self.changelog =
             newest_first.filter(|(_, (key, value))| later.insert(key.clone()) && value.is_some()).collect();
-        had_tombstones
+        last_tombstone.is_some()
     }
 
     pub fn probe_and_read(&mut self, restore: &mut Restore<O::Venue>) {

@@ -16,11 +16,11 @@ pub trait Cast: Reported {
 
 impl Cast for Outcome {
     fn founding(id: &str, rng: &mut SmallRng) -> RestaurantEvent {
-        restaurant::tests::chance::configuration(id, rng)
+        restaurant::tests::chance::whole_room(id, rng)
     }
 
-    fn event(id: &str, _: u32, _: Time, rng: &mut SmallRng) -> RestaurantEvent {
-        restaurant::tests::chance::event(id, rng)
+    fn event(id: &str, _: u32, now: Time, rng: &mut SmallRng) -> RestaurantEvent {
+        restaurant::tests::chance::any_event(id, now, rng)
     }
 }
 

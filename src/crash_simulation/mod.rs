@@ -203,10 +203,10 @@ impl<O: Cast> World<O> {
     fn write_snapshot(&mut self) -> Option<()> {
         let worker = self.worker.as_mut()?;
         let snapshot = worker.snapshot.take_if(|snapshot| self.broker.offset_of(snapshot.mark()).is_some())?;
-        if snapshot.replaces_all {
-            (self.disk, self.is_disk_sound) = (Disk::new(), true);
-        }
         let offset = self.broker.offset_of(snapshot.mark())?;
+        if snapshot.replaces_all {
+            (self.disk, self.is_disk_sound) = (Disk::new(), self.broker.last_lost_tombstone < Some(offset));
+        }
         for (key, value) in snapshot.into_writes(offset) {
             match value {
                 Some(value) => self.disk.insert(key, value),

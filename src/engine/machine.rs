@@ -154,6 +154,11 @@ impl<O> Turn<'_, O> {
         self.effects.outcomes.push(outcome);
     }
 
+    /// It grows by one with each outcome.
+    pub fn published(&self) -> usize {
+        self.effects.outcomes.len()
+    }
+
     pub fn notify(&mut self, notification: Notification) {
         self.effects.notifications.push(notification);
     }

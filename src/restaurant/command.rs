@@ -1,10 +1,16 @@
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+
+use super::calendar::When;
+use super::floor::Floor;
+use super::house::House;
 use crate::values::{Id, PhoneRegion, Time};
 
 /// What a well-formed event asks of the rules.
 #[derive(Debug, PartialEq)]
 pub enum Command {
     Configure {
-        tables: Vec<(Id, u32)>,
+        floor: Box<Floor>,
         settings: Box<Settings>,
     },
     Join(Join),
@@ -31,6 +37,67 @@ pub enum Command {
     Pause,
     Resume,
     Remove,
+    Reserve(Box<Request>),
+    ChangeReservation(Box<Request>),
+    CancelReservation {
+        party: Id,
+    },
+    Arrive {
+        party: Id,
+        size: Option<u32>,
+    },
+    CheckAvailability {
+        day: Date,
+        size: u32,
+        needs: Vec<Id>,
+    },
+    Call {
+        party: Id,
+        table: Option<Id>,
+    },
+    Withdraw {
+        party: Id,
+    },
+    Resize {
+        party: Id,
+        size: u32,
+    },
+    PutBack {
+        party: Id,
+    },
+    TextAgain {
+        party: Id,
+    },
+    /// A fact: a text did not reach this party.
+    Undelivered {
+        party: Id,
+    },
+    Block {
+        table: Id,
+    },
+    Unblock {
+        table: Id,
+    },
+    Reset {
+        table: Id,
+    },
+    PauseLine,
+    ResumeLine,
+    Close,
+}
+
+/// A new reservation has a size and a start. A change has what changes.
+#[derive(Debug, PartialEq)]
+pub struct Request {
+    pub party: Id,
+    pub size: Option<u32>,
+    pub starts_at: Option<When>,
+    pub phone: Option<Id>,
+    pub name: Option<Id>,
+    pub needs: Option<Vec<Id>>,
+    pub table: Option<Id>,
+    /// A fact: another system has promised it already.
+    pub is_accepted: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -39,6 +106,7 @@ pub struct Join {
     pub size: u32,
     pub phone: Option<Id>,
     pub name: Option<Id>,
+    pub needs: Vec<Id>,
     /// By the sender's own clock.
     pub at: Option<Time>,
 }
@@ -55,6 +123,17 @@ pub struct Settings {
     /// Whether it only records what hosts do, with no offers and no texts.
     pub observe: bool,
     pub max_join_age_seconds: Option<u32>,
+    pub house: House,
+}
+
+impl Settings {
+    pub fn zone(&self) -> Option<TimeZone> {
+        TimeZone::get(self.timezone.as_ref()?).ok()
+    }
+
+    pub fn zone_or_utc(&self) -> TimeZone {
+        self.zone().unwrap_or(TimeZone::UTC)
+    }
 }
 
 /// The party and table that a command names, for its refusal.
@@ -64,14 +143,43 @@ pub struct Subject {
 }
 
 impl Command {
+    /// Whether it can make room for an overbooking, or take a reservation's table away.
+    pub(super) fn may_move_bookings(&self) -> bool {
+        matches!(
+            self,
+            Self::Configure { .. }
+                | Self::ChangeReservation(_)
+                | Self::CancelReservation { .. }
+                | Self::Block { .. }
+                | Self::Unblock { .. }
+        )
+    }
+
     pub(super) fn subject(&self) -> Subject {
         let (party, table) = match self {
-            Self::Configure { .. } | Self::Pause | Self::Resume | Self::Remove => (None, None),
+            Self::Configure { .. }
+            | Self::Pause
+            | Self::Resume
+            | Self::Remove
+            | Self::CheckAvailability { .. }
+            | Self::PauseLine
+            | Self::ResumeLine
+            | Self::Close => (None, None),
             Self::Join(Join { party, .. })
             | Self::Confirm { party }
             | Self::Seat { party }
+            | Self::CancelReservation { party }
+            | Self::Arrive { party, .. }
+            | Self::Withdraw { party }
+            | Self::Resize { party, .. }
+            | Self::PutBack { party }
+            | Self::TextAgain { party }
+            | Self::Undelivered { party }
             | Self::Cancel { party } => (Some(party), None),
             Self::SeatAt { party, table, .. } => (Some(party), Some(table)),
+            Self::Reserve(request) | Self::ChangeReservation(request) => (Some(&request.party), request.table.as_ref()),
+            Self::Call { party, table } => (Some(party), table.as_ref()),
+            Self::Block { table } | Self::Unblock { table } | Self::Reset { table } => (None, Some(table)),
             Self::FreeTable { table, party } => (party.as_ref(), Some(table)),
         };
         Subject { party: party.cloned(), table: table.cloned() }

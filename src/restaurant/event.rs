@@ -4,7 +4,10 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::command::{Command, Join, Settings};
+use super::calendar::When;
+use super::command::{Command, Join, Request, Settings};
+use super::floor::Floor;
+use super::house::{House, Policy, Run, Section};
 use crate::engine::Event;
 use crate::values::{Id, Time};
 use crate::wire::checks::{self, at_least, id, invalid};
@@ -41,12 +44,26 @@ pub struct RestaurantEvent {
     #[serde(default, deserialize_with = "Text::or_noise")]
     pub mode: Option<Text>,
     pub max_join_age_seconds: Option<Count>,
+    #[serde(default, deserialize_with = "Text::or_noise")]
+    pub starts_at: Option<Text>,
+    #[serde(default, deserialize_with = "Text::or_noise")]
+    pub date: Option<Text>,
+    #[serde(default, deserialize_with = "Text::one_or_more")]
+    pub needs: Option<Vec<Text>>,
+    pub accepted: Option<bool>,
+    pub sections: Option<Vec<Section>>,
+    pub joinable: Option<Vec<Run>>,
+    pub reservations: Option<Box<Policy>>,
+    pub closes_at: Option<Id>,
+    pub cleaning: Option<bool>,
+    pub quotes: Option<bool>,
 }
 
 wire::record!(RestaurantEvent:
     event_id, restaurant_id, at, kind, party_id, table_id, size, phone, name, tables, timezone, phone_region,
     hold_seconds, arrival_seconds, aging_seconds, on_expiry;
-    mode, max_join_age_seconds,
+    mode, max_join_age_seconds;
+    starts_at, date, needs, accepted, sections, joinable, reservations, closes_at, cleaning, quotes,
 );
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,9 +95,10 @@ impl RestaurantEvent {
         Ok(Some(match self.kind.as_str() {
             "join" => Command::Join(Join {
                 party: id("party_id", party)?,
-                size: checks::needed("size", at_least(1, "size", self.size)?)?,
+                size: self.size()?,
                 phone: self.phone.take().map(|phone| phone.0),
                 name: checks::name("name", self.name.take())?,
+                needs: self.needs()?.unwrap_or_default(),
                 at: self.at,
             }),
             "confirm" => Command::Confirm { party: id("party_id", party)? },
@@ -95,20 +113,86 @@ impl RestaurantEvent {
                 Command::FreeTable { table: id("table_id", table)?, party: checks::optional_id("party_id", party)? }
             }
             "configure" => {
-                Command::Configure { tables: floor(self.tables.take())?, settings: Box::new(self.settings()?) }
+                let (tables, settings) = (floor(self.tables.take())?, Box::new(self.settings()?));
+                Command::Configure { floor: Box::new(Floor::new(tables, &settings.house)?), settings }
             }
             "pause" => Command::Pause,
             "resume" => Command::Resume,
             "remove" => Command::Remove,
+            "reserve" => {
+                checks::needed("starts_at", self.starts_at.as_ref()).and(self.size())?;
+                Command::Reserve(self.request(party, table)?)
+            }
+            "change_reservation" => Command::ChangeReservation(self.request(party, table)?),
+            "cancel_reservation" => Command::CancelReservation { party: id("party_id", party)? },
+            "arrive" => Command::Arrive { party: id("party_id", party)?, size: at_least(1, "size", self.size)? },
+            "check_availability" => Command::CheckAvailability {
+                day: id("date", self.date.take())?
+                    .trim()
+                    .parse()
+                    .map_err(|_| invalid("date", "must be such as 2027-03-05"))?,
+                size: self.size()?,
+                needs: self.needs()?.unwrap_or_default(),
+            },
+            "call" => Command::Call { party: id("party_id", party)?, table: checks::optional_id("table_id", table)? },
+            "withdraw" => Command::Withdraw { party: id("party_id", party)? },
+            "resize" => Command::Resize { party: id("party_id", party)?, size: self.size()? },
+            "put_back" => Command::PutBack { party: id("party_id", party)? },
+            "text_again" => Command::TextAgain { party: id("party_id", party)? },
+            "report_undelivered" => Command::Undelivered { party: id("party_id", party)? },
+            "block_table" => Command::Block { table: id("table_id", table)? },
+            "unblock_table" => Command::Unblock { table: id("table_id", table)? },
+            "reset_table" => Command::Reset { table: id("table_id", table)? },
+            "pause_line" => Command::PauseLine,
+            "resume_line" => Command::ResumeLine,
+            "close" => Command::Close,
             "tick" => return Ok(None),
             other => {
-                let known = "configure, join, confirm, seat, cancel, free_table, pause, resume, remove or tick";
+                let known = "configure, join, confirm, seat, cancel, free_table, reserve, change_reservation, \
+                    cancel_reservation, arrive, check_availability, call, withdraw, resize, put_back, text_again, \
+                    report_undelivered, block_table, unblock_table, reset_table, pause_line, resume_line, close, \
+                    pause, resume, remove or tick";
                 return Err(checks::unknown_type(other, known));
             }
         }))
     }
 
+    fn size(&self) -> Result<u32, BadRecord> {
+        checks::needed("size", at_least(1, "size", self.size)?)
+    }
+
+    fn needs(&self) -> Result<Option<Vec<Id>>, BadRecord> {
+        self.needs.as_ref().map(|needs| checks::labels("needs", needs)).transpose()
+    }
+
+    fn request(&mut self, party: Option<Text>, table: Option<Text>) -> Result<Box<Request>, BadRecord> {
+        let starts_at = self.starts_at.as_ref().map(|text| When::read(&text.0)).transpose();
+        Ok(Box::new(Request {
+            party: id("party_id", party)?,
+            size: at_least(1, "size", self.size)?,
+            starts_at: starts_at.map_err(|why| invalid("starts_at", &why))?,
+            phone: self.phone.take().map(|phone| phone.0),
+            name: checks::name("name", self.name.take())?,
+            needs: self.needs()?,
+            table: checks::optional_id("table_id", table)?,
+            is_accepted: self.accepted.unwrap_or(false),
+        }))
+    }
+
     fn settings(&mut self) -> Result<Settings, BadRecord> {
+        let house = House {
+            sections: self.sections.take().unwrap_or_default(),
+            joinable: self.joinable.take().unwrap_or_default(),
+            reservations: *self.reservations.take().unwrap_or_default(),
+            closes_at: self.closes_at.take(),
+            suggest: self.mode.as_ref().is_some_and(|mode| mode.0 == "suggest"),
+            cleaning: self.cleaning.unwrap_or(false),
+            quotes: self.quotes.unwrap_or(true),
+        }
+        .check()?;
+        if self.timezone.is_none() && (house.closes_at.is_some() || house.reservations.hours.is_some()) {
+            return Err(invalid("timezone", "is missing, and closes_at and hours are read in it"));
+        }
         Ok(Settings {
             timezone: checks::timezone(self.timezone.take())?,
             name: checks::name("name", self.name.take())?,
@@ -122,11 +206,12 @@ impl RestaurantEvent {
                 Some(_) => return Err(invalid("on_expiry", "must be drop or requeue")),
             },
             observe: match self.mode.as_ref().map(|mode| mode.0.as_str()) {
-                None | Some("live") => false,
+                None | Some("live" | "suggest") => false,
                 Some("observe") => true,
-                Some(_) => return Err(invalid("mode", "must be live or observe")),
+                Some(_) => return Err(invalid("mode", "must be live, suggest or observe")),
             },
             max_join_age_seconds: at_least(1, "max_join_age_seconds", self.max_join_age_seconds)?,
+            house,
         })
     }
 }

@@ -1,38 +1,65 @@
-//! Who is offered which table, and what follows when a hold runs out.
+//! Offers and suggestions, and what follows when a hold runs out.
 
 use compact_str::format_compact;
 
-use super::floor::TableNo;
-use super::outcome::{EXPIRED, OFFERED, Outcome};
+use super::choosing::{self, Board};
+use super::floor::{Free, TableNo};
+use super::line::Line;
+use super::outcome::{EXPIRED, OFFERED, Outcome, SUGGESTED, Suggestion, WITHDRAWN};
 use super::parties::{Arrival, Stage};
 use super::{Restaurant, Status, Turn, measures};
-use crate::notification::{Notification, TABLE_READY, TABLE_STILL_HELD};
+use crate::notification::{Notification, OFFER_WITHDRAWN, TABLE_READY, TABLE_STILL_HELD};
 use crate::values::{Id, Time};
 
+const MAX_SUGGESTIONS: usize = 20;
+
 impl Restaurant {
-    /// Free tables choose in turn. One that is too small for everybody now stays so for the rest
-    /// of the round, so it is never looked at.
-    pub(super) fn offer_free_tables(&mut self, turn: &mut Turn<'_>) {
-        if self.settings.observe || self.status != Status::Open {
-            return;
-        }
-        while let Some(table) = self.line.smallest_size().and_then(|size| self.floor.first_free_for(size)) {
-            let arrival = self.choose(self.floor[table].capacity, turn.at).expect("the smallest party fits");
-            self.offer(arrival, table, turn);
+    pub(super) fn board<'a>(&'a self, free: &'a Free, line: &'a Line, turn: &Turn<'_>) -> Board<'a> {
+        let Self { floor, diary, settings, .. } = self;
+        Board { floor, diary, settings, free, line, now: turn.at, meal_from: turn.hold_start }
+    }
+
+    pub(super) fn is_offering(&self) -> bool {
+        self.status == Status::Open && !self.settings.observe && !self.settings.house.suggest && !self.night.is_closing
+    }
+
+    /// It follows every change.
+    pub(super) fn run_matching(&mut self, turn: &mut Turn<'_>) {
+        self.offer_without(&[], turn);
+        if self.settings.house.suggest && self.status == Status::Open && !self.night.is_closing {
+            self.suggest(turn);
         }
     }
 
-    fn choose(&self, capacity: u32, now: Time) -> Option<Arrival> {
-        let mut exact = None;
-        let fronts =
-            self.line.fronts(capacity).inspect(|(size, arrival)| exact = (*size == capacity).then_some(*arrival));
-        let earliest = fronts.map(|(_, arrival)| arrival).min()?;
-        // The clock never runs backwards, so if any party that fits has aged, the earliest has.
-        let has_aged = now > self.parties[earliest].joined_at.plus_seconds(self.settings.aging_seconds);
-        Some(if has_aged { earliest } else { exact.unwrap_or(earliest) })
+    /// Gives everybody else a turn.
+    pub(super) fn offer_without(&mut self, left_out: &[Arrival], turn: &mut Turn<'_>) {
+        let left_out = Vec::from_iter(left_out.iter().map(|arrival| self.waiter(*arrival)));
+        left_out.iter().for_each(|waiter| _ = self.line.leave(*waiter));
+        while self.is_offering()
+            && let Some((party, table)) = self.board(&self.floor.free, &self.line, turn).next()
+        {
+            self.offer(party.arrival, table, None, turn);
+        }
+        left_out.into_iter().for_each(|waiter| self.line.enter(waiter));
     }
 
-    fn offer(&mut self, arrival: Arrival, table: TableNo, turn: &mut Turn<'_>) {
+    /// The offers that would be made. Each list replaces the last, so nothing need be remembered.
+    fn suggest(&self, turn: &mut Turn<'_>) {
+        let mut line = Line::from_iter(self.line.heads(MAX_SUGGESTIONS));
+        let (mut free, mut suggestions) = (self.floor.free.clone(), Vec::new());
+        while suggestions.len() < MAX_SUGGESTIONS
+            && let Some((party, table)) = self.board(&free, &line, turn).next()
+        {
+            choosing::strike(&self.floor, (party, table), &mut line, &mut free);
+            suggestions.push(Suggestion {
+                party_id: self.parties[party.arrival].party.clone(),
+                table_id: self.floor[table].id.clone(),
+            });
+        }
+        turn.publish(Outcome { suggestions: Some(suggestions), ..Outcome::new(SUGGESTED, turn) });
+    }
+
+    pub(super) fn offer(&mut self, arrival: Arrival, table: TableNo, code: Option<&'static str>, turn: &mut Turn<'_>) {
         let expires_at = turn.hold_start.plus_seconds(self.settings.hold_seconds);
         let serial = turn.next_serial();
         self.move_to(arrival, Stage::Notified { table, serial, expires_at, confirmed: false }, turn);
@@ -40,38 +67,45 @@ impl Restaurant {
         turn.publish(Outcome {
             size: Some(self.parties[arrival].size.cast_signed()),
             expires_at: Some(expires_at),
+            code: code.map(Id::const_new),
             ..self.about(arrival, OFFERED, turn)
         });
         self.text(arrival, TABLE_READY, expires_at, turn);
     }
 
-    /// When the first hold ends. While the restaurant is paused, none does.
-    pub(super) fn first_hold_to_end(&self) -> Option<(Time, TableNo)> {
-        self.floor.first_hold_to_end().filter(|_| self.status == Status::Open)
+    /// A notified party regains its place in line.
+    pub(super) fn take_back_offer(&mut self, arrival: Arrival, turn: &mut Turn<'_>) -> Outcome {
+        if let Stage::Notified { expires_at, .. } = self.parties[arrival].stage {
+            // The guest may be on the way for as long as the hold would have lasted.
+            let stale_at = expires_at.max(turn.hold_start.plus_seconds(self.settings.hold_seconds));
+            self.text(arrival, OFFER_WITHDRAWN, stale_at, turn);
+        }
+        let outcome = self.about(arrival, WITHDRAWN, turn);
+        self.move_to(arrival, Stage::Waiting, turn);
+        outcome
     }
 
-    pub(super) fn expire_holds(&mut self, turn: &mut Turn<'_>) {
+    /// Answers with the parties that have a second chance. While the restaurant is paused, no hold ends.
+    pub(super) fn expire_holds(&mut self, turn: &mut Turn<'_>) -> Vec<Arrival> {
         let mut put_back = Vec::new();
-        while let Some((_, table)) = self.first_hold_to_end().filter(|(deadline, _)| *deadline <= turn.at) {
-            let arrival = self.floor[table].visit.expect("a held table has a party");
+        while self.status == Status::Open
+            && let Some((_, arrival)) = self.floor.first_hold_to_end().filter(|(deadline, _)| *deadline <= turn.at)
+        {
             let requeued = self.settings.requeue && !self.parties[arrival].requeued;
             let outcome = if requeued {
                 let outcome = self.about(arrival, EXPIRED, turn);
                 self.parties[arrival].requeued = true;
                 self.move_to(arrival, Stage::Waiting, turn);
-                put_back.push((self.parties[arrival].size, arrival));
+                put_back.push(arrival);
                 outcome
             } else {
-                self.end_visit(arrival, EXPIRED, turn)
+                self.depart(arrival, EXPIRED, turn)
             };
+            self.learn(turn, |experience| experience.note_offer(true));
             turn.count(measures::EXPIRIES);
             turn.publish(Outcome { requeued: Some(requeued), ..outcome });
         }
-        // Everybody else has a turn before those who have just missed theirs.
-        put_back.iter().for_each(|&(size, arrival)| self.line.leave(size, arrival));
-        self.offer_free_tables(turn);
-        put_back.iter().for_each(|&(size, arrival)| self.line.enter(size, arrival));
-        self.offer_free_tables(turn);
+        put_back
     }
 
     /// Texts a notified party about its offer, if it has a phone.
@@ -88,16 +122,29 @@ impl Restaurant {
             // An offer can have several of these.
             notification_id += &format_compact!("-{}", turn.next_serial());
         }
+        let text = Notification::new(notification_id, kind, phone, expires_at);
         turn.notify(Notification {
-            created_at: Some(turn.hold_start),
-            restaurant_id: Some(turn.venue_id.clone()),
-            party_id: Some(visit.party.clone()),
             table_id: Some(self.floor[table].id.clone()),
             assignment_id: Some(assignment_id),
-            venue_name: self.settings.name.clone(),
-            guest_name: visit.name.as_deref().map(Id::from),
-            timezone: self.settings.timezone.clone(),
-            ..Notification::new(notification_id, kind, phone, expires_at)
+            ..self.addressed(text, &visit.party, visit.name.as_deref(), turn)
         });
+    }
+
+    pub(super) fn addressed(
+        &self,
+        text: Notification,
+        party: &Id,
+        name: Option<&str>,
+        turn: &Turn<'_>,
+    ) -> Notification {
+        Notification {
+            created_at: Some(turn.hold_start),
+            restaurant_id: Some(turn.venue_id.clone()),
+            party_id: Some(party.clone()),
+            venue_name: self.settings.name.clone(),
+            guest_name: name.map(Id::from),
+            timezone: self.settings.timezone.clone(),
+            ..text
+        }
     }
 }

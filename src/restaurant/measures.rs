@@ -1,6 +1,6 @@
 //! What the rules report as metrics.
 
-use super::{Restaurant, Status};
+use super::{Command, Restaurant, Status};
 use crate::engine::{DUPLICATES, Instruments, Measure};
 
 pub const JOINS: Measure = Measure::new("maitred_joins_total");
@@ -9,14 +9,27 @@ pub const SEATINGS: Measure = Measure::new("maitred_seatings_total");
 pub const EXPIRIES: Measure = Measure::new("maitred_expiries_total");
 pub const WALK_AWAYS: Measure = Measure::new("maitred_walk_aways_total");
 pub const ABANDONED: Measure = Measure::new("maitred_abandoned_visits_total");
+const RESERVATIONS: Measure = Measure::new("maitred_reservations_total");
+pub const RESERVED: Measure = RESERVATIONS.with("result", "reserved");
+pub const ARRIVALS: Measure = RESERVATIONS.with("result", "arrived");
+pub const NO_SHOWS: Measure = RESERVATIONS.with("result", "no_show");
+pub const RESERVATIONS_CANCELLED: Measure = RESERVATIONS.with("result", "cancelled");
+const QUOTES: Measure = Measure::new("maitred_quotes_total");
+pub const QUOTED_WELL: Measure = QUOTES.with("wait", "within");
+pub const QUOTED_TOO_LONG: Measure = QUOTES.with("wait", "shorter");
+pub const QUOTED_TOO_SHORT: Measure = QUOTES.with("wait", "longer");
+pub const QUOTE_ERROR: Measure = Measure::new("maitred_quote_error_seconds");
+const HOST_ACTIONS: Measure = Measure::new("maitred_host_actions_total");
 const TABLES: Measure = Measure::new("maitred_tables");
 const RESTAURANTS: Measure = Measure::new("maitred_restaurants");
 
-const GAUGES: [Measure; 9] = [
+const GAUGES: [Measure; 11] = [
     Measure::new("maitred_waiting_parties"),
     TABLES.with("state", "free"),
     TABLES.with("state", "held"),
     TABLES.with("state", "occupied"),
+    TABLES.with("state", "aside"),
+    Measure::new("maitred_reservations"),
     Measure::new("maitred_seats"),
     Measure::new("maitred_seated_guests"),
     RESTAURANTS.with("state", "live"),
@@ -26,25 +39,58 @@ const GAUGES: [Measure; 9] = [
 
 pub const INSTRUMENTS: Instruments = Instruments {
     gauges: &GAUGES,
-    counters: &[JOINS, OFFERS, SEATINGS, EXPIRIES, WALK_AWAYS, ABANDONED, DUPLICATES],
-    histograms: &[wait_of(2), wait_of(4), wait_of(6), wait_of(7)],
+    counters: &[
+        JOINS,
+        OFFERS,
+        SEATINGS,
+        EXPIRIES,
+        WALK_AWAYS,
+        ABANDONED,
+        DUPLICATES,
+        RESERVED,
+        ARRIVALS,
+        NO_SHOWS,
+        RESERVATIONS_CANCELLED,
+        QUOTED_WELL,
+        QUOTED_TOO_LONG,
+        QUOTED_TOO_SHORT,
+    ],
+    histograms: &[wait_of(2), wait_of(4), wait_of(6), wait_of(7), QUOTE_ERROR],
     ranking: Measure::new("maitred_longest_lines"),
 };
 
 pub fn levels(restaurant: &Restaurant) -> [i64; GAUGES.len()] {
-    let Restaurant { floor, line, settings, status, guests_seated, .. } = restaurant;
-    let ((free, held, occupied), is_open) = (floor.census(), *status == Status::Open);
+    let Restaurant { floor, line, diary, settings, status, guests_seated, .. } = restaurant;
+    let ([free, held, occupied, aside], is_open) = (floor.census(), *status == Status::Open);
     [
         line.len() as i64,
         free as i64,
         held as i64,
         occupied as i64,
+        aside as i64,
+        diary.len() as i64,
         floor.seats.cast_signed(),
         guests_seated.cast_signed(),
         (is_open && !settings.observe).into(),
         (is_open && settings.observe).into(),
         (*status == Status::Paused).into(),
     ]
+}
+
+/// The commands by which a host overrules the matching.
+pub fn host_action(command: &Command) -> Option<Measure> {
+    let action = match command {
+        Command::Call { .. } => "call",
+        Command::Withdraw { .. } => "withdraw",
+        Command::Resize { .. } => "resize",
+        Command::PutBack { .. } => "put_back",
+        Command::TextAgain { .. } => "text_again",
+        Command::Block { .. } => "block_table",
+        Command::PauseLine => "pause_line",
+        Command::Close => "close",
+        _ => return None,
+    };
+    Some(HOST_ACTIONS.with("action", action))
 }
 
 pub const fn wait_of(size: u32) -> Measure {

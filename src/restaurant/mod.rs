@@ -1,9 +1,17 @@
 //! The seating rules, with their published and stored forms.
 
+mod calendar;
+mod choosing;
 mod closing;
 mod command;
+mod departed;
+mod diary;
 mod event;
+mod experience;
 mod floor;
+mod hosting;
+mod house;
+mod layout;
 mod line;
 mod matching;
 mod measures;
@@ -11,12 +19,16 @@ mod neglect;
 pub mod outcome;
 mod parties;
 mod pausing;
+mod quoting;
 mod refusal;
+mod reserving;
 mod seating;
 mod stored;
 #[cfg(test)]
 pub mod tests;
+mod visiting;
 
+pub use calendar::When;
 pub use command::Command;
 pub use event::{EVENTS, RestaurantEvent, Table};
 pub use outcome::{OUTCOMES, Outcome};
@@ -26,7 +38,11 @@ use crate::engine::changelog::Damage;
 use crate::engine::{self, EntityId, Event, Instruments, Machine};
 use crate::values::Time;
 use crate::wire::{BadRecord, Codec};
+use closing::Night;
 use command::Settings;
+use departed::Departed;
+use diary::Diary;
+use experience::Experience;
 use floor::Floor;
 use line::Line;
 use neglect::Neglect;
@@ -42,6 +58,10 @@ pub struct Restaurant {
     parties: Parties,
     line: Line,
     status: Status,
+    night: Night,
+    diary: Diary,
+    departed: Departed,
+    experience: Option<Box<Experience>>,
     neglect: Neglect,
     guests_seated: u64,
 }
@@ -81,45 +101,77 @@ impl Machine for Restaurant {
     }
 
     fn open(command: Command, turn: &mut Turn<'_>) -> Option<Self> {
-        let Command::Configure { tables, settings } = command else {
+        let Command::Configure { floor, settings } = command else {
             Refusal::UnknownRestaurant.publish(command.subject(), turn);
             return None;
         };
         turn.changed(stored::FLOOR);
         turn.publish(Outcome::new(outcome::CONFIGURED, turn));
-        Some(Self::new(Floor::new(tables), *settings))
+        Some(Self::new(*floor, *settings))
     }
 
     fn apply(&mut self, command: Command, turn: &mut Turn<'_>) {
-        let subject = command.subject();
+        let (subject, action) = (command.subject(), measures::host_action(&command));
+        let is_question = matches!(command, Command::CheckAvailability { .. });
+        let moves_bookings = command.may_move_bookings();
         match self.obey(command, turn) {
-            Ok(()) => self.offer_free_tables(turn),
+            Ok(()) if is_question => {}
+            Ok(()) => {
+                action.into_iter().for_each(|action| turn.count(action));
+                if moves_bookings {
+                    self.rehome(turn);
+                }
+                self.begin_night(turn);
+                self.run_matching(turn);
+            }
             Err(refusal) => refusal.publish(subject, turn),
         }
     }
 
     fn next_deadline(&self) -> Option<Time> {
-        if self.status == Status::Closing {
+        if self.status == Status::Closing || self.night.is_closing {
             return Some(engine::AT_ONCE);
         }
-        let hold = self.first_hold_to_end().map(|(deadline, _)| deadline);
-        hold.into_iter().chain(self.neglect.next_deadline()).min()
+        let (hold, reservation) =
+            (self.floor.first_deadline().filter(|_| self.status == Status::Open), self.diary.first_due());
+        let others = [self.neglect.next_deadline(), self.departed.next_deadline(), self.night.ends_at];
+        [hold, reservation.map(|(due, _)| due)].into_iter().chain(others).flatten().min()
     }
 
     fn fire(&mut self, turn: &mut Turn<'_>) {
+        let published = turn.published();
         if self.status == Status::Closing {
-            self.clear_out(turn);
+            return self.clear_out(turn);
+        } else if self.night.is_closing {
+            self.go_on_closing(turn);
+        } else if self.night.ends_at.is_some_and(|end| end <= turn.at) {
+            self.close(turn).expect("closing is never refused");
         } else if self.end_abandoned_visits(turn) {
-            self.expire_holds(turn);
+            self.forget_departed(turn.at, turn);
+            self.attend_to_reservations(turn);
+            let put_back = self.expire_holds(turn);
+            // Everybody else has a turn before those who have just missed theirs.
+            if !put_back.is_empty() {
+                self.offer_without(&put_back, turn);
+            }
+        } else {
+            return;
+        }
+        // A deadline that was early depends on when the state was loaded, so it must change nothing.
+        if turn.published() > published {
+            self.run_matching(turn);
         }
     }
 
     fn is_removed(&self) -> bool {
-        self.status == Status::Closing && self.parties.iter().next().is_none()
+        self.status == Status::Closing
+            && self.parties.iter().next().is_none()
+            && self.diary.len() == 0
+            && self.departed.next_deadline().is_none()
     }
 
     fn save(&self, entity: EntityId, out: &mut Vec<u8>) -> bool {
-        stored::save(self, entity, out)
+        stored::save(self, entity, out).is_some()
     }
 
     fn load<'a>(entities: impl Iterator<Item = (EntityId, &'a [u8])>) -> Result<Self, Damage> {
@@ -141,7 +193,19 @@ impl Machine for Restaurant {
 
 impl Restaurant {
     fn new(floor: Floor, settings: Settings) -> Self {
-        let (parties, line, neglect) = Default::default();
-        Self { settings, floor, parties, line, status: Status::Open, neglect, guests_seated: 0 }
+        let (parties, line, night, diary, departed, experience, neglect) = Default::default();
+        Self {
+            settings,
+            floor,
+            parties,
+            line,
+            status: Status::Open,
+            night,
+            diary,
+            departed,
+            experience,
+            neglect,
+            guests_seated: 0,
+        }
     }
 }

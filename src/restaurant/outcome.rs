@@ -20,6 +20,24 @@ pub const EXPIRED: &str = "expired";
 pub const PAUSED: &str = "paused";
 pub const RESUMED: &str = "resumed";
 pub const REMOVED: &str = "removed";
+pub const RESERVED: &str = "reserved";
+pub const RESERVATION_CANCELLED: &str = "reservation_cancelled";
+pub const REMINDED: &str = "reminded";
+pub const NO_SHOW: &str = "no_show";
+pub const ARRIVED: &str = "arrived";
+pub const AVAILABILITY: &str = "availability";
+pub const SUGGESTED: &str = "suggested";
+pub const RESIZED: &str = "resized";
+pub const PUT_BACK: &str = "put_back";
+pub const TEXTED: &str = "texted";
+pub const UNDELIVERED: &str = "undelivered";
+pub const TABLE_BLOCKED: &str = "table_blocked";
+pub const TABLE_UNBLOCKED: &str = "table_unblocked";
+pub const TABLE_SET_ASIDE: &str = "table_set_aside";
+pub const TABLE_RESET: &str = "table_reset";
+pub const LINE_PAUSED: &str = "line_paused";
+pub const LINE_RESUMED: &str = "line_resumed";
+pub const CLOSED: &str = "closed";
 pub const REJECTED: &str = "rejected";
 
 pub static OUTCOMES: LazyLock<Codec<Outcome>> =
@@ -45,12 +63,30 @@ pub struct Outcome {
     pub code: Option<Id>,
     pub message: Option<String>,
     pub warning: Option<String>,
+    pub table_ids: Option<Vec<Id>>,
+    pub starts_at: Option<Time>,
+    pub ends_at: Option<Time>,
+    pub position: Option<i32>,
+    pub wait_seconds: Option<i32>,
+    pub min_wait_seconds: Option<i32>,
+    pub max_wait_seconds: Option<i32>,
+    pub times: Option<Vec<Time>>,
+    pub suggestions: Option<Vec<Suggestion>>,
 }
 
 wire::record!(Outcome:
     kind, restaurant_id, at, event_id, party_id, table_id, size, assignment_id, expires_at, requeued, code, message,
-    warning,
+    warning;
+    table_ids, starts_at, ends_at, position, wait_seconds, min_wait_seconds, max_wait_seconds, times, suggestions,
 );
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Suggestion {
+    pub party_id: Id,
+    pub table_id: Id,
+}
+
+wire::record!(Suggestion: party_id, table_id);
 
 impl Outcome {
     pub(super) fn new(kind: &'static str, turn: &Turn<'_>) -> Self {

@@ -4,9 +4,12 @@ use std::ops::{Index, IndexMut};
 
 use foldhash::HashMap;
 use hashbrown::HashTable;
+use serde::Serialize;
 
 use super::floor::TableNo;
+use super::quoting::Quote;
 use crate::values::{Id, Phone, Time};
+use crate::wire;
 
 /// The visits that are not over.
 #[derive(Default)]
@@ -32,7 +35,19 @@ pub struct Visit {
     pub called: bool,
     pub requeued: bool,
     pub stage: Stage,
+    pub notes: Option<Box<Notes>>,
 }
+
+/// What only some visits have. `schemas/state-visit.avsc` documents the fields.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Notes {
+    pub needs: Vec<Id>,
+    pub reservation: Option<i64>,
+    pub quote: Option<Quote>,
+    pub undelivered: bool,
+}
+
+wire::record!(Notes: needs, reservation, quote, undelivered);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stage {
@@ -57,16 +72,17 @@ impl Parties {
     }
 
     /// The party must not be here already.
-    pub fn add(&mut self, arrival: Arrival, visit: Visit) {
-        self.visits.insert(arrival, Box::new(visit));
+    pub fn add(&mut self, arrival: Arrival, visit: Box<Visit>) {
+        self.visits.insert(arrival, visit);
         let hash = |arrival: &Arrival| self.visits.hasher().hash_one(self.visits[arrival].party.as_str());
         self.by_party.insert_unique(hash(&arrival), arrival, hash);
     }
 
-    pub fn remove(&mut self, arrival: Arrival) {
+    pub fn remove(&mut self, arrival: Arrival) -> Box<Visit> {
         let visit = self.visits.remove(&arrival).expect("only a live visit is removed");
         let hash = self.visits.hasher().hash_one(visit.party.as_str());
         self.by_party.find_entry(hash, |other| *other == arrival).expect("a live visit is indexed").remove();
+        visit
     }
 }
 
@@ -81,6 +97,32 @@ impl Index<Arrival> for Parties {
 impl IndexMut<Arrival> for Parties {
     fn index_mut(&mut self, arrival: Arrival) -> &mut Visit {
         self.visits.get_mut(&arrival).expect("the line and the floor refer to live visits")
+    }
+}
+
+impl Visit {
+    pub fn new(party: Id, size: u32, now: Time) -> Self {
+        let (phone, name, notes, called, requeued) = Default::default();
+        Self {
+            party,
+            size,
+            phone,
+            name,
+            joined_at: now,
+            touched_at: now,
+            called,
+            requeued,
+            stage: Stage::Waiting,
+            notes,
+        }
+    }
+
+    pub fn needs(&self) -> &[Id] {
+        self.notes.as_ref().map_or(&[], |notes| &notes.needs)
+    }
+
+    pub fn reservation(&self) -> Option<i64> {
+        self.notes.as_ref()?.reservation
     }
 }
 

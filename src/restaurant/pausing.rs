@@ -23,7 +23,7 @@ impl Restaurant {
             return Ok(());
         }
         turn.changed(stored::FLOOR);
-        for arrival in self.floor.tables().iter().filter_map(|table| table.visit).collect::<Vec<_>>() {
+        for arrival in self.floor.visits_at(self.floor.singles()) {
             let Stage::Notified { table, serial, expires_at, confirmed } = self.parties[arrival].stage else {
                 continue;
             };

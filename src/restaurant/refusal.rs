@@ -35,6 +35,34 @@ pub enum Refusal {
     TableNotOccupied,
     #[error("another party is seated at this table")]
     StaleSignal,
+    #[error("the line is paused, and takes no new parties")]
+    LinePaused,
+    #[error("no table takes a party of this size with these needs")]
+    NoSuitableTable,
+    #[error("the new floor has no table for the reservation of {0}")]
+    TableBooked(Id),
+    #[error("this party has a reservation already")]
+    AlreadyReserved,
+    #[error("the diary is at its limit of {0} reservations")]
+    DiaryFull(usize),
+    #[error("{0}")]
+    InvalidTime(String),
+    #[error("{0}")]
+    NoAvailability(&'static str),
+    #[error("no such party is expected")]
+    UnknownReservation,
+    #[error("this party's reservation is over two hours away; change it, or let the party join the line")]
+    TooEarly,
+    #[error("this party has a table already")]
+    NotWaiting,
+    #[error("the restaurant is paused or only observing, so it makes no offers")]
+    NoOffers,
+    #[error("that table is not free, or none that is free suits this party")]
+    TableNotFree,
+    #[error("no such party has expired or been cancelled in the last 30 minutes")]
+    NothingToPutBack,
+    #[error("this party gets no texts")]
+    NoPhone,
 }
 
 impl Refusal {

@@ -1,21 +1,19 @@
 //! What each command does. Every one checks first and changes after, so a refusal changes nothing.
 
-use std::mem;
-use std::num::NonZeroU64;
-
 use super::command::{Command, Join, Settings};
 use super::floor::{Floor, TableNo};
 use super::line::MAX_WAITING;
-use super::outcome::{CANCELLED, CONFIGURED, EXTENDED, FINISHED, Outcome, QUEUED, SEATED, WITHDRAWN};
-use super::parties::{Arrival, Stage, Visit};
+use super::outcome::{
+    CANCELLED, CONFIGURED, EXTENDED, FINISHED, Outcome, QUEUED, SEATED, TABLE_BLOCKED, TABLE_RESET, TABLE_UNBLOCKED,
+};
+use super::parties::{Arrival, Notes, Stage, Visit};
 use super::{Refusal, Restaurant, Turn, measures, stored};
-use crate::notification::OFFER_WITHDRAWN;
 use crate::values::{Id, Phone};
 
 impl Restaurant {
     pub(super) fn obey(&mut self, command: Command, turn: &mut Turn<'_>) -> Result<(), Refusal> {
         match command {
-            Command::Configure { tables, settings } => self.configure(Floor::new(tables), *settings, turn),
+            Command::Configure { floor, settings } => self.configure(*floor, *settings, turn),
             Command::Join(join) => self.join(join, turn),
             Command::Confirm { party } => self.confirm(self.find(&party)?, turn),
             Command::Seat { party } => self.seat_as_offered(self.find(&party)?, turn),
@@ -25,30 +23,62 @@ impl Restaurant {
             Command::Pause => self.pause(turn),
             Command::Resume => self.resume(turn),
             Command::Remove => self.remove(turn),
+            Command::Reserve(request) => self.reserve(*request, turn),
+            Command::ChangeReservation(request) => self.change_reservation(*request, turn),
+            Command::CancelReservation { party } => self.cancel_reservation(&party, turn),
+            Command::Arrive { party, size } => self.arrive(&party, size, turn),
+            Command::CheckAvailability { day, size, needs } => self.tell_availability(day, size, &needs, turn),
+            Command::Call { party, table } => self.call(self.find(&party)?, table, turn),
+            Command::Withdraw { party } => self.withdraw(self.find(&party)?, turn),
+            Command::Resize { party, size } => self.resize(self.find(&party)?, size, turn),
+            Command::PutBack { party } => self.put_back(&party, turn),
+            Command::TextAgain { party } => self.text_again(self.find(&party)?, turn),
+            Command::Undelivered { party } => self.note_undelivered(party, turn),
+            Command::Block { table } => self.mark_table(table, TABLE_BLOCKED, |aside| aside.blocked = true, turn),
+            Command::Unblock { table } => self.mark_table(table, TABLE_UNBLOCKED, |aside| aside.blocked = false, turn),
+            Command::Reset { table } => self.mark_table(table, TABLE_RESET, |aside| aside.awaits_reset = false, turn),
+            Command::PauseLine => self.pause_line(true, turn),
+            Command::ResumeLine => self.pause_line(false, turn),
+            Command::Close => self.close(turn),
         }
     }
 
     fn configure(&mut self, mut floor: Floor, settings: Settings, turn: &mut Turn<'_>) -> Result<(), Refusal> {
         let mut kept = Vec::new();
-        for table in self.floor.tables() {
-            if let Some(arrival) = table.visit {
-                let same = floor.find(&table.id).filter(|number| floor[*number].capacity == table.capacity);
-                kept.push((arrival, same.ok_or_else(|| Refusal::TableInUse(table.id.clone()))?));
-            }
+        for arrival in self.floor.visits_at(self.floor.singles()) {
+            let old = self.parties[arrival].stage.table().expect("it is at a table");
+            let is_same = |new: &TableNo| {
+                floor[*new].capacity == self.floor[old].capacity && floor.member_ids(*new) == self.floor.member_ids(old)
+            };
+            let id = &self.floor[old].id;
+            kept.push((arrival, floor.find(id).filter(is_same).ok_or_else(|| Refusal::TableInUse(id.clone()))?));
         }
+        let (diary, moved) = self.diary_on(&floor)?;
         // Visits are stored with their table's id, so a new number changes none of their records.
         for (arrival, number) in kept {
             let stage = &mut self.parties[arrival].stage;
             *stage = stage.renumbered(number);
             floor.claim(arrival, *stage);
         }
-        (self.floor, self.settings) = (floor, settings);
+        for (old, aside) in self.floor.all_aside() {
+            turn.changed(stored::table(old));
+            if let Some(new) = floor.find(&self.floor[old].id).filter(|new| !floor.is_group(*new)) {
+                floor.set_aside(new, aside);
+                turn.changed(stored::table(new));
+            }
+        }
+        let has_same_features = floor.layout.has_the_features_of(&self.floor.layout);
+        (self.floor, self.diary, self.settings, self.night.ends_at) = (floor, diary, settings, None);
+        if !has_same_features {
+            self.line = self.line.iter().map(|party| self.waiter(party.arrival)).collect();
+        }
         turn.changed(stored::FLOOR);
         turn.publish(Outcome::new(CONFIGURED, turn));
+        moved.into_iter().for_each(|number| self.announce_move(number, turn));
         Ok(())
     }
 
-    fn join(&mut self, Join { party, size, phone, name, at }: Join, turn: &mut Turn<'_>) -> Result<(), Refusal> {
+    fn join(&mut self, Join { party, size, phone, name, needs, at }: Join, turn: &mut Turn<'_>) -> Result<(), Refusal> {
         if let (Some(at), Some(limit)) = (at, self.settings.max_join_age_seconds)
             && turn.at > at.plus_seconds(limit)
         {
@@ -57,23 +87,45 @@ impl Restaurant {
         if self.parties.find(&party).is_some() {
             return Err(Refusal::PartyAlreadyActive);
         }
-        if size > self.floor.largest_capacity() {
-            return Err(Refusal::PartyTooLarge(self.floor.largest_capacity()));
+        self.check_seatable(size, &needs)?;
+        if self.night.is_line_paused {
+            return Err(Refusal::LinePaused);
         }
         if self.line.len() >= MAX_WAITING {
             return Err(Refusal::LineFull);
         }
-        let phone = phone.map(|phone| Phone::parse(&phone, self.settings.phone_region)).transpose();
-        let warning = phone
-            .as_ref()
-            .err()
-            .map(|why| format!("this party will get no texts, because its phone is unusable: {why}"));
-        let arrival = self.admit(party, size, turn);
-        let visit = &mut self.parties[arrival];
-        (visit.phone, visit.name) = (phone.unwrap_or(None), name.map(|name| name.as_str().into()));
+        let ((phone, warning), name) = (self.read_phone(phone), name.map(|name| name.as_str().into()));
+        let notes = (!needs.is_empty()).then(|| Box::new(Notes { needs, ..Notes::default() }));
+        let arrival = self.admit(Visit { phone, name, notes, ..Visit::new(party, size, turn.at) }, turn);
+        let mut outcome = Outcome { size: Some(size.cast_signed()), warning, ..self.about(arrival, QUEUED, turn) };
+        outcome.position = self.settings.house.quotes.then_some(self.line.len() as i32);
+        let now = turn.at;
+        self.learn(turn, |experience| experience.note_join(size, now));
+        if let Some(quote) = self.quote(self.waiter(arrival), now) {
+            self.parties[arrival].notes.get_or_insert_default().quote = Some(quote);
+            [outcome.wait_seconds, outcome.min_wait_seconds, outcome.max_wait_seconds] =
+                [quote.seconds, quote.least, quote.most].map(|seconds| Some(seconds.cast_signed()));
+        }
         turn.count(measures::JOINS);
-        turn.publish(Outcome { size: Some(size.cast_signed()), warning, ..self.about(arrival, QUEUED, turn) });
+        turn.publish(outcome);
         Ok(())
+    }
+
+    pub(super) fn check_seatable(&self, size: u32, needs: &[Id]) -> Result<(), Refusal> {
+        if size > self.floor.largest_capacity() {
+            return Err(Refusal::PartyTooLarge(self.floor.largest_capacity()));
+        }
+        let (want, mut tables) = (self.floor.layout.want(size, needs), self.floor.singles().chain(self.floor.groups()));
+        let is_plain = needs.is_empty() && self.settings.house.sections.is_empty();
+        (is_plain || tables.any(|table| self.floor.suits(table, want))).then_some(()).ok_or(Refusal::NoSuitableTable)
+    }
+
+    /// The phone, or else the warning.
+    pub(super) fn read_phone(&self, text: Option<Id>) -> (Option<Phone>, Option<String>) {
+        match text.map(|text| Phone::parse(&text, self.settings.phone_region)).transpose() {
+            Ok(phone) => (phone, None),
+            Err(why) => (None, Some(format!("this party will get no texts, because its phone is unusable: {why}"))),
+        }
     }
 
     fn confirm(&mut self, arrival: Arrival, turn: &mut Turn<'_>) -> Result<(), Refusal> {
@@ -93,7 +145,8 @@ impl Restaurant {
         let Stage::Notified { table, .. } = self.parties[arrival].stage else {
             return Err(Refusal::NotNotified);
         };
-        self.sit(arrival, table, turn);
+        let outcome = self.sit(arrival, table, turn);
+        turn.publish(outcome);
         Ok(())
     }
 
@@ -106,54 +159,54 @@ impl Restaurant {
         turn: &mut Turn<'_>,
     ) -> Result<(), Refusal> {
         let table = self.floor.find(table).ok_or(Refusal::UnknownTable)?;
-        let arrival = match (self.parties.find(&party), size) {
-            (Some(arrival), _) => arrival,
-            (None, None) => return Err(Refusal::UnknownParty),
-            (None, Some(size)) => {
-                let walk_in = self.admit(party, size, turn);
-                // It never waited, and a wait of zero would flatter the figures.
-                self.parties[walk_in].called = true;
-                walk_in
-            }
+        let (active, due) = (self.parties.find(&party), self.due_now(&party, turn.at));
+        let booked_for =
+            due.filter(|_| active.is_none()).and_then(|due| self.diary.get(due)).map(|it| it.reservation.starts_at);
+        let arrival = match (active, due, size) {
+            (Some(arrival), ..) => arrival,
+            (None, Some(reservation), _) => self.receive(reservation, size, turn),
+            (None, None, None) => return Err(Refusal::UnknownParty),
+            // It never waited, and a wait of zero would flatter the figures.
+            (None, None, Some(size)) => self.admit(Visit { called: true, ..Visit::new(party, size, turn.at) }, turn),
         };
         if matches!(self.parties[arrival].stage, Stage::Seated { table: at, .. } if at == table) {
             return Err(Refusal::AlreadySeated);
         }
-        let displaced =
-            self.floor[table].visit.filter(|other| *other != arrival).map(|other| self.displace(other, turn));
-        self.sit(arrival, table, turn);
-        if let Some(outcome) = displaced {
-            turn.publish(outcome);
+        let others = self.floor.visits_at(self.floor.members(table)).into_iter().filter(|other| *other != arrival);
+        let displaced = Vec::from_iter(others.map(|other| match self.parties[other].stage {
+            Stage::Notified { .. } => self.take_back_offer(other, turn),
+            _ => self.end_visit(other, FINISHED, turn).0,
+        }));
+        for member in Vec::from_iter(self.floor.members(table)) {
+            self.set_aside(member, |aside| aside.awaits_reset = false, turn);
         }
+        let outcome = self.sit(arrival, table, turn);
+        turn.publish(Outcome { starts_at: booked_for, ..outcome });
+        let code = self.floor.is_group(table).then_some(Id::const_new("displaced"));
+        displaced.into_iter().for_each(|outcome| turn.publish(Outcome { code: code.clone(), ..outcome }));
         Ok(())
     }
 
-    fn displace(&mut self, arrival: Arrival, turn: &mut Turn<'_>) -> Outcome {
-        let Stage::Notified { expires_at, .. } = self.parties[arrival].stage else {
-            return self.end_visit(arrival, FINISHED, turn);
-        };
-        // The guest may be on the way for as long as the hold would have lasted.
-        let stale_at = expires_at.max(turn.hold_start.plus_seconds(self.settings.hold_seconds));
-        self.text(arrival, OFFER_WITHDRAWN, stale_at, turn);
-        let outcome = self.about(arrival, WITHDRAWN, turn);
-        self.move_to(arrival, Stage::Waiting, turn);
-        outcome
-    }
-
-    fn sit(&mut self, arrival: Arrival, table: TableNo, turn: &mut Turn<'_>) {
-        let outcome = Outcome {
-            table_id: Some(self.floor[table].id.clone()),
-            size: Some(self.parties[arrival].size.cast_signed()),
-            ..self.about(arrival, SEATED, turn)
-        };
-        let since = if let Stage::Seated { since, .. } = self.parties[arrival].stage {
+    fn sit(&mut self, arrival: Arrival, table: TableNo, turn: &mut Turn<'_>) -> Outcome {
+        let Outcome { table_id, table_ids, .. } = self.about_table(Some(table), SEATED, turn);
+        let Visit { size, stage, touched_at, .. } = self.parties[arrival];
+        let outcome =
+            Outcome { table_id, table_ids, size: Some(size.cast_signed()), ..self.about(arrival, SEATED, turn) };
+        if let Stage::Notified { confirmed, .. } = stage {
+            let walk_ms = (!confirmed).then_some(turn.at.ms_since(touched_at));
+            self.learn(turn, |experience| {
+                experience.note_offer(false);
+                walk_ms.into_iter().for_each(|ms| experience.note_walk(ms));
+            });
+        }
+        let since = if let Stage::Seated { since, .. } = stage {
             since
         } else {
             turn.count(measures::SEATINGS);
             turn.at
         };
         self.move_to(arrival, Stage::Seated { table, since }, turn);
-        turn.publish(outcome);
+        outcome
     }
 
     /// A cancellation that comes after the offer does not fail: it becomes a release.
@@ -161,7 +214,10 @@ impl Restaurant {
         if let Stage::Seated { .. } = self.parties[arrival].stage {
             return Err(Refusal::AlreadySeated);
         }
-        let outcome = self.end_visit(arrival, CANCELLED, turn);
+        if !self.parties[arrival].called {
+            self.learn_from_wait(arrival, true, turn);
+        }
+        let outcome = self.depart(arrival, CANCELLED, turn);
         turn.count(measures::WALK_AWAYS);
         turn.publish(outcome);
         Ok(())
@@ -169,94 +225,29 @@ impl Restaurant {
 
     fn free_table(&mut self, table: &str, party: Option<Id>, turn: &mut Turn<'_>) -> Result<(), Refusal> {
         let table = self.floor.find(table).ok_or(Refusal::UnknownTable)?;
-        let is_seated = |arrival: &Arrival| matches!(self.parties[*arrival].stage, Stage::Seated { .. });
-        let arrival = self.floor[table].visit.filter(is_seated).ok_or(Refusal::TableNotOccupied)?;
+        let seated = |member| {
+            let arrival = self.floor[member].visit?;
+            let Stage::Seated { table, since } = self.parties[arrival].stage else { return None };
+            Some((arrival, table, turn.at.ms_since(since)))
+        };
+        // Any table of a group stands for it, but a group does not stand for two parties.
+        let mut sitters = self.floor.members(table).map(seated);
+        let first = sitters.next().flatten().filter(|first| sitters.all(|other| other == Some(*first)));
+        let (arrival, table, meal_ms) = first.ok_or(Refusal::TableNotOccupied)?;
+        drop(sitters);
         if party.is_some_and(|party| party != self.parties[arrival].party) {
             return Err(Refusal::StaleSignal);
         }
-        let outcome = self.end_visit(arrival, FINISHED, turn);
+        let (outcome, visit) = self.end_visit(arrival, FINISHED, turn);
         turn.publish(outcome);
+        self.learn(turn, |experience| experience.note_meal(visit.size, meal_ms));
+        if self.settings.house.cleaning {
+            Vec::from_iter(self.floor.members(table)).into_iter().for_each(|member| self.await_reset(member, turn));
+        }
         Ok(())
     }
 
     fn find(&self, party: &str) -> Result<Arrival, Refusal> {
         self.parties.find(party).ok_or(Refusal::UnknownParty)
-    }
-
-    /// Starts a visit at the back of the line.
-    fn admit(&mut self, party: Id, size: u32, turn: &mut Turn<'_>) -> Arrival {
-        let arrival = Arrival(NonZeroU64::new(turn.next_serial()).expect("serials start at 1"));
-        let (joined_at, stage) = (turn.at, Stage::Waiting);
-        self.parties.add(
-            arrival,
-            Visit {
-                party,
-                size,
-                phone: None,
-                name: None,
-                joined_at,
-                touched_at: joined_at,
-                called: false,
-                requeued: false,
-                stage,
-            },
-        );
-        self.neglect.note(joined_at);
-        self.take_place(arrival, size, stage);
-        turn.changed(stored::visit(arrival));
-        arrival
-    }
-
-    /// The one way in which a visit changes stage, so that party, line and floor move together.
-    pub(super) fn move_to(&mut self, arrival: Arrival, stage: Stage, turn: &mut Turn<'_>) {
-        let visit = &mut self.parties[arrival];
-        if !mem::replace(&mut visit.called, true) {
-            turn.sample(measures::wait_of(visit.size), turn.at.ms_since(visit.joined_at) as f64 / 1000.0);
-        }
-        visit.touched_at = turn.at;
-        self.neglect.note(turn.at);
-        let (size, before) = (visit.size, mem::replace(&mut visit.stage, stage));
-        self.leave_place(arrival, size, before);
-        self.take_place(arrival, size, stage);
-        turn.changed(stored::visit(arrival));
-    }
-
-    pub(super) fn end_visit(&mut self, arrival: Arrival, kind: &'static str, turn: &mut Turn<'_>) -> Outcome {
-        let outcome = self.about(arrival, kind, turn);
-        let Visit { size, stage, .. } = self.parties[arrival];
-        self.leave_place(arrival, size, stage);
-        self.parties.remove(arrival);
-        turn.changed(stored::visit(arrival));
-        outcome
-    }
-
-    pub(super) fn take_place(&mut self, arrival: Arrival, size: u32, stage: Stage) {
-        match stage {
-            Stage::Waiting => self.line.enter(size, arrival),
-            _ => self.floor.claim(arrival, stage),
-        }
-        self.guests_seated += stage.guests_seated(size);
-    }
-
-    fn leave_place(&mut self, arrival: Arrival, size: u32, stage: Stage) {
-        match stage {
-            Stage::Waiting => self.line.leave(size, arrival),
-            _ => self.floor.release(stage),
-        }
-        self.guests_seated -= stage.guests_seated(size);
-    }
-
-    /// An outcome that names a visit's party, and its table and offer as they now are.
-    pub(super) fn about(&self, arrival: Arrival, kind: &'static str, turn: &Turn<'_>) -> Outcome {
-        let visit = &self.parties[arrival];
-        Outcome {
-            party_id: Some(visit.party.clone()),
-            table_id: visit.stage.table().map(|table| self.floor[table].id.clone()),
-            assignment_id: match visit.stage {
-                Stage::Notified { serial, .. } => Some(turn.public_id(serial)),
-                _ => None,
-            },
-            ..Outcome::new(kind, turn)
-        }
     }
 }

@@ -1,4 +1,4 @@
-//! A restaurant as entities: one floor, and a visit for each party.
+//! A restaurant as entities: one floor, what it has learned, and each visit, reservation and table that is set aside.
 //!
 //! Who has a table is stored only with the visit, so that the two can never disagree, and an
 //! event writes the same few bytes whatever the size of the floor or the line.
@@ -9,10 +9,14 @@ use std::sync::LazyLock;
 use compact_str::ToCompactString;
 use serde::Serialize;
 
+use super::closing::Night;
 use super::command::Settings;
+use super::diary::Reservation;
 use super::event::MAX_TABLES;
-use super::floor::Floor;
-use super::parties::{Arrival, Stage, Visit};
+use super::experience::Experience;
+use super::floor::{Aside, Floor, TableNo};
+use super::house::House;
+use super::parties::{Arrival, Notes, Stage, Visit};
 use super::{Restaurant, Status};
 use crate::engine::EntityId;
 use crate::engine::changelog::{self, Damage};
@@ -20,10 +24,19 @@ use crate::values::{Id, Phone, Time};
 use crate::wire::{self, Codec};
 
 pub const FLOOR: EntityId = EntityId::new(b'f', 0);
+pub const EXPERIENCE: EntityId = EntityId::new(b'm', 0);
+const RESERVATION_KIND: u8 = b'r';
+const TABLE_KIND: u8 = b't';
 const VISIT_KIND: u8 = b'v';
 
 static FLOORS: LazyLock<Codec<StoredFloor>> =
     LazyLock::new(|| Codec::new(include_str!("../../schemas/state-floor.avsc")));
+static EXPERIENCES: LazyLock<Codec<Experience>> =
+    LazyLock::new(|| Codec::new(include_str!("../../schemas/state-experience.avsc")));
+static RESERVATIONS: LazyLock<Codec<Reservation>> =
+    LazyLock::new(|| Codec::new(include_str!("../../schemas/state-reservation.avsc")));
+static TABLES: LazyLock<Codec<StoredTable>> =
+    LazyLock::new(|| Codec::new(include_str!("../../schemas/state-table.avsc")));
 static VISITS: LazyLock<Codec<StoredVisit>> =
     LazyLock::new(|| Codec::new(include_str!("../../schemas/state-visit.avsc")));
 
@@ -41,12 +54,25 @@ struct StoredFloor {
     observe: Option<bool>,
     max_join_age_seconds: Option<u32>,
     status: Option<Id>,
+    house: Option<House>,
+    night: Option<Night>,
 }
 
 wire::record!(StoredFloor:
     tables, name, timezone, phone_region, hold_seconds, arrival_seconds, aging_seconds, requeue;
-    observe, max_join_age_seconds, status,
+    observe, max_join_age_seconds, status;
+    house, night,
 );
+
+#[derive(Serialize)]
+#[serde(rename = "TableAside")]
+struct StoredTable {
+    table_id: Id,
+    blocked: bool,
+    awaits_reset: bool,
+}
+
+wire::record!(StoredTable: table_id, blocked, awaits_reset);
 
 #[derive(Serialize)]
 struct FloorTable {
@@ -70,11 +96,14 @@ struct StoredVisit {
     offer: Option<Offer>,
     seated_at: Option<Time>,
     touched_at: Option<Time>,
+    notes: Option<Box<Notes>>,
+    departed: Option<bool>,
 }
 
 wire::record!(StoredVisit:
     party_id, size, phone, name, joined_at, called, requeued, table_id, offer, seated_at;
-    touched_at,
+    touched_at;
+    notes, departed,
 );
 
 #[derive(Serialize)]
@@ -90,17 +119,38 @@ pub fn visit(arrival: Arrival) -> EntityId {
     EntityId::new(VISIT_KIND, arrival.0.get())
 }
 
-fn arrival_of(entity: EntityId) -> Option<Arrival> {
-    NonZeroU64::new(entity.number()).filter(|_| entity.kind() == VISIT_KIND).map(Arrival)
+pub fn reservation(number: i64) -> EntityId {
+    EntityId::new(RESERVATION_KIND, number.cast_unsigned())
 }
 
-pub fn save(restaurant: &Restaurant, entity: EntityId, out: &mut Vec<u8>) -> bool {
-    if entity == FLOOR {
-        changelog::write(&FLOORS, &StoredFloor::of(restaurant), out);
-        return true;
+pub fn table(number: TableNo) -> EntityId {
+    EntityId::new(TABLE_KIND, number.0.into())
+}
+
+pub fn save(restaurant: &Restaurant, entity: EntityId, out: &mut Vec<u8>) -> Option<()> {
+    let Restaurant { floor, parties, departed, diary, experience, .. } = restaurant;
+    match (entity, entity.kind()) {
+        (FLOOR, _) => changelog::write(&FLOORS, &StoredFloor::of(restaurant), out),
+        (EXPERIENCE, _) => changelog::write(&EXPERIENCES, experience.as_ref()?, out),
+        (_, RESERVATION_KIND) => {
+            changelog::write(&RESERVATIONS, &diary.get(entity.number().cast_signed())?.reservation, out)
+        }
+        (_, TABLE_KIND) => {
+            let number = TableNo(entity.number().try_into().ok()?);
+            let Aside { blocked, awaits_reset } =
+                Some(floor.aside(number)).filter(|aside| *aside != Aside::default())?;
+            changelog::write(&TABLES, &StoredTable { table_id: floor[number].id.clone(), blocked, awaits_reset }, out);
+        }
+        _ => {
+            let arrival = Arrival(NonZeroU64::new(entity.number())?);
+            let stored = match parties.get(arrival) {
+                Some(visit) => StoredVisit::of(visit, floor),
+                None => StoredVisit { departed: Some(true), ..StoredVisit::of(departed.get(arrival)?, floor) },
+            };
+            changelog::write(&VISITS, &stored, out);
+        }
     }
-    let visit = arrival_of(entity).and_then(|arrival| restaurant.parties.get(arrival));
-    visit.map(|visit| changelog::write(&VISITS, &StoredVisit::of(visit, &restaurant.floor), out)).is_some()
+    Some(())
 }
 
 pub fn load<'a>(mut entities: impl Iterator<Item = (EntityId, &'a [u8])>) -> Result<Restaurant, Damage> {
@@ -109,24 +159,62 @@ pub fn load<'a>(mut entities: impl Iterator<Item = (EntityId, &'a [u8])>) -> Res
     };
     let mut restaurant = changelog::read(&FLOORS, floor)?.into_restaurant()?;
     for (entity, stored) in entities {
-        let arrival = arrival_of(entity).ok_or_else(|| Damage::unreadable("a record is of an unknown kind"))?;
-        let visit = changelog::read(&VISITS, stored)?.into_visit(&restaurant.floor)?;
-        if restaurant.parties.find(&visit.party).is_some() {
-            return Err(Damage::unreadable("a party has two visits"));
+        let Restaurant { floor, diary, experience, .. } = &mut restaurant;
+        match (entity, entity.kind(), NonZeroU64::new(entity.number())) {
+            (EXPERIENCE, ..) => *experience = Some(Box::new(changelog::read(&EXPERIENCES, stored)?)),
+            (_, RESERVATION_KIND, _) => {
+                let reservation = changelog::read(&RESERVATIONS, stored)?;
+                let is_clear =
+                    |table: &TableNo| floor.members(*table).all(|it| diary.is_clear(it, reservation.span(), None));
+                let table = reservation.table_id.as_ref().map(|id| floor.find(id).filter(is_clear));
+                if table == Some(None) {
+                    return Err(Damage::unreadable("a reservation has a table that is missing or booked"));
+                }
+                diary.add(entity.number().cast_signed(), reservation, table.flatten(), floor);
+            }
+            (_, TABLE_KIND, _) => {
+                let StoredTable { table_id, blocked, awaits_reset } = changelog::read(&TABLES, stored)?;
+                let number =
+                    floor.find(&table_id).filter(|number| table(*number) == entity && !floor.is_group(*number));
+                floor.set_aside(
+                    number.ok_or_else(|| Damage::unreadable("a missing table is set aside"))?,
+                    Aside { blocked, awaits_reset },
+                );
+            }
+            (_, VISIT_KIND, Some(number)) => {
+                load_visit(&mut restaurant, Arrival(number), changelog::read(&VISITS, stored)?)?
+            }
+            _ => return Err(Damage::unreadable("a record is of an unknown kind")),
         }
-        restaurant.neglect.note(visit.touched_at);
-        restaurant.take_place(arrival, visit.size, visit.stage);
-        restaurant.parties.add(arrival, visit);
     }
     Ok(restaurant)
 }
 
+fn load_visit(restaurant: &mut Restaurant, arrival: Arrival, stored: StoredVisit) -> Result<(), Damage> {
+    let (has_departed, visit) = (stored.departed.is_some(), Box::new(stored.into_visit(&restaurant.floor)?));
+    if restaurant.parties.find(&visit.party).is_some() || restaurant.departed.take(&visit.party).is_some() {
+        return Err(Damage::unreadable("a party has two visits"));
+    }
+    if has_departed {
+        restaurant.departed.add(arrival, visit)
+    } else {
+        restaurant.enter(arrival, visit)
+    }
+    Ok(())
+}
+
 pub fn describe(entity: EntityId, stored: &[u8]) -> Result<serde_json::Value, Damage> {
-    if entity == FLOOR { changelog::to_json(&FLOORS, stored) } else { changelog::to_json(&VISITS, stored) }
+    match (entity, entity.kind()) {
+        (FLOOR, _) => changelog::to_json(&FLOORS, stored),
+        (EXPERIENCE, _) => changelog::to_json(&EXPERIENCES, stored),
+        (_, RESERVATION_KIND) => changelog::to_json(&RESERVATIONS, stored),
+        (_, TABLE_KIND) => changelog::to_json(&TABLES, stored),
+        _ => changelog::to_json(&VISITS, stored),
+    }
 }
 
 impl StoredFloor {
-    fn of(Restaurant { floor, settings, status, .. }: &Restaurant) -> Self {
+    fn of(Restaurant { floor, settings, status, night, .. }: &Restaurant) -> Self {
         Self {
             tables: floor
                 .tables()
@@ -143,6 +231,8 @@ impl StoredFloor {
             observe: settings.observe.then_some(true),
             max_join_age_seconds: settings.max_join_age_seconds,
             status: (*status != Status::Open).then(|| Id::const_new(status.into())),
+            house: (settings.house != House::default()).then(|| settings.house.clone()),
+            night: (*night != Night::default()).then_some(*night),
         }
     }
 
@@ -160,11 +250,14 @@ impl StoredFloor {
             requeue: self.requeue,
             observe: self.observe.is_some(),
             max_join_age_seconds: self.max_join_age_seconds,
+            house: self.house.unwrap_or_default(),
         };
         let status = self.status.map_or(Ok(Status::Open), |status| status.parse());
         let status = status.map_err(|_| Damage::unreadable("a floor has an unknown status"))?;
-        let floor = Floor::new(self.tables.into_iter().map(|table| (table.id, table.capacity)).collect());
-        Ok(Restaurant { status, ..Restaurant::new(floor, settings) })
+        let floor =
+            Floor::new(self.tables.into_iter().map(|table| (table.id, table.capacity)).collect(), &settings.house);
+        let (floor, night) = (floor.map_err(Damage::unreadable)?, self.night.unwrap_or_default());
+        Ok(Restaurant { status, night, ..Restaurant::new(floor, settings) })
     }
 }
 
@@ -189,11 +282,14 @@ impl StoredVisit {
             offer,
             seated_at,
             touched_at: Some(visit.touched_at).filter(|at| *at != seated_at.unwrap_or(visit.joined_at)),
+            notes: visit.notes.clone(),
+            departed: None,
         }
     }
 
     fn into_visit(self, floor: &Floor) -> Result<Visit, Damage> {
-        let free_table = |id: Id| floor.find(&id).filter(|table| floor[*table].visit.is_none());
+        let free_table =
+            |id: Id| floor.find(&id).filter(|table| floor.members(*table).all(|member| floor[member].visit.is_none()));
         let stage = match (self.table_id.map(free_table), self.offer, self.seated_at) {
             (None, None, None) => Stage::Waiting,
             (Some(Some(table)), Some(Offer { serial, expires_at, confirmed }), None) => {
@@ -212,6 +308,7 @@ impl StoredVisit {
             called: self.called,
             requeued: self.requeued,
             stage,
+            notes: self.notes,
         })
     }
 }

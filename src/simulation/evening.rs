@@ -35,6 +35,7 @@ pub struct Plan {
     pub busiest_share: Option<f64>,
     /// Without them nobody fails to show, and no hold or aging can come into play.
     pub deadlines: bool,
+    pub quotes: bool,
 }
 
 pub struct Evening {
@@ -225,6 +226,7 @@ impl Evening {
             hold_seconds: seconds(5.0),
             arrival_seconds: seconds(10.0),
             aging_seconds: seconds(30.0),
+            quotes: Some(self.plan.quotes),
             ..Default::default()
         }
     }

@@ -8,10 +8,11 @@ use rand::rngs::SmallRng;
 use rand_distr::{Distribution, Exp1, LogNormal};
 
 /// For parties of one to eight: their share of arrivals, and their mean time at table.
-const SIZES: [(f64, f64); 8] =
+pub const SIZES: [(f64, f64); 8] =
     [(0.10, 43.0), (0.52, 46.0), (0.15, 51.0), (0.13, 55.0), (0.045, 55.0), (0.03, 61.0), (0.015, 62.0), (0.01, 72.0)];
 /// From an offer to the next one at the same table, on average.
 pub const TURN_MINUTES: f64 = 52.0;
+pub const MOST_PATIENCE: f64 = 120.0;
 const SERVICE_MINUTES: f64 = 300.0;
 
 /// The capacities of a floor, repeated as far as needed.
@@ -35,7 +36,7 @@ pub fn patience(rng: &mut SmallRng) -> f64 {
     match rng.random_range(0..100) {
         0..68 => 30.0,
         68..94 => 60.0,
-        _ => 120.0,
+        _ => MOST_PATIENCE,
     }
 }
 

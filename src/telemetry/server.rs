@@ -14,6 +14,7 @@ use crate::wire::Cause;
 
 const CALL_SECONDS: &[f64] = &[0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0];
 const WAIT_SECONDS: &[f64] = &[10.0, 60.0, 300.0, 600.0, 900.0, 1200.0, 1800.0, 2700.0, 3600.0, 5400.0, 7200.0];
+const ERROR_SECONDS: &[f64] = &[60.0, 120.0, 300.0, 600.0, 1200.0];
 
 /// Starts recording metrics, and serves `/metrics`, `/healthz` and `/readyz` in the background.
 pub async fn serve(address: &str, health: Health) -> anyhow::Result<()> {
@@ -23,6 +24,7 @@ pub async fn serve(address: &str, health: Health) -> anyhow::Result<()> {
     let metrics = PrometheusBuilder::new()
         .set_buckets(CALL_SECONDS)?
         .set_buckets_for_metric(Matcher::Full("maitred_wait_seconds".into()), WAIT_SECONDS)?
+        .set_buckets_for_metric(Matcher::Full("maitred_quote_error_seconds".into()), ERROR_SECONDS)?
         .install_recorder()?;
     describe();
     // A counter that first appears at 1 shows no increase.
@@ -84,6 +86,14 @@ fn describe() {
     describe_counter!("maitred_seatings_total", "Parties seated.");
     describe_counter!("maitred_expiries_total", "Holds that ran out.");
     describe_counter!("maitred_walk_aways_total", "Parties that cancelled.");
+    describe_gauge!("maitred_reservations", "Reservations whose parties have yet to sit down.");
+    describe_counter!("maitred_reservations_total", "Reservations that were made, and what became of them.");
+    describe_counter!(
+        "maitred_quotes_total",
+        "Waits that have ended in a table, by how they compare with their range."
+    );
+    describe_histogram!("maitred_quote_error_seconds", "How far a wait was from its first quote.");
+    describe_counter!("maitred_host_actions_total", "Times that a host has overruled the matching.");
     describe_counter!("maitred_bookings_total", "Bookings that have reached each state.");
     describe_counter!("maitred_payments_total", "Charges and refunds that have had their result.");
     describe_gauge!("maitred_shows", "Shows that are remembered.");

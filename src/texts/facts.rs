@@ -18,6 +18,7 @@ const MAX_SEATS_CHARS: usize = 200;
 pub struct Facts {
     #[serde(flatten)]
     subject: Subject,
+    date: String,
     time: String,
     time_12h: String,
 }
@@ -25,28 +26,16 @@ pub struct Facts {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Subject {
-    Table {
-        restaurant: String,
-        guest: String,
-        table: String,
-    },
-    Booking {
-        cinema: String,
-        movie: String,
-        booking: String,
-        shows: i32,
-        seats: String,
-        quantity: i32,
-        amount: String,
-        date: String,
-    },
+    Table { restaurant: String, guest: String, table: String, size: i32 },
+    Booking { cinema: String, movie: String, booking: String, shows: i32, seats: String, quantity: i32, amount: String },
 }
 
 impl Facts {
     pub fn of(text: &Notification) -> Result<Self, BadRecord> {
         let zone = text.timezone.as_ref().and_then(|zone| TimeZone::get(zone).ok());
         let mark = if zone.is_some() { "" } else { " UTC" };
-        let at = text.admission.as_ref().map_or(text.expires_at, |admission| admission.starts_at);
+        let at =
+            text.admission.as_ref().map_or(text.starts_at.unwrap_or(text.expires_at), |admission| admission.starts_at);
         let local = zone.unwrap_or(TimeZone::UTC).to_datetime(at.timestamp());
         let [time, time_12h] = ["%H:%M", "%-I:%M %p"].map(|pattern| format!("{}{mark}", local.strftime(pattern)));
         let name = |name: &Option<Id>| plain(name.as_deref().unwrap_or_default());
@@ -55,6 +44,7 @@ impl Facts {
                 restaurant: name(&text.venue_name),
                 guest: name(&text.guest_name),
                 table: name(&text.table_id),
+                size: text.size.unwrap_or(0),
             },
             kind if BOOKING_KINDS.contains(&kind) => {
                 let admission = needed("admission", text.admission.as_ref())?;
@@ -68,12 +58,11 @@ impl Facts {
                     seats: if seats.len() <= MAX_SEATS_CHARS { seats } else { String::new() },
                     quantity: admission.quantity,
                     amount: amount.map(|amount| amount.written_in(admission.currency)).unwrap_or_default(),
-                    date: local.date().to_string(),
                 }
             }
             kind => return Err(Cause::UnknownType.because(format!("this release has no text of the kind {kind:?}"))),
         };
-        Ok(Self { subject, time, time_12h })
+        Ok(Self { subject, date: local.date().to_string(), time, time_12h })
     }
 
     /// The least and the most that a template for this kind can be given.
@@ -81,9 +70,9 @@ impl Facts {
         [0, 1].map(|times| {
             let name = || "W".repeat(times * MAX_NAME_CHARS);
             let subject = if TABLE_KINDS.contains(&kind) {
-                Subject::Table { restaurant: name(), guest: name(), table: name() }
+                Subject::Table { restaurant: name(), guest: name(), table: name(), size: 2 }
             } else {
-                let (seats, date) = ("W".repeat(times * MAX_SEATS_CHARS), "2027-03-05".into());
+                let seats = "W".repeat(times * MAX_SEATS_CHARS);
                 Subject::Booking {
                     cinema: name(),
                     movie: name(),
@@ -92,10 +81,9 @@ impl Facts {
                     seats,
                     quantity: 1,
                     amount: name(),
-                    date,
                 }
             };
-            Self { subject, time: "23:59 UTC".into(), time_12h: "11:59 PM UTC".into() }
+            Self { subject, date: "2027-03-05".into(), time: "23:59 UTC".into(), time_12h: "11:59 PM UTC".into() }
         })
     }
 

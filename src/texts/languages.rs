@@ -5,11 +5,20 @@ use serde::Deserialize;
 use strum::VariantArray;
 
 use crate::notification::{
-    BOOKING_CANCELLED, BOOKING_CONFIRMED, EXTRA_PAYMENT_RETURNED, OFFER_WITHDRAWN, PAYMENT_RETURNED, SHOW_CANCELLED,
-    TABLE_READY, TABLE_STILL_HELD,
+    BOOKING_CANCELLED, BOOKING_CONFIRMED, CLOSED_FOR_THE_NIGHT, EXTRA_PAYMENT_RETURNED, OFFER_WITHDRAWN,
+    PAYMENT_RETURNED, RESERVATION_CANCELLED, RESERVATION_CONFIRMED, RESERVATION_REMINDER, SHOW_CANCELLED, TABLE_READY,
+    TABLE_STILL_HELD,
 };
 
-pub const TABLE_KINDS: [&str; 3] = [TABLE_READY, TABLE_STILL_HELD, OFFER_WITHDRAWN];
+pub const TABLE_KINDS: [&str; 7] = [
+    TABLE_READY,
+    TABLE_STILL_HELD,
+    OFFER_WITHDRAWN,
+    CLOSED_FOR_THE_NIGHT,
+    RESERVATION_CONFIRMED,
+    RESERVATION_REMINDER,
+    RESERVATION_CANCELLED,
+];
 pub const BOOKING_KINDS: [&str; 5] =
     [BOOKING_CONFIRMED, BOOKING_CANCELLED, SHOW_CANCELLED, PAYMENT_RETURNED, EXTRA_PAYMENT_RETURNED];
 
@@ -30,33 +39,53 @@ impl Language {
         format!("{self:?} {kind}")
     }
 
-    /// In the order of [`TABLE_KINDS`]. `#` is the table, and `@` the end of the hold.
-    fn table_sentences(self) -> [&'static str; 3] {
+    /// In the order of [`TABLE_KINDS`]. `#` is the table, `@` the end of the hold, and `~` and `*` a reservation's start and size.
+    fn table_sentences(self) -> [&'static str; 7] {
         match self {
             Self::En => [
                 "Your table# is ready. We will hold it until @.",
                 "We are still holding your table#, now until @.",
                 "Sorry, the table we offered you is no longer available. You keep your place in line.",
+                "Sorry, we have closed for tonight, and could not seat you.",
+                "Your table for * is booked for ~.",
+                "A reminder: your table for * is booked for ~.",
+                "Your reservation for ~ is cancelled.",
             ],
             Self::De => [
                 "Ihr Tisch# ist bereit. Wir halten ihn bis @ frei.",
                 "Wir halten Ihren Tisch# weiter frei, jetzt bis @.",
                 "Der angebotene Tisch ist leider nicht mehr frei. Sie behalten Ihren Platz auf der Warteliste.",
+                "Wir haben für heute geschlossen und konnten Ihnen leider keinen Tisch mehr anbieten.",
+                "Ihr Tisch für * ist reserviert: ~.",
+                "Zur Erinnerung: Ihr Tisch für * ist reserviert: ~.",
+                "Ihre Reservierung (~) ist storniert.",
             ],
             Self::Es => [
                 "Ya tiene su mesa#. Se la guardamos hasta las @.",
                 "Seguimos guardando su mesa#, ahora hasta las @.",
                 "Lo sentimos, ya no podemos ofrecerle esa mesa. Conserva su lugar en la lista de espera.",
+                "Lo sentimos, hemos cerrado por hoy y no hemos podido darle mesa.",
+                "Tiene reservada una mesa para *: ~.",
+                "Le recordamos su mesa para *: ~.",
+                "Su reserva (~) queda anulada.",
             ],
             Self::Fr => [
                 "Votre table# vous attend. Nous la gardons jusqu'à @.",
                 "Nous gardons toujours votre table#, jusqu'à @.",
                 "Désolés, la table proposée n'est plus libre. Vous gardez votre place sur la liste d'attente.",
+                "Désolés, nous avons fermé pour ce soir sans pouvoir vous placer.",
+                "Votre table pour * est réservée : ~.",
+                "Rappel : votre table pour * est réservée : ~.",
+                "Votre réservation (~) est annulée.",
             ],
             Self::It => [
                 "Il vostro tavolo# è pronto. Lo teniamo fino alle @.",
                 "Teniamo ancora il vostro tavolo#, ora fino alle @.",
                 "Ci dispiace, il tavolo proposto non è più libero. Mantenete il vostro posto in lista d'attesa.",
+                "Ci dispiace, per stasera abbiamo chiuso e non siamo riusciti a darvi un tavolo.",
+                "Il vostro tavolo per * è prenotato: ~.",
+                "Vi ricordiamo il vostro tavolo per *: ~.",
+                "La vostra prenotazione (~) è annullata.",
             ],
         }
     }
@@ -118,7 +147,7 @@ pub fn templates() -> impl Iterator<Item = (String, String)> {
         let tables = language.table_sentences().map(|sentence| {
             let sentence = sentence.replace('#', "{% if table %} ({{ table | gsm }}){% endif %}");
             let heading = "{% if restaurant | gsm %}{{ restaurant | gsm }}: {% endif %}";
-            format!("{heading}{}", sentence.replace('@', "{{ time }}"))
+            format!("{heading}{}", sentence.replace('@', "{{ time }}").replace('~', "{{ date }} {{ time }}").replace('*', "{{ size }}"))
         });
         let [booked, others @ .., refund] = language.booking_sentences();
         let heading = "{{ cinema | gsm(26) }}: {{ movie | gsm(32) }}{% if shows > 1 %} +{{ shows - 1 }}{% endif %}, {{ date }} {{ time }}.";

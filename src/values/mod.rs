@@ -8,4 +8,4 @@ mod time;
 pub use id::{Id, MAX_ID_BYTES, chain_of};
 pub use money::{Currency, Money};
 pub use phone::{Phone, PhoneRegion};
-pub use time::Time;
+pub use time::{Time, weekday};

@@ -2,6 +2,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use jiff::Timestamp;
+use jiff::civil::Weekday;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// An instant, to the millisecond, between 1970 and the year 9999.
@@ -45,6 +46,13 @@ impl Time {
     pub fn timestamp(self) -> Timestamp {
         Timestamp::from_millisecond(self.0).expect("a time is clamped to the range of a timestamp")
     }
+}
+
+/// By its English name, or the first three letters of that.
+pub fn weekday(name: &str) -> Option<Weekday> {
+    const DAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+    let place = DAYS.iter().position(|day| [*day, &day[..3]].iter().any(|form| form.eq_ignore_ascii_case(name)))?;
+    Weekday::from_monday_zero_offset(place as i8).ok()
 }
 
 impl FromStr for Time {

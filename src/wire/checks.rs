@@ -8,6 +8,7 @@ use crate::values::{Id, MAX_ID_BYTES, PhoneRegion};
 pub type Checked<T> = Result<T, BadRecord>;
 
 const MAX_NAME_BYTES: usize = 1024;
+const MAX_LABELS: usize = 31;
 
 pub fn invalid(field: &str, fault: &str) -> BadRecord {
     Cause::InvalidField.because(format!("{field} {fault}"))
@@ -67,6 +68,16 @@ pub fn distinct<'a>(field: &str, ids: impl IntoIterator<Item = &'a Text>) -> Che
     let mut seen = HashSet::default();
     let repeat = ids.into_iter().find(|id| !seen.insert(&id.0));
     repeat.map_or(Ok(()), |Text(id)| Err(invalid(field, &format!("has the id {id:?} twice"))))
+}
+
+/// Words that people type, so `Step-free` is `step_free`.
+pub fn labels(field: &str, texts: &[Text]) -> Checked<Vec<Id>> {
+    let label =
+        |Text(text): &Text| within(MAX_ID_BYTES, field, text.trim().to_lowercase().replace([' ', '-'], "_").into());
+    at_most(MAX_LABELS, field, texts.iter().filter(|text| !text.0.trim().is_empty()).collect())?
+        .into_iter()
+        .map(label)
+        .collect()
 }
 
 pub fn timezone(name: Option<Id>) -> Checked<Option<Id>> {

@@ -26,6 +26,22 @@ impl Text {
         }
         Ok(Option::deserialize(deserializer)?.map(|any| if let Any::Text(text) = any { text } else { "?".into() }))
     }
+
+    /// A list, or text with commas. A value of any other type reads as none.
+    pub fn one_or_more<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<Self>>, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(untagged)]
+        enum Any {
+            List(Vec<Text>),
+            Text(Text),
+            Noise(de::IgnoredAny),
+        }
+        Ok(match Option::deserialize(deserializer)? {
+            Some(Any::List(texts)) => Some(texts),
+            Some(Any::Text(Self(text))) => Some(text.split(',').map(Self::from).collect()),
+            Some(Any::Noise(_)) | None => None,
+        })
+    }
 }
 
 impl From<&str> for Text {

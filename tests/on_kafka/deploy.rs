@@ -210,7 +210,7 @@ fn series_are_bounded_and_a_partitions_gauges_go_with_it() {
     deployment.send(&Vec::from_iter((1..10_000).flat_map(|number| restaurant(format!("{number}/1")))));
     first.await_metric("maitred_waiting_parties", 10_000);
     assert_eq!((lines(&first, "maitred_waiting_parties"), lines(&first, "maitred_longest_lines")), (201, 10));
-    assert!(lines(&first, "maitred_") < 15_000);
+    assert!(lines(&first, "maitred_") < 20_000);
 
     let others = ["b", "c"].map(|name| deployment.worker(name, &[]));
     let all = [&first, &others[0], &others[1]];

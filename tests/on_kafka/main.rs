@@ -4,6 +4,7 @@ mod cinemas;
 mod clients;
 mod crashes;
 mod deploy;
+mod dining_room;
 mod harness;
 mod on_call;
 mod outages;

@@ -23,7 +23,7 @@ fn a_guest_who_has_left_is_in_no_file_and_on_no_topic() {
     deployment.send(&[one_table(3600), ana.clone(), join("ben")]);
     deployment.produce("restaurant-events", Some(0), None, Some(ana.to_string().as_bytes()));
     wait_until("the guest to be stored", || has(&deployment.path("a"), "Anastasia"));
-    deployment.send(&[event("cancel", json!({"party_id": "p1"}))]);
+    deployment.send(&[event("seat", json!({"party_id": "p1"})), event("free_table", json!({"table_id": "T1"}))]);
     deployment.audit();
     worker.stop();
 

@@ -96,8 +96,12 @@ fn a_compacted_changelog_restores_onto_a_stale_disk_and_an_empty_one() {
     };
     let history: Vec<_> = visits().collect();
     let is_last = |at: &usize| history[at + 1..].iter().all(|later| later["key"] != history[*at]["key"]);
-    let stored =
-        (0..history.len()).filter(is_last).map(|at| &history[at]).find(|visit| !visit["value"].is_null()).unwrap();
+    // One that is cancelled would stay for half an hour.
+    let stored = (0..history.len())
+        .filter(is_last)
+        .map(|at| &history[at])
+        .find(|visit| visit["value"]["seated_at"].is_string())
+        .unwrap();
 
     let mut worker = deployment.worker("a", &[]).ready();
     wait_until("a stored visit's tombstone to be compacted away", || {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::cinema::{Cinema, EVENTS, OUTCOMES};
 use crate::engine::Machine;
 use crate::payment::ORDERS;
-use crate::restaurant::tests::forms::check_against;
+use crate::restaurant::tests::forms::{check_against, check_released_state};
 
 #[test]
 fn each_published_type_has_exactly_its_schemas_fields() {
@@ -61,4 +61,9 @@ fn a_malformed_event_names_its_fault() {
         let why = Cinema::decode(Some(event.to_string().as_bytes()).into()).unwrap_err();
         assert!(why.detail.contains(fault), "{why} lacks {fault}");
     }
+}
+
+#[test]
+fn released_state_opens_whole() {
+    check_released_state::<Cinema>(include_str!("../../../tests/released/2/cinema-state.jsonl"));
 }

@@ -4,9 +4,11 @@ use std::ops::Range;
 
 use rand::RngExt;
 use rand::rngs::SmallRng;
-use rand::seq::SliceRandom;
+use rand::seq::{IndexedRandom, SliceRandom};
+use serde_json::json;
 
 use crate::restaurant::{RestaurantEvent, Table};
+use crate::values::Time;
 use crate::wire::{Count, Text};
 
 /// The seeds to try: `SEEDS=7..8` repeats a failure, and `SEEDS=0..100000` looks further.
@@ -27,6 +29,7 @@ impl Drop for Seed {
     }
 }
 
+/// Only what the plain model knows.
 pub fn event(restaurant_id: &str, rng: &mut SmallRng) -> RestaurantEvent {
     let party = Some(Text(format!("p{}", rng.random_range(0..10)).into()));
     let table = Some(Text(format!("T{}", rng.random_range(0..5)).into()));
@@ -67,6 +70,52 @@ pub fn configuration(restaurant_id: &str, rng: &mut SmallRng) -> RestaurantEvent
         on_expiry: rng.random::<bool>().then(|| "requeue".into()),
         ..blank("configure", restaurant_id, rng)
     }
+}
+
+/// Those of a host and of reservations too.
+pub fn any_event(restaurant_id: &str, now: Time, rng: &mut SmallRng) -> RestaurantEvent {
+    const KINDS: &str = "reserve reserve reserve reserve change_reservation cancel_reservation arrive arrive arrive check_availability \
+        call call withdraw resize put_back put_back text_again report_undelivered block_table unblock_table unblock_table reset_table reset_table reset_table resume_line";
+    let mut event = event(restaurant_id, rng);
+    let (kinds, size) = (Vec::from_iter(KINDS.split(' ')), Some(Count(rng.random_range(1..=9))));
+    let table = ["T0", "T1", "T2", "T3", "T4", "T0+T1", "T1+T2", "T0+T1+T2"].choose(rng).map(|id| Text::from(*id));
+    match event.kind.as_str() {
+        "configure" => return whole_room(restaurant_id, rng),
+        _ if rng.random_ratio(2, 5) => {
+            event.kind =
+                (*if rng.random_ratio(1, 40) { ["close", "pause_line"].choose(rng) } else { kinds.choose(rng) }
+                    .unwrap())
+                .into();
+            event.table_id = table.filter(|_| event.kind.ends_with("_table") || rng.random_ratio(1, 4));
+            event.party_id = Some(format!("p{}", rng.random_range(0..10)).as_str().into());
+            event.starts_at = Some(now.plus_seconds(rng.random_range(0..90)).to_string().as_str().into());
+            (event.size, event.date, event.accepted) = (size, Some("2027-01-15".into()), Some(rng.random_ratio(1, 5)));
+        }
+        "join" if rng.random_ratio(1, 4) => event.size = size,
+        "seat" | "free_table" if event.table_id.is_some() => event.table_id = table,
+        _ => {}
+    }
+    RestaurantEvent { needs: rng.random_ratio(1, 6).then(|| vec!["patio".into()]), ..event }
+}
+
+pub fn whole_room(restaurant_id: &str, rng: &mut SmallRng) -> RestaurantEvent {
+    let mut event = serde_json::to_value(configuration(restaurant_id, rng)).unwrap();
+    let mut ids = Vec::from_iter(
+        event["tables"].as_array().unwrap().iter().map(|table| table["id"].to_string().replace('"', "")),
+    );
+    ids.sort();
+    event["joinable"] = json!([{"tables": ids[..ids.len().min(3)], "lost_seats": i32::from(rng.random_ratio(1, 8))}]);
+    event["sections"] = json!([
+        {"tables": ids[..ids.len().min(2)], "features": if rng.random() { vec!["patio"] } else { vec!["bar", "patio"] }},
+        {"tables": [ids.choose(rng)], "min_size": 2, "walk_in_only": rng.random::<bool>()},
+    ]);
+    event["reservations"] = json!({"turn_times": [{"up_to": 2, "seconds": 20}, {"up_to": 9, "seconds": 35}],
+        "grace_seconds": 15, "reminder_seconds": 20, "covers_per_quarter_hour": 60});
+    event["mode"] = ["live", "live", "live", "live", "suggest", "observe"].choose(rng).copied().into();
+    (event["cleaning"], event["quotes"]) = (rng.random_ratio(1, 3).into(), rng.random_ratio(1, 3).into());
+    event["timezone"] = "UTC".into();
+    event["closes_at"] = rng.random::<bool>().then_some("08:05").into();
+    serde_json::from_value(event).unwrap()
 }
 
 fn blank(kind: &str, restaurant_id: &str, rng: &mut SmallRng) -> RestaurantEvent {

@@ -5,6 +5,7 @@ use apache_avro::reader::datum::GenericDatumReader;
 use apache_avro::schema_compatibility::{Compatibility, SchemaCompatibility};
 use apache_avro::types::Value as Avro;
 use apache_avro::writer::datum::GenericDatumWriter;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use serde::Serialize;
@@ -12,13 +13,13 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::chance;
-use crate::engine::{Event, Machine};
+use crate::engine::{Config, Event, Formats, Machine, Partitioner, Restore, Routing, Verdict, changelog};
 use crate::notification;
 use crate::restaurant::{Command, EVENTS, OUTCOMES, Restaurant, RestaurantEvent};
 use crate::wire::{BadRecord, Cause, Codec, Format, Payload, Record, Writer};
 
-const EVENT_SCHEMA: &str = include_str!("../../../schemas/restaurant-event.avsc");
-const OUTCOME_SCHEMA: &str = include_str!("../../../schemas/restaurant-outcome.avsc");
+const EVENT_SCHEMA: &str = include_str!("../../../tests/released/2/schemas/restaurant-event.avsc");
+const OUTCOME_SCHEMA: &str = include_str!("../../../tests/released/2/schemas/restaurant-outcome.avsc");
 const NOTIFICATION_SCHEMA: &str = include_str!("../../../tests/released/1/schemas/notification.avsc");
 
 fn decode(value: &[u8]) -> Result<Event<Command>, BadRecord> {
@@ -117,8 +118,9 @@ fn every_record_and_field_is_documented() {
 #[test]
 fn each_schema_reads_and_is_read_by_its_released_one() {
     let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
-    let released: Vec<_> = root.join("tests/released/1/schemas").read_dir().unwrap().map(Result::unwrap).collect();
-    assert_eq!(released.len(), 9);
+    let schemas_of = |format| root.join(format!("tests/released/{format}/schemas")).read_dir().unwrap();
+    let released: Vec<_> = [1, 2].into_iter().flat_map(schemas_of).map(Result::unwrap).collect();
+    assert_eq!(released.len(), 9 + 16);
     for file in released {
         let [then, now] = [file.path(), root.join("schemas").join(file.file_name())]
             .map(|path| Schema::parse_str(&std::fs::read_to_string(path).unwrap()).unwrap());
@@ -183,13 +185,23 @@ fn a_malformed_event_names_its_fault() {
         (json!({"event_id": "x".repeat(257)}), "event_id is 257 bytes long; the limit is 256"),
         (json!({"name": "x".repeat(1025)}), "name is 1025 bytes long"),
         (json!({"at": "19:40"}), "at: "),
+        (json!({"type": "reserve", "starts_at": "2027-03-05"}), "starts_at \"2027-03-05\" is not a date and time"),
+        (
+            json!({"type": "configure", "tables": tables(2), "joinable": [{"tables": [0, 2]}]}),
+            "names \"2\", which is not",
+        ),
+        (
+            json!({"type": "configure", "tables": tables(33), "joinable": [{"tables": Vec::from_iter(0..33)}]}),
+            "the limit is 32",
+        ),
+        (json!({"type": "configure", "tables": tables(1), "closes_at": "2am"}), "closes_at must be a time of day"),
         (json!({"type": "dance"}), "unknown type \"dance\""),
         (json!({"type": "configure", "tables": []}), "at least one table"),
         (json!({"type": "configure", "tables": tables(10_001)}), "the limit is 10000"),
         (json!({"type": "configure", "tables": ([tables(1), tables(1)].concat())}), "has the id \"0\" twice"),
         (json!({"type": "configure", "tables": tables(1), "timezone": "Mars/Base"}), "timezone is not"),
         (json!({"type": "configure", "tables": tables(1), "on_expiry": "keep"}), "drop or requeue"),
-        (json!({"type": "configure", "tables": tables(1), "mode": "dry"}), "live or observe"),
+        (json!({"type": "configure", "tables": tables(1), "mode": "dry"}), "live, suggest or observe"),
         (json!({"type": "configure", "tables": tables(1), "hold_seconds": -1}), "hold_seconds must be at least 1"),
     ] {
         let mut event = json!({"event_id": "e", "restaurant_id": "r", "type": "join", "party_id": "ana", "size": 2});
@@ -234,4 +246,27 @@ fn a_cut_record_is_refused_and_no_damage_causes_a_panic() {
             drop(decode(&damaged));
         }
     }
+}
+
+/// Takes a changelog that a release wrote. Each record must read as it did, and be written again byte for byte.
+pub fn check_released_state<M: Machine>(changelog: &str) {
+    let (routing, formats) =
+        (Routing { partitions: 1, partitioner: Partitioner::Murmur2 }, Formats::without_registry(Format::Avro));
+    let config = Config { routing, formats, input_topic_id: "".into(), accept_input_loss: false, dedup_window_ms: 0 };
+    let mut restore = Box::new(Restore::<M>::from_store::<&[u8], &[u8]>(0, config, []));
+    for (offset, line) in (0..).zip(changelog.lines()) {
+        let record: Value = serde_json::from_str(line).unwrap();
+        let key = record["key"].as_str().unwrap().as_bytes();
+        let stored = record["value"].as_str().map(|text| BASE64_STANDARD.decode(text).unwrap());
+        let now = stored.as_ref().map_or(Value::Null, |stored| changelog::describe::<M>(key, stored).unwrap());
+        record["reads_as"].as_object().into_iter().flatten().for_each(|(field, then)| assert_eq!(now[field], *then));
+        restore.read(offset, key, stored.as_deref());
+    }
+    let Verdict::Ready { mut partition, .. } = restore.conclude(None, 1) else { panic!("the state does not open") };
+    assert!(partition.snapshot().unwrap().into_writes(0).len() > 3);
+}
+
+#[test]
+fn released_state_opens_whole() {
+    check_released_state::<Restaurant>(include_str!("../../../tests/released/2/restaurant-state.jsonl"));
 }

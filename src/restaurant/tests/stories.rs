@@ -29,9 +29,10 @@ fn event(words: &str, number: usize) -> Value {
     let at = format!("2027-03-{:02}T{time}{}Z", 5 + days, if time.len() == 5 { ":00" } else { "" });
     let mut event = json!({"event_id": number, "restaurant_id": "r", "at": at, "type": kind, "tables": []});
     let mut fields = match kind {
-        "join" => ["party_id", "size", "phone"],
-        "free_table" => ["table_id", "party_id", ""],
-        _ => ["party_id", "table_id", "size"],
+        "join" | "resize" => ["party_id", "size", "phone", ""],
+        "reserve" | "change_reservation" => ["party_id", "size", "starts_at", "phone"],
+        _ if kind.ends_with("_table") => ["table_id", "party_id", "", ""],
+        _ => ["party_id", "table_id", "size", ""],
     }
     .into_iter();
     for word in words {
@@ -39,8 +40,9 @@ fn event(words: &str, number: usize) -> Value {
             Some((id, capacity)) if id.starts_with('T') => {
                 event["tables"].as_array_mut().unwrap().push(json!({"id": id, "capacity": capacity}))
             }
-            Some((field, value)) => event[field] = value.into(),
+            Some((field, value)) => event[field] = serde_json::from_str(value).unwrap_or(value.into()),
             None if word.starts_with('#') => event["event_id"] = word.into(),
+            None if word.contains(':') => event[fields.next().unwrap()] = format!("2027-03-05 {word}").into(),
             None => event[fields.next().unwrap()] = word.into(),
         }
     }
@@ -48,7 +50,7 @@ fn event(words: &str, number: usize) -> Value {
 }
 
 #[track_caller]
-fn check(story: &str) -> Vec<Outcome> {
+pub fn check(story: &str) -> Vec<Outcome> {
     let (mut rules, mut all) = (Replay::<Restaurant>::new(3_600_000), Vec::new());
     for (number, line) in story.lines().enumerate() {
         let (words, expected) = line.split_once("->").unwrap();

@@ -1,0 +1,59 @@
+//! Reservations, joined tables and the host, from a spreadsheet to a guest's phone.
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
+
+use crate::harness::*;
+
+#[test]
+fn imported_reservations_and_a_hosts_changes_outlast_a_lost_disk() {
+    let (deployment, provider) = (Deployment::new(2), Provider::start(|_| Answer::Accept));
+    let (mut worker, _sender) = (deployment.worker("a", &[]).ready(), provider.as_webhook(&deployment, &[]).ready());
+    let soon = Timestamp::now() + SignedDuration::from_mins(30);
+    let sheets = [
+        "Table;Seats;Joinable\r\nT1;2;row\r\nT2;2;row\r\nT3;2;\r\nT4;2;\r\n".to_owned(),
+        format!("Booking ID,Guests,Starts at,Phone\nana,4,{soon},+12025550143\nbig,4,{soon},\n"),
+    ];
+    for sheet in sheets {
+        let path = deployment.path("sheet.csv");
+        std::fs::write(&path, sheet).unwrap();
+        deployment.output(&["send", path.to_str().unwrap(), "--set", "restaurant_id=bistro/soho"]);
+    }
+    let (party, table) =
+        (|kind, id| event(kind, json!({"party_id": id})), |kind| event(kind, json!({"table_id": "T4"})));
+    deployment.send(&[table("block_table"), join("ben"), join("cy"), party("cancel", "cy")]);
+    let outcomes = deployment.outcomes(8);
+    assert!(outcomes[6]["wait_seconds"].as_i64() > Some(1800), "cy waits for ben's meal: {}", outcomes[6]);
+
+    worker.kill();
+    let worker = deployment.worker("b", &[]).ready();
+    deployment.send(&[party("put_back", "cy"), party("arrive", "ana"), table("unblock_table"), table("close")]);
+    assert_eq!(
+        story(&deployment.outcomes(17)).join(", "),
+        "configured, reserved ana T1+T2, rejected big, table_blocked  T4, queued ben, offered ben T3, queued cy, cancelled cy, \
+         put_back cy, arrived ana, offered ana T1+T2, table_unblocked  T4, offered cy T4, \
+         closed, cancelled ana T1+T2, cancelled ben T3, cancelled cy T4"
+    );
+    let texts = provider.delivered(7);
+    assert!(
+        texts[0].body.starts_with("Your table for 4 is booked for") && texts[6].body.contains("closed for tonight")
+    );
+    worker.await_metric(r#"maitred_reservations_total{chain="bistro",result="arrived"}"#, 1);
+    worker.await_metric(r#"maitred_host_actions_total{chain="bistro",action="put_back"}"#, 1);
+    deployment.audit();
+}
+
+#[test]
+fn a_reminder_and_a_no_show_need_no_further_input() {
+    let deployment = Deployment::new(1);
+    let _worker = deployment.worker("a", &[]).ready();
+    let (mut floor, starts_at) = (one_table(300), (Timestamp::now() + SignedDuration::from_secs(15)).to_string());
+    floor["reservations"] = json!({"grace_seconds": 1, "reminder_seconds": 1});
+    let booking = json!({"party_id": "ana", "size": 2, "starts_at": starts_at, "phone": "+12025550199"});
+    deployment.send(&[floor, event("reserve", booking), join("ben")]);
+    assert_eq!(
+        story(&deployment.outcomes(6))[1..],
+        ["reserved ana T1", "queued ben", "reminded ana T1", "no_show ana T1", "offered ben T1"]
+    );
+    deployment.audit();
+}
