@@ -115,7 +115,10 @@ fn a_worker_that_is_fenced_between_assignments_joins_again() {
     worker.await_metric(LIVE, 0);
     let impostor = join_as("a");
     worker.await_log("joining again");
-    drop((sleeper, newcomer, impostor));
+    // Closing a consumer in the middle of a rebalance can block for good.
+    for member in [sleeper, newcomer, impostor] {
+        std::thread::spawn(move || drop(member));
+    }
     load.verify();
 }
 
