@@ -10,9 +10,11 @@ mod commands;
 #[cfg(test)]
 mod crash_simulation;
 mod engine;
+mod gateway;
 mod import;
 mod kafka;
 mod notification;
+mod opt_outs;
 mod payment;
 mod processor;
 mod providers;

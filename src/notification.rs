@@ -66,6 +66,15 @@ pub struct Admission {
 
 wire::record!(Admission: cinema_id, booking_id, movie, starts_at, shows, seats, quantity, amount, currency);
 
+/// Whom a stored visit, reservation or booking is for.
+#[derive(PartialEq)]
+pub struct Contact {
+    pub id: Id,
+    /// Tells it from others that have had the same id.
+    pub stamp: Time,
+    pub phone: Option<Phone>,
+}
+
 impl Notification {
     pub fn new(notification_id: Id, kind: &'static str, phone: Phone, expires_at: Time) -> Self {
         let (kind, (created_at, admission, starts_at, size)) = (Id::const_new(kind), Default::default());
@@ -87,6 +96,11 @@ impl Notification {
             starts_at,
             size,
         }
+    }
+
+    /// The [`Contact::stamp`] of whom it is for, which the rules put in its id.
+    pub fn stamp(&self) -> Option<Time> {
+        i64::from_str_radix(self.notification_id.split('-').nth(2)?, 16).ok().map(Time::from_ms)
     }
 
     /// The restaurant or cinema that it is from.

@@ -16,6 +16,9 @@ pub static ORDERS: LazyLock<Codec<PaymentOrder>> = LazyLock::new(|| Codec::new(S
 /// However long a hold lasts, its charge is made within this. A provider keeps a key twice as long.
 pub const CHARGE_WITHIN_SECONDS: u32 = 12 * 3600;
 
+/// Begins the `payment_key` of a buyer who is at a page that can show a bank's challenge.
+pub const ATTENDED: &str = "attended-";
+
 wire::words! {
     pub enum Kind { Charge, Refund }
 }

@@ -4,6 +4,7 @@ mod backlog;
 mod contender;
 mod failover;
 mod floor;
+mod gateway;
 mod month;
 mod on_sale;
 mod paced;
@@ -31,7 +32,7 @@ pub struct Size {
 
 type Section = fn(&Size) -> Result<()>;
 
-const SECTIONS: [(&str, Section); 10] = [
+const SECTIONS: [(&str, Section); 11] = [
     ("backlog", backlog::compare),
     ("latency", paced::latency),
     ("trickle", paced::trickle),
@@ -42,6 +43,7 @@ const SECTIONS: [(&str, Section); 10] = [
     ("failover", failover::compare),
     ("texts", texts::measure),
     ("on-sale", on_sale::compare),
+    ("gateway", gateway::measure),
 ];
 
 const SIZES: [Size; 3] = [
@@ -63,7 +65,7 @@ const SIZES: [Size; 3] = [
         runs: 1,
         heaps: &[1024],
         step: Duration::from_secs(3),
-        sections: &["backlog", "latency", "texts", "on-sale"],
+        sections: &["backlog", "latency", "texts", "on-sale", "gateway"],
     },
     Size {
         name: "smoke",
@@ -72,7 +74,7 @@ const SIZES: [Size; 3] = [
         runs: 1,
         heaps: &[512],
         step: Duration::from_secs(1),
-        sections: &["backlog", "latency", "texts", "on-sale"],
+        sections: &["backlog", "latency", "texts", "on-sale", "gateway"],
     },
 ];
 

@@ -171,7 +171,7 @@ impl Stage {
 
     fn delete_topics(&self) -> Result<()> {
         let names = [EVENTS, "dead-letters", "restaurant-processor-state-changelog"].iter().chain(&OUTPUTS);
-        let names = names.chain(&["cinema-events", "cinema-outcomes", "cinema-state", "payments"]);
+        let names = names.chain(&["cinema-events", "cinema-outcomes", "cinema-state", "payments", "opt-outs"]);
         let names: Vec<_> = names.map(|name| self.topic(name)).collect();
         let admin: AdminClient<DefaultClientContext> = client().create()?;
         let deleted = admin.delete_topics(&names.iter().map(String::as_str).collect::<Vec<_>>(), &AdminOptions::new());

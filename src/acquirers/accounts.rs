@@ -12,14 +12,16 @@ pub struct Accounts {
     chains: BTreeMap<String, Entry>,
     /// For chains with no key of their own.
     #[serde(skip)]
-    common_key: Option<String>,
+    common: Entry,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Entry {
-    key: Option<String>,
-    account: Option<String>,
+pub struct Entry {
+    pub key: Option<String>,
+    pub account: Option<String>,
+    pub publishable_key: Option<String>,
+    pub webhook_secret: Option<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -27,11 +29,14 @@ pub struct Account<'a> {
     pub key: &'a str,
     /// A connected account, on whose behalf the key acts.
     pub connected: Option<&'a str>,
+    pub publishable_key: Option<&'a str>,
+    pub webhook_secret: Option<&'a str>,
 }
 
 impl Accounts {
     /// Takes the TOML of a `--stripe-accounts` file. No message quotes it.
-    pub fn new(toml: &str, common_key: Option<String>) -> Result<Self, String> {
+    pub fn new(toml: &str, common: Entry) -> Result<Self, String> {
+        let common_key = &common.key;
         let mut accounts: Self = toml::from_str(toml).map_err(|error| {
             let line = error.span().map_or(1, |span| 1 + toml.bytes().take(span.start).filter(|byte| *byte == b'\n').count());
             format!("--stripe-accounts: line {line}: expected [chains.NAME] once for each chain, with key = \"…\" or account = \"…\"")
@@ -39,8 +44,14 @@ impl Accounts {
         if common_key.as_deref().is_some_and(|key| !is_secret_key(key)) {
             return Err("--stripe-key must be a secret or restricted key, which begins with sk_ or rk_".into());
         }
-        for (chain, Entry { key, account }) in &mut accounts.chains {
-            [&mut *key, &mut *account].into_iter().flatten().for_each(|text| *text = text.trim().into());
+        if is_not(&common.publishable_key, "pk_") || is_not(&common.webhook_secret, "whsec_") {
+            return Err("--stripe-publishable-key must begin with pk_, and --stripe-webhook-secret with whsec_".into());
+        }
+        for (chain, Entry { key, account, publishable_key, webhook_secret }) in &mut accounts.chains {
+            [&mut *key, &mut *account, &mut *publishable_key, &mut *webhook_secret]
+                .into_iter()
+                .flatten()
+                .for_each(|text| *text = text.trim().into());
             let fault = match (key.as_deref().or(common_key.as_deref()), account.as_deref()) {
                 _ if chain.contains('/') => "has a slash, and a chain is the part of an id before that",
                 (None, _) => "has no key, and --stripe-key is not set",
@@ -48,6 +59,8 @@ impl Accounts {
                     "has a key that does not begin with sk_ or rk_, or has a space"
                 }
                 (_, Some(account)) if !is_token(account, "acct_") => "has an account that does not begin with acct_",
+                _ if is_not(publishable_key, "pk_") => "has a publishable_key that does not begin with pk_",
+                _ if is_not(webhook_secret, "whsec_") => "has a webhook_secret that does not begin with whsec_",
                 _ => continue,
             };
             return Err(format!("--stripe-accounts: the chain {chain:?} {fault}"));
@@ -57,18 +70,32 @@ impl Accounts {
                 "Stripe needs --stripe-key or --stripe-accounts. To move no money, use --payment-provider test".into(),
             );
         }
-        Ok(Self { common_key, ..accounts })
+        Ok(Self { common, ..accounts })
     }
 
     pub fn of(&self, cinema_id: &str) -> Option<Account<'_>> {
-        let entry = self.chains.get(chain_of(cinema_id));
-        let key = entry.and_then(|entry| entry.key.as_deref()).or(self.common_key.as_deref())?;
-        Some(Account { key, connected: entry.and_then(|entry| entry.account.as_deref()) })
+        let entry = self.chains.get(chain_of(cinema_id)).unwrap_or(&self.common);
+        // A chain with a key of its own shares nothing with the common account.
+        let holder = if entry.key.is_some() { entry } else { &self.common };
+        Some(Account {
+            key: holder.key.as_deref()?,
+            connected: entry.account.as_deref(),
+            publishable_key: entry.publishable_key.as_deref().or(holder.publishable_key.as_deref()),
+            webhook_secret: entry.webhook_secret.as_deref().or(holder.webhook_secret.as_deref()),
+        })
+    }
+
+    pub fn webhook_secrets(&self) -> impl Iterator<Item = &str> {
+        self.chains.values().chain([&self.common]).filter_map(|entry| entry.webhook_secret.as_deref())
     }
 }
 
 fn is_secret_key(text: &str) -> bool {
     is_token(text, "sk_") || is_token(text, "rk_")
+}
+
+fn is_not(text: &Option<String>, prefix: &str) -> bool {
+    text.as_ref().is_some_and(|text| !is_token(text, prefix))
 }
 
 fn is_token(text: &str, prefix: &str) -> bool {

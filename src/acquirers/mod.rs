@@ -4,16 +4,19 @@
 mod accounts;
 mod stripe;
 
-pub use accounts::Accounts;
+pub use accounts::{Accounts, Entry};
 pub use stripe::Stripe;
 
+use crate::cinema::{Cinema, CinemaEvent, Verdict};
+use crate::engine::Machine;
 use crate::payment::{Kind, PaymentOrder};
 use crate::values::{Id, Time};
+use crate::wire::Text;
 
 pub enum Acquirer {
     /// Moves no money, and declines a `method` that has `decline` in it.
     Test,
-    Stripe(Stripe),
+    Stripe(Box<Stripe>),
 }
 
 /// Where an order stands. It is never a guess.
@@ -31,6 +34,30 @@ pub enum Finding {
 pub type Doubt = String;
 
 const HOLD_LAPSED: &str = "hold_lapsed";
+
+impl Finding {
+    /// The event that tells the cinema.
+    pub fn report(self, order: &PaymentOrder) -> (Verdict, CinemaEvent) {
+        let of_kind = |charge, refund| if order.kind == Kind::Charge { charge } else { refund };
+        let (verdict, provider_ref, reason) = match self {
+            Self::Done(name) => (of_kind(Verdict::Approved, Verdict::Refunded), name, None),
+            Self::Refused(why) => (of_kind(Verdict::Declined, Verdict::RefundFailed), None, Some(why)),
+            Self::Pending => (of_kind(Verdict::ChargeUnknown, Verdict::RefundUnknown), None, None),
+        };
+        let (kind, result) = verdict.words();
+        tracing::info!(payment = ?order.payment_id, cinema = ?order.cinema_id, kind, result, reason, "answered");
+        let event_id = format!("{}-{:x}-{kind}-{result}", order.payment_id, order.asked_at.ms());
+        let event = CinemaEvent {
+            booking_id: Some(Text(order.booking_id.clone())),
+            payment_key: Some(Text(order.payment_key.clone())),
+            result: Some(Id::const_new(result)),
+            provider_ref: provider_ref.map(Text),
+            reason: reason.as_deref().map(Text::from),
+            ..Cinema::bare_event(kind, &order.cinema_id, &event_id)
+        };
+        (verdict, event)
+    }
+}
 
 impl Acquirer {
     /// `maybe_seen` says that the provider may have heard of the order before.

@@ -4,13 +4,15 @@
 //! intent, so it can be repeated at any time to find that intent. The second confirms it, or once
 //! the hold has lapsed cancels it. Stripe lets only one of those happen, and only once.
 
+use std::collections::BTreeMap;
+
 use reqwest::{Client, Method, RequestBuilder, Url};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::accounts::{Account, Accounts};
 use super::{Doubt, Finding, HOLD_LAPSED};
-use crate::payment::{Kind, PaymentOrder};
+use crate::payment::{ATTENDED, Kind, PaymentOrder};
 use crate::values::{Id, Time};
 
 const VERSION: &str = "2026-12-16.endive";
@@ -44,6 +46,9 @@ struct Intent {
     id: Id,
     status: String,
     last_payment_error: Option<Fault>,
+    client_secret: Option<String>,
+    #[serde(default)]
+    metadata: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize)]
@@ -85,13 +90,36 @@ enum Miss {
 
 impl Stripe {
     pub async fn carry_out(&self, order: &PaymentOrder, maybe_seen: bool) -> Result<Finding, Doubt> {
-        let account = self.accounts.of(&order.cinema_id).ok_or("this cinema's chain has no Stripe account")?;
-        let Some(amount) = in_stripes_units(order) else { return Ok(Finding::Refused("invalid_amount".into())) };
-        let session = Session { stripe: self, account, order, amount };
+        let Some(session) = self.session(order)? else { return Ok(Finding::Refused("invalid_amount".into())) };
         match order.kind {
             Kind::Charge => session.charge(maybe_seen).await,
             Kind::Refund => session.refund().await,
         }
+    }
+
+    /// The secret with which a page shows the bank's challenge, if a charge is waiting for one.
+    pub async fn challenge(&self, order: &PaymentOrder) -> Result<Option<String>, Doubt> {
+        let Some(session) = self.session(order)?.filter(|_| order.may_charge_at(Time::now())) else { return Ok(None) };
+        let intent = session.read(&session.create().await?).await?;
+        Ok(intent.client_secret.filter(|_| intent.status == "requires_action"))
+    }
+
+    /// Where a charge stands, by the intent that a webhook has named. `None` if that is not this charge's.
+    pub async fn revisit(&self, order: &PaymentOrder, intent_id: &str) -> Result<Option<Finding>, Doubt> {
+        let Some(session) = self.session(order)? else { return Ok(None) };
+        let intent: Intent = call(session.to(Method::GET, &["payment_intents", intent_id])).await?;
+        let is_its = intent.metadata.get("payment_id").is_some_and(|id| *id == order.payment_id);
+        // Confirming is left to the worker.
+        if !is_its || intent.status == "requires_confirmation" {
+            return Ok(None);
+        }
+        session.conclude(intent).await.map(Some)
+    }
+
+    /// `None` for an amount that Stripe cannot move.
+    fn session<'a>(&'a self, order: &'a PaymentOrder) -> Result<Option<Session<'a>>, Doubt> {
+        let account = self.accounts.of(&order.cinema_id).ok_or("this cinema's chain has no Stripe account")?;
+        Ok(in_stripes_units(order).map(|amount| Session { stripe: self, account, order, amount }))
     }
 }
 
@@ -132,12 +160,22 @@ impl Session<'_> {
                 Err(miss) => return Err(miss.into()),
             };
         }
-        // The worker cannot show a guest the bank's challenge.
-        reason = reason.or((intent.status == "requires_action").then(|| "authentication_required".into()));
-        if matches!(intent.status.as_str(), "requires_confirmation" | "requires_action") {
+        let is_attended = self.order.payment_key.starts_with(ATTENDED);
+        reason = intent.last_payment_error.take().map(Fault::reason).or(reason);
+        let is_hopeless = match intent.status.as_str() {
+            "requires_action" if is_attended && self.order.may_charge_at(Time::now()) => false,
+            "requires_action" => {
+                reason.get_or_insert("authentication_required".into());
+                true
+            }
+            "requires_confirmation" => true,
+            // A page that has the intent's secret could try another card on it.
+            "requires_payment_method" => is_attended,
+            _ => false,
+        };
+        if is_hopeless {
             intent = self.act_on(&intent, "cancel").await?;
         }
-        let reason = intent.last_payment_error.map(Fault::reason).or(reason);
         Ok(match intent.status.as_str() {
             "succeeded" => Finding::Done(Some(intent.id)),
             "requires_payment_method" | "canceled" => Finding::Refused(reason.unwrap_or(HOLD_LAPSED.into())),

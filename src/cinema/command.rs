@@ -8,7 +8,7 @@ pub enum Command {
     Schedule(Box<Screening>),
     CancelShow { show: Id },
     Hold(Hold),
-    Cancel { booking: Id },
+    Cancel { booking: Id, min_refund: Money },
     Pay { booking: Id, key: Id, method: Id },
     Report(Report),
 }
@@ -107,7 +107,7 @@ impl Command {
             Self::Configure(_) => (None, None, None),
             Self::Schedule(screening) => (None, Some(&screening.show), None),
             Self::CancelShow { show } => (None, Some(show), None),
-            Self::Hold(Hold { booking, .. }) | Self::Cancel { booking } => (Some(booking), None, None),
+            Self::Hold(Hold { booking, .. }) | Self::Cancel { booking, .. } => (Some(booking), None, None),
             Self::Pay { booking, key, .. } | Self::Report(Report { booking, key, .. }) => {
                 (Some(booking), None, Some(key))
             }

@@ -64,12 +64,14 @@ pub struct CinemaEvent {
     pub max_seats: Option<Count>,
     pub pricing: Option<Vec<PriceRule>>,
     pub refunds: Option<Vec<RefundTier>>,
+    pub min_refund: Option<Money>,
 }
 
 wire::record!(CinemaEvent:
     event_id, cinema_id, at, kind, booking_id, show_id, user_id, seats, quantity, seat_type, shows, phone, payment_key,
     method, result, provider_ref, reason, screen_id, movie, starts_at, base_price, capacity, name, city, timezone,
-    currency, phone_region, screens, hold_seconds, max_seats, pricing, refunds,
+    currency, phone_region, screens, hold_seconds, max_seats, pricing, refunds;
+    min_refund,
 );
 
 #[serde_with::skip_serializing_none]
@@ -130,7 +132,7 @@ impl CinemaEvent {
                 provider_ref: id("provider_ref", self.provider_ref.take()).ok(),
                 reason: id("reason", self.reason.take()).ok(),
             }),
-            "cancel" => Command::Cancel { booking: booking()? },
+            "cancel" => Command::Cancel { booking: booking()?, min_refund: self.min_refund.unwrap_or_default() },
             "configure" => Command::Configure(Box::new(self.catalog()?)),
             "schedule_show" => Command::Schedule(Box::new(self.screening()?)),
             "cancel_show" => Command::CancelShow { show: id("show_id", self.show_id.take())? },

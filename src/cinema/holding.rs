@@ -111,7 +111,7 @@ impl Cinema {
         }
     }
 
-    fn price(&self, Show { bill, .. }: &Show, seats: &[SeatNo], quantity: u32) -> Option<Money> {
+    pub(super) fn price(&self, Show { bill, .. }: &Show, seats: &[SeatNo], quantity: u32) -> Option<Money> {
         let starts_at = self.catalog.zone().to_datetime(bill.starts_at.timestamp());
         Money::sum((0..quantity as usize).map(|place| {
             let seat_type = bill.rows.as_ref().map_or(STANDARD, |hall| hall.type_of(seats[place]));
@@ -119,18 +119,23 @@ impl Cinema {
         }))
     }
 
-    pub(super) fn cancel(&mut self, id: &str, turn: &mut Turn<'_>) -> Result<(), Refusal> {
+    pub(super) fn cancel(&mut self, id: &str, min_refund: Money, turn: &mut Turn<'_>) -> Result<(), Refusal> {
         let (number, booking) = self.register.find_booking(id).ok_or(Refusal::UnknownBooking)?;
         booking.state.after(Move::Cancel).ok_or(Refusal::BookingNotActive(booking.state.into()))?;
-        let percent = |part: &Part| {
-            tariff::refund_percent(&booking.refunds, turn.at, self.register.show(part.show).bill.starts_at)
-        };
-        if booking.state == State::Confirmed && booking.parts.iter().all(|part| percent(part) == 0) {
-            return Err(Refusal::NotRefundable);
+        let refund = self.refund_due(booking, turn.at);
+        if booking.state == State::Confirmed && refund.ok_or(Refusal::NotRefundable)?.0 < min_refund.0 {
+            return Err(Refusal::RefundChanged);
         }
-        let refund = Money(booking.parts.iter().map(|part| part.amount.share(percent(part), booking.currency).0).sum());
-        self.call_off(number, None, refund, turn);
+        self.call_off(number, None, refund.unwrap_or_default(), turn);
         Ok(())
+    }
+
+    /// `None` once every tier has closed.
+    pub(super) fn refund_due(&self, booking: &Booking, now: Time) -> Option<Money> {
+        let percent =
+            |part: &Part| tariff::refund_percent(&booking.refunds, now, self.register.show(part.show).bill.starts_at);
+        let refund = booking.parts.iter().map(|part| part.amount.share(percent(part), booking.currency).0).sum();
+        booking.parts.iter().any(|part| percent(part) > 0).then_some(Money(refund))
     }
 
     /// Ends a booking that has seats. If it was paid for, `refund` goes back.
@@ -184,7 +189,7 @@ impl Cinema {
         }
     }
 
-    fn spell_out(&self, part: &Part) -> ShowSeats {
+    pub(super) fn spell_out(&self, part: &Part) -> ShowSeats {
         let bill = &self.register.show(part.show).bill;
         let seats = bill.rows.as_ref().map(|hall| part.seats.iter().map(|seat| hall.name_of(*seat)).collect());
         let (show_id, quantity) = (bill.show_id.clone(), part.quantity.cast_signed());

@@ -16,7 +16,8 @@ pub const REFUNDS: Measure = PAYMENTS.with("result", "refunded");
 const SEATS: Measure = Measure::new("maitred_show_seats");
 const OPEN_PAYMENTS: Measure = Measure::new("maitred_open_payments");
 
-const GAUGES: [Measure; 7] = [
+const GAUGE_COUNT: usize = 7;
+const GAUGES: [Measure; GAUGE_COUNT] = [
     SEATS.with("state", "held"),
     SEATS.with("state", "booked"),
     OPEN_PAYMENTS.with("state", "charging"),
@@ -46,10 +47,10 @@ pub const INSTRUMENTS: Instruments = Instruments {
 
 /// One cinema's share of each gauge.
 #[derive(Default)]
-pub struct Census([i64; GAUGES.len()]);
+pub struct Census([i64; GAUGE_COUNT]);
 
 impl Census {
-    pub fn levels(&self) -> [i64; GAUGES.len()] {
+    pub fn levels(&self) -> [i64; GAUGE_COUNT] {
         self.0
     }
 

@@ -18,10 +18,12 @@ mod stored;
 mod tariff;
 #[cfg(test)]
 pub mod tests;
+pub mod view;
 
 pub use command::{Command, Verdict};
 pub use event::{CinemaEvent, EVENTS};
 pub use outcome::{CinemaOutcome, OUTCOMES};
+pub use stored::{absorb, contact_in};
 
 use crate::engine::changelog::Damage;
 use crate::engine::{self, EntityId, ErrandTopic, Event, Instruments, Machine};
@@ -128,7 +130,7 @@ impl Cinema {
             Command::Schedule(screening) => self.schedule(*screening, turn),
             Command::CancelShow { show } => self.cancel_show(&show, turn),
             Command::Hold(hold) => self.hold(hold, turn),
-            Command::Cancel { booking } => self.cancel(&booking, turn),
+            Command::Cancel { booking, min_refund } => self.cancel(&booking, min_refund, turn),
             Command::Pay { booking, key, method } => self.pay(&booking, key, method, turn),
             Command::Report(report) => self.hear(report, turn),
         }

@@ -9,7 +9,7 @@ use super::outcome::{
 use super::{Cinema, Refusal, Turn, measures};
 use crate::notification::{BOOKING_CONFIRMED, EXTRA_PAYMENT_RETURNED, PAYMENT_RETURNED};
 use crate::payment::{self, CHARGE_WITHIN_SECONDS, Kind, ORDERS, PaymentOrder};
-use crate::values::{Id, Money};
+use crate::values::{Id, Money, Time};
 
 const MAX_ATTEMPTS: usize = 50;
 
@@ -134,25 +134,28 @@ impl Booking {
     }
 
     fn order(&self, place: usize, turn: &mut Turn<'_>) {
+        turn.dispatch(&ORDERS, self.order_for(turn.venue_id, place, turn.at, turn.hold_start));
+    }
+
+    pub(super) fn order_for(&self, cinema_id: &Id, place: usize, clock: Time, asked_at: Time) -> PaymentOrder {
         let attempt = &self.attempts[place];
         let Attempt { payment_key, requested_at, .. } = attempt;
         let last_chance = self.expires_at.min(requested_at.plus_seconds(CHARGE_WITHIN_SECONDS));
-        let last_chance = if self.state == State::Pending { last_chance } else { last_chance.min(turn.at.plus_ms(-1)) };
-        let order = PaymentOrder {
-            payment_id: payment::payment_id(turn.venue_id, &self.booking_id, payment_key, *requested_at),
-            kind: if attempt.is_charging() { Kind::Charge } else { Kind::Refund },
-            cinema_id: turn.venue_id.clone(),
+        let last_chance = if self.state == State::Pending { last_chance } else { last_chance.min(clock.plus_ms(-1)) };
+        PaymentOrder {
+            payment_id: payment::payment_id(cinema_id, &self.booking_id, payment_key, *requested_at),
+            kind: if attempt.refund.is_none() { Kind::Charge } else { Kind::Refund },
+            cinema_id: cinema_id.clone(),
             booking_id: self.booking_id.clone(),
             payment_key: payment_key.clone(),
             amount: attempt.refund.unwrap_or(self.amount()),
             currency: self.currency,
             requested_at: *requested_at,
-            asked_at: turn.hold_start,
+            asked_at,
             method: attempt.method.clone(),
             charge_until: attempt.is_charging().then_some(last_chance),
             provider_ref: attempt.provider_ref.clone(),
-        };
-        turn.dispatch(&ORDERS, order);
+        }
     }
 
     pub(super) fn outcome(&self, kind: &'static str, turn: &Turn<'_>) -> CinemaOutcome {

@@ -56,6 +56,8 @@ pub enum Refusal {
     BookingNotActive(&'static str),
     #[error("the refund rules give nothing back at this time")]
     NotRefundable,
+    #[error("this booking is paid for, and its refund would be less than was expected")]
+    RefundChanged,
 }
 
 impl Refusal {

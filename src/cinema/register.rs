@@ -41,6 +41,11 @@ impl Register {
         (self.shows.len(), self.bookings.len())
     }
 
+    /// In no defined order.
+    pub fn shows(&self) -> impl Iterator<Item = &Show> {
+        self.shows.values()
+    }
+
     pub fn find_show(&self, id: &str) -> Option<(i64, &Show)> {
         self.show_numbers.get(id).map(|number| (*number, &self.shows[number]))
     }

@@ -13,6 +13,7 @@ use super::register::{Entry, Register};
 use super::show::Bill;
 use crate::engine::EntityId;
 use crate::engine::changelog::{self, Damage};
+use crate::notification::Contact;
 use crate::wire::{Codec, Datum};
 
 pub const CATALOG: EntityId = EntityId::new(b'c', 0);
@@ -49,11 +50,37 @@ pub fn load<'a>(mut entities: impl Iterator<Item = (EntityId, &'a [u8])>) -> Res
     let Some((CATALOG, catalog)) = entities.next() else {
         return Err(Damage::unreadable("a cinema has no catalog"));
     };
-    let (catalog, mut register, mut halls) =
-        (changelog::read(&CATALOGS, catalog)?, Register::default(), HashMap::default());
+    let mut cinema = Cinema { catalog: changelog::read(&CATALOGS, catalog)?, register: Register::default() };
+    add(&mut cinema, entities).map(|()| cinema)
+}
+
+/// Brings a copy up to date with what one transaction wrote, in the order of its ids. After an error the copy is unusable.
+pub fn absorb(cinema: &mut Cinema, changes: &[(EntityId, Option<&[u8]>)]) -> Result<(), Damage> {
+    let (register, mut added) = (&mut cinema.register, Vec::new());
+    // Bookings go first, since a show outlasts them and a seat may have changed hands.
+    for &(entity, stored) in changes.iter().rev() {
+        let number = entity.number().cast_signed();
+        match (entity.kind(), stored) {
+            (SHOW_KIND, Some(stored)) if register.get_show(number).is_some() => {
+                let Bill { cancelled_by, .. } = changelog::read(&BILLS, stored)?;
+                register.amend_show(number, |show| show.bill.cancelled_by = cancelled_by);
+                continue;
+            }
+            (SHOW_KIND, None) if register.get_show(number).is_some() => register.forget_show(number),
+            (BOOKING_KIND, _) if register.get_booking(number).is_some() => register.forget_booking(number),
+            _ => {}
+        }
+        added.extend(stored.map(|stored| (entity, stored)));
+    }
+    add(cinema, added.into_iter().rev())
+}
+
+fn add<'a>(cinema: &mut Cinema, entities: impl Iterator<Item = (EntityId, &'a [u8])>) -> Result<(), Damage> {
+    let (Cinema { catalog, register }, mut halls) = (cinema, HashMap::default());
     for (entity, stored) in entities {
         let number = entity.number().cast_signed();
         match entity.kind() {
+            _ if entity == CATALOG => *catalog = changelog::read(&CATALOGS, stored)?,
             SHOW_KIND => {
                 let mut bill = changelog::read(&BILLS, stored)?;
                 // Shows with one layout share it in memory, as they did when they were scheduled.
@@ -77,7 +104,13 @@ pub fn load<'a>(mut entities: impl Iterator<Item = (EntityId, &'a [u8])>) -> Res
             _ => return Err(Damage::unreadable("a record is of an unknown kind")),
         }
     }
-    Ok(Cinema { catalog, register })
+    Ok(())
+}
+
+/// It has no phone, since no reply by text is for a cinema.
+pub fn contact_in(entity: EntityId, stored: &[u8]) -> Result<Option<Contact>, Damage> {
+    let booking = (entity.kind() == BOOKING_KIND).then(|| changelog::read(&BOOKINGS, stored)).transpose()?;
+    Ok(booking.map(|booking| Contact { id: booking.booking_id, stamp: booking.expires_at, phone: None }))
 }
 
 pub fn describe(entity: EntityId, stored: &[u8]) -> Result<serde_json::Value, Damage> {

@@ -1,10 +1,12 @@
 use std::io::{Write, stdout};
 use std::ops::ControlFlow;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
 use rdkafka::Message;
+use tokio::net::TcpListener;
 use tokio::runtime::Handle;
 use tokio::task::JoinSet;
 
@@ -14,12 +16,14 @@ use super::service::Service;
 use crate::acquirers::Acquirer;
 use crate::cinema::Cinema;
 use crate::engine::{self, Formats, Machine, Partitioner, Routing};
+use crate::gateway::{self, KeyRole, Keys};
 use crate::kafka::{Cluster, Embedded, Outlet, Reader, Role};
 use crate::processor::{self, Options};
 use crate::providers::Provider;
 use crate::restaurant::Restaurant;
-use crate::simulation::{BoxOffice, Evening, Plan};
-use crate::texts::Texts;
+use crate::simulation::{BoxOffice, Evening, Plan, showroom};
+use crate::telemetry::Health;
+use crate::texts::{Links, Page, Texts};
 use crate::values::Time;
 use crate::wire::Format;
 use crate::workers::{self, Cashier, Courier, Limits, Outbox, SmsSender};
@@ -36,15 +40,31 @@ pub struct Args {
     /// The same seed brings the same guests
     #[arg(long, env = "MAITRED_SEED", default_value_t = 1)]
     seed: u64,
+
+    /// Where to serve the pages [default: any free port on loopback]
+    #[arg(
+        long,
+        env = "MAITRED_LISTEN",
+        default_value = "127.0.0.1:0",
+        hide_default_value = true,
+        value_name = "HOST:PORT"
+    )]
+    listen: String,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let (service, broker) = (Service::unwatched()?, Embedded::start(&super::setup::all_roles(), ROUTING.partitions)?);
     let state_dir = tempfile::tempdir().context("cannot make a temporary directory")?;
+    let listener = super::gateway::listen(&args.listen).await?;
+    let links = Links::new(format!("http://{}", listener.local_addr()?), &rand::random::<[u8; 32]>());
+    let (key, keys) = Keys::cut(showroom::CHAIN, KeyRole::System).map_err(anyhow::Error::msg)?;
+    let (url, door) = (&links.url, links.link(Page::Door, showroom::RESTAURANT, "", Time::EPOCH));
+    let addresses = format!("Host stand  {url}/host#key={key}\nGuest page  {door}\nBox office  {url}/\n");
     writeln!(
         stdout(),
         "Three simulated restaurants, at a minute every 0.4 s, and a cinema, on the real processors and workers.\n\
-         The broker is embedded and nothing is kept. Payments are tests, and move no money. Ctrl-C stops it.\n"
+         The broker is embedded and nothing is kept. Payments are tests, and move no money. Ctrl-C stops it.\n\
+         A fourth restaurant is yours to run, and a second cinema sells to you:\n\n{addresses}"
     )?;
 
     let opens_at = Time::now();
@@ -66,7 +86,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let mut stage = Stage { service, cluster: broker.cluster, opens_at, closes_at, parts: JoinSet::new() };
     stage.process::<Restaurant>(state_dir.path());
     stage.process::<Cinema>(state_dir.path());
-    stage.employ(SmsSender::new(Provider::Console, Texts::default(), Limits::DEFAULT));
+    let mut texts = Texts::default();
+    texts.links = Some(links.clone());
+    stage.employ(SmsSender::new(Provider::Console, texts, Arc::default(), Limits::DEFAULT));
+    stage.welcome(listener, Keys::parse(&keys).map_err(anyhow::Error::msg)?, links, addresses);
     stage.employ(Cashier::new(Acquirer::Test, Format::Avro, Cashier::DEFAULT_CONCURRENCY));
     stage.entertain(evening);
     stage.entertain(BoxOffice::new(args.seed, opens_at));
@@ -127,6 +150,42 @@ impl Stage {
         });
     }
 
+    /// Opens the visitor's venues and the gateway. The story soon scrolls the addresses away, so they are repeated.
+    fn welcome(&mut self, listener: TcpListener, keys: Keys, links: Links, addresses: String) {
+        let (runtime, stop) = (Handle::current(), self.service.stop.clone());
+        tokio::spawn(async move {
+            while stop.run_until_cancelled(tokio::time::sleep(Duration::from_secs(10))).await.is_some() {
+                writeln!(stdout(), "\n{addresses}").ok();
+            }
+        });
+        self.add(move |service, cluster| {
+            let outlet = Outlet::ordered(&cluster)?;
+            for (venue, key, event) in showroom::events(Time::now()) {
+                let (topic, partition) = (cluster.topic(Role::Events(venue)), ROUTING.partition_of(key.as_bytes()));
+                outlet.warm_up(&topic);
+                outlet.send(&topic, partition, key.as_bytes(), event.to_string().as_bytes(), drop);
+            }
+            let options = gateway::Options {
+                cluster,
+                registry: None,
+                routing: ROUTING,
+                formats: [Format::Avro; 2],
+                dedup_window_ms: i64::from(Dedup::DEFAULT_SECONDS) * 1000,
+                seeks_by_time: false,
+                patience: Duration::from_secs(3),
+                limits: gateway::Limits::DEFAULT,
+                keys,
+                links,
+                texts: Texts::default(),
+                twilio_auth_token: None,
+                acquirer: Some(Acquirer::Test),
+            };
+            // The other parts share the service's health, and say when they themselves are ready.
+            let own = Service { health: Health::default(), stop: service.stop.clone() };
+            super::gateway::open(options, listener, &own, &runtime)
+        });
+    }
+
     /// Sends a crowd's events, and shows it what the processor has decided.
     fn entertain<M: Machine>(&mut self, mut crowd: impl Crowd<Venue = M>) {
         let (opens_at, closes_at) = (self.opens_at, self.closes_at);
@@ -135,6 +194,8 @@ impl Stage {
             let (outlet, mut printed) = (Outlet::ordered(&cluster)?, Ok(()));
             outlet.warm_up(&events);
             Reader::new(&cluster, "demo")?.follow(&outcomes, 0..ROUTING.partitions, |record| {
+                let record =
+                    record.filter(|record| !record.key().unwrap_or_default().starts_with(showroom::CHAIN.as_bytes()));
                 if let Some(outcome) = record.and_then(|record| M::outcome_codec().decode(record.payload()).ok()) {
                     let Story { at, venue_id, kind, words } = crowd.hear(outcome);
                     let seconds = at.ms_since(opens_at) as f64 / 1000.0;

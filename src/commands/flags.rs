@@ -1,6 +1,7 @@
 //! Flags that several commands share.
 
 use std::fs::File;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
@@ -14,6 +15,8 @@ use crate::engine::Partitioner;
 use crate::import::Mapping;
 use crate::kafka::{self, Cluster, Properties};
 use crate::registry::Registry;
+use crate::texts::{Links, Texts};
+use crate::values::Phone;
 
 /// Kubernetes makes variables such as `MAITRED_KAFKA_PORT` for services, so the prefix is longer.
 const PROPERTY_VARIABLES: &str = "MAITRED_KAFKA_CONFIG_";
@@ -132,6 +135,49 @@ impl Sheets {
             occasion: self.occasion.clone(),
         }
     }
+}
+
+#[derive(clap::Args)]
+pub struct Linking {
+    /// Where guests and providers reach the gateway, such as https://wait.example.com
+    #[arg(long, env = "MAITRED_PUBLIC_URL", value_name = "URL")]
+    public_url: Option<String>,
+
+    /// Signs guests' links; at least 32 random characters, the same for every gateway and sender
+    #[arg(long, env = "MAITRED_LINK_SECRET", hide_env_values = true, value_name = "SECRET")]
+    link_secret: Option<String>,
+}
+
+impl Linking {
+    /// `None` with neither a public URL nor an address to fall back on.
+    pub fn links(&self, fallback: Option<SocketAddr>) -> anyhow::Result<Option<Links>> {
+        let Some(url) = given(self.public_url.as_deref()).or(fallback.map(|address| format!("http://{address}")))
+        else {
+            return Ok(None);
+        };
+        let url = http_url("--public-url", &url)?;
+        let origin = url.origin().ascii_serialization();
+        ensure!(
+            url.as_str() == format!("{origin}/"),
+            "--public-url must have a host and no path, such as https://wait.example.com"
+        );
+        let secret = given(self.link_secret.as_deref()).filter(|secret| secret.len() >= 32);
+        let secret = secret.context(
+            "guests' links need a --link-secret of at least 32 characters, such as from `openssl rand -hex 32`",
+        )?;
+        Ok(Some(Links::new(origin, secret.as_bytes())))
+    }
+}
+
+/// `sender` is for venues whose style names none.
+pub fn read_texts(path: Option<&Path>, sender: Option<&str>) -> anyhow::Result<Texts> {
+    let mut texts = match path {
+        Some(path) => Texts::parse(&read_settings(path)?).map_err(|why| anyhow!("{}: {why}", path.display()))?,
+        None => Texts::default(),
+    };
+    // Twilio's webhooks have a number in E.164 form, however it is written here.
+    texts.sender = given(sender).map(|sender| Phone::parse(&sender, None).map_or(sender, |phone| phone.e164().into()));
+    Ok(texts)
 }
 
 /// How new topics are made.

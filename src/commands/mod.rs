@@ -7,6 +7,7 @@ mod dead_letters;
 mod demo;
 mod event_file;
 mod flags;
+mod gateway;
 mod generate;
 mod on_call;
 mod payments;
@@ -73,6 +74,12 @@ enum Command {
     /// Carry out the cinemas' charges and refunds
     #[command(after_help = examples!("maitred payments --stripe-accounts stripe.toml", "maitred payments --payment-provider test"))]
     Payments(payments::Args),
+    /// Serve the HTTP API, the host stand, the guests' pages and the box office
+    #[command(after_help = examples!("maitred gateway --keys keys.toml", "maitred gateway --keys keys.toml --listen 0.0.0.0:8080 --public-url https://wait.example.com --proxies 1"))]
+    Gateway(Box<gateway::Args>),
+    /// Make an API key for a chain, and print its entry for the gateway's --keys
+    #[command(after_help = examples!("maitred key bistro >> keys.toml", "maitred key bistro --role host >> keys.toml"))]
+    Key(gateway::KeyArgs),
     /// Publish a file of events
     #[command(after_help = examples!("maitred send examples/evening.jsonl", "maitred send bookings.csv --column size=Guests --set restaurant_id=bistro/soho --set accepted=true"))]
     Send(send::Args),
@@ -129,7 +136,8 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> anyhow::Result<()> {
-    let is_service = matches!(cli.command, Command::Process(_) | Command::Sms(_) | Command::Payments(_));
+    let is_service =
+        matches!(cli.command, Command::Process(_) | Command::Sms(_) | Command::Payments(_) | Command::Gateway(_));
     telemetry::start_logging(
         cli.log_format,
         cli.log_level.as_deref().unwrap_or(if is_service { "info" } else { "error,librdkafka=off" }),
@@ -156,6 +164,8 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         }
         Command::Process(args) => on_tokio(process::run(args)),
         Command::Payments(args) => on_tokio(payments::run(args)),
+        Command::Gateway(args) => on_tokio(gateway::run(*args)),
+        Command::Key(args) => gateway::cut_key(&args),
         Command::Sms(args) => on_tokio(sms::run(*args)),
     }
 }

@@ -7,7 +7,7 @@ use tokio::runtime::Handle;
 
 use super::flags::{Kafka, given, http_url, read_settings};
 use super::service::{self, Service};
-use crate::acquirers::{Accounts, Acquirer, Stripe};
+use crate::acquirers::{Accounts, Acquirer, Entry, Stripe};
 use crate::cinema::{Cinema, EVENTS};
 use crate::engine::Machine;
 use crate::kafka::{Admin, Role};
@@ -35,9 +35,29 @@ pub struct Args {
     #[command(flatten)]
     kafka: Kafka,
 
+    #[command(flatten)]
+    stripe: StripeFlags,
+}
+
+#[derive(clap::Args)]
+pub struct StripeFlags {
     /// The secret key for chains that have none of their own
     #[arg(long, env = "MAITRED_STRIPE_KEY", hide_env_values = true, value_name = "SECRET", help_heading = "Stripe")]
     stripe_key: Option<String>,
+
+    /// That account's publishable key, for the gateway's box office
+    #[arg(long, env = "MAITRED_STRIPE_PUBLISHABLE_KEY", value_name = "KEY", help_heading = "Stripe")]
+    stripe_publishable_key: Option<String>,
+
+    /// The secret of that account's webhook to the gateway
+    #[arg(
+        long,
+        env = "MAITRED_STRIPE_WEBHOOK_SECRET",
+        hide_env_values = true,
+        value_name = "SECRET",
+        help_heading = "Stripe"
+    )]
+    stripe_webhook_secret: Option<String>,
 
     /// Each chain's own key or connected account, in TOML
     #[arg(long, env = "MAITRED_STRIPE_ACCOUNTS", value_name = "FILE", help_heading = "Stripe")]
@@ -55,7 +75,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Provider {
+pub enum Provider {
     /// Stripe's PaymentIntents and Refunds APIs
     Stripe,
     /// Moves no money: approves every charge, unless its method has "decline" in it
@@ -85,11 +105,24 @@ fn acquirer(args: &Args) -> anyhow::Result<Acquirer> {
         tracing::warn!("the test provider moves no money, so every booking is free");
         return Ok(Acquirer::Test);
     }
-    let toml = args.stripe_accounts.as_deref().map(read_settings).transpose()?.unwrap_or_default();
-    let timeout = Duration::from_millis(args.payment_timeout_ms.get().into());
-    Ok(Acquirer::Stripe(Stripe {
-        accounts: Accounts::new(&toml, given(args.stripe_key.as_deref())).map_err(|why| anyhow!(why))?,
-        client: providers::http_client(timeout).context("cannot set up HTTP")?,
-        url: http_url("--stripe-url", &args.stripe_url)?,
-    }))
+    args.stripe.acquirer(Duration::from_millis(args.payment_timeout_ms.get().into()))
+}
+
+impl StripeFlags {
+    pub fn has_account(&self) -> bool {
+        given(self.stripe_key.as_deref()).is_some() || self.stripe_accounts.is_some()
+    }
+
+    pub fn acquirer(&self, timeout: Duration) -> anyhow::Result<Acquirer> {
+        let toml = self.stripe_accounts.as_deref().map(read_settings).transpose()?.unwrap_or_default();
+        let [key, publishable_key, webhook_secret] =
+            [&self.stripe_key, &self.stripe_publishable_key, &self.stripe_webhook_secret]
+                .map(|it| given(it.as_deref()));
+        let common = Entry { key, account: None, publishable_key, webhook_secret };
+        Ok(Acquirer::Stripe(Box::new(Stripe {
+            accounts: Accounts::new(&toml, common).map_err(|why| anyhow!(why))?,
+            client: providers::http_client(timeout).context("cannot set up HTTP")?,
+            url: http_url("--stripe-url", &self.stripe_url)?,
+        })))
+    }
 }

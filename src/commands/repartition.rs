@@ -19,6 +19,7 @@ use crate::cinema::Cinema;
 use crate::engine::changelog::{self, CHECKPOINT_KEY, MOVE, MOVED_IN_KEY, MOVED_OUT_KEY, Move};
 use crate::engine::{Config, Formats, Machine, OffsetNote, Partition, Relocation, Restore, Verdict};
 use crate::kafka::{self, Admin, Cluster, Fetched, Reader, Role};
+use crate::opt_outs;
 use crate::registry::Schemas;
 use crate::restaurant::Restaurant;
 use crate::values::Time;
@@ -62,6 +63,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let restaurants = Old::<Restaurant>::at_rest(&cluster, &mut schemas, args)?;
 
     super::setup::set_up(new, registry.as_ref(), Some(args.partitions), &keeping(&cluster, args)?)?;
+    copy_opt_outs(&cluster, new, args)?;
     let mut moved = relocate(&restaurants, new, &mut schemas, args)?;
     moved += cinemas.map_or(Ok(0), |old| relocate(&old, new, &mut schemas, args))?;
     writeln!(
@@ -86,6 +88,21 @@ fn check_unused(new: &Cluster) -> anyhow::Result<()> {
         ensure!(!is_used, "{topic} is not empty. Delete the new topics, or choose another --to-prefix");
     }
     Ok(())
+}
+
+fn copy_opt_outs(old: &Cluster, new: &Cluster, args: &Args) -> anyhow::Result<()> {
+    if !Admin::new(old)?.has(Role::OptOuts)? {
+        return Ok(());
+    }
+    let to = Publisher::new(new, Role::OptOuts, args.hashing.partitioner)?;
+    Reader::for_tool(old)?.read_to_end(&old.topic(Role::OptOuts), [opt_outs::PARTITION], |record| {
+        match (record.key().unwrap_or_default(), record.payload()) {
+            (key, Some(value)) => to.send_to(opt_outs::PARTITION, key, value),
+            (key, None) => to.outlet.send_tombstone(&to.topic, opt_outs::PARTITION, key, Box::new(to.receipt())),
+        }
+        ControlFlow::Continue(())
+    })?;
+    to.flush(REMEDY).map(drop)
 }
 
 /// What the flags leave open is as the old input has it.

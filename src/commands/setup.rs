@@ -53,6 +53,7 @@ pub fn set_up(
 pub fn all_roles() -> Vec<Role> {
     let mut roles = Role::all_for::<Restaurant>();
     roles.extend(Role::all_for::<Cinema>().into_iter().filter(|role| !Role::all_for::<Restaurant>().contains(role)));
+    roles.push(Role::OptOuts);
     roles
 }
 

@@ -1,15 +1,20 @@
 use std::num::NonZeroU32;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, ensure};
+use clap::builder::BoolishValueParser;
+use rdkafka::Message;
 use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
 
-use super::flags::{Kafka, given, http_url, read_settings};
+use super::flags::{Kafka, Linking, given, http_url, read_texts};
 use super::service::{self, Service};
-use crate::kafka::{Admin, Role};
+use crate::kafka::{Admin, Cluster, Follower, Role};
+use crate::opt_outs::OptOuts;
 use crate::providers::{self, Provider, Twilio, TwilioAccount, Webhook};
-use crate::texts::Texts;
 use crate::workers::{self, Limits, Outbox, SmsSender};
 
 #[derive(clap::Args)]
@@ -21,6 +26,13 @@ pub struct Args {
     /// Templates, languages and senders by chain or restaurant, in TOML
     #[arg(long, env = "MAITRED_TEXTS", value_name = "FILE")]
     texts: Option<PathBuf>,
+
+    #[command(flatten)]
+    linking: Linking,
+
+    /// Ask guests to reply 1 or 9, and Twilio to report undelivered texts, to the gateway
+    #[arg(long, env = "MAITRED_TWO_WAY", value_parser = BoolishValueParser::new())]
+    two_way: bool,
 
     /// The most calls to the provider at one time
     #[arg(long, env = "MAITRED_CONCURRENCY", default_value_t = Limits::DEFAULT.concurrency, value_name = "CALLS")]
@@ -101,10 +113,11 @@ enum Carrier {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let provider = provider(&args)?;
-    let texts = match &args.texts {
-        Some(path) => Texts::parse(&read_settings(path)?).map_err(|why| anyhow!("{}: {why}", path.display()))?,
-        None => Texts::default(),
-    };
+    let twilio_from = args.twilio_from.as_deref().filter(|_| matches!(args.provider, Carrier::Twilio));
+    let mut texts = read_texts(args.texts.as_deref(), twilio_from)?;
+    (texts.links, texts.is_two_way) = (args.linking.links(None)?, args.two_way);
+    ensure!(texts.links.is_some() || !args.two_way, "--two-way needs the gateway's --public-url");
+    let (has_gateway, opt_outs) = (texts.links.is_some(), Arc::<OptOuts>::default());
     let service = Service::start("sms", &args.service).await?;
     let limits = Limits {
         concurrency: args.concurrency,
@@ -113,12 +126,16 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         first_backoff_ms: args.backoff_ms,
     };
     let (courier, cluster, runtime) =
-        (SmsSender::new(provider, texts, limits), args.kafka.cluster()?, Handle::current());
+        (SmsSender::new(provider, texts, opt_outs.clone(), limits), args.kafka.cluster()?, Handle::current());
     service
         .run(move |Service { health, stop }| {
             let registry = args.kafka.registry()?;
             let room_for_dead_letters =
                 runtime.block_on(Admin::new(&cluster)?.check_for_worker(&[Role::Notifications]))?;
+            if has_gateway {
+                runtime.block_on(Admin::new(&cluster)?.check_for_worker(&[Role::OptOuts]))?;
+                follow_opt_outs(&cluster, opt_outs, &stop)?;
+            }
             anyhow::Ok(workers::run(
                 Outbox { courier, cluster, registry, room_for_dead_letters, runtime },
                 &health,
@@ -126,6 +143,23 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             )?)
         })
         .await
+}
+
+/// Blocks until it has read them all, and then reads on in the background.
+fn follow_opt_outs(cluster: &Cluster, opt_outs: Arc<OptOuts>, stop: &CancellationToken) -> anyhow::Result<()> {
+    let mut follower = Follower::new(cluster, Role::OptOuts, 1, None)?;
+    let mut poll = move || {
+        follower.poll().inspect(|record| opt_outs.hear(record.key(), record.payload()));
+        follower.has_caught_up()
+    };
+    while !poll() && !stop.is_cancelled() {}
+    let stop = stop.clone();
+    thread::spawn(move || {
+        while !stop.is_cancelled() {
+            poll();
+        }
+    });
+    Ok(())
 }
 
 fn provider(args: &Args) -> anyhow::Result<Provider> {

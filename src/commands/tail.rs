@@ -43,7 +43,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         )
     })?;
     let partitions = 0..Admin::new(cluster)?.describe(role)?.partitions;
-    let (reader, is_published) = (Reader::for_tool(cluster)?, !matches!(role, Role::State(_) | Role::DeadLetters));
+    let (reader, is_published) = (Reader::for_tool(cluster)?, !role.is_compacted() && role != Role::DeadLetters);
     let mut schemas = Schemas::new(args.kafka.registry()?.filter(|_| is_published));
     let render = if Role::all_for::<Cinema>().contains(&role) { render::<Cinema> } else { render::<Restaurant> };
 
@@ -82,6 +82,7 @@ fn render<M: Machine>(role: Role, record: &BorrowedMessage<'_>, payload: Payload
                 Err(damage) => unreadable(record, &damage),
             }
         }
+        Role::OptOuts => raw(record),
         Role::DeadLetters => {
             let mut letter = raw(record);
             for (name, value) in LETTER_HEADERS.iter().filter_map(|name| Some((name, record.header(name)?))) {

@@ -47,6 +47,11 @@ impl EntityId {
         (self.0 >> Self::NUMBER_BITS) as u8
     }
 
+    /// Whether it is the machine's, and not the runtime's.
+    pub fn is_machines(self) -> bool {
+        self != Self::HEAD && self.kind() != Self::PAGE_KIND
+    }
+
     pub fn number(self) -> u64 {
         self.0 & ((1 << Self::NUMBER_BITS) - 1)
     }

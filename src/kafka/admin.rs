@@ -62,9 +62,7 @@ impl Admin {
         {
             return unfit(format!("needs {setting}={value}, or {reason}. Change that setting on the topic"));
         }
-        if !matches!(role, Role::State(_))
-            && settings.get("cleanup.policy").is_some_and(|policy| policy.contains("compact"))
-        {
+        if !role.is_compacted() && settings.get("cleanup.policy").is_some_and(|policy| policy.contains("compact")) {
             return unfit("needs cleanup.policy=delete, or compaction would drop unread records. Change that setting on the topic".into());
         }
         Ok(())

@@ -45,6 +45,14 @@ impl Outlet {
         )
     }
 
+    /// For events that somebody is waiting on: in order and at once, or else not for long.
+    pub fn brisk(cluster: &Cluster) -> Result<Self, Error> {
+        Self::new(
+            cluster,
+            cluster.config().set("enable.idempotence", "true").set("linger.ms", "2").set("message.timeout.ms", "10000"),
+        )
+    }
+
     fn new(cluster: &Cluster, config: &ClientConfig) -> Result<Self, Error> {
         Ok(Self(cluster.client(config, Receipts)?))
     }
@@ -53,6 +61,15 @@ impl Outlet {
     /// otherwise wait a second, until librdkafka next looks for leaders.
     pub fn warm_up(&self, topic: &str) {
         self.0.client().fetch_metadata(Some(topic), Duration::from_secs(1)).ok();
+    }
+
+    /// Whether half of the queue is taken.
+    pub fn is_crowded(&self) -> bool {
+        self.0.in_flight_count() > 50_000
+    }
+
+    pub fn send_tombstone(&self, topic: &str, partition: i32, key: &[u8], receipt: Receipt) {
+        self.enqueue(BaseRecord::with_opaque_to(topic, Box::new(receipt)).partition(partition).key(key));
     }
 
     /// Blocks only while the queue is full.

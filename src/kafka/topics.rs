@@ -16,6 +16,7 @@ pub enum Role {
     Errands(&'static str),
     Notifications,
     DeadLetters,
+    OptOuts,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,6 +44,7 @@ impl fmt::Display for Role {
             Self::Errands(name) => f.write_str(name),
             Self::Notifications => f.write_str("notifications"),
             Self::DeadLetters => f.write_str("dead-letters"),
+            Self::OptOuts => f.write_str("opt-outs"),
         }
     }
 }
@@ -55,11 +57,15 @@ impl Role {
         own.into_iter().chain(errands).chain([Self::Notifications, Self::DeadLetters]).collect()
     }
 
+    pub fn is_compacted(self) -> bool {
+        matches!(self, Self::State(_) | Self::OptOuts)
+    }
+
     pub(super) fn settings(self, plan: TopicPlan) -> Vec<(&'static str, String)> {
         let mut settings = self.retention(plan.retention_ms);
         settings.extend(self.requirement().map(|(setting, value, _)| (setting, value.into())));
         settings.push(match self {
-            Self::State(_) => ("segment.bytes", "67108864".into()),
+            _ if self.is_compacted() => ("segment.bytes", "67108864".into()),
             _ => ("cleanup.policy", "delete".into()),
         });
         settings.extend((self == Self::DeadLetters).then(|| ("max.message.bytes", MAX_LETTER_BYTES.to_string())));
@@ -71,7 +77,7 @@ impl Role {
     pub(super) fn retention(self, retention_ms: i64) -> Vec<(&'static str, String)> {
         let seventh = (retention_ms / 7).to_string();
         let limit = match self {
-            Self::State(_) => ("max.compaction.lag.ms", seventh.clone()),
+            _ if self.is_compacted() => ("max.compaction.lag.ms", seventh.clone()),
             _ => ("retention.ms", retention_ms.to_string()),
         };
         vec![limit, ("segment.ms", seventh)]
@@ -86,6 +92,7 @@ impl Role {
                 "one producer's wrong clock would decide everybody's deadlines",
             )),
             Self::State(_) => Some(("cleanup.policy", "compact", "retention would delete live state")),
+            Self::OptOuts => Some(("cleanup.policy", "compact", "guests who have said STOP would be texted again")),
             _ => None,
         }
     }

@@ -9,7 +9,7 @@ use std::io::{Write, stdout};
 use std::time::Duration;
 
 use reqwest::header::RETRY_AFTER;
-use reqwest::{Client, RequestBuilder, Response, redirect};
+use reqwest::{Client, RequestBuilder, Response, Url, redirect};
 
 pub use twilio::{Twilio, TwilioAccount};
 pub use webhook::Webhook;
@@ -29,6 +29,8 @@ pub struct Sms {
     pub text: Text,
     pub created_at: Option<Time>,
     pub expires_at: Time,
+    /// Where Twilio reports what became of it.
+    pub status_url: Option<Url>,
 }
 
 /// Why a call did not end with the text accepted.

@@ -60,12 +60,14 @@ impl Twilio {
         let validity = (sms.expires_at.ms_since(Time::now()) / 1000).clamp(1, MAX_VALIDITY_SECONDS).to_string();
         let sender = sms.text.sender.as_ref().unwrap_or(&self.account.sender);
         let is_service = sender.len() == 34 && sender.starts_with("MG");
-        let form = [
-            ("To", &*sms.to.e164()),
+        let to = sms.to.e164();
+        let mut form = vec![
+            ("To", &*to),
             (if is_service { "MessagingServiceSid" } else { "From" }, sender),
             ("Body", &sms.text.body),
             ("ValidityPeriod", &validity),
         ];
+        form.extend(sms.status_url.as_ref().map(|url| ("StatusCallback", url.as_str())));
         self.ask(self.client.post(self.messages.clone()).form(&form)).await?.bytes().await.ok();
         Ok(())
     }

@@ -82,6 +82,12 @@ pub fn next(time_of_day: &str, now: Time, zone: &TimeZone) -> Option<Time> {
     times.find(|time| *time > now)
 }
 
+pub fn dawn_before(now: Time, zone: &TimeZone) -> Time {
+    let local = zone.to_datetime(now.timestamp());
+    let day = if local.time() < DAWN { local.date().yesterday().unwrap_or(local.date()) } else { local.date() };
+    instant(day.to_datetime(DAWN), zone)
+}
+
 /// A time that the clocks skip is that much later, and one that they repeat is the first.
 fn instant(local: DateTime, zone: &TimeZone) -> Time {
     Time::from_ms(

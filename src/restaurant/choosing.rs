@@ -6,6 +6,8 @@ use super::floor::{Floor, Free, TableNo};
 use super::line::{Line, Waiter};
 use crate::values::Time;
 
+const MAX_SUGGESTIONS: usize = 20;
+
 /// The free tables and the line need not be the floor's own.
 pub struct Board<'a> {
     pub floor: &'a Floor,
@@ -35,6 +37,17 @@ impl Board<'_> {
         let is_of_use = |group: &TableNo| self.floor.layout.of(*group).min_size <= largest && self.is_free(*group);
         let (groups, claim) = (self.floor.groups().filter(is_of_use), self.claim());
         singles.chain(groups).find_map(|table| Some((self.party_for(table, claim)?, table)))
+    }
+
+    /// The first offers that would be made.
+    pub fn suggestions(&self) -> Vec<(Waiter, TableNo)> {
+        let (mut line, mut free) = (Line::from_iter(self.line.heads(MAX_SUGGESTIONS)), self.free.clone());
+        let next = || {
+            let offer = Board { free: &free, line: &line, ..*self }.next()?;
+            strike(self.floor, offer, &mut line, &mut free);
+            Some(offer)
+        };
+        std::iter::from_fn(next).take(MAX_SUGGESTIONS).collect()
     }
 
     /// The table of its reservation, or else the free one that wastes least.

@@ -26,6 +26,8 @@ pub enum Command {
         party: Id,
         table: Id,
         size: Option<u32>,
+        /// Whether it is only a request after all, which ends nobody's meal.
+        is_request: bool,
     },
     Cancel {
         party: Id,

@@ -22,6 +22,10 @@ impl Departed {
         self.visits.get(&arrival).map(Box::as_ref)
     }
 
+    pub fn latest_first(&self) -> impl Iterator<Item = &Visit> {
+        self.by_time.iter().rev().map(|(_, arrival)| &*self.visits[arrival])
+    }
+
     pub fn next_deadline(&self) -> Option<Time> {
         self.by_time.first().map(|(left_at, _)| left_at.plus_seconds(KEPT_SECONDS))
     }

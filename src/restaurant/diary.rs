@@ -93,6 +93,12 @@ impl Diary {
         before_end.find(|(_, number)| Some(*number) != except).is_none_or(|(end, _)| end <= span.start)
     }
 
+    /// Of the first reservation at a table that is not yet over.
+    pub fn next_start(&self, single: TableNo, now: Time) -> Option<Time> {
+        let mut own = self.by_table.range((single, Time::EPOCH)..).take_while(|((table, _), _)| *table == single);
+        own.find(|(_, (end, _))| *end > now).map(|((_, start), _)| *start)
+    }
+
     /// The guests who are booked to come in the same quarter of an hour.
     pub fn covers_beside(&self, time: Time, except: Option<i64>) -> u64 {
         let from = time.plus_ms(-(time.ms() % QUARTER_HOUR_MS));

@@ -107,6 +107,7 @@ impl RestaurantEvent {
                 party: id("party_id", party)?,
                 table: id("table_id", table)?,
                 size: at_least(1, "size", self.size)?,
+                is_request: self.accepted == Some(false),
             },
             "cancel" => Command::Cancel { party: id("party_id", party)? },
             "free_table" => {

@@ -18,7 +18,7 @@ impl Restaurant {
         if self.settings.observe || self.status != Status::Open {
             return Err(Refusal::NoOffers);
         }
-        let board = self.board(&self.floor.free, &self.line, turn);
+        let board = self.board(turn);
         let table =
             named.map_or_else(|| board.table_for(self.waiter(arrival)), |table| board.is_free(table).then_some(table));
         self.offer(arrival, table.ok_or(Refusal::TableNotFree)?, Some("called"), turn);

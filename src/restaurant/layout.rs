@@ -77,8 +77,8 @@ impl Layout {
         self.traits.get(number.index()).unwrap_or(&PLAIN)
     }
 
-    pub fn has_the_features_of(&self, other: &Self) -> bool {
-        self.features == other.features
+    pub fn features(&self) -> &[Id] {
+        &self.features
     }
 
     pub fn want(&self, size: u32, needs: &[Id]) -> Want {

@@ -69,6 +69,11 @@ impl Line {
         successors(self.walk_ins.first_key_value().map(walk_in), next)
     }
 
+    /// It walks the line.
+    pub fn ahead_of(&self, party: Waiter) -> usize {
+        self.iter().filter(|other| other.precedence() < party.precedence()).count()
+    }
+
     pub fn smallest_size(&self) -> Option<u32> {
         self.walk_ins.first_key_value().map(|((want, _), _)| want.size)
     }
@@ -80,7 +85,7 @@ impl Line {
     /// The first so many parties, in their order.
     pub fn head(&self, count: usize) -> Vec<Waiter> {
         let mut parties = Vec::from_iter(self.heads(count));
-        parties.sort_unstable_by_key(|party| (party.reservation.is_none(), party.arrival));
+        parties.sort_unstable_by_key(|party| party.precedence());
         parties.truncate(count);
         parties
     }
@@ -92,6 +97,12 @@ impl Line {
             all.take_while(move |waiter| waiter.want == front.want).take(count)
         };
         self.booked().take(count).chain(self.fronts().flat_map(of_want))
+    }
+}
+
+impl Waiter {
+    fn precedence(self) -> (bool, Arrival) {
+        (self.reservation.is_none(), self.arrival)
     }
 }
 

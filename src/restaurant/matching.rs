@@ -2,21 +2,19 @@
 
 use compact_str::format_compact;
 
-use super::choosing::{self, Board};
-use super::floor::{Free, TableNo};
-use super::line::Line;
+use super::choosing::Board;
+use super::floor::TableNo;
+use super::line::Waiter;
 use super::outcome::{EXPIRED, OFFERED, Outcome, SUGGESTED, Suggestion, WITHDRAWN};
 use super::parties::{Arrival, Stage};
 use super::{Restaurant, Status, Turn, measures};
 use crate::notification::{Notification, OFFER_WITHDRAWN, TABLE_READY, TABLE_STILL_HELD};
 use crate::values::{Id, Time};
 
-const MAX_SUGGESTIONS: usize = 20;
-
 impl Restaurant {
-    pub(super) fn board<'a>(&'a self, free: &'a Free, line: &'a Line, turn: &Turn<'_>) -> Board<'a> {
-        let Self { floor, diary, settings, .. } = self;
-        Board { floor, diary, settings, free, line, now: turn.at, meal_from: turn.hold_start }
+    pub(super) fn board(&self, turn: &Turn<'_>) -> Board<'_> {
+        let Self { floor, diary, settings, line, .. } = self;
+        Board { floor, diary, settings, free: &floor.free, line, now: turn.at, meal_from: turn.hold_start }
     }
 
     pub(super) fn is_offering(&self) -> bool {
@@ -36,26 +34,20 @@ impl Restaurant {
         let left_out = Vec::from_iter(left_out.iter().map(|arrival| self.waiter(*arrival)));
         left_out.iter().for_each(|waiter| _ = self.line.leave(*waiter));
         while self.is_offering()
-            && let Some((party, table)) = self.board(&self.floor.free, &self.line, turn).next()
+            && let Some((party, table)) = self.board(turn).next()
         {
             self.offer(party.arrival, table, None, turn);
         }
         left_out.into_iter().for_each(|waiter| self.line.enter(waiter));
     }
 
-    /// The offers that would be made. Each list replaces the last, so nothing need be remembered.
+    /// Each list replaces the last, so nothing need be remembered.
     fn suggest(&self, turn: &mut Turn<'_>) {
-        let mut line = Line::from_iter(self.line.heads(MAX_SUGGESTIONS));
-        let (mut free, mut suggestions) = (self.floor.free.clone(), Vec::new());
-        while suggestions.len() < MAX_SUGGESTIONS
-            && let Some((party, table)) = self.board(&free, &line, turn).next()
-        {
-            choosing::strike(&self.floor, (party, table), &mut line, &mut free);
-            suggestions.push(Suggestion {
-                party_id: self.parties[party.arrival].party.clone(),
-                table_id: self.floor[table].id.clone(),
-            });
-        }
+        let named = |(party, table): (Waiter, TableNo)| Suggestion {
+            party_id: self.parties[party.arrival].party.clone(),
+            table_id: self.floor[table].id.clone(),
+        };
+        let suggestions = self.board(turn).suggestions().into_iter().map(named).collect();
         turn.publish(Outcome { suggestions: Some(suggestions), ..Outcome::new(SUGGESTED, turn) });
     }
 

@@ -26,13 +26,15 @@ mod seating;
 mod stored;
 #[cfg(test)]
 pub mod tests;
+pub mod view;
 mod visiting;
 
 pub use calendar::When;
 pub use command::Command;
 pub use event::{EVENTS, RestaurantEvent, Table};
 pub use outcome::{OUTCOMES, Outcome};
-pub use stored::FLOOR;
+pub use refusal::Refusal;
+pub use stored::{FLOOR, contact_in};
 
 use crate::engine::changelog::Damage;
 use crate::engine::{self, EntityId, Event, Instruments, Machine};
@@ -47,7 +49,6 @@ use floor::Floor;
 use line::Line;
 use neglect::Neglect;
 use parties::Parties;
-use refusal::Refusal;
 
 type Turn<'a> = engine::Turn<'a, Outcome>;
 

@@ -10,7 +10,7 @@ use super::command::Request;
 use super::diary::{Diary, Entry, Reservation};
 use super::floor::{Floor, TableNo};
 use super::line::Want;
-use super::outcome::{ARRIVED, AVAILABILITY, NO_SHOW, Outcome, REMINDED, RESERVATION_CANCELLED, RESERVED};
+use super::outcome::{ARRIVED, NO_SHOW, Outcome, REMINDED, RESERVATION_CANCELLED, RESERVED};
 use super::parties::{Arrival, Notes, Stage, Visit};
 use super::{Refusal, Restaurant, Turn, measures, stored};
 use crate::notification::{self, Notification};
@@ -149,30 +149,19 @@ impl Restaurant {
         }
     }
 
-    pub(super) fn tell_availability(
-        &self,
-        day: Date,
-        size: u32,
-        needs: &[Id],
-        turn: &mut Turn<'_>,
-    ) -> Result<(), Refusal> {
+    pub(super) fn availability(&self, day: Date, size: u32, needs: &[Id], now: Time) -> Vec<Time> {
         let (policy, want) = (&self.settings.house.reservations, self.floor.layout.want(size, needs));
         let services = calendar::services(policy.hours.as_deref(), day, &self.settings.zone_or_utc());
         let starts =
             services.into_iter().flat_map(|(first, last)| (first.ms()..=last.ms()).step_by(QUARTER_HOUR_MS as usize));
-        let mut times = Vec::from_iter(starts.map(Time::from_ms).filter(|start| *start >= turn.at));
+        let mut times = Vec::from_iter(starts.map(Time::from_ms).filter(|start| *start >= now));
         times.sort_unstable();
         times.dedup();
         times.retain(|start| {
             let span = *start..start.plus_seconds(policy.turn_seconds(size));
-            self.objection(size, *start, None).is_none() && self.place(want, span, None, None, turn.at).is_ok()
+            self.objection(size, *start, None).is_none() && self.place(want, span, None, None, now).is_ok()
         });
-        turn.publish(Outcome {
-            size: Some(size.cast_signed()),
-            times: Some(times),
-            ..Outcome::new(AVAILABILITY, turn)
-        });
-        Ok(())
+        times
     }
 
     pub(super) fn cancel_reservation(&mut self, party: &str, turn: &mut Turn<'_>) -> Result<(), Refusal> {

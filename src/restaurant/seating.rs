@@ -4,7 +4,8 @@ use super::command::{Command, Join, Settings};
 use super::floor::{Floor, TableNo};
 use super::line::MAX_WAITING;
 use super::outcome::{
-    CANCELLED, CONFIGURED, EXTENDED, FINISHED, Outcome, QUEUED, SEATED, TABLE_BLOCKED, TABLE_RESET, TABLE_UNBLOCKED,
+    AVAILABILITY, CANCELLED, CONFIGURED, EXTENDED, FINISHED, Outcome, QUEUED, SEATED, TABLE_BLOCKED, TABLE_RESET,
+    TABLE_UNBLOCKED,
 };
 use super::parties::{Arrival, Notes, Stage, Visit};
 use super::{Refusal, Restaurant, Turn, measures, stored};
@@ -17,7 +18,10 @@ impl Restaurant {
             Command::Join(join) => self.join(join, turn),
             Command::Confirm { party } => self.confirm(self.find(&party)?, turn),
             Command::Seat { party } => self.seat_as_offered(self.find(&party)?, turn),
-            Command::SeatAt { party, table, size } => self.seat_as_reported(party, &table, size, turn),
+            Command::SeatAt { party, table, is_request: true, .. } if self.has_others_seated(&table, &party) => {
+                Err(Refusal::TableNotFree)
+            }
+            Command::SeatAt { party, table, size, .. } => self.seat_as_reported(party, &table, size, turn),
             Command::Cancel { party } => self.cancel(self.find(&party)?, turn),
             Command::FreeTable { table, party } => self.free_table(&table, party, turn),
             Command::Pause => self.pause(turn),
@@ -27,7 +31,11 @@ impl Restaurant {
             Command::ChangeReservation(request) => self.change_reservation(*request, turn),
             Command::CancelReservation { party } => self.cancel_reservation(&party, turn),
             Command::Arrive { party, size } => self.arrive(&party, size, turn),
-            Command::CheckAvailability { day, size, needs } => self.tell_availability(day, size, &needs, turn),
+            Command::CheckAvailability { day, size, needs } => {
+                let times = Some(self.availability(day, size, &needs, turn.at));
+                turn.publish(Outcome { size: Some(size.cast_signed()), times, ..Outcome::new(AVAILABILITY, turn) });
+                Ok(())
+            }
             Command::Call { party, table } => self.call(self.find(&party)?, table, turn),
             Command::Withdraw { party } => self.withdraw(self.find(&party)?, turn),
             Command::Resize { party, size } => self.resize(self.find(&party)?, size, turn),
@@ -67,7 +75,7 @@ impl Restaurant {
                 turn.changed(stored::table(new));
             }
         }
-        let has_same_features = floor.layout.has_the_features_of(&self.floor.layout);
+        let has_same_features = floor.layout.features() == self.floor.layout.features();
         (self.floor, self.diary, self.settings, self.night.ends_at) = (floor, diary, settings, None);
         if !has_same_features {
             self.line = self.line.iter().map(|party| self.waiter(party.arrival)).collect();
@@ -148,6 +156,14 @@ impl Restaurant {
         let outcome = self.sit(arrival, table, turn);
         turn.publish(outcome);
         Ok(())
+    }
+
+    fn has_others_seated(&self, table: &str, party: &str) -> bool {
+        let visits = self.floor.visits_at(self.floor.find(table).into_iter().flat_map(|it| self.floor.members(it)));
+        visits
+            .into_iter()
+            .map(|it| &self.parties[it])
+            .any(|it| it.party != party && matches!(it.stage, Stage::Seated { .. }))
     }
 
     /// The dining room is right and the state is wrong, so whoever had the table gives way.

@@ -20,6 +20,7 @@ use super::parties::{Arrival, Notes, Stage, Visit};
 use super::{Restaurant, Status};
 use crate::engine::EntityId;
 use crate::engine::changelog::{self, Damage};
+use crate::notification::Contact;
 use crate::values::{Id, Phone, Time};
 use crate::wire::{self, Codec};
 
@@ -121,6 +122,28 @@ pub fn visit(arrival: Arrival) -> EntityId {
 
 pub fn reservation(number: i64) -> EntityId {
     EntityId::new(RESERVATION_KIND, number.cast_unsigned())
+}
+
+pub fn arrival_of(entity: EntityId) -> Option<Arrival> {
+    NonZeroU64::new(entity.number()).filter(|_| entity.kind() == VISIT_KIND).map(Arrival)
+}
+
+pub fn reservation_of(entity: EntityId) -> Option<i64> {
+    (entity.kind() == RESERVATION_KIND).then(|| entity.number().cast_signed())
+}
+
+pub fn contact_in(entity: EntityId, stored: &[u8]) -> Result<Option<Contact>, Damage> {
+    Ok(match entity.kind() {
+        VISIT_KIND => {
+            let StoredVisit { party_id, joined_at, phone, .. } = changelog::read(&VISITS, stored)?;
+            Some(Contact { id: party_id, stamp: joined_at, phone })
+        }
+        RESERVATION_KIND => {
+            let Reservation { party_id, starts_at, phone, .. } = changelog::read(&RESERVATIONS, stored)?;
+            Some(Contact { id: party_id, stamp: starts_at, phone })
+        }
+        _ => None,
+    })
 }
 
 pub fn table(number: TableNo) -> EntityId {

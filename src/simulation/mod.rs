@@ -6,6 +6,7 @@ pub mod habits;
 mod rehearsal;
 mod scoring;
 mod season;
+pub mod showroom;
 #[cfg(test)]
 mod tests;
 

@@ -106,6 +106,9 @@ fn describe() {
         "Orders that the payment worker has answered, by kind and result."
     );
     describe_histogram!("maitred_payment_call_seconds", "The length of one try at an order.");
+    describe_counter!("maitred_http_requests_total", "Requests that the gateway has answered, by route and status.");
+    describe_histogram!("maitred_http_request_seconds", "From a request to the start of its reply.");
+    describe_gauge!("maitred_open_streams", "Streams of server-sent events that are open.");
     describe_gauge!("maitred_service", "Always 1; its label says which service this is.");
     describe_counter!("maitred_refusals_total", "Events that the rules refused.");
     describe_counter!("maitred_duplicates_total", "Events dropped as repeats.");

@@ -21,6 +21,7 @@ pub struct Facts {
     date: String,
     time: String,
     time_12h: String,
+    pub link: String,
 }
 
 #[derive(Serialize)]
@@ -31,7 +32,7 @@ enum Subject {
 }
 
 impl Facts {
-    pub fn of(text: &Notification) -> Result<Self, BadRecord> {
+    pub fn of(text: &Notification, link: String) -> Result<Self, BadRecord> {
         let zone = text.timezone.as_ref().and_then(|zone| TimeZone::get(zone).ok());
         let mark = if zone.is_some() { "" } else { " UTC" };
         let at =
@@ -62,7 +63,7 @@ impl Facts {
             }
             kind => return Err(Cause::UnknownType.because(format!("this release has no text of the kind {kind:?}"))),
         };
-        Ok(Self { subject, date: local.date().to_string(), time, time_12h })
+        Ok(Self { subject, date: local.date().to_string(), time, time_12h, link })
     }
 
     /// The least and the most that a template for this kind can be given.
@@ -83,7 +84,13 @@ impl Facts {
                     amount: name(),
                 }
             };
-            Self { subject, date: "2027-03-05".into(), time: "23:59 UTC".into(), time_12h: "11:59 PM UTC".into() }
+            Self {
+                subject,
+                date: "2027-03-05".into(),
+                time: "23:59 UTC".into(),
+                time_12h: "11:59 PM UTC".into(),
+                link: name().repeat(3),
+            }
         })
     }
 
@@ -94,7 +101,7 @@ impl Facts {
 }
 
 /// One line with no control characters, so that a name cannot pose as another message.
-fn plain(name: &str) -> String {
+pub fn plain(name: &str) -> String {
     let is_break = |letter: char| {
         letter.is_control()
             || letter.is_whitespace()

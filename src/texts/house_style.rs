@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::languages::{self, Language};
-use crate::notification::Notification;
 use crate::values::{Phone, chain_of};
 
 #[derive(Default, Deserialize)]
@@ -72,9 +71,8 @@ impl HouseStyle {
         all.collect()
     }
 
-    pub fn choose(&self, text: &Notification) -> Choice {
-        let (venue_id, kind) = (text.venue_id(), &text.kind);
-        let venues = if text.admission.is_some() { &self.cinemas } else { &self.restaurants };
+    pub fn choose(&self, venue_id: &str, is_cinema: bool, kind: &str) -> Choice {
+        let venues = if is_cinema { &self.cinemas } else { &self.restaurants };
         let sections = [venues.get(venue_id), self.chains.get(chain_of(venue_id)), Some(&self.all)];
         let nearest_first = || sections.into_iter().flatten();
         // A venue that names its language must not get its chain's words in another.

@@ -33,7 +33,70 @@ pub enum Language {
     It,
 }
 
+/// What has come of a guest's reply.
+#[derive(Clone, Copy)]
+pub enum Receipt {
+    Confirmed,
+    Cancelled,
+    NothingDone,
+}
+
 impl Language {
+    /// What a kind of text asks a guest to reply. CANCEL and YES would opt out and in, so it is digits.
+    pub fn prompt(self, kind: &str) -> Option<&'static str> {
+        let [offer, reminder, ..] = self.dialogue();
+        match kind {
+            TABLE_READY | TABLE_STILL_HELD => Some(offer),
+            RESERVATION_REMINDER => Some(reminder),
+            _ => None,
+        }
+    }
+
+    pub fn receipt(self, receipt: Receipt) -> &'static str {
+        self.dialogue()[2 + receipt as usize]
+    }
+
+    /// Two prompts, and then each [`Receipt`].
+    fn dialogue(self) -> [&'static str; 5] {
+        match self {
+            Self::En => [
+                "Reply 1 if on your way, 9 to cancel.",
+                "Reply 9 to cancel.",
+                "Thank you. We are holding your table.",
+                "Thank you. We have cancelled it.",
+                "Sorry, that has changed nothing. Please use the link in our text, or ask us.",
+            ],
+            Self::De => [
+                "Antwort 1: unterwegs, 9: absagen.",
+                "Antwort 9: absagen.",
+                "Danke. Wir halten Ihren Tisch frei.",
+                "Danke. Wir haben Ihre Absage notiert.",
+                "Das hat leider nichts geändert. Bitte nutzen Sie den Link oder fragen Sie uns.",
+            ],
+            Self::Es => [
+                "Responda 1 si viene, 9 para anular.",
+                "Responda 9 para anular.",
+                "Gracias. Le guardamos la mesa.",
+                "Gracias. Queda anulado.",
+                "Lo sentimos, no ha cambiado nada. Use el enlace del mensaje o hable con nosotros.",
+            ],
+            Self::Fr => [
+                "Répondez 1 si vous arrivez, 9 pour annuler.",
+                "Répondez 9 pour annuler.",
+                "Merci. Nous gardons votre table.",
+                "Merci. C'est annulé.",
+                "Désolés, rien n'a changé. Utilisez le lien du message ou contactez-nous.",
+            ],
+            Self::It => [
+                "Rispondete 1 se arrivate, 9 per annullare.",
+                "Rispondete 9 per annullare.",
+                "Grazie. Teniamo il vostro tavolo.",
+                "Grazie. Abbiamo annullato.",
+                "Ci dispiace, non è cambiato nulla. Usate il link del messaggio o chiedete a noi.",
+            ],
+        }
+    }
+
     /// The name of its template for a kind of text.
     pub fn template(self, kind: &str) -> String {
         format!("{self:?} {kind}")

@@ -4,16 +4,19 @@ mod facts;
 mod gsm;
 mod house_style;
 mod languages;
+mod links;
 #[cfg(test)]
 mod tests;
 
 use minijinja::{Environment, UndefinedBehavior};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::notification::Notification;
+use crate::notification::{CLOSED_FOR_THE_NIGHT, Notification, RESERVATION_CANCELLED};
 use crate::wire::BadRecord;
 use facts::{Facts, MAX_NAME_CHARS};
 use house_style::HouseStyle;
+pub use languages::Receipt;
+pub use links::{Links, Page, Token};
 
 /// Twilio's limit, less the reference.
 const MAX_CHARS: usize = 1600 - " Ref 123456".len();
@@ -21,6 +24,12 @@ const MAX_CHARS: usize = 1600 - " Ref 123456".len();
 pub struct Texts {
     templates: Environment<'static>,
     style: HouseStyle,
+    /// With these, each text links to its guest's page.
+    pub links: Option<Links>,
+    /// Whether a gateway hears replies, so that texts may ask for them.
+    pub is_two_way: bool,
+    /// For venues whose style names none.
+    pub sender: Option<String>,
 }
 
 pub struct Text {
@@ -40,7 +49,7 @@ impl Default for Texts {
         for (name, source) in languages::templates() {
             templates.add_template_owned(name, source).expect("a built-in template is valid");
         }
-        Self { templates, style: HouseStyle::default() }
+        Self { templates, style: HouseStyle::default(), links: None, is_two_way: false, sender: None }
     }
 }
 
@@ -57,15 +66,44 @@ impl Texts {
 
     pub fn compose(&self, notification: &Notification) -> Result<Text, BadRecord> {
         let kind = notification.kind.as_str();
-        let (facts, choice) = (Facts::of(notification)?, self.style.choose(notification));
+        let choice = self.style.choose(notification.venue_id(), notification.admission.is_some(), kind);
+        let facts = Facts::of(notification, self.link_in(notification).unwrap_or_default())?;
         let own = choice.template.and_then(|name| {
             // The fault may quote a name, so it is not logged.
             let words = self.render(&name, &facts);
             words.inspect_err(|_| tracing::warn!(name, "a template failed, so the built-in text is sent")).ok()
         });
-        let built_in = || self.render(&choice.language.template(kind), &facts).expect("a built-in template renders");
+        let built_in = || {
+            let words = self.render(&choice.language.template(kind), &facts).expect("a built-in template renders");
+            let can_reply =
+                self.is_two_way && choice.sender.as_ref().or(self.sender.as_ref()).is_none_or(|it| takes_replies(it));
+            let parts = [Some(&*words), choice.language.prompt(kind).filter(|_| can_reply), Some(&*facts.link)];
+            Vec::from_iter(parts.into_iter().flatten().filter(|part| !part.is_empty())).join(" ")
+        };
         let reference = format!("Ref {:06X}", xxh3_64(notification.notification_id.as_bytes()) >> 40);
         Ok(Text { body: format!("{} {reference}", own.unwrap_or_else(built_in)), reference, sender: choice.sender })
+    }
+
+    /// The number, name or Messaging Service that a restaurant's texts come from, if that is known.
+    pub fn sender_of(&self, restaurant_id: &str) -> Option<String> {
+        self.style.choose(restaurant_id, false, "").sender.or_else(|| self.sender.clone())
+    }
+
+    /// The answer to a guest's reply, in a restaurant's language.
+    pub fn receipt(&self, restaurant_id: &str, name: Option<&str>, receipt: Receipt) -> String {
+        let words = self.style.choose(restaurant_id, false, "").language.receipt(receipt);
+        let name = gsm::fold(&facts::plain(name.unwrap_or_default()), MAX_NAME_CHARS);
+        if name.is_empty() { words.into() } else { format!("{name}: {words}") }
+    }
+
+    /// None for a text that ends its visit or reservation.
+    fn link_in(&self, text: &Notification) -> Option<String> {
+        let (page, id) = match (&text.admission, text.kind.as_str()) {
+            (Some(admission), _) => (Page::Booking, &admission.booking_id),
+            (None, CLOSED_FOR_THE_NIGHT | RESERVATION_CANCELLED) => return None,
+            (None, _) => (Page::Visit, text.party_id.as_ref()?),
+        };
+        Some(self.links.as_ref()?.link(page, text.venue_id(), id, text.stamp()?))
     }
 
     fn render(&self, name: &str, facts: &Facts) -> Result<String, String> {
@@ -87,4 +125,9 @@ impl Texts {
         }
         specimens.iter().try_for_each(|facts| self.render(name, facts).map(drop))
     }
+}
+
+/// Nobody can reply to a name.
+fn takes_replies(sender: &str) -> bool {
+    sender.len() > 11 || !sender.contains(|letter: char| letter.is_ascii_alphabetic())
 }

@@ -8,7 +8,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 /// An instant, to the millisecond, between 1970 and the year 9999.
 ///
 /// It is RFC 3339 in JSON and epoch milliseconds in Avro.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, utoipa::ToSchema)]
+#[schema(value_type = String, format = DateTime, description = "An instant, in RFC 3339.")]
 pub struct Time(i64);
 
 impl Time {

@@ -4,7 +4,6 @@
 use std::num::NonZeroU32;
 use std::time::{Duration, Instant};
 
-use compact_str::format_compact;
 use metrics::{counter, histogram};
 use strum::VariantArray;
 use tokio::sync::Semaphore;
@@ -12,12 +11,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Courier, Ending};
 use crate::acquirers::{Acquirer, Finding};
-use crate::cinema::{Cinema, CinemaEvent, EVENTS, Verdict};
+use crate::cinema::{Cinema, EVENTS, Verdict};
 use crate::engine::Machine;
 use crate::kafka::Role;
-use crate::payment::{self, Kind, ORDERS, PaymentOrder};
+use crate::payment::{self, ORDERS, PaymentOrder};
 use crate::values::Id;
-use crate::wire::{BadRecord, Format, Payload, Text};
+use crate::wire::{BadRecord, Format, Payload};
 
 /// Before each try. A guest is waiting, so they are few and short.
 const PAUSES_MS: [u64; 3] = [0, 250, 1000];
@@ -72,24 +71,8 @@ impl Cashier {
     }
 
     fn report(&self, order: &PaymentOrder, finding: Finding) -> Ending {
-        let of_kind = |charge, refund| if order.kind == Kind::Charge { charge } else { refund };
-        let (verdict, provider_ref, reason) = match finding {
-            Finding::Done(name) => (of_kind(Verdict::Approved, Verdict::Refunded), name, None),
-            Finding::Refused(why) => (of_kind(Verdict::Declined, Verdict::RefundFailed), None, Some(why)),
-            Finding::Pending => (of_kind(Verdict::ChargeUnknown, Verdict::RefundUnknown), None, None),
-        };
-        let (kind, result) = verdict.words();
-        tracing::info!(payment = ?order.payment_id, cinema = ?order.cinema_id, kind, result, reason, "answered");
+        let (verdict, event) = finding.report(order);
         count(verdict, 1);
-        let event_id = format_compact!("{}-{:x}-{kind}-{result}", order.payment_id, order.asked_at.ms());
-        let event = CinemaEvent {
-            booking_id: Some(Text(order.booking_id.clone())),
-            payment_key: Some(Text(order.payment_key.clone())),
-            result: Some(Id::const_new(result)),
-            provider_ref: provider_ref.map(Text),
-            reason: reason.as_deref().map(Text::from),
-            ..Cinema::bare_event(kind, &order.cinema_id, &event_id)
-        };
         let mut value = Vec::new();
         EVENTS.encode(&event, self.format, &mut value);
         Ending::Reply { to: Role::Events(Cinema::VENUE), key: order.cinema_id.clone(), value }

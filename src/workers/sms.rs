@@ -2,11 +2,12 @@
 
 use std::mem;
 use std::num::NonZeroU32;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use foldhash::HashSet;
 use metrics::{counter, histogram};
+use reqwest::Url;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
@@ -14,7 +15,8 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::{Courier, Ending};
 use crate::kafka::Role;
-use crate::notification;
+use crate::notification::{self, Notification};
+use crate::opt_outs::OptOuts;
 use crate::providers::{Fate, Provider, Setback, Sms};
 use crate::texts::Texts;
 use crate::values::{Phone, Time};
@@ -48,6 +50,7 @@ impl Limits {
 pub struct SmsSender {
     provider: Provider,
     texts: Texts,
+    opt_outs: Arc<OptOuts>,
     limits: Limits,
     calls: Semaphore,
     next_slot: tokio::sync::Mutex<Instant>,
@@ -61,6 +64,7 @@ enum Settled {
     Sent,
     AlreadySent,
     Stale,
+    OptedOut,
     Refused,
     GivenUp,
     Unreadable,
@@ -79,8 +83,11 @@ impl Courier for SmsSender {
             owed.guest_name = owed
                 .guest_name
                 .map(|name| if matches!(self.provider, Provider::Console) { "***".into() } else { name });
-            let (text, id) = (self.texts.compose(&owed)?, owed.notification_id);
-            Ok((owed.phone, Sms { id, to: owed.phone, text, created_at: owed.created_at, expires_at: owed.expires_at }))
+            let (text, status_url, id) = (self.texts.compose(&owed)?, self.status_url(&owed), owed.notification_id);
+            Ok((
+                owed.phone,
+                Sms { id, to: owed.phone, text, created_at: owed.created_at, expires_at: owed.expires_at, status_url },
+            ))
         });
         sms.inspect_err(|_| Settled::Unreadable.count(1))
     }
@@ -108,6 +115,9 @@ impl Courier for SmsSender {
                 _ if is_stale(&sms) => {
                     tracing::warn!(id = ?sms.id, to = %sms.to, "a text went stale and is dropped");
                     return Settled::Stale.quietly(&sms);
+                }
+                _ if self.opt_outs.has(sms.to, sms.text.sender.as_deref().or(self.texts.sender.as_deref())) => {
+                    return Settled::OptedOut.quietly(&sms);
                 }
                 Err(setback) if can_wait => Err(setback),
                 // Failing an answer, a text twice is better than none.
@@ -140,12 +150,19 @@ impl Courier for SmsSender {
 }
 
 impl SmsSender {
-    pub fn new(provider: Provider, texts: Texts, limits: Limits) -> Self {
+    pub fn new(provider: Provider, texts: Texts, opt_outs: Arc<OptOuts>, limits: Limits) -> Self {
         // A counter that first appears at 1 shows no increase.
         <Settled as strum::VariantArray>::VARIANTS.iter().for_each(|settled| settled.count(0));
         counter!("maitred_text_retries_total").increment(0);
         let calls = Semaphore::new(limits.concurrency.get() as usize);
-        Self { provider, texts, limits, calls, next_slot: Instant::now().into(), sent: Mutex::default() }
+        Self { provider, texts, opt_outs, limits, calls, next_slot: Instant::now().into(), sent: Mutex::default() }
+    }
+
+    /// It names the party, since Twilio's report would name only a phone.
+    fn status_url(&self, text: &Notification) -> Option<Url> {
+        let origin = &self.texts.links.as_ref().filter(|_| self.texts.is_two_way)?.url;
+        let names = [("restaurant_id", text.restaurant_id.as_ref()?), ("party_id", text.party_id.as_ref()?)];
+        Url::parse_with_params(&format!("{origin}/webhooks/twilio/status"), names).ok()
     }
 
     /// Waits for a free call and the rate limit. A stale text uses up none of the rate.

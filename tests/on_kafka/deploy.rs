@@ -242,7 +242,7 @@ fn each_alert_passes_its_unit_test_and_has_a_runbook_entry() {
 #[test]
 fn the_kubernetes_manifests_build_and_name_only_flags_that_exist() {
     let built = output_of(Command::new("kubectl").arg("kustomize").arg(in_project("deploy/kubernetes")));
-    let help = ["setup", "process", "sms", "payments"]
+    let help = ["setup", "process", "sms", "payments", "gateway"]
         .map(|name| output_of(Command::new(env!("CARGO_BIN_EXE_maitred")).args([name, "--help"])))
         .concat();
     let variables = Vec::from_iter(built.split([' ', ':', '\n']).filter(|word| word.starts_with("MAITRED_")));

@@ -24,7 +24,7 @@ fn grant_as_documented(broker: &Broker, deployment: &Deployment) {
 fn everything_runs_over_tls_and_sasl_with_the_documented_acls() {
     let broker = Broker::with(&[
         ("MAITRED_TEST_BROKER_KIND", "kafka"),
-        ("BROKER_USERS", "operator processor sms payments chain"),
+        ("BROKER_USERS", "operator processor sms payments gateway chain"),
     ]);
     let mut deployment = Deployment::without_topics(&broker.address, 2);
     grant_as_documented(&broker, &deployment);
@@ -48,13 +48,17 @@ fn everything_runs_over_tls_and_sasl_with_the_documented_acls() {
     let mut worker = deployment.worker("a", &["--log-level", "trace"]).ready();
     let _office = deployment.box_office(&[]);
     sign_in(&mut deployment, "sms", "PLAIN");
-    let mut sender = deployment.sender(&["--log-level", "trace"]).ready();
+    let mut sender = deployment
+        .sender(&["--log-level", "trace", "--public-url", "https://wait.example.com", "--link-secret", LINK_SECRET])
+        .ready();
     deployment.worker("b", &[]).fails_saying(&["restaurant-events", "authorization failed"]);
     sign_in(&mut deployment, "payments", "SCRAM-SHA-512");
     let _cashier = deployment.service(&["payments", "--payment-provider", "test"]);
     sign_in(&mut deployment, "chain", "SCRAM-SHA-512");
     deployment.send(&[premiere("EUR", 600), vec![hold("a", &["A1"]), pay("a", "card")]].concat());
-    deployment.send(&[one_table(300), join("ana")]);
+    deployment.send(&[one_table(300)]);
+    sign_in(&mut deployment, "gateway", "SCRAM-SHA-512");
+    deployment.gateway(&[]).send(&[join("ana")]);
     deployment.produce("notifications", None, None, Some(b"{}"));
     sender.await_metric(r#"maitred_texts_total{result="sent"}"#, 2);
     sender.await_metric("maitred_dead_letters_total", 1);

@@ -151,6 +151,7 @@ fn one_table_comes_before_any_group_and_a_group_is_held_and_freed_as_one() {
            18:00 join ben 5    -> queued ben, offered ben T2+T3
            18:00 join cy 3     -> queued cy
            18:01 seat ben      -> seated ben T2+T3
+           18:01 seat cy T3 accepted=false -> rejected table_not_free
            18:02 free_table T2 -> finished ben T2+T3, offered cy T3
            18:02 join dee 1    -> queued dee, offered dee T1
            18:03 seat eve T1+T2+T3 8 -> seated eve T1+T2+T3, withdrawn dee T1 (displaced), withdrawn cy T3 (displaced)

@@ -1,6 +1,7 @@
 mod box_office;
 mod broker;
 mod deployment;
+mod gateway;
 mod load;
 mod process;
 mod prometheus;
@@ -16,6 +17,7 @@ use std::time::{Duration, Instant};
 pub use box_office::{at_cinema, cancel, hold, pay, premiere};
 pub use broker::Broker;
 pub use deployment::{Deployment, block_on};
+pub use gateway::{Asking, Gateway, LINK_SECRET, Reply, signature, token_in};
 pub use load::{Load, by_restaurant};
 pub use process::Process;
 pub use prometheus::Prometheus;

@@ -46,10 +46,18 @@ impl Process {
         self
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Of its metrics.
     pub fn address(&self) -> String {
-        let first_line = wait_for("the metrics address", || {
-            self.log().lines().find(|line| line.contains("serving metrics")).map(json_lines)
-        });
+        self.address_logged_as("serving metrics")
+    }
+
+    pub fn address_logged_as(&self, words: &str) -> String {
+        let first_line =
+            wait_for("an address", || self.log().lines().find(|line| line.contains(words)).map(json_lines));
         first_line[0]["address"].as_str().unwrap().to_owned()
     }
 

@@ -4,20 +4,21 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use axum::extract::State;
+use axum::extract::{Path, State};
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
+use axum::routing::get;
 use axum::{Form, Json, Router};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
-use super::{Deployment, Process};
+use super::{Deployment, Gateway, Process};
 
 type Fields = BTreeMap<String, String>;
 type Reply = (u16, Value);
 
 pub struct Stripe {
-    url: String,
+    pub url: String,
     books: Arc<Mutex<Books>>,
     _runtime: Runtime,
 }
@@ -67,7 +68,9 @@ impl Stripe {
         let (intents, steps, keys) = Default::default();
         let books =
             Arc::new(Mutex::new(Books { intents, steps, keys, refund_status: "succeeded", policy: Box::new(policy) }));
-        let (url, runtime) = super::serve(Router::new().fallback(answer).with_state(books.clone()));
+        let (url, runtime) = super::serve(
+            Router::new().route("/challenge/{secret}", get(let_through)).fallback(answer).with_state(books.clone()),
+        );
         Self { url, books, _runtime: runtime }
     }
 
@@ -80,6 +83,18 @@ impl Stripe {
     pub fn worker(&self, deployment: &Deployment, args: &[&str]) -> Process {
         deployment
             .service(&[&["payments", "--stripe-key", "sk_test_hunter2", "--stripe-url", &self.url], args].concat())
+    }
+
+    pub fn gateway(&self, deployment: &Deployment, args: &[&str]) -> Gateway {
+        let keys = [
+            "--stripe-key",
+            "sk_test_hunter2",
+            "--stripe-publishable-key",
+            "pk_test",
+            "--stripe-webhook-secret",
+            "whsec_hunter2",
+        ];
+        deployment.gateway(&[&keys[..], &["--stripe-url", &self.url], args].concat())
     }
 
     pub fn books(&self) -> MutexGuard<'_, Books> {
@@ -95,6 +110,13 @@ impl Stripe {
 }
 
 impl Intent {
+    pub fn metadata(&self) -> Value {
+        ["payment_id", "cinema_id", "booking_id"]
+            .map(|name| (name, self.fields[&format!("metadata[{name}]")].as_str()))
+            .into_iter()
+            .collect()
+    }
+
     fn amount(&self) -> i64 {
         self.fields["amount"].parse().unwrap()
     }
@@ -102,6 +124,13 @@ impl Intent {
     fn refunded(&self, statuses: &[&str]) -> i64 {
         self.refunds.iter().filter(|(_, status)| statuses.contains(status)).map(|(amount, _)| amount).sum()
     }
+}
+
+/// What the buyer and the bank do between them.
+async fn let_through(State(books): State<Arc<Mutex<Books>>>, Path(secret): Path<String>) {
+    let intent = &mut books.lock().unwrap().intents[secret.split('_').nth(1).unwrap().parse::<usize>().unwrap()];
+    assert!(["requires_action", "processing"].contains(&intent.status));
+    intent.status = "succeeded";
 }
 
 async fn answer(
@@ -159,7 +188,8 @@ impl Books {
         let shown = |number: usize, intent: &Intent| {
             let error = (intent.status == "requires_payment_method")
                 .then(|| json!({"type": "card_error", "decline_code": "insufficient_funds"}));
-            json!({"id": format!("pi_{number}"), "status": intent.status, "last_payment_error": error})
+            json!({"id": format!("pi_{number}"), "status": intent.status, "last_payment_error": error,
+                "client_secret": format!("pi_{number}_secret"), "metadata": intent.metadata()})
         };
         let refund = |(amount, status): &(i64, &str)| json!({"amount": amount, "status": status});
         if step == Step::Create {

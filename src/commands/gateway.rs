@@ -1,0 +1,189 @@
+use std::io::{Write, stdout};
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use clap::value_parser;
+use tokio::net::TcpListener;
+use tokio::runtime::Handle;
+
+use super::flags::{Dedup, Hashing, Kafka, Linking, given, read_settings, read_texts};
+use super::payments::{Provider, StripeFlags};
+use super::service::{self, Service};
+use crate::acquirers::Acquirer;
+use crate::cinema::Cinema;
+use crate::engine::{Machine, Routing};
+use crate::gateway::{self, Gateway, KeyRole, Keys, Limits, Options};
+use crate::kafka::{Admin, Role};
+use crate::registry;
+use crate::restaurant::Restaurant;
+
+const STRIPE_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to serve the API and the pages, in plain HTTP
+    #[arg(long, env = "MAITRED_LISTEN", default_value = "127.0.0.1:8080", value_name = "HOST:PORT")]
+    listen: String,
+
+    /// The chains' API keys, as `maitred key` prints them
+    #[arg(long, env = "MAITRED_KEYS", value_name = "FILE")]
+    keys: Option<PathBuf>,
+
+    #[command(flatten)]
+    linking: Linking,
+
+    /// How long a reply waits for its outcome before it is a 202
+    #[arg(long, env = "MAITRED_ANSWER_MS", default_value_t = 3000, value_name = "MS", value_parser = value_parser!(u64).range(1..=30_000))]
+    answer_ms: u64,
+
+    /// Who takes the box office's payments [default: stripe if it has a key, or else nobody]
+    #[arg(long, env = "MAITRED_PAYMENT_PROVIDER")]
+    payment_provider: Option<Provider>,
+
+    #[command(flatten)]
+    dedup: Dedup,
+
+    #[command(flatten)]
+    hashing: Hashing,
+
+    #[command(flatten)]
+    service: service::Flags,
+
+    /// Events and reads a second, for each chain
+    #[arg(long, env = "MAITRED_CHAIN_RATE", default_value_t = Limits::DEFAULT.chain_rate, value_name = "N", help_heading = "Limits")]
+    chain_rate: NonZeroU32,
+
+    /// Requests a second, for each address of the public
+    #[arg(long, env = "MAITRED_CLIENT_RATE", default_value_t = Limits::DEFAULT.client_rate, value_name = "N", help_heading = "Limits")]
+    client_rate: NonZeroU32,
+
+    /// Holds, joins and payments an hour, for each address of the public; a sixth of them may come at once
+    #[arg(long, env = "MAITRED_CLIENT_CLAIMS", default_value_t = Limits::DEFAULT.client_claims, value_name = "N", help_heading = "Limits")]
+    client_claims: NonZeroU32,
+
+    /// Open streams, for the public and again for the chains
+    #[arg(long, env = "MAITRED_MAX_STREAMS", default_value_t = Limits::DEFAULT.max_streams, value_name = "N", help_heading = "Limits")]
+    max_streams: usize,
+
+    /// Outcomes that are remembered for retries
+    #[arg(long, env = "MAITRED_MAX_ANSWERS", default_value_t = 2_000_000, value_name = "N", value_parser = value_parser!(u32).range(10_000..), help_heading = "Limits")]
+    max_answers: u32,
+
+    /// How many proxies of yours append to X-Forwarded-For
+    #[arg(long, env = "MAITRED_PROXIES", default_value_t = 0, value_name = "N", help_heading = "Limits")]
+    proxies: usize,
+
+    /// The senders' own file, for each restaurant's number and language
+    #[arg(long, env = "MAITRED_TEXTS", value_name = "FILE", help_heading = "Twilio")]
+    texts: Option<PathBuf>,
+
+    /// The account's auth token, which signs its webhooks; an API key's secret will not do
+    #[arg(
+        long,
+        env = "MAITRED_TWILIO_AUTH_TOKEN",
+        hide_env_values = true,
+        value_name = "SECRET",
+        help_heading = "Twilio"
+    )]
+    twilio_auth_token: Option<String>,
+
+    /// The senders' own number or Messaging Service
+    #[arg(long, env = "MAITRED_TWILIO_FROM", value_name = "SENDER", help_heading = "Twilio")]
+    twilio_from: Option<String>,
+
+    #[command(flatten)]
+    stripe: StripeFlags,
+
+    #[command(flatten)]
+    kafka: Kafka,
+}
+
+#[derive(clap::Args)]
+pub struct KeyArgs {
+    /// The part of its restaurants' and cinemas' ids before the slash
+    chain: String,
+
+    /// What the key may do
+    #[arg(long, env = "MAITRED_ROLE", default_value = "system")]
+    role: KeyRole,
+}
+
+pub fn cut_key(args: &KeyArgs) -> anyhow::Result<()> {
+    let (key, entry) = Keys::cut(&args.chain, args.role).map_err(|why| anyhow!(why))?;
+    stdout().write_all(entry.as_bytes())?;
+    super::complain(format_args!("The key, which is stored nowhere: {key}"));
+    Ok(())
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let path = args.keys.as_ref().context("it needs --keys. Make the file with `maitred key CHAIN >> keys.toml`")?;
+    let keys = Keys::parse(&read_settings(path)?).map_err(|why| anyhow!("{}: {why}", path.display()))?;
+    let listener = listen(&args.listen).await?;
+    let links = args.linking.links(Some(listener.local_addr()?))?.expect("it has an address of its own");
+    let texts = read_texts(args.texts.as_deref(), args.twilio_from.as_deref())?;
+    let acquirer = match args.payment_provider {
+        Some(Provider::Test) => Some(Acquirer::Test),
+        None if !args.stripe.has_account() => None,
+        _ => Some(args.stripe.acquirer(STRIPE_TIMEOUT)?),
+    };
+    let Args { chain_rate, client_rate, client_claims, max_streams, proxies, .. } = args;
+    let limits =
+        Limits { chain_rate, client_rate, client_claims, max_streams, max_answers: args.max_answers as usize, proxies };
+
+    let (service, runtime) = (Service::start("gateway", &args.service).await?, Handle::current());
+    let work = move |service: Service| {
+        let (cluster, registry) = (args.kafka.cluster()?, args.kafka.registry()?);
+        let admin = Admin::new(&cluster)?;
+        let partitions = admin.describe(Role::Events(Restaurant::VENUE))?.partitions;
+        let own = [Restaurant::VENUE, Cinema::VENUE]
+            .map(|venue| [Role::Events(venue), Role::Outcomes(venue), Role::State(venue)]);
+        for role in own.into_iter().flatten().chain([Role::DeadLetters, Role::OptOuts]) {
+            runtime.block_on(admin.check(role, partitions))?;
+        }
+        let framing = |venue, schema| registry::framing(registry.as_ref(), &cluster.topic(Role::Events(venue)), schema);
+        let formats = || {
+            Ok([
+                framing(Restaurant::VENUE, Restaurant::event_codec().schema)?,
+                framing(Cinema::VENUE, Cinema::event_codec().schema)?,
+            ])
+        };
+        let Some(formats) = service.await_registry(formats)? else { return Ok(()) };
+        let options = Options {
+            routing: Routing { partitions, partitioner: args.hashing.partitioner },
+            dedup_window_ms: args.dedup.window_ms(),
+            seeks_by_time: true,
+            patience: Duration::from_millis(args.answer_ms),
+            twilio_auth_token: given(args.twilio_auth_token.as_deref()),
+            cluster,
+            registry,
+            formats,
+            limits,
+            keys,
+            links,
+            texts,
+            acquirer,
+        };
+        open(options, listener, &service, &runtime)
+    };
+    service.run(work).await
+}
+
+pub async fn listen(address: &str) -> anyhow::Result<TcpListener> {
+    let listener = TcpListener::bind(address)
+        .await
+        .with_context(|| format!("cannot listen on {address}; set another --listen"))?;
+    tracing::info!(address = %listener.local_addr()?, "listening");
+    Ok(listener)
+}
+
+/// Blocks until the service stops.
+pub fn open(options: Options, listener: TcpListener, service: &Service, runtime: &Handle) -> anyhow::Result<()> {
+    let gateway = Gateway::new(options, service.health.clone(), service.stop.clone())?;
+    let server = runtime.spawn(gateway::serve(listener, gateway.clone()));
+    let followed = gateway::follow(&gateway);
+    // A request in hand gets its answer, or its 202. A client that has stopped reading is not waited for.
+    runtime.block_on(async { tokio::time::timeout(Duration::from_secs(5), server).await.ok() });
+    followed
+}

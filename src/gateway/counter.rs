@@ -1,0 +1,168 @@
+//! Where an event is handed in, and its outcome awaited.
+
+use std::pin::Pin;
+
+use axum::Json;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::IntoResponse;
+use serde::Serialize;
+use serde_json::Value;
+use tokio::sync::oneshot;
+use tokio::time::{Instant, timeout_at};
+use utoipa::ToSchema;
+
+use super::answers::EventId;
+use super::limits::Client;
+use super::mirror::{Mirror, Mirrored};
+use super::problem::{Problem, Reply};
+use super::{Gateway, Options};
+use crate::engine::Routing;
+use crate::kafka::{Outlet, Role};
+use crate::values::Id;
+use crate::wire::checks::invalid;
+use crate::wire::{self, Format};
+
+const MAX_KEY_BYTES: usize = 255;
+/// The public's keys are told apart only by being hard to guess.
+const MIN_PUBLIC_KEY_BYTES: usize = 16;
+
+/// For one kind of venue.
+pub struct Counter<M> {
+    pub mirror: Mirror<M>,
+    topic: String,
+    routing: Routing,
+    format: Format,
+}
+
+/// A well-formed event, ready to send.
+pub struct Slip {
+    pub id: EventId,
+    pub venue_id: Id,
+    awaits_outcome: bool,
+    value: Vec<u8>,
+}
+
+/// An event that is in the log.
+pub enum Decision {
+    Made(Value),
+    Pending(EventId),
+}
+
+pub type Awaited<'a> = Pin<Box<dyn Future<Output = Reply<Decision>> + Send + 'a>>;
+
+/// The event is in the log, and has no outcome yet.
+#[derive(Serialize, ToSchema)]
+pub struct Pending {
+    event_id: String,
+    /// Where its outcome will be. The public repeats its request instead, with the same `Idempotency-Key`.
+    location: String,
+}
+
+impl<M: Mirrored> Counter<M> {
+    pub fn new(options: &Options, format: Format, outlet: &Outlet) -> Self {
+        let (topic, routing) = (options.cluster.topic(Role::Events(M::VENUE)), options.routing);
+        outlet.warm_up(&topic);
+        Self { mirror: Mirror::new(routing.partitions), topic, routing, format }
+    }
+
+    /// Refuses all that the processor would dead-letter. `event` is a JSON object.
+    pub fn check(&self, id: EventId, mut event: Value) -> Reply<Slip> {
+        event["event_id"] = id.to_string().into();
+        let (event, mut value) = (wire::from_json(event.to_string().as_bytes())?, Vec::new());
+        M::event_codec().encode(&event, self.format, &mut value);
+        wire::usable(Some(&value))?;
+        let event = M::check(event)?;
+        Ok(Slip { id, venue_id: event.venue_id, awaits_outcome: event.command.is_some(), value })
+    }
+
+    /// It is queued before this returns, so events keep their order. The answer also waits for reads to show its effect.
+    pub fn send<'a>(&'a self, Slip { id, venue_id, awaits_outcome, value }: Slip, gateway: &'a Gateway) -> Awaited<'a> {
+        if let Some(first) = gateway.first_answer(id) {
+            return Box::pin(async { Ok(first) });
+        }
+        let (deadline, partition) =
+            (Instant::now() + gateway.options.patience, self.routing.partition_of(venue_id.as_bytes()));
+        let (receipt, delivery) = oneshot::channel();
+        if !gateway.outlet.is_crowded() {
+            gateway.outlet.send(&self.topic, partition, venue_id.as_bytes(), &value, |sent| _ = receipt.send(sent));
+        }
+        Box::pin(async move {
+            let Ok(Ok(Ok(offset))) = timeout_at(deadline, delivery).await else { return Err(not_written()) };
+            if !awaits_outcome {
+                return Ok(Decision::Made(Value::Null));
+            }
+            let Ok(outcome) = timeout_at(deadline, gateway.answers.wait_for(id)).await else {
+                return Ok(Decision::Pending(id));
+            };
+            timeout_at(deadline, self.mirror.passed(partition, offset)).await.ok();
+            Ok(Decision::Made(outcome))
+        })
+    }
+
+    pub async fn post(&self, id: EventId, event: Value, gateway: &Gateway) -> Reply<Decision> {
+        self.send(self.check(id, event)?, gateway).await
+    }
+
+    /// Only waits until it is in the log.
+    pub async fn hand_in(&self, id: EventId, event: Value, gateway: &Gateway) -> Reply<()> {
+        self.send(Slip { awaits_outcome: false, ..self.check(id, event)? }, gateway).await.map(drop)
+    }
+
+    /// For an event of which one client may send only so many. A retry is free.
+    pub async fn claim(&self, client: Client, id: EventId, event: Value, gateway: &Gateway) -> Reply<Decision> {
+        let slip = self.check(id, event)?;
+        if gateway.first_answer(id).is_none() {
+            gateway.turnstiles.admit_claim(client)?;
+        }
+        self.send(slip, gateway).await
+    }
+}
+
+impl Gateway {
+    pub(super) fn first_answer(&self, id: EventId) -> Option<Decision> {
+        self.answers.get(id).map(Decision::Made)
+    }
+}
+
+pub fn not_written() -> Problem {
+    Problem::unavailable(
+        "not_written",
+        "Kafka has not taken it yet, and still may; retry with the same Idempotency-Key",
+    )
+}
+
+impl Decision {
+    /// `shape` makes the body from an outcome that is no refusal.
+    pub fn reply<T: Serialize>(self, shape: impl FnOnce(Value) -> T) -> Reply {
+        match self {
+            Self::Made(outcome) if outcome["type"] == "rejected" => Err(Problem::rejected(outcome)),
+            Self::Made(outcome) => Ok(Json(shape(outcome)).into_response()),
+            Self::Pending(id) => {
+                let pending = Pending::new(id);
+                let headers = [(header::LOCATION, pending.location.clone()), (header::RETRY_AFTER, "1".into())];
+                Ok((StatusCode::ACCEPTED, headers, Json(pending)).into_response())
+            }
+        }
+    }
+}
+
+impl Pending {
+    pub fn new(id: EventId) -> Self {
+        Self { event_id: id.to_string(), location: format!("/v1/outcomes/{id}") }
+    }
+}
+
+pub fn idempotency_key(headers: &HeaderMap) -> Reply<Option<&[u8]>> {
+    let key = headers.get("idempotency-key").map(|key| key.as_bytes());
+    match key.map(<[u8]>::len) {
+        None | Some(1..=MAX_KEY_BYTES) => Ok(key),
+        Some(_) => Err(invalid("Idempotency-Key", &format!("must have 1 to {MAX_KEY_BYTES} bytes")).into()),
+    }
+}
+
+/// For a request from the public. `about` is all else that tells it from another.
+pub fn public_id(headers: &HeaderMap, about: &[&[u8]]) -> Reply<EventId> {
+    let key = idempotency_key(headers)?.filter(|key| key.len() >= MIN_PUBLIC_KEY_BYTES);
+    let key = key.ok_or_else(|| invalid("Idempotency-Key", "must be given, and be at least 16 random characters"))?;
+    Ok(EventId::of(&[&[b"public", key], about].concat()))
+}

@@ -1,0 +1,139 @@
+// Calls to the gateway.
+
+import { byId, clock } from "./dom.js";
+import { sentence } from "./words.js";
+
+const TRIES = 5;
+/** The gateway sends its clock every five seconds. */
+const SILENCE_MS = 12000;
+
+/** The headers of every call. */
+export const credentials = /** @type {Record<string, string>} */ ({});
+
+export class Refusal extends Error {
+  /** @param {Problem} problem */
+  constructor(problem) {
+    super(`${sentence(problem.detail)}.`);
+    this.problem = problem;
+  }
+}
+
+/** The last part of this page's address. */
+export function token() {
+  return encodeURIComponent(location.pathname.split("/")[2]);
+}
+
+export function randomId() {
+  return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+/** @param {string} path */
+export function get(path) {
+  return call(path, { headers: credentials });
+}
+
+/** The keys of requests that have had no answer yet. */
+const unanswered = /** @type {Map<string, string>} */ (new Map());
+
+/**
+ * Until it is answered, every try has the same key, so it takes effect once. That holds for a second tap too.
+ * @param {string} path
+ * @param {unknown} fields
+ */
+export async function post(path, fields = {}) {
+  const body = JSON.stringify(fields);
+  const key = unanswered.get(path + body) ?? randomId();
+  const headers = { ...credentials, "Content-Type": "application/json", "Idempotency-Key": key };
+  unanswered.delete(path + body);
+  return call(path, { method: "POST", headers, body }).catch((fault) => {
+    if (!(fault instanceof Refusal)) {
+      unanswered.set(path + body, key);
+      // Much later, the same tap is a new wish.
+      setTimeout(() => unanswered.delete(path + body), 120000);
+    }
+    throw fault;
+  });
+}
+
+/**
+ * @param {string} path
+ * @param {RequestInit} request
+ * @returns {Promise<any>}
+ */
+async function call(path, request) {
+  for (let tries = 0; tries < TRIES; tries++) {
+    const reply = await fetch(path, { ...request, signal: AbortSignal.timeout(SILENCE_MS) }).catch(() => null);
+    const body = await reply?.json().catch(() => undefined);
+    if (reply?.status === 200 && body !== undefined) return body;
+    if (reply && reply.status >= 400 && reply.status < 500 && body?.code) throw new Refusal(body);
+    await pause(1000);
+  }
+  throw new Error(request.method ? "There is no answer yet. It may still go through. Please try again." : "There is no connection.");
+}
+
+/**
+ * Follows a stream until it is refused or stopped, and says meanwhile when it is disconnected.
+ * @param {string} path
+ * @param {(state: any) => void} onState
+ * @param {(problem: Problem) => void} onEnd
+ * @returns {() => void} Stops it.
+ */
+export function follow(path, onState, onEnd) {
+  const stop = new AbortController();
+  // Another gateway may have made this link a moment ago.
+  let doubts = 2;
+  /** @param {string} kind @param {any} data */
+  const hear = (kind, data) => {
+    if (kind === "problem" && data.code === "unknown_link" && doubts-- > 0) return;
+    byId("offline").hidden = true;
+    if (kind === "clock") clock.skew = Date.parse(data) - Date.now();
+    if (kind === "state") {
+      doubts = 0;
+      onState(data);
+    }
+    if (kind === "problem" && data.status < 500 && data.status !== 429) {
+      stop.abort();
+      onEnd(data);
+    }
+  };
+  (async () => {
+    while (!stop.signal.aborted) {
+      await listen(path, stop.signal, hear).catch(() => null);
+      if (!stop.signal.aborted) byId("offline").hidden = false;
+      await pause(1000 + 2000 * Math.random());
+    }
+  })();
+  return () => stop.abort();
+}
+
+/**
+ * EventSource can send no key, and does not notice a link that has gone silent.
+ * @param {string} path
+ * @param {AbortSignal} stop
+ * @param {(kind: string, data: unknown) => void} hear
+ */
+async function listen(path, stop, hear) {
+  const line = new AbortController();
+  const hangUp = () => line.abort();
+  let watchdog = setTimeout(hangUp, SILENCE_MS);
+  stop.addEventListener("abort", hangUp, { signal: line.signal });
+  try {
+    const reply = await fetch(path, { headers: { ...credentials, Accept: "text/event-stream" }, signal: line.signal });
+    if (!reply.ok || !reply.body) return hear("problem", await reply.json());
+    const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
+    for (let chunk = await reader.read(), rest = ""; !chunk.done; chunk = await reader.read()) {
+      clearTimeout(watchdog);
+      watchdog = setTimeout(hangUp, SILENCE_MS);
+      const events = (rest + chunk.value).split("\n\n");
+      rest = events.pop() ?? "";
+      for (const [, kind, data] of events.map((event) => event.match(/^event: (\w+)\ndata: (.*)$/s) ?? [])) hear(kind, JSON.parse(data));
+    }
+  } finally {
+    hangUp();
+  }
+}
+
+/** @param {number} ms */
+function pause(ms) {
+  return new Promise((resume) => setTimeout(resume, ms));
+}

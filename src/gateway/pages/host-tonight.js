@@ -1,0 +1,50 @@
+// Tonight's figures, and a chart of the waits.
+
+import { clock, h } from "./dom.js";
+import { minutes, timeOfDay } from "./words.js";
+
+const QUARTER_MS = 15 * 60000;
+const [WIDTH, TOP, BASE, SLOTS] = [240, 16, 92, 12];
+
+/** @param {Stand} stand */
+export function tonight({ tonight: quarters, restaurant }) {
+  const sum = (/** @type {Exclude<keyof Quarter, "from">} */ field) => quarters.reduce((all, quarter) => all + quarter[field], 0);
+  const figures = [
+    ["Covers", sum("covers")],
+    ["Joined", sum("joined")],
+    ["Mean wait", sum("waits") ? minutes(sum("waited_seconds") / sum("waits") + 30) : "–"],
+    ["Mean quote", sum("quotes") ? minutes(sum("quoted_seconds") / sum("quotes") + 30) : "–"],
+    ["Walked away", sum("walked_away")],
+    ["No-shows", sum("no_shows")],
+  ];
+  return h("section.tonight", { "aria-label": "Tonight" },
+    h("dl", {}, figures.map(([label, value]) => h("div", {}, h("dt", {}, String(label)), h("dd", {}, String(value))))),
+    h("p.note", {}, "Minutes ▮ waited and ━ quoted"),
+    chart(quarters.filter((quarter) => quarter.waits > 0), restaurant.timezone));
+}
+
+/**
+ * @param {Quarter[]} quarters
+ * @param {string} zone
+ */
+function chart(quarters, zone) {
+  const start = (Math.floor(clock.now() / QUARTER_MS) - SLOTS + 1) * QUARTER_MS;
+  const xOf = (/** @type {number} */ time) => ((time - start) / QUARTER_MS) * (WIDTH / SLOTS);
+  const bars = quarters.filter((quarter) => Date.parse(quarter.from) >= start).map((quarter) => ({
+    time: Date.parse(quarter.from),
+    waited: quarter.waited_seconds / quarter.waits / 60,
+    quoted: quarter.quotes ? quarter.quoted_seconds / quarter.quotes / 60 : null,
+  }));
+  const most = Math.max(10, ...bars.flatMap((bar) => [bar.waited, bar.quoted ?? 0]));
+  const yOf = (/** @type {number} */ value) => BASE - 2 - (value / most) * (BASE - TOP - 2);
+  const hours = Array.from({ length: SLOTS }, (_, slot) => start + slot * QUARTER_MS).filter((time) => time % (4 * QUARTER_MS) === 0);
+  const said = bars.map((bar) => `${timeOfDay(bar.time, zone)}: ${Math.round(bar.waited)} min`).join(", ");
+  return h("svg.chart", { viewBox: `0 0 ${WIDTH + 12} 110`, role: "img", "aria-label": `Waits. ${said || "None yet."}` },
+    h("line.axis", { x1: 0, x2: WIDTH, y1: BASE, y2: BASE }),
+    hours.map((time) => h("text", { x: xOf(time), y: BASE + 14 }, timeOfDay(time, zone))),
+    bars.map(({ time, waited, quoted }) => [
+      h("rect", { x: xOf(time) + 3, width: 14, y: yOf(waited), height: BASE - yOf(waited), rx: 2 }),
+      quoted !== null && h("line.quoted", { x1: xOf(time) + 1, x2: xOf(time) + 19, y1: yOf(quoted), y2: yOf(quoted) }),
+      h("text", { x: xOf(time) + 10, y: yOf(Math.max(waited, quoted ?? 0)) - 4, "text-anchor": "middle" }, String(Math.round(waited))),
+    ]));
+}

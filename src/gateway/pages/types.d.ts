@@ -1,0 +1,58 @@
+// The parts of the API that the pages use. /openapi.json documents the fields.
+
+interface Problem { status: number; code: string; detail: string; outcome?: Outcome }
+interface Outcome { type: string; table_id?: string; warning?: string; seats?: string[] }
+interface Welcome { link: string; outcome: Outcome }
+interface Wait { wait_seconds: number; min_wait_seconds: number; max_wait_seconds: number }
+interface Prospect { position: number; quote?: Wait }
+
+interface Door {
+  name: string | null; timezone: string; mode: string; paused: boolean; line_paused: boolean;
+  largest_party: number; features: string[];
+}
+
+interface Party {
+  party_id: string; name?: string; size: number; needs: string[]; stage: string; since: string; booked: boolean;
+  texts: string; position?: number; quote?: Wait; table_id?: string; expires_at?: string; confirmed?: boolean;
+  suggested_table?: string; free_tables?: string[];
+}
+
+interface Table { table_id: string; capacity: number; state: string; blocked: boolean; party?: Party; reserved_at?: string }
+
+interface Quarter {
+  from: string; joined: number; covers: number; walked_away: number; no_shows: number; waits: number;
+  waited_seconds: number; quotes: number; quoted_seconds: number;
+}
+
+interface Stand {
+  restaurant: Door; join_link: string; floor: Table[]; reservations: Party[]; tonight: Quarter[];
+  line: { length: number; waiting: Party[]; notified: Party[]; left: Party[] };
+}
+
+interface Show {
+  cinema_id: string; cinema: string; timezone: string; show_id: string; title: string; starts_at: string;
+  screen_id?: string; currency: string; decimals: number; seats_left: number; state: string;
+}
+
+interface Seat { name: string; across: number; seat_type: string; taken: boolean }
+interface SeatMap { show: Show; max_seats: number; prices: Record<string, number>; rows: Seat[][] }
+
+interface Booking {
+  booking_id: string; state: string; expires_at: string; amount: number; payments: string[]; refund?: number;
+  refundable?: number; tickets: { show: Show; seats: string[]; quantity: number }[];
+}
+
+interface Till { provider: string; publishable_key?: string; account?: string | null }
+interface Purchase { booking: Booking; till: Till | null }
+
+type Child = Node | string | false | null | undefined | Child[];
+
+interface StripeCard { mount(place: Element): void }
+
+interface StripeClient {
+  elements(): { create(kind: "card"): StripeCard };
+  createPaymentMethod(how: { type: "card"; card: StripeCard }): Promise<{ paymentMethod?: { id: string }; error?: { message: string } }>;
+  handleNextAction(how: { clientSecret: string }): Promise<unknown>;
+}
+
+interface Window { Stripe?: (key: string, options: { stripeAccount?: string }) => StripeClient }

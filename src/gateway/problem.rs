@@ -1,0 +1,108 @@
+//! Every refusal and fault, in the form of RFC 9457.
+
+use axum::Json;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use crate::restaurant::Refusal;
+use crate::wire::{BadRecord, Cause};
+
+pub const MEDIA_TYPE: &str = "application/problem+json";
+
+pub type Reply<T = Response> = Result<T, Problem>;
+
+/// Why a request was not carried out.
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Problem {
+    title: &'static str,
+    pub status: u16,
+    /// For programs: a refusal's `code`, a dead letter's `cause`, or one of the gateway's own.
+    code: String,
+    /// For people.
+    pub detail: String,
+    /// The `rejected` outcome, if the rules refused it.
+    #[schema(value_type = Option<Object>)]
+    outcome: Option<Box<Value>>,
+    #[serde(skip)]
+    retry_after_seconds: Option<u64>,
+}
+
+impl Problem {
+    pub fn new(status: StatusCode, code: &str, detail: impl ToString) -> Self {
+        Self {
+            title: status.canonical_reason().unwrap_or_default(),
+            status: status.as_u16(),
+            code: code.into(),
+            detail: detail.to_string(),
+            outcome: None,
+            retry_after_seconds: None,
+        }
+    }
+
+    /// Where the status says it all.
+    pub fn of_status(status: StatusCode, detail: &str) -> Self {
+        let title = status.canonical_reason().unwrap_or_default().to_lowercase();
+        let code = if status == StatusCode::PAYLOAD_TOO_LARGE { "too_large".into() } else { title.replace(' ', "_") };
+        Self::new(status, &code, if detail.is_empty() { &title } else { detail })
+    }
+
+    /// The rules' answer to an event that changes nothing.
+    pub fn refusal(code: &str, detail: impl ToString) -> Self {
+        let status = match code {
+            _ if code.starts_with("unknown_") => StatusCode::NOT_FOUND,
+            "invalid_time" | "invalid_seats" | "party_too_large" | "no_suitable_table" => {
+                StatusCode::UNPROCESSABLE_ENTITY
+            }
+            _ => StatusCode::CONFLICT,
+        };
+        Self::new(status, code, detail)
+    }
+
+    pub fn rejected(outcome: Value) -> Self {
+        let [code, message] = ["code", "message"].map(|field| outcome[field].as_str().unwrap_or_default());
+        let problem = Self::refusal(code, message);
+        Self { outcome: Some(Box::new(outcome)), ..problem }
+    }
+
+    pub fn unknown(what: &str) -> Self {
+        Self::refusal(&format!("unknown_{what}"), format!("there is no such {what}"))
+    }
+
+    pub fn forbidden(code: &str, detail: &str) -> Self {
+        Self::new(StatusCode::FORBIDDEN, code, detail)
+    }
+
+    pub fn unavailable(code: &str, detail: &str) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, code, detail).retry_after(1)
+    }
+
+    pub fn retry_after(self, seconds: u64) -> Self {
+        Self { retry_after_seconds: Some(seconds), ..self }
+    }
+}
+
+impl From<BadRecord> for Problem {
+    fn from(BadRecord { cause, detail }: BadRecord) -> Self {
+        let status = if cause == Cause::TooLarge { StatusCode::PAYLOAD_TOO_LARGE } else { StatusCode::BAD_REQUEST };
+        Self::new(status, cause.into(), detail)
+    }
+}
+
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Self {
+        Self::refusal((&refusal).into(), refusal)
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let status = StatusCode::from_u16(self.status).expect("it was made from a status");
+        let retry = self.retry_after_seconds.map(|seconds| [(header::RETRY_AFTER, seconds)]);
+        let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+        (status, retry, challenge, [(header::CONTENT_TYPE, MEDIA_TYPE)], Json(self)).into_response()
+    }
+}

@@ -1,0 +1,114 @@
+//! Every route, and what is done to every request.
+
+use std::io;
+use std::net::SocketAddr;
+use std::time::{Duration, Instant};
+
+use axum::body::to_bytes;
+use axum::extract::{DefaultBodyLimit, MatchedPath, Request, State};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::serve::ListenerExt;
+use axum::{Json, Router};
+use metrics::{counter, histogram};
+use tokio::net::TcpListener;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::limits::{MAX_BODY_BYTES, MAX_PUBLIC_BODY_BYTES, MAX_WEBHOOK_BYTES};
+use super::problem::{MEDIA_TYPE, Problem};
+use super::{Shared, bookings, catalog, events, guests, openapi, pages, restaurants, stripe_hooks, twilio_hooks};
+
+/// For a request's body and its reply's headers. A stream goes on for longer.
+const DEADLINE: Duration = Duration::from_secs(60);
+
+/// Until the gateway stops and the requests in hand are answered.
+pub async fn serve(listener: TcpListener, gateway: Shared) -> io::Result<()> {
+    let (listener, stop) = (listener.tap_io(|stream| _ = stream.set_nodelay(true)), gateway.stop.clone());
+    let service = all(gateway).into_make_service_with_connect_info::<SocketAddr>();
+    axum::serve(listener, service).with_graceful_shutdown(stop.cancelled_owned()).await
+}
+
+fn all(gateway: Shared) -> Router {
+    let public = OpenApiRouter::new()
+        .routes(routes!(catalog::list_cities))
+        .routes(routes!(catalog::list_movies))
+        .routes(routes!(catalog::list_shows))
+        .routes(routes!(catalog::get_seat_map))
+        .routes(routes!(bookings::hold))
+        .routes(routes!(bookings::get_booking))
+        .routes(routes!(bookings::pay))
+        .routes(routes!(bookings::challenge))
+        .routes(routes!(bookings::cancel_booking))
+        .routes(routes!(guests::get_door))
+        .routes(routes!(guests::get_door_quote))
+        .routes(routes!(guests::join))
+        .routes(routes!(guests::get_visit))
+        .routes(routes!(guests::confirm_visit))
+        .routes(routes!(guests::cancel_visit))
+        .layer(DefaultBodyLimit::max(MAX_PUBLIC_BODY_BYTES));
+    let webhooks = OpenApiRouter::new()
+        .routes(routes!(twilio_hooks::twilio_inbound))
+        .routes(routes!(twilio_hooks::twilio_status))
+        .routes(routes!(stripe_hooks::stripe_event))
+        .layer(DefaultBodyLimit::max(MAX_WEBHOOK_BYTES));
+    let (api, document) = OpenApiRouter::new()
+        .routes(routes!(events::post_event))
+        .routes(routes!(events::post_batch))
+        .routes(routes!(events::get_outcome))
+        .routes(routes!(restaurants::list_restaurants))
+        .routes(routes!(restaurants::get_restaurant))
+        .routes(routes!(restaurants::get_floor))
+        .routes(routes!(restaurants::get_line))
+        .routes(routes!(restaurants::get_quote))
+        .routes(routes!(restaurants::list_reservations))
+        .routes(routes!(restaurants::get_availability))
+        .routes(routes!(bookings::get_chain_booking))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .merge(public)
+        .merge(webhooks)
+        .split_for_parts();
+    api.route_layer(from_fn_with_state(gateway.clone(), once_ready))
+        .route("/openapi.json", get(Json(openapi::complete(&document))))
+        .merge(pages::routes())
+        .layer(axum::middleware::from_fn(attend))
+        .with_state(gateway)
+}
+
+/// Until then it could miss a first answer, or show an old floor.
+async fn once_ready(State(gateway): State<Shared>, request: Request, next: Next) -> Response {
+    if gateway.health.is_ready() {
+        return next.run(request).await;
+    }
+    Problem::unavailable("starting", "this gateway is still reading the topics").into_response()
+}
+
+/// Paths hold tokens, so only a route's pattern is ever recorded.
+async fn attend(request: Request, next: Next) -> Response {
+    let route = request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned();
+    let (started, answer) = (Instant::now(), tokio::time::timeout(DEADLINE, next.run(request)).await);
+    let mut response = as_problem(answer.unwrap_or_else(|_| StatusCode::REQUEST_TIMEOUT.into_response())).await;
+    for (name, value) in [
+        (header::CACHE_CONTROL, "no-store"),
+        (header::REFERRER_POLICY, "strict-origin"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ] {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    histogram!("maitred_http_request_seconds", "route" => route.clone()).record(started.elapsed());
+    counter!("maitred_http_requests_total", "route" => route, "status" => response.status().as_str().to_owned())
+        .increment(1);
+    response
+}
+
+/// axum's own refusals are plain text.
+async fn as_problem(response: Response) -> Response {
+    let status = response.status();
+    if status.as_u16() < 400 || response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind == MEDIA_TYPE) {
+        return response;
+    }
+    let words = to_bytes(response.into_body(), MAX_PUBLIC_BODY_BYTES).await.unwrap_or_default();
+    Problem::of_status(status, &String::from_utf8_lossy(&words)).into_response()
+}

@@ -1,0 +1,300 @@
+//! The HTTP API.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::harness::*;
+
+const SOHO: &str = "/v1/restaurants/bistro%2Fsoho";
+const SHOW: &str = "/v1/cinemas/lumen%2Fquay/shows/s";
+
+fn door_of(gateway: &Gateway) -> String {
+    format!("/v1/doors/{}", token_in(&gateway.read(SOHO).ok()["join_link"]))
+}
+
+#[test]
+fn an_event_is_answered_with_its_outcome_and_a_read_then_shows_it() {
+    let deployment = Deployment::new(3);
+    let (_worker, mut gateway) = (deployment.worker("a", &[]).ready(), deployment.gateway(&["--log-level", "trace"]));
+    assert_eq!(gateway.event(&join("ana")).ask().problem(), "404 unknown_restaurant");
+    gateway.send(&[one_table(300)]);
+    assert_eq!(story([&gateway.event(&join("ana")).ask().ok()]), ["queued ana"]);
+    assert_eq!(gateway.read(&format!("{SOHO}/floor")).ok()[0]["party"]["party_id"], "ana");
+    let refused = gateway.event(&join("ana")).ask();
+    assert_eq!(
+        (refused.problem(), &refused.body["outcome"]["party_id"]),
+        ("409 party_already_active".into(), &json!("ana"))
+    );
+
+    let batch = |events: Value| gateway.post("/v1/batches").bearer_auth(&gateway.keys[0]).json(&events).ask();
+    let malformed = batch(json!([join("ben"), event("join", json!({"party_id": "cy"}))]));
+    assert_eq!(
+        (malformed.problem(), &malformed.body["detail"]),
+        ("400 invalid_field".into(), &json!("event 2: size is missing"))
+    );
+    let soon = (jiff::Timestamp::now() + jiff::SignedDuration::from_hours(8)).to_string();
+    let booking = event("reserve", json!({"party_id": "dee", "size": 2, "starts_at": soon}));
+    let entries = batch(json!([join("ben"), join("ben"), event("tick", json!({})), booking])).ok();
+    assert_eq!(Vec::from_iter(entries.as_array().unwrap().iter().map(|entry| &entry["status"])), [200, 409, 200, 200]);
+
+    let line = gateway.read(&format!("{SOHO}/line")).ok();
+    assert_eq!([&line["waiting"][0]["party_id"], &line["notified"][0]["table_id"]], ["ben", "T1"]);
+    let quote = gateway.read(&format!("{SOHO}/quote?size=2")).ok();
+    assert!(
+        quote["position"] == 2
+            && quote["quote"]["wait_seconds"].as_i64() > line["waiting"][0]["quote"]["wait_seconds"].as_i64()
+    );
+    assert_eq!(gateway.read(&format!("{SOHO}/reservations")).ok()[0]["party_id"], "dee");
+    assert_eq!(gateway.read(&format!("{SOHO}/availability?size=2&date=2099-01-01")).ok().as_array().unwrap().len(), 96);
+    for (path, problem) in [
+        (format!("{SOHO}/quote?size=3"), "422 party_too_large"),
+        (format!("{SOHO}/quote?size=many"), "400 bad_request"),
+        (format!("{SOHO}/availability?size=2&date=-9999-01-01"), "400 invalid_field"),
+        ("/v1/restaurants/bistro%2Fnowhere".into(), "404 unknown_restaurant"),
+        ("/v1/events".into(), "405 method_not_allowed"),
+        ("/v2".into(), "404 not_found"),
+    ] {
+        assert_eq!(gateway.read(&path).problem(), problem, "{path}");
+    }
+    assert!(!gateway.read(SOHO).ok().to_string().contains("5550143"));
+    assert_eq!(gateway.process.metric(r#"maitred_http_requests_total{route="/v1/events",status="409"}"#), 1.0);
+
+    let document = deployment.path("openapi.json");
+    std::fs::write(&document, gateway.get("/openapi.json").ask().ok().to_string()).unwrap();
+    output_of(Command::new(in_project("tests/python")).args(["-m", "openapi_spec_validator"]).arg(document));
+    let _open = gateway.get(SOHO).bearer_auth(&gateway.keys[0]).follow();
+    gateway.process.stop();
+    assert!(["5550143", "hunter2", &gateway.keys[0]].iter().all(|secret| !gateway.process.log().contains(secret)));
+    deployment.audit();
+}
+
+#[test]
+fn a_retry_gets_the_first_answer_from_any_gateway_and_two_agree_after_one_restarts() {
+    let deployment = Deployment::new(2);
+    let (mut hasty, other) = (deployment.gateway(&["--answer-ms", "2000"]), deployment.gateway(&[]));
+    let floor = one_table(300);
+    let slow =
+        wait_for("the event to be written", || Some(hasty.event(&floor).ask()).filter(|reply| reply.status != 503));
+    let place = slow.headers["location"].to_str().unwrap();
+    assert_eq!((slow.status, other.read(place).status), (202, 202));
+    let _worker = deployment.worker("a", &[]).ready();
+    wait_until("the outcome", || other.read(place).body["type"] == "configured");
+    assert_eq!(other.get(place).bearer_auth(&other.keys[2]).ask().status, 202, "another chain learns nothing");
+
+    let ask = |gateway: &Gateway, key: &str, party| gateway.event(&join(party)).header("Idempotency-Key", key).ask();
+    let first = [ask(&other, "one", "ana"), ask(&other, "two", "ana")].map(|reply| (reply.status, reply.body));
+    let guest = other.public(&format!("{}/join", door_of(&other)), json!({"size": 2})).ask().ok();
+    hasty.process.kill();
+    other.send(&[event("cancel", json!({"party_id": "ana"}))]);
+    let restarted = deployment.gateway(&["--public-url", &other.url]);
+    for gateway in [&restarted, &other] {
+        assert_eq!(
+            [ask(gateway, "one", "ana"), ask(gateway, "two", "ana")].map(|reply| (reply.status, reply.body)),
+            first
+        );
+        assert_eq!(ask(gateway, "one", "ben").problem(), "422 key_reused");
+        assert_eq!(
+            gateway.get(&format!("/v1/visits/{}", token_in(&guest["link"]))).ask().ok()["party"]["stage"],
+            "notified"
+        );
+    }
+    wait_until("both to show the same", || restarted.read(SOHO).ok() == other.read(SOHO).ok());
+    assert_eq!(deployment.outcomes(7).len(), 7, "no retry has had an effect");
+    deployment.audit();
+}
+
+#[test]
+fn no_stream_shows_a_party_notified_while_its_table_is_free() {
+    let deployment = Deployment::new(1);
+    let (_worker, gateway) = (deployment.worker("a", &[]).ready(), deployment.gateway(&[]));
+    gateway.send(&[one_table(300)]);
+    let mut states = gateway.get(SOHO).bearer_auth(&gateway.keys[1]).follow();
+    for party in (0..15).map(|number| format!("p{number}")) {
+        gateway.send(&[join(&party)]);
+        let offered = states.by_ref().find(|state| {
+            assert_eq!(state["line"]["notified"][0]["party_id"], state["floor"][0]["party"]["party_id"]);
+            state["floor"][0]["party"]["party_id"] == *party
+        });
+        assert_eq!(offered.unwrap()["floor"][0]["state"], "held");
+        gateway.send(&[event("cancel", json!({"party_id": party}))]);
+    }
+    gateway.send(&[event("remove", json!({}))]);
+    assert_eq!(states.last().unwrap()["code"], "unknown_restaurant");
+    gateway.process.await_metric("maitred_open_streams", 0);
+}
+
+#[test]
+fn a_chain_reaches_only_its_own_and_a_host_only_the_dining_room() {
+    let deployment = Deployment::new(2);
+    let _workers = [deployment.worker("a", &[]).ready(), deployment.box_office(&[]).ready()];
+    let gateway = deployment.gateway(&[]);
+    gateway.send(&[premiere("EUR", 600), vec![hold("a", &["A1"]), one_table(300)]].concat());
+    let ([bistro, host, lumen], booking) = (&gateway.keys, "/v1/cinemas/lumen%2Fquay/bookings/a");
+    let post = |key: &str, event: &Value| gateway.post("/v1/events").bearer_auth(key).json(event).ask().problem();
+
+    for path in ["", "/floor", "/line", "/quote?size=2", "/reservations", "/availability?size=2&date=2099-01-01"] {
+        let read = || gateway.get(&format!("{SOHO}{path}"));
+        read().bearer_auth(host).ask().ok();
+        assert_eq!(
+            [read().bearer_auth(lumen), read().bearer_auth("mk_0"), read()].map(|it| it.ask().problem()),
+            ["403 other_chain", "401 no_key", "401 no_key"]
+        );
+    }
+    assert_eq!(
+        [bistro, lumen].map(|key| gateway.get("/v1/restaurants").bearer_auth(key).ask().ok()),
+        [json!(["bistro/soho"]), json!([])]
+    );
+    assert_eq!(gateway.get(booking).bearer_auth(lumen).ask().ok()["tickets"][0]["seats"], json!(["A1"]));
+    assert_eq!(gateway.read(booking).problem(), "403 other_chain");
+    let disguised = event("cancel", json!({"party_id": "a", "cinema_id": "lumen/quay"}));
+    assert_eq!([post(lumen, &join("x")), post(lumen, &disguised), post(bistro, &cancel("a"))], ["403 other_chain"; 3]);
+    assert_eq!(
+        [post(host, &one_table(1)), post(host, &at_cinema("cancel", json!({"cinema_id": "bistro/x"})))],
+        ["403 host_key"; 2]
+    );
+    let mixed = gateway.post("/v1/batches").bearer_auth(bistro).json(&json!([join("x"), cancel("a")])).ask();
+    assert_eq!(mixed.problem(), "403 other_chain");
+    let same_key =
+        [join("ana"), cancel("a")].map(|event| gateway.event(&event).header("Idempotency-Key", "k").ask().ok());
+    assert_eq!([&same_key[0]["type"], &same_key[1]["type"]], ["queued", "cancelled"]);
+    assert_eq!(story(&deployment.outcomes(3)), ["configured", "queued ana", "offered ana T1"]);
+}
+
+#[test]
+fn a_link_opens_one_visit_or_booking_and_the_public_sets_no_price_user_or_result() {
+    let deployment = Deployment::new(1);
+    let _workers = [deployment.worker("a", &[]).ready(), deployment.box_office(&[]).ready()];
+    let gateway = deployment.gateway(&["--payment-provider", "test"]);
+    gateway.send(&[premiere("EUR", 600), vec![one_table(300)]].concat());
+    let door = door_of(&gateway);
+    let guest = gateway.public(&format!("{door}/join"), json!({"size": 2, "name": "Ana"})).ask().ok();
+    let holds = format!("{SHOW}/holds");
+    let held = gateway.public(&holds, json!({"quantity": 10})).ask();
+    let (visit, booking, door_token) =
+        (token_in(&guest["link"]), token_in(&held.body["link"]), door.rsplit('/').next().unwrap());
+
+    let forged = format!("{}{}", if visit.starts_with('A') { 'B' } else { 'A' }, &visit[1..]);
+    for (kind, token) in [
+        ("visits", &*forged),
+        ("visits", door_token),
+        ("visits", booking),
+        ("doors", visit),
+        ("bookings", visit),
+        ("bookings", "x"),
+    ] {
+        assert_eq!(gateway.get(&format!("/v1/{kind}/{token}")).ask().problem(), "404 unknown_link", "{kind} {token}");
+    }
+    let leave = gateway.public(&format!("/v1/visits/{visit}/cancel"), json!({}));
+    assert_eq!(leave.try_clone().unwrap().ask().ok(), leave.ask().ok());
+    gateway.send(&[join(guest["outcome"]["party_id"].as_str().unwrap())]);
+    assert_eq!(
+        gateway.public(&format!("/v1/visits/{visit}/cancel"), json!({})).ask().problem(),
+        "404 unknown_link",
+        "the id has returned"
+    );
+
+    let cookie = held.headers["set-cookie"].to_str().unwrap().split(';').next().unwrap();
+    assert_eq!(
+        gateway.public(&holds, json!({"quantity": 1})).header("Cookie", cookie).ask().problem(),
+        "409 too_many_seats"
+    );
+    let pay = format!("/v1/bookings/{booking}/pay");
+    for (path, body) in [
+        (&holds, json!({"quantity": 1, "user_id": "other"})),
+        (&holds, json!({"quantity": 1, "base_price": 1})),
+        (&pay, json!({"method": "x", "type": "payment_result", "result": "approved"})),
+    ] {
+        assert_eq!(gateway.public(path, body).ask().problem(), "400 invalid_field");
+    }
+    assert_eq!(gateway.post("/v1/events").json(&at_cinema("payment_result", json!({}))).ask().problem(), "401 no_key");
+    assert_eq!(
+        gateway.post(&holds).header("Idempotency-Key", "1").json(&json!({"quantity": 1})).ask().problem(),
+        "400 invalid_field"
+    );
+
+    let _cashier = deployment.service(&["payments", "--payment-provider", "test"]);
+    assert_eq!(gateway.public(&pay, json!({"method": "card"})).ask().ok()["amount"], 18_000);
+    let paid =
+        gateway.get(&format!("/v1/bookings/{booking}")).follow().find(|it| it["booking"]["state"] == "confirmed");
+    assert_eq!(paid.unwrap()["booking"]["refundable"], 9_000);
+    let cancel = |refund| gateway.public(&format!("/v1/bookings/{booking}/cancel"), json!({"refund": refund})).ask();
+    assert_eq!([cancel(Some(18_000)), cancel(None)].map(|it| it.problem()), ["409 refund_changed"; 2]);
+    assert_eq!(gateway.get(SHOW).ask().ok()["show"]["seats_left"], 990);
+    cancel(Some(9_000)).ok();
+    let shows = gateway.get("/v1/shows?city=Cork&movie=Metropolis").ask().ok();
+    assert_eq!(shows[0]["seats_left"], 1000);
+    gateway.send(&[at_cinema("cancel_show", json!({"show_id": "s"}))]);
+    assert_eq!(
+        ["/v1/cities", "/v1/movies?city=Cork"].map(|path| gateway.get(path).ask().ok()),
+        [json!(["Cork"]), json!([])]
+    );
+}
+
+#[test]
+fn bodies_rates_and_streams_are_refused_beyond_their_limits() {
+    let deployment = Deployment::new(1);
+    let _worker = deployment.worker("a", &[]).ready();
+    let limits =
+        ["--client-claims", "12", "--client-rate", "10", "--chain-rate", "1", "--max-streams", "2", "--proxies", "1"];
+    let gateway = deployment.gateway(&limits);
+    gateway.send(&[one_table(300)]);
+    let door = door_of(&gateway);
+    let join_from = |address: &str, name: &str| {
+        gateway.public(&format!("{door}/join"), json!({"size": 2, "name": name})).header("X-Forwarded-For", address)
+    };
+    let batch = |count| {
+        gateway.post("/v1/batches").bearer_auth(&gateway.keys[0]).json(&vec![event("tick", json!({})); count]).ask()
+    };
+    let large = event("join", json!({"name": "x".repeat(1 << 20)}));
+    assert_eq!(
+        [gateway.event(&large).ask(), batch(1001), join_from("192.0.2.1", &"x".repeat(17_000)).ask()]
+            .map(|it| it.problem()),
+        ["413 too_large"; 3]
+    );
+
+    let first = join_from("2001:db8::1", "Ana");
+    first.try_clone().unwrap().ask().ok();
+    join_from("2001:db8::2", "Ben").ask().ok();
+    let third = join_from("192.0.2.9, 2001:db8::3", "Cy").ask();
+    assert!(third.problem() == "429 rate_limited" && third.headers.contains_key("retry-after"));
+    first.ask().ok();
+    join_from("192.0.2.2", "Dee").ask().ok();
+
+    let streams = [gateway.get(&door).follow(), gateway.get(&door).follow()];
+    assert_eq!(gateway.get(&door).header("Accept", "text/event-stream").ask().problem(), "429 too_many_streams");
+    assert!(gateway.get(SOHO).bearer_auth(&gateway.keys[1]).follow().next().is_some(), "no crowd shuts out a host");
+    drop(streams);
+    wait_until("room for a stream", || {
+        gateway.get(&door).header("Accept", "text/event-stream").send().unwrap().status() == 200
+    });
+    wait_until("the client's limit", || gateway.get("/v1/cities").ask().status == 429);
+    batch(600).ok();
+    assert_eq!(batch(1000).problem(), "429 rate_limited");
+}
+
+#[test]
+fn a_gateway_does_not_start_without_keys_or_a_secret() {
+    let deployment = Deployment::without_topics(&Broker::shared(), 1);
+    let file = deployment.path("keys.toml");
+    let start = |keys: &str| {
+        std::fs::write(&file, keys).unwrap();
+        deployment.refusal(&[
+            "gateway",
+            "--listen",
+            "127.0.0.1:0",
+            "--link-secret",
+            "hunter2",
+            "--keys",
+            file.to_str().unwrap(),
+        ])
+    };
+    assert!(deployment.refusal(&["gateway"]).contains("maitred key CHAIN"));
+    for (keys, fault) in [
+        ("", "it has no keys"),
+        ("key = hunter2", "line 1: expected"),
+        (&deployment.output(&["key", "bistro"]), "at least 32"),
+    ] {
+        assert!(start(keys).contains(fault) && !start(keys).contains("hunter2"), "{}", start(keys));
+    }
+}

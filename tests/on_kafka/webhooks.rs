@@ -1,0 +1,175 @@
+//! Twilio's and Stripe's webhooks, signed by their own libraries.
+
+use serde_json::{Value, json};
+
+use crate::harness::*;
+
+const PUBLIC_URL: &str = "https://wait.example.com";
+const INBOUND: &str = "/webhooks/twilio/inbound";
+const SHARED_NUMBER: &str = "+12025550100";
+const OWN_NUMBER: &str = "+12025550111";
+
+fn from_twilio(gateway: &Gateway, token: &str, origin: &str, path: &str, fields: &Value) -> Reply {
+    let signed = signature("twilio", token, &format!("{origin}{path}"), &fields.to_string());
+    gateway.post(path).header("X-Twilio-Signature", signed).form(fields).ask()
+}
+
+fn text(to: &str, body: &str) -> Value {
+    json!({"MessageSid": format!("SM{:032x}", rand::random::<u128>()), "From": "+12025550143", "To": to, "Body": body, "FromCity": "Cañon & Co"})
+}
+
+fn at(restaurant: &str, mut event: Value) -> Value {
+    event["restaurant_id"] = format!("bistro/{restaurant}").into();
+    event
+}
+
+/// `bistro/own` has a number of its own, and the other restaurants share one.
+fn two_way_sender(deployment: &Deployment, provider: &Provider) -> Process {
+    let style = deployment.path("texts.toml");
+    std::fs::write(&style, format!("[restaurants.\"bistro/own\"]\nsender = \"{OWN_NUMBER}\"\nlanguage = \"de\""))
+        .unwrap();
+    let flags =
+        ["--two-way", "--link-secret", LINK_SECRET, "--public-url", PUBLIC_URL, "--texts", style.to_str().unwrap()];
+    provider.as_twilio(deployment, &flags).ready()
+}
+
+fn two_way(deployment: &Deployment, provider: &Provider) -> (Process, Process, Gateway) {
+    let (sender, style) = (two_way_sender(deployment, provider), deployment.path("texts.toml"));
+    let twilio = ["--twilio-auth-token", "hunter2", "--twilio-from", SHARED_NUMBER];
+    let gateway =
+        deployment.gateway(&[twilio, ["--public-url", PUBLIC_URL, "--texts", style.to_str().unwrap()]].concat());
+    (deployment.worker("a", &[]).ready(), sender, gateway)
+}
+
+#[test]
+fn a_reply_finds_its_visit_among_restaurants_that_share_a_number_and_a_forged_one_is_refused() {
+    let (deployment, provider) = (Deployment::new(1), Provider::start(|_| Answer::Accept));
+    let (_worker, _sender, gateway) = two_way(&deployment, &provider);
+    for (restaurant, name) in [("soho", "Soho"), ("quay", "Fish & <Chips>"), ("own", "Eck")] {
+        let mut floor = one_table(300);
+        floor["name"] = name.into();
+        gateway.send(&[at(restaurant, floor), at(restaurant, join(restaurant))]);
+    }
+    let body = &provider.delivered(3)[0].body;
+    let link = body.split(' ').find_map(|word| word.strip_prefix(&format!("{PUBLIC_URL}/v/"))).unwrap();
+    assert!(body.contains("Reply 1 if on your way, 9 to cancel."), "{body}");
+    assert_eq!(gateway.get(&format!("/v1/visits/{link}")).ask().ok()["party"]["party_id"], "soho");
+
+    let (cancel, mut altered) = (text(SHARED_NUMBER, " 9. "), text(SHARED_NUMBER, "1"));
+    let signed = signature("twilio", "hunter2", &format!("{PUBLIC_URL}{INBOUND}"), &altered.to_string());
+    altered["Body"] = "9".into();
+    for forged in [
+        from_twilio(&gateway, "hunter3", PUBLIC_URL, INBOUND, &cancel),
+        from_twilio(&gateway, "hunter2", &gateway.url, INBOUND, &cancel),
+        gateway.post(INBOUND).header("X-Twilio-Signature", signed).form(&altered).ask(),
+        gateway.post(INBOUND).form(&cancel).ask(),
+    ] {
+        assert_eq!(forged.problem(), "403 bad_signature");
+    }
+    let reply = |origin: &str, fields: &Value| from_twilio(&gateway, "hunter2", origin, INBOUND, fields).ok();
+    let thanks = "<Response><Message>Fish &amp; &lt;Chips&gt;: Thank you. We have cancelled it.</Message></Response>";
+    assert_eq!([reply(PUBLIC_URL, &cancel), reply(&format!("{PUBLIC_URL}:443"), &cancel)], [thanks; 2]);
+    assert!(
+        reply(PUBLIC_URL, &text(SHARED_NUMBER, "9")).to_string().contains("changed nothing"),
+        "a second 9 is not for Soho"
+    );
+    assert!(reply(PUBLIC_URL, &text(OWN_NUMBER, "1")).to_string().contains("Eck: Danke."));
+    assert_eq!(reply(PUBLIC_URL, &text(OWN_NUMBER, "running late")), "<Response></Response>");
+    assert!(reply(PUBLIC_URL, &text(SHARED_NUMBER, "1")).to_string().contains("Soho: Thank you."));
+    let replied = &deployment.outcomes(13)[9..];
+    assert_eq!(story(replied), ["cancelled quay T1", "rejected quay", "extended own T1", "extended soho T1"]);
+    deployment.audit();
+}
+
+#[test]
+fn stop_is_honoured_and_a_failed_text_is_shown_and_changes_no_assignment() {
+    let deployment = Deployment::new(1);
+    let provider =
+        Provider::start(|text| if text.to.ends_with("199") { Answer::Refuse(400, 21211) } else { Answer::Accept });
+    let (_worker, mut sender, gateway) = two_way(&deployment, &provider);
+    let shows = |restaurant: &str, texts: &str| {
+        let floor = || gateway.read(&format!("/v1/restaurants/bistro%2F{restaurant}/floor")).ok();
+        wait_until(texts, || floor()[0]["party"]["texts"] == texts);
+        assert_eq!(floor()[0]["state"], "held");
+    };
+    let mistyped = event("join", json!({"party_id": "ben", "size": 2, "phone": "+12025550199"}));
+    gateway.send(&[one_table(300), join("a&b=c d"), at("quay", one_table(300)), at("quay", mistyped)]);
+    shows("quay", "undelivered");
+    let callback = provider.delivered(1)[0].fields["StatusCallback"].replace(PUBLIC_URL, "");
+    for (status, texts) in [("delivered", "on"), ("undelivered", "undelivered")] {
+        from_twilio(&gateway, "hunter2", PUBLIC_URL, &callback, &json!({"MessageSid": "SM1", "MessageStatus": status}))
+            .ok();
+        shows("soho", texts);
+    }
+
+    from_twilio(&gateway, "hunter2", PUBLIC_URL, INBOUND, &text(SHARED_NUMBER, "Cancel")).ok();
+    shows("soho", "opted_out");
+    sender.stop();
+    let sender = two_way_sender(&deployment, &provider);
+    let again = || event("text_again", json!({"party_id": "a&b=c d"}));
+    gateway.send(&[again(), at("own", one_table(300)), at("own", join("ana"))]);
+    sender.await_metric(r#"maitred_texts_total{result="opted_out"}"#, 1);
+    assert_eq!(provider.delivered(2)[1].fields["From"], OWN_NUMBER, "another number may still text");
+    from_twilio(&gateway, "hunter2", PUBLIC_URL, INBOUND, &text(SHARED_NUMBER, "start")).ok();
+    wait_until("texts to resume", || {
+        gateway.send(&[again()]);
+        provider.delivered(0).len() > 2
+    });
+    deployment.audit();
+}
+
+#[test]
+fn a_challenged_payment_completes_by_its_webhook_or_is_refunded_if_it_is_late() {
+    let (deployment, stripe) = (Deployment::new(1), Stripe::with(&[]));
+    let accounts = deployment.path("stripe.toml");
+    std::fs::write(&accounts, "[chains.rialto]\nkey = \"sk_other\"\nwebhook_secret = \"whsec_rialto\"").unwrap();
+    let (_office, mut cashier) = (deployment.box_office(&[]).ready(), stripe.worker(&deployment, &[]).ready());
+    let gateway = stripe.gateway(&deployment, &["--stripe-accounts", accounts.to_str().unwrap()]);
+    gateway.send(&premiere("EUR", 600));
+    let [timely, late] = [0, 1].map(|number| {
+        let held = gateway.public("/v1/cinemas/lumen%2Fquay/shows/s/holds", json!({"quantity": 1})).ask().ok();
+        let path = format!("/v1/bookings/{}", token_in(&held["link"]));
+        gateway.public(&format!("{path}/pay"), json!({"method": "pm_challenged"})).ask().ok();
+        gateway.get(&path).follow().find(|it| it["booking"]["payments"] == json!(["unknown"]));
+        assert_eq!(
+            gateway.post(&format!("{path}/challenge")).ask().ok()["client_secret"],
+            format!("pi_{number}_secret")
+        );
+        path
+    });
+    // With no worker, only a webhook can bring the news.
+    cashier.stop();
+    gateway.public(&format!("{late}/cancel"), json!({})).ask().ok();
+
+    let now = jiff::Timestamp::now().as_second();
+    let tell = |secret: &str, sent_at: i64, intent: &str, about: usize| {
+        let metadata = stripe.books().intents[about].metadata();
+        let body = json!({"type": "payment_intent.succeeded", "data": {"object": {"object": "payment_intent", "id": intent, "metadata": metadata}}});
+        let signed = signature("stripe", secret, &sent_at.to_string(), &body.to_string());
+        gateway
+            .post("/webhooks/stripe")
+            .header("Stripe-Signature", format!("v0=00,{signed},v1=00"))
+            .body(body.to_string())
+            .ask()
+    };
+    let state = |path: &str| gateway.get(path).ask().ok()["booking"]["state"].clone();
+    tell("whsec_hunter2", now, "pi_0", 0).ok();
+    stripe.books().intents[1].status = "succeeded";
+    tell("whsec_hunter2", now, "pi_1", 0).ok();
+    for (secret, sent_at) in [("whsec_wrong", now), ("whsec_hunter2", now - 400), ("whsec_rialto", now)] {
+        assert_eq!(tell(secret, sent_at, "pi_1", 1).problem(), "403 bad_signature");
+    }
+    tell("whsec_hunter2", now, "pi_1", 1).ok();
+    gateway.get(&late).follow().find(|it| it["booking"]["payments"] == json!(["refunding"]));
+    assert_eq!(state(&timely), "pending", "only Stripe's own word for the right intent counts");
+
+    stripe.books().intents[0].status = "succeeded";
+    for _ in 0..2 {
+        tell("whsec_hunter2", now, "pi_0", 0).ok();
+    }
+    wait_until("the confirmation", || state(&timely) == "confirmed");
+    let _cashier = stripe.worker(&deployment, &[]);
+    gateway.get(&late).follow().find(|it| it["booking"]["payments"] == json!(["refunded"]));
+    assert_eq!(stripe.ledger(), (3600, 1800));
+    assert!(deployment.takings().contains("3600"));
+}

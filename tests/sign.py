@@ -1,0 +1,18 @@
+"""Prints a webhook's signature, as its provider's own library makes it.
+
+sign.py twilio TOKEN URL FIELDS_AS_JSON
+sign.py stripe SECRET SECONDS BODY
+"""
+
+import json
+import sys
+
+provider, secret, about, content = sys.argv[1:]
+if provider == "twilio":
+    from twilio.request_validator import RequestValidator  # type: ignore[import-untyped]
+
+    print(RequestValidator(secret).compute_signature(about, json.loads(content)), end="")
+else:
+    from stripe import WebhookSignature
+
+    print(f"t={about},v1={WebhookSignature._compute_signature(f'{about}.{content}', secret)}", end="")
