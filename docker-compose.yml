@@ -1,5 +1,5 @@
 # One of everything, for trying maitred out. On localhost: the broker at 9092, its Schema Registry at 8081,
-# Prometheus at 9090 and Grafana at 3000.
+# Prometheus at 9090 and Grafana at 3000. The profile `gateway` adds that at 8080.
 name: maitred
 
 x-maitred: &maitred
@@ -9,6 +9,9 @@ x-maitred: &maitred
     MAITRED_BROKERS: redpanda:29092
     # http://redpanda:8081 turns it on.
     MAITRED_SCHEMA_REGISTRY: ${MAITRED_SCHEMA_REGISTRY:-}
+    # With a secret, texts link to the gateway.
+    MAITRED_LINK_SECRET: ${MAITRED_LINK_SECRET:-}
+    MAITRED_PUBLIC_URL: ${MAITRED_LINK_SECRET:+http://localhost:8080}
 
 x-service: &service
   <<: *maitred
@@ -67,6 +70,14 @@ services:
   payments:
     <<: *service
     command: [payments, --payment-provider, test]
+
+  gateway:
+    <<: *service
+    profiles: [gateway]
+    command: [gateway, --listen, "0.0.0.0:8080", --keys, /etc/maitred/keys.toml, --payment-provider, test]
+    ports: ["127.0.0.1:8080:8080"]
+    volumes:
+      - {type: bind, source: ./keys.toml, target: /etc/maitred/keys.toml, read_only: true}
 
   prometheus:
     image: prom/prometheus:v3.14.0

@@ -16,3 +16,6 @@ scrape_configs:
   - job_name: payments
     static_configs:
       - targets: ["payments:9464"]
+  - job_name: gateway
+    static_configs:
+      - targets: ["gateway:9464"]

@@ -2,7 +2,7 @@
 # maitred-secrets, if there is one, adds variables such as MAITRED_KAFKA_CONFIG_SASL_PASSWORD.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [setup.yaml, processor.yaml, sms.yaml, box-office.yaml, payments.yaml]
+resources: [setup.yaml, processor.yaml, sms.yaml, box-office.yaml, payments.yaml, gateway.yaml]
 images:
   - {name: maitred, newTag: 0.1.0}
 configMapGenerator:

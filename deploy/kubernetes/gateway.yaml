@@ -1,0 +1,46 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: maitred-gateway
+spec:
+  replicas: 2
+  selector:
+    matchLabels: {app.kubernetes.io/name: maitred, app.kubernetes.io/component: gateway}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: maitred, app.kubernetes.io/component: gateway}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9464"}
+    spec:
+      automountServiceAccountToken: false
+      # A Service's variables would begin with MAITRED_ too.
+      enableServiceLinks: false
+      securityContext: {runAsNonRoot: true, runAsUser: 10001, fsGroup: 10001, seccompProfile: {type: RuntimeDefault}}
+      containers:
+        - name: gateway
+          image: maitred
+          args: [gateway, --listen, "0.0.0.0:8080", --keys, /etc/maitred/keys.toml]
+          envFrom:
+            - configMapRef: {name: maitred-settings}
+            - secretRef: {name: maitred-secrets, optional: true}
+          ports:
+            - {name: http, containerPort: 8080}
+            - {name: metrics, containerPort: 9464}
+          readinessProbe: {httpGet: {path: /readyz, port: metrics}, periodSeconds: 2}
+          livenessProbe: {httpGet: {path: /healthz, port: metrics}, timeoutSeconds: 5}
+          resources:
+            requests: {cpu: 250m, memory: 2Gi}
+            limits: {cpu: "2", memory: 2Gi}
+          securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
+          volumeMounts:
+            - {name: keys, mountPath: /etc/maitred, readOnly: true}
+      volumes:
+        - {name: keys, secret: {secretName: maitred-keys}}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: maitred-gateway
+spec:
+  selector: {app.kubernetes.io/name: maitred, app.kubernetes.io/component: gateway}
+  ports:
+    - {name: http, port: 80, targetPort: http}
