@@ -157,7 +157,10 @@ fn a_stopped_deployment_moves_to_more_partitions_with_its_state() {
 fn an_input_that_gained_partitions_is_rescued_by_a_move() {
     let (old, new) = (crate::topics::with_history(), Deployment::without_topics(&Broker::shared(), 4));
     crate::topics::add_partition(&old, "restaurant-events");
+    old.produce("opt-outs", Some(0), Some("+12025550143/+12025550100"), Some(b"stop"));
+    old.produce("opt-outs", Some(0), Some("+12025550199/+12025550100"), None);
     old.output(&["repartition", "--to-prefix", &new.topic(""), "--partitions", "4"]);
+    assert!(new.tail("opt-outs").len() == 2 && new.tail("opt-outs") == old.tail("opt-outs"));
     let _worker = new.worker("a", &[]);
     new.send(&[event("cancel", json!({"party_id": "ana"}))]);
     assert_eq!(story(&new.outcomes(2)), ["cancelled ana T1", "offered ben T1"]);

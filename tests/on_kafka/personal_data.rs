@@ -37,7 +37,7 @@ fn a_guest_who_has_left_is_in_no_file_and_on_no_topic() {
         places
     };
     assert_eq!(places(), ["restaurant-events", "restaurant-state", "notifications", "dead-letters", "disk"]);
-    assert_eq!(deployment.output(&["setup", "--retention-seconds", "7"]).matches("updated").count(), 9);
+    assert_eq!(deployment.output(&["setup", "--retention-seconds", "7"]).matches("updated").count(), 10);
     let mut worker = deployment.worker("a", &quickly);
     wait_until("the guest to be forgotten", || places().is_empty());
     worker.kill();

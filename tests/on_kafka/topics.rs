@@ -65,7 +65,7 @@ fn a_missing_topic_is_named_with_the_remedy() {
 #[test]
 fn setup_can_be_repeated_and_refuses_what_is_unfit() {
     let deployment = Deployment::new(2);
-    assert_eq!(deployment.output(&["setup", "--partitions", "2"]).matches("checked").count(), 9);
+    assert_eq!(deployment.output(&["setup", "--partitions", "2"]).matches("checked").count(), 10);
     assert!(deployment.refusal(&["setup", "--partitions", "3"]).contains("has 2 partitions, where 3 are expected"));
     deployment.reconfigure("restaurant-events", &[("message.timestamp.type", "CreateTime")]);
     wait_until("the setting to spread", || !deployment.run(&["setup"]).status.success());
