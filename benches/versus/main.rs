@@ -56,6 +56,7 @@ const SIZES: [Size; 3] = [
         step: Duration::from_secs(10),
         sections: &[
             "backlog", "latency", "trickle", "ceiling", "scale", "quotes", "month", "failover", "texts", "on-sale",
+            "gateway",
         ],
     },
     Size {
