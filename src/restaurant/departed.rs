@@ -1,29 +1,26 @@
 //! Parties that expired or were cancelled, for as long as a host can put them back.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use foldhash::HashMap;
-
-use super::parties::{Arrival, Visit};
-use crate::values::{Id, Time};
+use super::parties::{Arrival, Parties, Visit};
+use crate::values::Time;
 
 const KEPT_SECONDS: u32 = 30 * 60;
 
 /// Each visit is as it would be in line, and was last touched when it ended.
 #[derive(Default)]
 pub struct Departed {
-    visits: BTreeMap<Arrival, Box<Visit>>,
-    by_party: HashMap<Id, Arrival>,
+    visits: Parties,
     by_time: BTreeSet<(Time, Arrival)>,
 }
 
 impl Departed {
     pub fn get(&self, arrival: Arrival) -> Option<&Visit> {
-        self.visits.get(&arrival).map(Box::as_ref)
+        self.visits.get(arrival)
     }
 
     pub fn latest_first(&self) -> impl Iterator<Item = &Visit> {
-        self.by_time.iter().rev().map(|(_, arrival)| &*self.visits[arrival])
+        self.by_time.iter().rev().map(|(_, arrival)| &self.visits[*arrival])
     }
 
     pub fn next_deadline(&self) -> Option<Time> {
@@ -32,20 +29,21 @@ impl Departed {
 
     /// The party must not be here already.
     pub fn add(&mut self, arrival: Arrival, visit: Box<Visit>) {
-        self.by_party.insert(visit.party.clone(), arrival);
         self.by_time.insert((visit.touched_at, arrival));
-        self.visits.insert(arrival, visit);
+        self.visits.add(arrival, visit);
     }
 
     pub fn take(&mut self, party: &str) -> Option<(Arrival, Box<Visit>)> {
-        let (arrival, visit) = self.visits.remove_entry(&self.by_party.remove(party)?)?;
+        let arrival = self.visits.find(party)?;
+        let visit = self.visits.remove(arrival);
         self.by_time.remove(&(visit.touched_at, arrival));
         Some((arrival, visit))
     }
 
     pub fn forget_one_by(&mut self, time: Time) -> Option<Arrival> {
         self.next_deadline().filter(|deadline| *deadline <= time)?;
-        let party = self.visits[&self.by_time.first()?.1].party.clone();
-        self.take(&party).map(|(arrival, _)| arrival)
+        let (_, arrival) = self.by_time.pop_first()?;
+        self.visits.remove(arrival);
+        Some(arrival)
     }
 }

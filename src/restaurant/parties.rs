@@ -11,7 +11,7 @@ use super::quoting::Quote;
 use crate::values::{Id, Phone, Time};
 use crate::wire;
 
-/// The visits that are not over.
+/// Visits, by number and by party.
 #[derive(Default)]
 pub struct Parties {
     visits: HashMap<Arrival, Box<Visit>>,
@@ -79,9 +79,9 @@ impl Parties {
     }
 
     pub fn remove(&mut self, arrival: Arrival) -> Box<Visit> {
-        let visit = self.visits.remove(&arrival).expect("only a live visit is removed");
+        let visit = self.visits.remove(&arrival).expect("only a visit that is here is removed");
         let hash = self.visits.hasher().hash_one(visit.party.as_str());
-        self.by_party.find_entry(hash, |other| *other == arrival).expect("a live visit is indexed").remove();
+        self.by_party.find_entry(hash, |other| *other == arrival).expect("every visit is indexed").remove();
         visit
     }
 }
