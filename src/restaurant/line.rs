@@ -1,7 +1,5 @@
 use std::collections::BTreeMap;
-use std::iter::successors;
-use std::num::NonZeroU64;
-use std::ops::Bound;
+use std::collections::btree_map::Entry;
 
 use super::parties::Arrival;
 use crate::values::Time;
@@ -11,11 +9,15 @@ pub const MAX_WAITING: usize = 1_000_000;
 /// The waiting parties.
 #[derive(Clone, Default)]
 pub struct Line {
-    /// By what they want and then arrival, so that no question walks the line.
-    walk_ins: BTreeMap<(Want, Arrival), Time>,
+    /// By what they want and then arrival, so that no question walks the line. No queue is empty.
+    walk_ins: BTreeMap<Want, Queue>,
+    walk_in_count: usize,
     /// Those that came with a reservation. They are in front.
     booked: BTreeMap<Arrival, Waiter>,
 }
+
+/// When each party joined.
+type Queue = BTreeMap<Arrival, Time>;
 
 /// What a party asks of a table. Each need is a bit, by the floor's list of features.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,20 +37,30 @@ pub struct Waiter {
 
 impl Line {
     pub fn len(&self) -> usize {
-        self.walk_ins.len() + self.booked.len()
+        self.walk_in_count + self.booked.len()
     }
 
     pub fn enter(&mut self, waiter: Waiter) {
         if waiter.reservation.is_some() {
             self.booked.insert(waiter.arrival, waiter);
         } else {
-            self.walk_ins.insert((waiter.want, waiter.arrival), waiter.joined_at);
+            let queue = self.walk_ins.entry(waiter.want).or_default();
+            self.walk_in_count += usize::from(queue.insert(waiter.arrival, waiter.joined_at).is_none());
         }
     }
 
     /// Answers whether it was in line.
     pub fn leave(&mut self, waiter: Waiter) -> bool {
-        self.walk_ins.remove(&(waiter.want, waiter.arrival)).is_some() || self.booked.remove(&waiter.arrival).is_some()
+        if let Entry::Occupied(mut queue) = self.walk_ins.entry(waiter.want)
+            && queue.get_mut().remove(&waiter.arrival).is_some()
+        {
+            if queue.get().is_empty() {
+                queue.remove();
+            }
+            self.walk_in_count -= 1;
+            return true;
+        }
+        self.booked.remove(&waiter.arrival).is_some()
     }
 
     pub fn booked(&self) -> impl Iterator<Item = Waiter> {
@@ -57,16 +69,12 @@ impl Line {
 
     /// The walk-ins by size and then arrival, and then the booked.
     pub fn iter(&self) -> impl Iterator<Item = Waiter> {
-        self.walk_ins.iter().map(walk_in).chain(self.booked())
+        self.walk_ins.iter().flat_map(queued).chain(self.booked())
     }
 
     /// The earliest walk-in with each want, smallest first.
     pub fn fronts(&self) -> impl Iterator<Item = Waiter> + Clone {
-        let next = |last: &Waiter| {
-            let after = Bound::Excluded((last.want, Arrival(NonZeroU64::MAX)));
-            self.walk_ins.range((after, Bound::Unbounded)).next().map(walk_in)
-        };
-        successors(self.walk_ins.first_key_value().map(walk_in), next)
+        self.walk_ins.iter().filter_map(|(want, queue)| Some(walk_in(*want, queue.first_key_value()?)))
     }
 
     /// It walks the line.
@@ -75,11 +83,11 @@ impl Line {
     }
 
     pub fn smallest_size(&self) -> Option<u32> {
-        self.walk_ins.first_key_value().map(|((want, _), _)| want.size)
+        self.walk_ins.first_key_value().map(|(want, _)| want.size)
     }
 
     pub fn largest_size(&self) -> Option<u32> {
-        self.walk_ins.last_key_value().map(|((want, _), _)| want.size)
+        self.walk_ins.last_key_value().map(|(want, _)| want.size)
     }
 
     /// The first so many parties, in their order.
@@ -92,11 +100,7 @@ impl Line {
 
     /// The first so many of the booked, and of the walk-ins with each want.
     pub fn heads(&self, count: usize) -> impl Iterator<Item = Waiter> {
-        let of_want = move |front: Waiter| {
-            let all = self.walk_ins.range((front.want, front.arrival)..).map(walk_in);
-            all.take_while(move |waiter| waiter.want == front.want).take(count)
-        };
-        self.booked().take(count).chain(self.fronts().flat_map(of_want))
+        self.booked().take(count).chain(self.walk_ins.iter().flat_map(move |queue| queued(queue).take(count)))
     }
 }
 
@@ -106,7 +110,11 @@ impl Waiter {
     }
 }
 
-fn walk_in((&(want, arrival), &joined_at): (&(Want, Arrival), &Time)) -> Waiter {
+fn queued((want, queue): (&Want, &Queue)) -> impl Iterator<Item = Waiter> {
+    queue.iter().map(|party| walk_in(*want, party))
+}
+
+fn walk_in(want: Want, (&arrival, &joined_at): (&Arrival, &Time)) -> Waiter {
     Waiter { arrival, want, joined_at, reservation: None }
 }
 

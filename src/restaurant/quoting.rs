@@ -39,7 +39,8 @@ wire::record!(Quote: seconds, least, most);
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Happening {
     Freed(TableNo),
-    GivesUp(Waiter),
+    /// By its place among those ahead.
+    GivesUp(u16),
     Joins,
     /// A reservation's time is up.
     Lapses,
@@ -52,10 +53,18 @@ struct Outlook<'a> {
     party: Waiter,
     ahead: Vec<Waiter>,
     line: Line,
-    /// Each table in use, with its party's usual meal and how much of that has passed.
-    meals: Vec<(TableNo, f64, f64)>,
+    meals: Vec<(TableNo, Meal)>,
     patience: Vec<(i64, f64)>,
     now: Time,
+}
+
+/// One that has lasted `passed_ms`, or that begins that much later if it is negative.
+#[derive(Clone, Copy)]
+struct Meal {
+    median_ms: f64,
+    passed_ms: f64,
+    /// One in so many meals lasts that long.
+    rarity: f64,
 }
 
 impl Restaurant {
@@ -77,7 +86,7 @@ impl Restaurant {
                 Stage::Seated { since, .. } => now.ms_since(since),
                 _ => -i64::from(experience.walk_ms),
             };
-            Some((visit.stage.table()?, experience.meal_ms(visit.size), passed_ms as f64))
+            Some((visit.stage.table()?, Meal::new(experience.meal_ms(visit.size), passed_ms as f64)))
         };
         let meals = self.floor.visits_at(self.floor.singles()).into_iter().filter_map(at_table).collect();
         let patience = experience.patience();
@@ -131,21 +140,15 @@ impl Outlook<'_> {
         // Every play has the same draws, each moved on by an even step, so few plays cover the range.
         let mut rng = SmallRng::seed_from_u64(self.party.arrival.0.get());
         let mut draw = || (rng.random::<f64>() + f64::from(play) / f64::from(PLAYS)).fract();
-        let (mut agenda, cleaning_ms) = (Vec::new(), if settings.house.cleaning { RESET_MS } else { 0 });
-        let freed = |table, from: Time, meal_ms, passed_ms, chance| {
-            Reverse((
-                from.plus_ms(rest_of_meal(meal_ms, passed_ms, chance) as i64 + cleaning_ms),
-                Happening::Freed(table),
-            ))
+        let mut agenda = Vec::with_capacity(self.meals.len() + 2 * MAX_PLAYED);
+        let cleaning_ms = if settings.house.cleaning { RESET_MS } else { 0 };
+        let freed = |table, from: Time, meal: Meal, chance| {
+            Reverse((from.plus_ms(meal.rest_ms(chance) as i64 + cleaning_ms), Happening::Freed(table)))
         };
-        agenda.extend(
-            self.meals.iter().map(|(table, meal_ms, passed_ms)| freed(*table, now, *meal_ms, *passed_ms, draw())),
-        );
-        agenda.extend(
-            self.ahead
-                .iter()
-                .filter_map(|other| Some(Reverse((self.gives_up(*other, draw())?, Happening::GivesUp(*other))))),
-        );
+        agenda.extend(self.meals.iter().map(|(table, meal)| freed(*table, now, *meal, draw())));
+        let gives_up =
+            |(place, other): (u16, &Waiter)| Some(Reverse((self.gives_up(*other, draw())?, Happening::GivesUp(place))));
+        agenda.extend((0..).zip(&self.ahead).filter_map(gives_up));
         let unready =
             floor.all_aside().into_iter().filter(|(table, aside)| aside.awaits_reset && floor[*table].visit.is_none());
         agenda.extend(unready.map(|(table, _)| Reverse((now.plus_ms(RESET_MS), Happening::Freed(table)))));
@@ -175,7 +178,7 @@ impl Outlook<'_> {
                 agenda.push(if draw() < self.experience.lapses() {
                     Reverse((clock.plus_seconds(settings.hold_seconds), Happening::Freed(table)))
                 } else {
-                    freed(table, clock, self.experience.meal_ms(party.want.size), -walk_ms, draw())
+                    freed(table, clock, Meal::new(self.experience.meal_ms(party.want.size), -walk_ms), draw())
                 });
             }
             let Reverse((at, happening)) = agenda.pop()?;
@@ -185,7 +188,7 @@ impl Outlook<'_> {
                     let usable = floor.members(table).filter(|member| !floor.aside(*member).blocked);
                     free.extend(usable.map(|member| (floor[member].capacity, member)));
                 }
-                Happening::GivesUp(other) => _ = line.leave(other),
+                Happening::GivesUp(place) => _ = line.leave(self.ahead[usize::from(place)]),
                 // Once the party has aged, no later one can pass it.
                 Happening::Joins
                     if clock <= self.party.joined_at.plus_seconds(settings.aging_seconds)
@@ -212,16 +215,22 @@ impl Outlook<'_> {
     }
 }
 
+impl Meal {
+    fn new(mean_ms: f64, passed_ms: f64) -> Self {
+        let median_ms = mean_ms / MEAN_OVER_MEDIAN;
+        // A table that was forgotten is not therefore hours from free.
+        let passed_ms = passed_ms.min(2.0 * median_ms);
+        let rarity = if passed_ms > 0.0 { 1.0 + (passed_ms / median_ms).powf(MEAL_SHAPE) } else { 1.0 };
+        Self { median_ms, passed_ms, rarity }
+    }
+
+    fn rest_ms(self, chance: f64) -> f64 {
+        let odds = self.rarity / (1.0 - chance * 0.995) - 1.0;
+        (self.median_ms * odds.powf(1.0 / MEAL_SHAPE) - self.passed_ms).max(0.0)
+    }
+}
+
 fn mean(values: impl ExactSizeIterator<Item = f64>) -> Option<f64> {
     let count = values.len();
     (count > 0).then(|| values.sum::<f64>() / count as f64)
-}
-
-/// Of a meal that has lasted `passed_ms`, or that begins that much later if it is negative.
-fn rest_of_meal(mean_ms: f64, passed_ms: f64, chance: f64) -> f64 {
-    let median_ms = mean_ms / MEAN_OVER_MEDIAN;
-    // A table that was forgotten is not therefore hours from free.
-    let passed_ms = passed_ms.min(2.0 * median_ms);
-    let odds_against = 1.0 + (passed_ms.max(0.0) / median_ms).powf(MEAL_SHAPE);
-    (median_ms * (odds_against / (1.0 - chance * 0.995) - 1.0).powf(1.0 / MEAL_SHAPE) - passed_ms).max(0.0)
 }
