@@ -1,4 +1,3 @@
-use rdkafka::ClientConfig;
 use rdkafka::producer::{BaseProducer, Producer};
 
 use super::{Cluster, Error, Properties, Role, native};
@@ -12,7 +11,7 @@ pub struct Embedded {
 impl Embedded {
     pub fn start(roles: &[Role], partitions: i32) -> Result<Self, Error> {
         let owner: BaseProducer =
-            ClientConfig::new().set("test.mock.num.brokers", "1").set("log_level", "3").create()?;
+            native::blank_config().set("test.mock.num.brokers", "1").set("log_level", "3").create()?;
         let owner = Box::leak(Box::new(owner)).client();
         native::start_groups_at_once(owner);
         let mock = owner.mock_cluster().expect("the client was made with a mock cluster");

@@ -103,7 +103,7 @@ impl Cluster {
     }
 
     fn config(&self) -> ClientConfig {
-        let mut config = ClientConfig::new();
+        let mut config = native::blank_config();
         config
             .set("bootstrap.servers", &self.brokers)
             .set("client.id", "maitred")

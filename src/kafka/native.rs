@@ -5,13 +5,20 @@ use std::ffi::{CStr, CString, c_int};
 use std::ptr;
 use std::time::Duration;
 
-use rdkafka::ClientContext;
 use rdkafka::bindings::*;
 use rdkafka::client::Client;
 use rdkafka::message::BorrowedHeaders;
 use rdkafka::types::RDKafkaErrorCode;
+use rdkafka::{ClientConfig, ClientContext};
 
 use super::TopicFacts;
+
+/// Where every client begins. Left to librdkafka, OpenSSL would free its state when the process
+/// exits, under threads that still use it. Started first by `openssl_sys`, it does not.
+pub fn blank_config() -> ClientConfig {
+    openssl_sys::init();
+    ClientConfig::new()
+}
 
 fn millis(timeout: Duration) -> c_int {
     timeout.as_millis().try_into().unwrap_or(c_int::MAX)
@@ -156,5 +163,31 @@ unsafe fn facts_in(event: *mut rd_kafka_event_t) -> Result<TopicFacts, RDKafkaEr
         let has_id = rd_kafka_Uuid_most_significant_bits(id) | rd_kafka_Uuid_least_significant_bits(id) != 0;
         let id = if has_id { CStr::from_ptr(rd_kafka_Uuid_base64str(id)).to_string_lossy().into() } else { "".into() };
         Ok(TopicFacts { id, partitions: count.try_into().unwrap_or(i32::MAX) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+    use std::{env, ptr, thread};
+
+    use crate::kafka::Embedded;
+
+    #[test]
+    fn openssl_outlasts_the_exit_of_the_process() {
+        extern "C" fn report() {
+            // SAFETY: no settings are passed. It answers 0 once OpenSSL has been torn down.
+            println!("OpenSSL answers {}", unsafe { openssl_sys::OPENSSL_init_ssl(0, ptr::null()) });
+        }
+        if env::var_os("IS_THE_PROCESS_THAT_EXITS").is_some() {
+            // SAFETY: the handler is a plain function. Added first, it runs after any of OpenSSL's.
+            unsafe { libc::atexit(report) };
+            Embedded::start(&[], 1).unwrap();
+            return;
+        }
+        let mut this_test = Command::new(env::current_exe().unwrap());
+        this_test.args(["--exact", thread::current().name().unwrap()]).env("IS_THE_PROCESS_THAT_EXITS", "1");
+        let printed = String::from_utf8(this_test.output().unwrap().stdout).unwrap();
+        assert!(printed.contains("1 passed") && printed.contains("OpenSSL answers 1"), "{printed}");
     }
 }

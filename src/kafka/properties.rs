@@ -53,7 +53,7 @@ impl Properties {
             let is_harmless = in_force.iter().any(|harmless| harmless.eq_ignore_ascii_case(value));
             return if is_harmless { Ok(()) } else { Err(format!("{name} cannot be set: {reason}")) };
         }
-        if let Err(error) = ClientConfig::new().set(name, value).create_native_config() {
+        if let Err(error) = super::native::blank_config().set(name, value).create_native_config() {
             let why = if let KafkaError::ClientConfig(_, why, ..) = error { why } else { String::new() };
             return Err(format!("{name} is refused by librdkafka: {}", why.replace(&format!("\"{value}\""), "…")));
         }

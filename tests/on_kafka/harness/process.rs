@@ -103,7 +103,8 @@ impl Process {
     #[track_caller]
     pub fn stop(&mut self) {
         self.signal(Signal::TERM);
-        assert!(self.await_exit().success());
+        let status = self.await_exit();
+        assert!(status.success(), "it stopped with {status}");
     }
 
     /// Waits for it to fail by itself, with all of these words in its last message.
