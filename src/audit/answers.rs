@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use foldhash::HashMap;
 
-use super::evidence::{Asked, Findings, Log};
+use super::evidence::{Asked, Findings, Log, Route};
 use super::{Audited, EvidenceOf};
 use crate::engine::{CLOCK_SLACK_SECONDS, Heading, OutcomeRecord, identity};
 use crate::values::Time;
@@ -57,6 +57,7 @@ pub fn check<'a, R: Audited>(
     let mut causes = vec![None; outcomes.records.len()];
     let mut silent = Vec::new();
     let mut unanswered = Vec::new();
+    let mut last_messages = HashMap::default();
     let mut clock = Time::default();
     let mut processed_to = evidence.processed_to;
     let mut answered_to = count_outcomes_before_inputs::<R>(evidence);
@@ -75,7 +76,22 @@ pub fn check<'a, R: Audited>(
         let processed_at = if is_ahead && *offset < evidence.processed_to { latest } else { input.appended_at };
         clock = clock.max(processed_at);
 
+        if let Route::Forwarded(postmark) = input.route {
+            // Where the log's beginning is missing, so may be the messages before a sender's first.
+            let unseen = if inputs.is_trimmed { postmark.after } else { 0 };
+            let last = last_messages.entry((postmark.from, postmark.store_id)).or_insert(unseen);
+            if !postmark.follows(*last) {
+                continue;
+            }
+            *last = postmark.number;
+            findings.arrived.push((postmark.from, postmark.origin_offset));
+        }
         if dead_letters.contains_key(offset) {
+            continue;
+        }
+        // Up to format 3 such an input became a dead letter, which retention may have deleted.
+        if input.route == Route::Astray && *offset >= dead_letters_from.min(evidence.processed_to) {
+            findings.astray.push((*offset, input.appended_at));
             continue;
         }
         let Some(asked) = &input.event else {

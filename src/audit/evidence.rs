@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
+use crate::engine::Postmark;
 use crate::notification::Notification;
 use crate::payment::PaymentOrder;
 use crate::values::{Id, Time};
@@ -45,6 +46,15 @@ pub struct Input<D> {
     pub appended_at: Time,
     /// This is `None` for a record that belongs on `dead-letters`.
     pub event: Option<Asked<D>>,
+    pub route: Route,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Route {
+    Direct,
+    /// It is a well-formed event for a venue on another partition, and is answered there.
+    Astray,
+    Forwarded(Postmark),
 }
 
 /// A well-formed event.
@@ -65,6 +75,10 @@ pub struct Findings {
     pub pending: u64,
     /// How many records have counterparts that retention may have deleted.
     pub beyond_retention: u64,
+    /// The offset and time of each input that must arrive on another partition.
+    pub astray: Vec<(i64, Time)>,
+    /// The partition and offset that each forwarded input comes from.
+    pub arrived: Vec<(i32, i64)>,
     /// The sums of money, by currency.
     pub takings: BTreeMap<&'static str, Takings>,
 }

@@ -8,7 +8,7 @@ mod evidence;
 pub mod money;
 
 pub use answers::Answers;
-pub use evidence::{Asked, Evidence, Findings, Input, Log, SharedTopics, Takings};
+pub use evidence::{Asked, Evidence, Findings, Input, Log, Route, SharedTopics, Takings};
 
 use crate::engine::{OutcomeRecord, Published};
 use crate::values::Time;
@@ -49,23 +49,26 @@ pub fn check<R: Audited>(evidence: &EvidenceOf<R>, dedup_window_ms: i64) -> Find
     findings
 }
 
-/// Reads a record of the input. `is_at_home` says whether its key hashes to its partition.
+/// Reads a record of the input. Its `route` is astray if its key hashes to another partition.
 pub fn read_input<R: Audited>(
     appended_at: Time,
     key: Option<&[u8]>,
     payload: Payload<'_>,
-    is_at_home: bool,
+    route: Route,
 ) -> Input<R::EventDetails> {
     let well_formed = R::event_codec().decode(payload).ok().filter(|event| R::check(event.clone()).is_ok());
-    let event = well_formed.map(R::asked).filter(|asked| is_at_home && key == Some(asked.venue_id.as_bytes()));
-    Input { appended_at, event }
+    match (well_formed.map(R::asked).filter(|asked| key == Some(asked.venue_id.as_bytes())), route) {
+        (None, Route::Astray) => Input { appended_at, event: None, route: Route::Direct },
+        (Some(_), Route::Astray) => Input { appended_at, event: None, route },
+        (event, route) => Input { appended_at, event, route },
+    }
 }
 
 /// Gathers the records of one partition that only its rule set can read, and then checks them.
 pub trait Auditor {
     fn add_outcome(&mut self, offset: i64, payload: Payload<'_>) -> Result<(), BadRecord>;
 
-    fn add_input(&mut self, offset: i64, appended_at: Time, key: Option<&[u8]>, payload: Payload<'_>, is_at_home: bool);
+    fn add_input(&mut self, offset: i64, appended_at: Time, key: Option<&[u8]>, payload: Payload<'_>, route: Route);
 
     fn check(self: Box<Self>, shared: SharedTopics, dedup_window_ms: i64) -> Findings;
 }
@@ -87,15 +90,8 @@ impl<R: Audited> Auditor for Gathered<R> {
         Ok(())
     }
 
-    fn add_input(
-        &mut self,
-        offset: i64,
-        appended_at: Time,
-        key: Option<&[u8]>,
-        payload: Payload<'_>,
-        is_at_home: bool,
-    ) {
-        self.inputs.push((offset, read_input::<R>(appended_at, key, payload, is_at_home)));
+    fn add_input(&mut self, offset: i64, appended_at: Time, key: Option<&[u8]>, payload: Payload<'_>, route: Route) {
+        self.inputs.push((offset, read_input::<R>(appended_at, key, payload, route)));
     }
 
     fn check(self: Box<Self>, shared: SharedTopics, dedup_window_ms: i64) -> Findings {

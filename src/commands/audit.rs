@@ -1,6 +1,6 @@
 //! `audit` reads all the topics, and has each partition checked against the invariants.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{Write, stdout};
 use std::ops::ControlFlow;
 
@@ -10,7 +10,7 @@ use rdkafka::Message;
 use rdkafka::message::BorrowedMessage;
 
 use super::flags::{Dedup, Kafka, PartitionerFlag};
-use crate::audit::{Auditor, Findings, Input, Log, SharedTopics, Takings};
+use crate::audit::{Auditor, Findings, Input, Log, Route, SharedTopics, Takings};
 use crate::engine::Routing;
 use crate::engine::changelog::MOVED_IN_KEY;
 use crate::outside::kafka::{Admin, Cluster, FetchedRecord, RESENT_HEADER, Reader, Role};
@@ -92,6 +92,9 @@ fn audit_rule_set(
         admin.describe(role)?;
     }
     let reader = Reader::new(cluster, &cluster.processor_group(venue))?;
+    let mut astray = HashMap::new();
+    let mut arrived = Vec::new();
+    let mut trimmed_to = None;
     for partition in 0..routing.partitions {
         let mut partition_reader =
             PartitionReader { reader: &reader, schemas, cluster, partition, unreadable: Findings::default() };
@@ -100,7 +103,13 @@ fn audit_rule_set(
         totals.inputs += evidence.inputs.records.len();
         totals.outcomes += evidence.outcomes.records.len();
         totals.texts += evidence.notifications.records.len();
+        if evidence.inputs.is_trimmed {
+            let first = evidence.inputs.records.first().map_or(Time::END, |(_, first)| first.appended_at);
+            trimmed_to = trimmed_to.max(Some(first));
+        }
         let mut findings = auditor.check(evidence, args.dedup.window_ms());
+        astray.extend(findings.astray.iter().map(|&(offset, at)| ((partition, offset), at)));
+        arrived.append(&mut findings.arrived);
         findings.breaches.append(&mut partition_reader.unreadable.breaches);
         for breach in findings.breaches.iter().take(MAX_SHOWN_PER_PARTITION) {
             print_line(format!("{}: partition {partition}: {}", breach.rule, breach.detail));
@@ -111,6 +120,12 @@ fn audit_rule_set(
         for (currency, takings) in findings.takings {
             *totals.takings.entry(currency).or_default() += takings;
         }
+    }
+    for origin in arrived {
+        astray.remove(&origin);
+    }
+    for at in astray.into_values() {
+        *(if Some(at) <= trimmed_to { &mut totals.beyond_retention } else { &mut totals.pending }) += 1;
     }
     Ok(())
 }
@@ -181,9 +196,13 @@ impl PartitionReader<'_> {
         })?;
         evidence.inputs = self.read(Role::Events(venue), |record, payload| {
             let appended_at = Time::from_ms(record.timestamp().to_millis().unwrap_or(0));
-            let is_at_home = record.key().is_some_and(|key| routing.partition_of(key) == record.partition());
-            auditor.add_input(record.offset(), appended_at, record.key(), payload, is_at_home);
-            Some(Ok(Input { appended_at, event: None }))
+            let route = match record.postmark() {
+                _ if record.key().is_some_and(|key| routing.partition_of(key) != record.partition()) => Route::Astray,
+                Some(postmark) => Route::Forwarded(postmark),
+                None => Route::Direct,
+            };
+            auditor.add_input(record.offset(), appended_at, record.key(), payload, route);
+            Some(Ok(Input { appended_at, event: None, route }))
         })?;
 
         evidence.outcomes.is_trimmed |= self.was_moved_in(venue)?;

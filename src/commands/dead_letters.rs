@@ -100,7 +100,13 @@ fn resend(args: &Args, cluster: &Cluster) -> anyhow::Result<()> {
         match destination_of(letter, payload, cluster, &inputs, &texts) {
             Ok((publisher, key)) => {
                 let place = (publisher.topic.as_str(), publisher.routing.partition_of(key.as_bytes()));
-                publisher.producer.send_again(place, key.as_bytes(), payload, name, publisher.receipt());
+                publisher.producer.send_again(
+                    place,
+                    key.as_bytes(),
+                    payload,
+                    (RESENT_HEADER, name),
+                    publisher.receipt(),
+                );
             }
             Err(why) => {
                 skipped += 1;

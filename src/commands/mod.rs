@@ -13,6 +13,7 @@ mod opt_out;
 mod payments;
 mod process;
 mod publisher;
+mod rehearsal;
 mod repartition;
 mod replay;
 mod send;
@@ -80,7 +81,7 @@ enum Command {
     /// Make an API key for a chain, and print its entry for the gateway's --keys
     #[command(after_help = examples!("maitred key bistro >> keys.toml", "maitred key bistro --role host >> keys.toml"))]
     Key(gateway::KeyArgs),
-    /// Publish a file of events
+    /// Publish a file of events, and say what has come of them
     #[command(after_help = examples!("maitred send examples/evening.jsonl", "maitred send bookings.csv --column size=Guests --set restaurant_id=bistro/soho --set accepted=true"))]
     Send(send::Args),
     /// Print a topic's committed records as JSON Lines
@@ -96,7 +97,7 @@ enum Command {
     #[command(after_help = examples!("maitred simulate examples/floor.csv", "maitred simulate examples/floor.csv --arrivals 10,18,18,9 --aging-minutes 0,15,30 --hold-minutes 3,10"))]
     Simulate(simulate::Args),
     /// List the records that could not be used, or send some again
-    #[command(after_help = examples!("maitred dead-letters", "maitred dead-letters --cause wrong_partition --resend", "maitred dead-letters 3:17 3:18 --resend"))]
+    #[command(after_help = examples!("maitred dead-letters", "maitred dead-letters --cause wrong_key --resend", "maitred dead-letters 3:17 3:18 --resend"))]
     DeadLetters(dead_letters::Args),
     /// Stop a chain's offers, and keep its holds from running out
     #[command(after_help = examples!("maitred pause bistro"))]
@@ -104,7 +105,7 @@ enum Command {
     /// End a chain's pause; each hold starts afresh
     #[command(after_help = examples!("maitred resume bistro"))]
     Resume(on_call::ChainArgs),
-    /// Remove a restaurant, and end its visits
+    /// Remove a restaurant, and end its visits and reservations
     #[command(after_help = examples!("maitred remove bistro/soho"))]
     Remove(on_call::RestaurantArgs),
     /// Stop all texts to a phone

@@ -1,16 +1,18 @@
 //! `pause`, `resume` and `remove` each send an event of that type to the restaurants that their arguments name.
 
 use std::collections::BTreeSet;
-use std::io::{Write, stdout};
+use std::io::{Write, stderr, stdin, stdout};
 use std::ops::ControlFlow;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
+use clap::builder::BoolishValueParser;
 use rdkafka::Message;
 
 use super::flags::{Kafka, PartitionerFlag};
 use super::publisher::{Publisher, counted, event_framing};
-use crate::engine::Published;
+use super::rehearsal::Rehearsal;
 use crate::engine::changelog::Key;
+use crate::engine::{Published, Routing};
 use crate::outside::kafka::{Admin, Cluster, Reader, Role};
 use crate::rules;
 use crate::rules::restaurant::{FLOOR, Restaurant, RestaurantEvent};
@@ -30,6 +32,9 @@ pub struct ChainArgs {
 pub struct RestaurantArgs {
     /// Its whole id
     restaurant: String,
+    /// Do not ask, whatever it would end
+    #[arg(long, env = "MAITRED_YES", value_parser = BoolishValueParser::new())]
+    yes: bool,
 
     #[command(flatten)]
     common: Common,
@@ -51,8 +56,31 @@ pub fn tell_chain(kind: &str, args: &ChainArgs) -> anyhow::Result<()> {
     send_event(kind, &format!("the chain {chain:?}"), |id| chain_of(id) == chain, &args.common)
 }
 
+/// Asks first, if the restaurant has any guests.
 pub fn remove(args: &RestaurantArgs) -> anyhow::Result<()> {
+    if !args.yes {
+        let (reservations, visits) = count_guests(&args.restaurant, &args.common)?;
+        if reservations + visits > 0 {
+            let (reservations, visits) = (counted(reservations, "reservation"), counted(visits, "visit"));
+            let id = &args.restaurant;
+            write!(stderr(), "Removing {id} ends {reservations} and {visits}, and tells no guest. Go on? [y/N] ")?;
+            let mut answer = String::new();
+            stdin().read_line(&mut answer)?;
+            let is_agreed = matches!(answer.trim().to_lowercase().as_str(), "y" | "yes");
+            ensure!(is_agreed, "nothing was removed. Answer y, or give --yes");
+        }
+    }
     send_event("remove", &format!("the id {:?}", args.restaurant), |id| id == args.restaurant, &args.common)
+}
+
+/// Returns how many reservations and visits a `remove` would end.
+fn count_guests(id: &str, common: &Common) -> anyhow::Result<(u64, u64)> {
+    let cluster = &common.kafka.cluster()?;
+    let partitions = Admin::new(cluster)?.describe(Role::Events(Restaurant::VENUE))?.partitions;
+    let routing = Routing { partitions, partitioner: common.hashing.partitioner };
+    let mut rehearsal = Rehearsal::new(rules::erase::<Restaurant>(), cluster, common.kafka.registry()?, routing, 0)?;
+    rehearsal.copy(id).context("cannot count its guests; --yes removes it all the same")?;
+    Ok(rehearsal.venue::<Restaurant>(id).map_or((0, 0), Restaurant::guests))
 }
 
 /// Sends an event of the type `kind` to every restaurant whose id passes `is_chosen`. `description` names the choice in

@@ -1,7 +1,8 @@
 //! Writes records to a topic and counts their deliveries, for the commands that publish.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::bail;
 use rdkafka::error::{KafkaError, KafkaResult};
@@ -25,6 +26,8 @@ pub struct Publisher {
 struct Deliveries {
     count: AtomicU64,
     failure: OnceLock<KafkaError>,
+    /// The last offset that was written to each partition by [`Publisher::send_to`].
+    last_offsets: Mutex<BTreeMap<i32, i64>>,
 }
 
 impl Publisher {
@@ -42,7 +45,17 @@ impl Publisher {
     }
 
     pub fn send_to(&self, partition: i32, key: &[u8], value: &[u8]) {
-        self.producer.send(&self.topic, partition, key, value, self.receipt());
+        let (deliveries, receipt) = (self.deliveries.clone(), self.receipt());
+        self.producer.send(&self.topic, partition, key, value, move |sent| {
+            if let Ok(offset) = sent {
+                deliveries.last_offsets.lock().expect("no panic holds the lock").insert(partition, offset);
+            }
+            receipt(sent);
+        });
+    }
+
+    pub fn last_offsets(&self) -> BTreeMap<i32, i64> {
+        self.deliveries.last_offsets.lock().expect("no panic holds the lock").clone()
     }
 
     /// Returns the delivery callback for one record. A record that is given straight to `producer` needs one, so that

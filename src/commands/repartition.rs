@@ -14,8 +14,9 @@ use rdkafka::Message;
 
 use super::flags::{Kafka, PartitionerFlag, TopicSettings};
 use super::publisher::{Publisher, counted};
+use super::rehearsal::read_replica;
 use crate::engine::changelog::{self, CHECKPOINT_KEY, MOVE, MOVED_IN_KEY, MOVED_OUT_KEY, Move};
-use crate::engine::{CheckpointId, OffsetNote, Relocation, Replica, RestoreError};
+use crate::engine::{CheckpointId, OffsetNote, Relocation};
 use crate::outside::kafka::{self, Admin, Cluster, FetchedRecord, Reader, Role};
 use crate::outside::registry::SchemaCache;
 use crate::rules::RuleSet;
@@ -144,11 +145,12 @@ fn relocate(old: &OldState, new: &Cluster, schemas: &mut SchemaCache, args: &Arg
     let notices = new_changelog.flush(REMEDY)?;
 
     let input_topic_id = Admin::new(new)?.describe(Role::Events(venue))?.id;
-    let mut relocation = Relocation::new(new_changelog.routing, input_topic_id);
+    let mut relocation = Relocation::new(new_changelog.routing, input_topic_id, args.accept_input_loss);
     for partition in old.partitions.clone() {
         let committed = old.committed_checkpoint(partition)?;
         let write = |new_partition, key: &[u8], stored: &[u8]| new_changelog.send_to(new_partition, key, stored);
-        let copied = old.read_state(partition)?.and_then(|replica| relocation.take(replica, committed, write));
+        let copied = read_replica(&old.reader, &old.changelog_topic, partition)?
+            .and_then(|replica| relocation.take(replica, committed, write));
         copied.map_err(|why| anyhow!("partition {partition} cannot be moved: {why}"))?;
     }
     let moved = new_changelog.flush(REMEDY)? - notices;
@@ -266,17 +268,6 @@ impl OldState {
         }
         let committed = self.reader.committed_offset(&self.input_topic, partition)?;
         Ok(committed.and_then(|(_, note)| note.parse().ok()).map(|note: OffsetNote| note.checkpoint_id))
-    }
-
-    /// Reads one partition of the changelog. The outer error is Kafka's, and the inner one is a fault in the state.
-    fn read_state(&self, partition: i32) -> anyhow::Result<Result<Replica, RestoreError>> {
-        let mut replica = Replica::default();
-        let mut read = Ok(false);
-        self.reader.read_to_end(&self.changelog_topic, [partition], |record| {
-            read = replica.read(record.offset(), record.key().unwrap_or_default(), record.payload(), |_| {});
-            if read.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        })?;
-        Ok(read.map(|_| replica).map_err(RestoreError::from))
     }
 }
 

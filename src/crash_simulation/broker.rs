@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::audit::{self, Audited, EvidenceOf};
+use crate::audit::{self, Audited, EvidenceOf, Route};
 use crate::engine::changelog::{self, PROBE_KEY};
 use crate::engine::{Batch, CheckpointId, Input, Progress, Restore, Rules, Topic};
 use crate::values::Time;
@@ -15,7 +15,7 @@ pub struct Logs<R: Audited> {
     pub evidence: EvidenceOf<R>,
     /// The offset of the last tombstone that compaction has dropped.
     pub last_lost_tombstone: Option<i64>,
-    inputs: Vec<(Time, String, Vec<u8>)>,
+    inputs: Vec<(Time, String, Vec<u8>, Route)>,
     changelog: BTreeMap<i64, (Vec<u8>, Option<Vec<u8>>)>,
     changelog_end: i64,
     /// The changelog offset of each checkpoint that has committed, by its sequence.
@@ -35,14 +35,18 @@ impl<R: Audited + Rules> Logs<R> {
         }
     }
 
-    pub fn append(&mut self, now: Time, key: &str, value: Vec<u8>) {
-        self.evidence.inputs.push(audit::read_input::<R>(now, Some(key.as_bytes()), Some(&value[..]).into(), true));
-        self.inputs.push((now, key.to_owned(), value));
+    /// Returns the record's offset.
+    pub fn append(&mut self, now: Time, key: &str, value: Vec<u8>, route: Route) -> i64 {
+        self.evidence.inputs.push(audit::read_input::<R>(now, Some(key.as_bytes()), Some(&value[..]).into(), route));
+        self.inputs.push((now, key.to_owned(), value, route));
+        self.inputs.len() as i64 - 1
     }
 
     pub fn input(&self, offset: i64) -> Option<Input<'_>> {
-        let (appended_at, key, value) = self.inputs.get(offset as usize)?;
-        Some(Input { offset, appended_at: *appended_at, key: Some(key.as_bytes()), payload: Some(&value[..]).into() })
+        let (appended_at, key, value, route) = self.inputs.get(offset as usize)?;
+        let postmark = if let Route::Forwarded(postmark) = route { Some(*postmark) } else { None };
+        let payload = Some(&value[..]).into();
+        Some(Input { offset, appended_at: *appended_at, key: Some(key.as_bytes()), payload, postmark })
     }
 
     pub fn is_all_processed(&self) -> bool {

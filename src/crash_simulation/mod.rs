@@ -9,6 +9,7 @@ mod broker;
 mod disk;
 mod group;
 mod process;
+mod relays;
 mod transactions;
 
 use std::collections::{BTreeMap, HashMap};
@@ -18,8 +19,8 @@ use rand::rngs::SmallRng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use rand::{RngExt, SeedableRng};
 
-use crate::audit::{self, Audited};
-use crate::engine::{Config, Formats, Partition, Partitioner, Restore, Routing, Rules, Verdict};
+use crate::audit::{self, Audited, Route};
+use crate::engine::{Config, Formats, Parcel, Partition, Partitioner, Restore, Routing, Rules, Verdict};
 use crate::processor::worker::{COMMIT_IS_STUCK, Settings, Worker};
 use crate::rules::testing::{Seed, seeds};
 use crate::values::Time;
@@ -39,8 +40,12 @@ const STORE_ID: i64 = 7;
 const VENUES: [&str; 5] = ["a", "b", "f", "g", "z"];
 
 /// What has to happen at least once over all seeds, besides each kind of step.
-const CONSEQUENCES: [&str; 9] = [
+const CONSEQUENCES: [&str; 13] = [
     "abort",
+    "choke",
+    "lose a message",
+    "reorder messages",
+    "relay for nobody",
     "commit with nobody waiting",
     "fence a worker that has lost its partitions",
     "find that another worker has had the partition",
@@ -67,6 +72,8 @@ struct World<R: Simulated> {
     logs: Vec<Logs<R>>,
     group: Group,
     transactions: Vec<Transaction>,
+    /// The parcels that are on their way, each with the node that has sent it. They outlive its process.
+    parcels: Vec<(usize, Parcel)>,
     /// How many sets of producers have been started.
     committers: u64,
     nodes: Vec<Node<R>>,
@@ -102,7 +109,8 @@ fn config() -> Config {
 
 impl<R: Simulated> World<R> {
     /// These go on after the faults have ended.
-    const WORK: [Step<R>; 9] = [
+    const WORK: [Step<R>; 10] = [
+        ("relay a parcel", 100, Self::relay_parcel),
         ("run a round", 300, Self::run_round),
         ("go on committing", 150, Self::go_on_committing),
         ("go on restoring", 200, Self::go_on_restoring),
@@ -149,6 +157,7 @@ impl<R: Simulated> World<R> {
             logs: (0..PARTITIONS).map(|_| Logs::new()).collect(),
             group: Group::default(),
             transactions: Vec::new(),
+            parcels: Vec::new(),
             committers: 0,
             nodes: (0..NODES).map(new_node).collect(),
             twins: (0..PARTITIONS).map(new_twin).collect(),
@@ -177,7 +186,10 @@ impl<R: Simulated> World<R> {
     }
 
     fn append(&mut self, venue_id: &str, value: Vec<u8>) {
-        self.logs[config().routing.partition_of(venue_id.as_bytes()) as usize].append(self.now, venue_id, value);
+        let home = config().routing.partition_of(venue_id.as_bytes());
+        let partition = if self.rng.random_ratio(1, 6) { self.rng.random_range(0..PARTITIONS) } else { home };
+        let route = if partition == home { Route::Direct } else { Route::Astray };
+        self.logs[partition as usize].append(self.now, venue_id, value, route);
     }
 
     fn send(&mut self) -> Option<()> {
@@ -202,6 +214,7 @@ impl<R: Simulated> World<R> {
             batch_records: 1..=*[3, 40, 1000, 1000].choose(&mut self.rng)?,
             snapshot_interval: Duration::from_secs(1),
             scrub_interval: Duration::from_secs(30),
+            max_outbox_bytes: *[1000, 1 << 20].choose(&mut self.rng)?,
             accept_input_loss: false,
             has_topic_ids: true,
         };
@@ -278,7 +291,7 @@ impl<R: Simulated> World<R> {
             let processes = self.nodes.iter().filter_map(|node| node.process.as_ref());
             let shown = Vec::from_iter(processes.filter_map(|process| process.gauges.get(&number)));
             let is_right = |(series, level)| shown[0].get(&series).copied().unwrap_or(0) == level;
-            shown.len() == 1 && twin.levels().levels.into_iter().all(is_right)
+            twin.mailbox().waiting() == 0 && shown.len() == 1 && twin.levels().levels.into_iter().all(is_right)
         };
         self.logs.iter().all(Logs::is_all_processed) && (0..).zip(&self.twins).all(shows_gauges)
     }
@@ -301,9 +314,9 @@ pub fn run<R: Simulated>() {
             world.take_step(&World::WORK);
             steps_left = steps_left.checked_sub(1).expect("the workers catch up once the faults have ended");
         }
-        for logs in &world.logs {
-            assert_eq!(audit::check::<R>(&logs.evidence, DEDUP_WINDOW_MS).pending, 0);
-        }
+        let findings = Vec::from_iter(world.logs.iter().map(|logs| audit::check::<R>(&logs.evidence, DEDUP_WINDOW_MS)));
+        assert!(findings.iter().all(|findings| findings.pending == 0));
+        relays::check_each_arrived_once_and_in_order(&findings);
         world.met.into_iter().for_each(|(what, times)| *met.entry(what).or_default() += times);
     }
     println!("seeds {seeds:?}: {met:#?}");

@@ -8,8 +8,9 @@ use rand::seq::IteratorRandom;
 
 use super::transactions::{Call, Transaction};
 use super::{STORE_ID, Simulated, World, config};
+use crate::audit::Route;
 use crate::engine::{Applied, Batch, Restore, Series, Snapshot, Verdict};
-use crate::processor::worker::{Action, Now, Restored, Round, Worker};
+use crate::processor::worker::{Action, Now, Receipts, Restored, Round, Worker};
 use crate::wire::Format;
 
 pub struct Process<R: Simulated> {
@@ -35,6 +36,8 @@ pub struct Process<R: Simulated> {
     waiting: Option<i32>,
     /// The calls that have filled the open batch.
     calls: Vec<Call>,
+    /// The results of its parcels that it has yet to hear of.
+    pub receipts: VecDeque<Receipts>,
 }
 
 pub enum GroupEvent {
@@ -71,6 +74,14 @@ impl<R: Simulated> Process<R> {
             gauges: BTreeMap::new(),
             waiting: None,
             calls: Vec::new(),
+            receipts: VecDeque::new(),
+        }
+    }
+
+    /// Forgets the calls of a batch that is empty again, since that has been discarded.
+    fn forget_discarded_calls(&mut self) {
+        if self.worker.open_batch().is_empty() {
+            self.calls.clear();
         }
     }
 }
@@ -85,6 +96,12 @@ impl<R: Simulated> World<R> {
                 Report::Ready => process.worker.on_committer_ready(),
                 Report::Committed(batch, checkpoint_offsets) => process.worker.on_committed(batch, &checkpoint_offsets),
                 Report::Failed => process.worker.on_commit_failed("the simulation says so"),
+            }
+        }
+        while let Some(receipts) = process.receipts.pop_front() {
+            process.forget_discarded_calls();
+            if process.worker.on_relayed(&receipts, now.instant) {
+                process.calls.push(Call::Relayed(receipts));
             }
         }
         process.worker.begin_round(now.instant);
@@ -174,20 +191,17 @@ impl<R: Simulated> World<R> {
             let has_more = |(number, offset): &(&i32, &i64)| self.logs[**number as usize].input(**offset).is_some();
             let any = || process.fetching.iter().filter(has_more).choose(&mut self.rng).map(|(number, _)| *number);
             let Some(partition) = process.waiting.take().or_else(any) else { return true };
-            let offset = process.fetching.get_mut(&partition).expect("it is being fetched");
+            let offset = process.fetching[&partition];
             if process.worker.is_reading(partition) {
-                // A batch that is empty again has been discarded, and its calls with it.
-                if process.worker.open_batch().is_empty() {
-                    process.calls.clear();
-                }
-                process.calls.push(Call { partition, offset: *offset, wall: now.wall });
-                let input = self.logs[partition as usize].input(*offset).expect("it has more");
+                process.forget_discarded_calls();
+                process.calls.push(Call::Record { partition, offset, wall: now.wall });
+                let input = self.logs[partition as usize].input(offset).expect("it has more");
                 if process.worker.on_record(partition, &input, now.wall) == Applied::BatchFull {
                     process.waiting = Some(partition);
                     continue;
                 }
             }
-            *offset += 1;
+            process.fetching.insert(partition, offset + 1);
         }
         false
     }
@@ -252,8 +266,15 @@ impl<R: Simulated> World<R> {
                     self.now,
                     &venue_id,
                     R::encode_tick(&venue_id, "tick", Format::Avro),
+                    Route::Direct,
                 );
                 self.note("tick");
+            }
+            Action::Relay(parcel) => {
+                if !process.worker.is_reading(parcel.from) {
+                    self.note("choke");
+                }
+                self.parcels.push((node, parcel));
             }
             Action::Measure(partition, measurements) => {
                 let gauges = process.gauges.entry(partition).or_default();

@@ -8,6 +8,7 @@ use super::process::{Process, Report};
 use super::{DEDUP_WINDOW_MS, Simulated, World};
 use crate::audit;
 use crate::engine::{Applied, Batch, Record, Topic};
+use crate::processor::worker::Receipts;
 use crate::values::Time;
 
 pub struct Transaction {
@@ -20,11 +21,10 @@ pub struct Transaction {
     are_offsets_accepted: bool,
 }
 
-/// One record that a worker was given.
-pub struct Call {
-    pub partition: i32,
-    pub offset: i64,
-    pub wall: Time,
+/// One thing that a worker was given, and that has gone into a batch.
+pub enum Call {
+    Record { partition: i32, offset: i64, wall: Time },
+    Relayed(Receipts),
 }
 
 impl Transaction {
@@ -121,10 +121,18 @@ impl<R: Simulated> World<R> {
     fn publish(&mut self, Transaction { batch, calls, .. }: &Transaction) -> HashMap<i32, i64> {
         let mut expected = Batch::default();
         expected.reset(batch.max_records());
-        for &Call { partition, offset, wall } in calls {
-            let input = self.logs[partition as usize].input(offset).unwrap();
-            let (Applied::Done | Applied::BatchFull) =
-                self.twins[partition as usize].apply(&input, wall, &mut expected);
+        for call in calls {
+            match *call {
+                Call::Record { partition, offset, wall } => {
+                    let input = self.logs[partition as usize].input(offset).unwrap();
+                    let (Applied::Done | Applied::BatchFull) =
+                        self.twins[partition as usize].apply(&input, wall, &mut expected);
+                }
+                Call::Relayed(ref receipts) => {
+                    let last = receipts.last_delivered().unwrap();
+                    assert!(self.twins[receipts.from as usize].forget_delivered(receipts.to, last, &mut expected));
+                }
+            }
         }
         self.twins.iter_mut().for_each(|twin| twin.seal(&mut expected));
         assert_eq!(in_order(batch), in_order(&expected));

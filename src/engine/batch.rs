@@ -64,6 +64,8 @@ pub struct Progress {
     pub partition: i32,
     pub next_offset: i64,
     pub checkpoint_id: CheckpointId,
+    /// The number of the partition's latest message, up to which it may then relay them.
+    pub last_message: i64,
     pub measurements: Measurements,
 }
 

@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::mailbox::{MAILBOX_ID, Mailbox};
 use crate::values::{Id, Time};
 use crate::wire::{Codec, Datum, Record, codec, derive};
 
@@ -202,6 +203,7 @@ pub fn describe(
         Key::Checkpoint => to_json(&CHECKPOINT, stored),
         Key::Probe => to_json(&PROBE, stored),
         Key::MovedIn | Key::MovedOut => to_json(&MOVE, stored),
+        Key::Entity(MAILBOX_ID, entity) => Mailbox::describe(entity, stored),
         Key::Entity(_, EntityId::HEAD) => to_json(&HEAD, stored),
         Key::Entity(_, entity) if entity.kind() == EntityId::PAGE_KIND => to_json(&PAGE, stored),
         Key::Entity(_, entity) => of_machine(entity, stored),

@@ -9,6 +9,7 @@ pub mod changelog;
 mod config;
 mod hashes;
 mod machine;
+mod mailbox;
 mod metrics;
 mod partition;
 mod quarantine;
@@ -31,6 +32,7 @@ pub use config::{Config, Formats};
 pub use machine::{
     AT_ONCE, Event, Heading, Machine, Measured, OutcomeRecord, Overwrite, OverwriteKind, Published, Rules, Stored,
 };
+pub use mailbox::{POSTMARK_HEADER, Parcel, Postmark};
 pub use metrics::{DUPLICATES, Instruments, Measurements, Metric, RANKED, REFUSALS, Series};
 pub use partition::{Applied, CLOCK_SLACK_SECONDS, Input, Partition};
 pub use quarantine::{Quarantine, StepId};
@@ -41,5 +43,5 @@ pub use restore::{Restore, RestoreError, Verdict, check_routing};
 pub use routing::{OffsetNote, Partitioner, Routing};
 pub use seen::identity;
 pub use snapshot::Snapshot;
-pub use step::{Envelope, Outcome, Step};
+pub use step::{Envelope, Outcome, OwnTime, Step};
 pub use tracked::{Tracked, TrackedMap};

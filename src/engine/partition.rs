@@ -12,10 +12,11 @@ use super::changelog::{self, CHECKPOINT, CHECKPOINT_KEY, Checkpoint};
 use super::config::{Config, Formats};
 use super::hashes::EntityHashes;
 use super::machine::{Event, Rules};
+use super::mailbox::{MAILBOX_ID, Mailbox, Message, Parcel, Postmark};
 use super::metrics::{GaugeDeltas, Measurements, Metric, RANKED};
 use super::quarantine::StepId;
 use super::snapshot::Snapshot;
-use super::step::Effects;
+use super::step::{Effects, OwnTime};
 use super::venue::{Moment, Venue};
 use crate::values::{Id, Time};
 use crate::wire::{BadRecord, Cause, Payload};
@@ -23,6 +24,7 @@ use crate::{notification, payment};
 
 const RECORDS: Metric = Metric::new("maitred_input_records_total");
 const DEAD_LETTERS: Metric = Metric::new("maitred_dead_letters_total");
+const FORWARDED: Metric = Metric::new("maitred_forwarded_total");
 /// A clock that is this far ahead was set wrongly, since well-kept clocks never differ by so much.
 const WRONG_CLOCK_SECONDS: u32 = 600;
 
@@ -44,6 +46,8 @@ pub struct Partition<M: Rules> {
     alarms: BinaryHeap<Reverse<(Time, u64, usize)>>,
     /// These slots have had an event or a deadline since the last seal.
     touched: Vec<usize>,
+    mailbox: Mailbox,
+    mailbox_hashes: EntityHashes,
     has_share: bool,
     store: StoreIs,
     effects: Effects<M::Outcome>,
@@ -73,6 +77,8 @@ pub struct Input<'a> {
     pub appended_at: Time,
     pub key: Option<&'a [u8]>,
     pub payload: Payload<'a>,
+    /// Only a message from another partition has one.
+    pub postmark: Option<Postmark>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -81,6 +87,13 @@ pub enum Applied {
     Done,
     /// The batch filled before the record was applied. Commit the batch, then give the same record again.
     BatchFull,
+}
+
+impl Input<'_> {
+    /// The time that forwarding takes does not make an event late.
+    fn first_appended_at(&self) -> Time {
+        self.postmark.map_or(self.appended_at, |postmark| postmark.origin_time.min(self.appended_at))
+    }
 }
 
 impl<M: Rules> Partition<M> {
@@ -100,6 +113,8 @@ impl<M: Rules> Partition<M> {
             slot_by_id: HashMap::default(),
             alarms: BinaryHeap::new(),
             touched: Vec::new(),
+            mailbox: Mailbox::default(),
+            mailbox_hashes: EntityHashes::default(),
             has_share: false,
             store,
             effects: Effects::default(),
@@ -115,6 +130,28 @@ impl<M: Rules> Partition<M> {
         self.slots.push(Slot { venue, hashes, alarm: None, touched: false });
         self.set_alarm(slot);
         slot
+    }
+
+    pub(super) fn set_mailbox(&mut self, mailbox: Mailbox, hashes: EntityHashes) {
+        self.mailbox = mailbox;
+        self.mailbox_hashes = hashes;
+    }
+
+    pub fn mailbox(&self) -> &Mailbox {
+        &self.mailbox
+    }
+
+    /// Returns at most `limit` of the messages for one partition, of those up to the number `committed`.
+    pub fn parcel(&self, to: i32, committed: i64, limit: usize) -> Parcel {
+        self.mailbox.parcel(self.number, self.checkpoint.store_id, to, committed, limit)
+    }
+
+    /// Deletes the messages for one partition up to the number `last`, and returns whether there were any.
+    pub fn forget_delivered(&mut self, to: i32, last: i64, batch: &mut Batch) -> bool {
+        let count = self.mailbox.forget(to, last);
+        (0..count).for_each(|_| batch.weigh(0));
+        self.has_share |= count > 0;
+        count > 0
     }
 
     pub fn checkpoint(&self) -> &Checkpoint {
@@ -150,11 +187,17 @@ impl<M: Rules> Partition<M> {
         self.move_to(input.offset + 1);
         self.effects.measurements.count(RECORDS.overall());
         batch.weigh(input.payload.value.map_or(0, <[u8]>::len));
+        if input.postmark.is_some_and(|postmark| !self.mailbox.receive(postmark)) {
+            return Applied::Done;
+        }
         let venue_hash = xxh3_64(input.key.unwrap_or_default());
         let step = StepId { partition: self.number, offset: Some(input.offset), venue: venue_hash };
         self.config.quarantine.begin(step);
         match self.check_quarantine(step).and_then(|()| self.decode(input)) {
-            Ok(event) => self.apply_event(event, wall, batch),
+            Ok(event) => match self.other_home(&event.venue_id) {
+                None => self.apply_event(event, input.first_appended_at(), wall, batch),
+                Some(home) => self.forward(event.venue_id, home, input, batch),
+            },
             Err(why) => self.dead_letter(input, why, batch),
         }
         self.config.quarantine.end();
@@ -213,8 +256,7 @@ impl<M: Rules> Partition<M> {
         if !mem::take(&mut self.has_share) {
             return;
         }
-        let mut key = Vec::new();
-        let stored = &mut self.scratch;
+        let mut buffers = [Vec::new(), mem::take(&mut self.scratch)];
         for slot in self.touched.drain(..) {
             let Slot { venue, hashes, touched, .. } = &mut self.slots[slot];
             *touched = false;
@@ -224,29 +266,26 @@ impl<M: Rules> Partition<M> {
             if mem::take(&mut venue.was_removed) {
                 changed.extend(hashes.entities().filter(|entity| entity.belongs_to_rules()));
             }
-            changed.sort_unstable();
-            changed.dedup();
-            for entity in changed {
-                key.clear();
-                stored.clear();
-                entity.write_key(&venue.id, &mut key);
-                let value = venue.save(entity, stored).then_some(stored.as_slice());
-                if let Some(digest_change) = hashes.enter(entity, &key, value) {
-                    self.checkpoint.digest = self.checkpoint.digest.wrapping_add(digest_change);
-                    batch.push(Topic::State, self.number, &key, value);
-                }
-            }
+            let save = |entity, out: &mut _| venue.save(entity, out);
+            let digest_change = hashes.write((self.number, &venue.id), changed, save, &mut buffers, batch);
+            self.checkpoint.digest = self.checkpoint.digest.wrapping_add(digest_change);
         }
         self.config.quarantine.end();
+        let changed = mem::take(&mut self.mailbox.changed);
+        let save = |entity, out: &mut _| self.mailbox.save(entity, out);
+        let digest_change = self.mailbox_hashes.write((self.number, MAILBOX_ID), changed, save, &mut buffers, batch);
+        self.checkpoint.digest = self.checkpoint.digest.wrapping_add(digest_change);
+        [_, self.scratch] = buffers;
         self.gauge_deltas.empty_into::<M>(&mut self.effects.measurements);
         self.checkpoint.sequence += 1;
-        stored.clear();
-        changelog::write(&CHECKPOINT, &self.checkpoint, stored);
-        batch.push(Topic::State, self.number, CHECKPOINT_KEY, Some(stored));
+        self.scratch.clear();
+        changelog::write(&CHECKPOINT, &self.checkpoint, &mut self.scratch);
+        batch.push(Topic::State, self.number, CHECKPOINT_KEY, Some(&self.scratch));
         batch.progress.push(Progress {
             partition: self.number,
             next_offset: self.checkpoint.next_offset,
             checkpoint_id: self.checkpoint.id(),
+            last_message: self.mailbox.last_sent(),
             measurements: mem::take(&mut self.effects.measurements),
         });
         if self.store == StoreIs::Current {
@@ -266,8 +305,9 @@ impl<M: Rules> Partition<M> {
         }
         let mut writes = Vec::new();
         for Slot { venue, hashes, .. } in &mut self.slots {
-            hashes.snapshot(venue, &mut writes);
+            hashes.snapshot(&venue.id, |entity, out| venue.save(entity, out), &mut writes);
         }
+        self.mailbox_hashes.snapshot(MAILBOX_ID, |entity, out| self.mailbox.save(entity, out), &mut writes);
         let replaces_all = mem::replace(&mut self.store, StoreIs::Current) == StoreIs::Unusable;
         Some(Snapshot { partition: self.number, replaces_all, writes, checkpoint: self.checkpoint.clone() })
     }
@@ -299,33 +339,39 @@ impl<M: Rules> Partition<M> {
         ranked.into_iter().take(RANKED).map(|(Reverse(rank), id)| (rank, id)).collect()
     }
 
-    /// Decodes a record, and checks that it has its venue's id as its key and is on that venue's partition.
+    /// Decodes a record, and checks that it has its venue's id as its key.
     fn decode(&self, input: &Input<'_>) -> Result<Event<M::Command>, BadRecord> {
         let event = M::decode(input.payload)?;
         if input.key != Some(event.venue_id.as_bytes()) {
             let detail = format!("the key must be the {} id, {:?}, as plain UTF-8", M::VENUE, event.venue_id);
             return Err(Cause::WrongKey.because(detail));
         }
-        // A venue is only ever opened on its own partition, so a known one needs no hashing.
-        if self.slot_by_id.contains_key(&event.venue_id) {
-            return Ok(event);
-        }
-        let routing = self.config.routing;
-        match routing.partition_of(event.venue_id.as_bytes()) {
-            home if home == self.number => Ok(event),
-            home => Err(Cause::WrongPartition.because(format!(
-                "{:?} belongs on partition {home}, not {}; the producer must hash keys with {} (in librdkafka, partitioner={})",
-                event.venue_id,
-                self.number,
-                routing.partitioner,
-                routing.partitioner.librdkafka_name(),
-            ))),
-        }
+        Ok(event)
     }
 
-    fn apply_event(&mut self, event: Event<M::Command>, wall: Time, batch: &mut Batch) {
+    /// Returns the partition that a venue belongs on, unless that is this one.
+    fn other_home(&self, venue_id: &Id) -> Option<i32> {
+        // A venue is only ever opened on its own partition, so a known one needs no hashing.
+        if self.slot_by_id.contains_key(venue_id) {
+            return None;
+        }
+        Some(self.config.routing.partition_of(venue_id.as_bytes())).filter(|home| *home != self.number)
+    }
+
+    /// Passes on an event whose producer hashes keys in another way than this deployment does.
+    fn forward(&mut self, venue_id: Id, home: i32, input: &Input<'_>, batch: &mut Batch) {
+        self.effects.measurements.count(FORWARDED.overall());
+        let value = input.payload.value.unwrap_or_default().to_vec();
+        batch.weigh(value.len());
+        let schema_header = input.payload.schema_header.unwrap_or_default().to_vec();
+        let origin_time = input.first_appended_at();
+        self.mailbox.send(home, Message { venue_id, value, schema_header, origin_offset: input.offset, origin_time });
+    }
+
+    fn apply_event(&mut self, event: Event<M::Command>, appended_at: Time, wall: Time, batch: &mut Batch) {
         let Some(command) = event.command else { return };
-        let now = Moment { clock: self.checkpoint.clock, wall, dedup_window_ms: self.config.dedup_window_ms };
+        let own = OwnTime::new(event.at, appended_at);
+        let now = Moment { clock: self.checkpoint.clock, wall, own, dedup_window_ms: self.config.dedup_window_ms };
         if let Some(&slot) = self.slot_by_id.get(&event.venue_id) {
             self.touch(slot);
             let venue = &mut self.slots[slot].venue;

@@ -1,6 +1,7 @@
 //! Deals a deployment's state out to the partitions of another.
 
 use super::changelog::{self, CHECKPOINT, Checkpoint, CheckpointId};
+use super::mailbox::MAILBOX_ID;
 use super::replica::Replica;
 use super::restore::{self, RestoreError};
 use super::routing::Routing;
@@ -12,12 +13,19 @@ pub struct Relocation {
     /// The digest of what each new partition has been given so far.
     digests: Vec<i64>,
     clock: Time,
+    accept_input_loss: bool,
 }
 
 impl Relocation {
     /// Takes the routing and the input topic of the new deployment.
-    pub fn new(routing: Routing, input_topic_id: Id) -> Self {
-        Self { routing, input_topic_id, digests: vec![0; routing.partitions as usize], clock: Time::default() }
+    pub fn new(routing: Routing, input_topic_id: Id, accept_input_loss: bool) -> Self {
+        Self {
+            routing,
+            input_topic_id,
+            digests: vec![0; routing.partitions as usize],
+            clock: Time::default(),
+            accept_input_loss,
+        }
     }
 
     /// Checks that one old partition is whole, and gives `write` the new partition, key and value of
@@ -34,6 +42,13 @@ impl Relocation {
         }
         let mut key = Vec::new();
         for (venue_id, venue) in old.into_venues() {
+            // A mailbox is about the old partitions, and the new ones start with none.
+            if venue_id == MAILBOX_ID {
+                if venue.len() > 1 && !self.accept_input_loss {
+                    return Err(RestoreError::MessagesWaiting);
+                }
+                continue;
+            }
             let home = self.routing.partition_of(venue_id.as_bytes());
             let digest = &mut self.digests[home as usize];
             for (entity, record) in venue {

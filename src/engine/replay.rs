@@ -2,8 +2,11 @@
 
 use foldhash::HashMap;
 
+use super::changelog::Damage;
 use super::machine::{AT_ONCE, Event, Rules};
-use super::step::Effects;
+use super::mailbox::MAILBOX_ID;
+use super::replica::Replica;
+use super::step::{Effects, OwnTime};
 use super::venue::{Moment, Venue};
 use crate::values::{Id, Time};
 
@@ -18,7 +21,16 @@ impl<M: Rules> Replay<M> {
         Self { venues: HashMap::default(), dedup_window_ms }
     }
 
-    #[cfg(test)]
+    /// Adds the venues of one partition's committed state.
+    pub fn load(&mut self, replica: Replica) -> Result<(), Damage> {
+        let clock = replica.checkpoint().map_or(Time::EPOCH, |checkpoint| checkpoint.clock);
+        for (id, stored) in replica.into_venues().into_iter().filter(|(id, _)| id != MAILBOX_ID) {
+            let venue = Venue::load(id.clone(), stored.iter().map(|(entity, record)| (*entity, &*record.value)))?;
+            self.venues.insert(id, (venue, clock));
+        }
+        Ok(())
+    }
+
     pub fn machine(&self, venue_id: &str) -> Option<&M> {
         self.venues.get(venue_id).and_then(|(venue, _)| venue.machine.as_ref())
     }
@@ -27,7 +39,8 @@ impl<M: Rules> Replay<M> {
     /// never goes back, so an event with an earlier time applies at the time that the clock has reached.
     pub fn apply(&mut self, event: Event<M::Command>, at: Time) -> Effects<M::Outcome> {
         let mut effects = Effects::default();
-        let moment = |clock| Moment { clock, wall: clock, dedup_window_ms: self.dedup_window_ms };
+        let dedup_window_ms = self.dedup_window_ms;
+        let moment = |clock| Moment { clock, wall: clock, own: OwnTime::new(event.at, clock), dedup_window_ms };
         if let Some((venue, clock)) = self.venues.get_mut(&event.venue_id) {
             let now = at.max(*clock);
             while let Some(deadline) = venue.next_deadline(self.dedup_window_ms).filter(|deadline| *deadline < now) {

@@ -14,6 +14,7 @@ use super::changelog::{Checkpoint, CheckpointId, Damage, Key};
 use super::config::Config;
 use super::hashes::EntityHashes;
 use super::machine::Rules;
+use super::mailbox::{MAILBOX_ID, Mailbox};
 use super::partition::{Partition, StoreIs};
 use super::replica::{Change, Replica};
 use super::routing::Routing;
@@ -105,6 +106,11 @@ pub enum RestoreError {
     MovedOut(String),
     #[error("`maitred repartition` has not finished here. If it failed, delete these topics and run it again")]
     MoveUnfinished,
+    #[error(
+        "it has events that are yet to be forwarded. Delete the new topics, run the workers until \
+         maitred_messages_waiting is 0, and try again; or leave those events behind with --accept-input-loss"
+    )]
+    MessagesWaiting,
 }
 
 impl From<Damage> for RestoreError {
@@ -242,9 +248,16 @@ impl<M: Rules> Restore<M> {
                 StoreIs::Unusable => stored.keys().copied().map(EntityRange::of).collect(),
                 _ => self.unsaved.remove(&id).unwrap_or_default(),
             };
-            let venue = Venue::load(id, stored.iter().map(|(entity, record)| (*entity, &*record.value)))?;
-            let hashes = EntityHashes::of_loaded(&venue, stored, unsaved);
-            partition.add(venue, hashes);
+            let entities = stored.iter().map(|(entity, record)| (*entity, &*record.value));
+            if id == MAILBOX_ID {
+                let mailbox = Mailbox::load(entities)?;
+                let hashes = EntityHashes::of_loaded(|entity, out| mailbox.save(entity, out), stored, unsaved);
+                partition.set_mailbox(mailbox, hashes);
+            } else {
+                let venue = Venue::load(id, entities)?;
+                let hashes = EntityHashes::of_loaded(|entity, out| venue.save(entity, out), stored, unsaved);
+                partition.add(venue, hashes);
+            }
         }
         if is_input_new {
             partition.move_to(0);

@@ -75,13 +75,3 @@ impl Routing {
         (hash % self.partitions.unsigned_abs()).cast_signed()
     }
 }
-
-impl Partitioner {
-    /// Returns the librdkafka setting that hashes keys this way.
-    pub fn librdkafka_name(self) -> &'static str {
-        match self {
-            Self::Murmur2 => "murmur2_random",
-            Self::Crc32 => "consistent_random",
-        }
-    }
-}

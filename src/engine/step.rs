@@ -16,8 +16,27 @@ pub struct Step<'a, O: Outcome> {
     /// When a new hold starts. While a processor catches up this is later than `at`, so that no hold
     /// has run out before its guest is told.
     pub hold_start: Time,
+    /// When the event says that it happened, if it does. No deadline may depend on this.
+    pub own: Option<OwnTime>,
     pub(super) serials: &'a mut Serials,
     pub(super) effects: &'a mut Effects<O>,
+}
+
+/// An event's own `at`. Producers' clocks are not the broker's, so it is compared only with that of other events.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct OwnTime {
+    pub at: Time,
+    /// How long afterwards the event reached the log.
+    pub delay_ms: i64,
+}
+
+impl OwnTime {
+    /// No event can have happened after it was appended, so a clock that is ahead cannot outrank all others for good.
+    /// The epoch is what producers write who have no time to give.
+    pub(super) fn new(at: Option<Time>, appended_at: Time) -> Option<Self> {
+        let at = at.filter(|at| *at != Time::EPOCH)?.min(appended_at);
+        Some(Self { at, delay_ms: appended_at.ms_since(at) })
+    }
 }
 
 /// What the rules have decided, as their own type.
@@ -59,6 +78,10 @@ impl<O: Outcome> Step<'_, O> {
         self.serials.next - 1
     }
 
+    pub fn own_at(&self) -> Option<Time> {
+        self.own.map(|own| own.at)
+    }
+
     /// See [`Envelope::public_id`].
     pub fn public_id(&self, serial: u64) -> Id {
         self.envelope().public_id(serial)
@@ -91,7 +114,7 @@ impl<O: Outcome> Step<'_, O> {
     /// Does work that an earlier event has left over, so that the outcomes name that event.
     pub fn on_behalf_of(&mut self, event_id: Option<&Id>, work: impl FnOnce(&mut Step<'_, O>)) {
         let Self { venue_id, at, hold_start, serials, effects, .. } = self;
-        work(&mut Step { venue_id, event_id, at: *at, hold_start: *hold_start, serials, effects });
+        work(&mut Step { venue_id, event_id, at: *at, hold_start: *hold_start, own: None, serials, effects });
     }
 
     /// Adds one to a counter of this venue's chain.

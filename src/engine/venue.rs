@@ -8,7 +8,7 @@ use super::changelog::{self, Damage, EntityId, HEAD, Head, PAGE};
 use super::machine::{Machine, Stored};
 use super::metrics::DUPLICATES;
 use super::seen::SeenIds;
-use super::step::{Effects, Serials, Step};
+use super::step::{Effects, OwnTime, Serials, Step};
 use crate::values::{Id, Time};
 
 pub struct Venue<M> {
@@ -28,6 +28,7 @@ pub struct Venue<M> {
 pub struct Moment {
     pub clock: Time,
     pub wall: Time,
+    pub own: Option<OwnTime>,
     pub dedup_window_ms: i64,
 }
 
@@ -53,7 +54,7 @@ impl<M: Machine + Stored> Venue<M> {
 
     /// Applies a command unless its event is a repeat. Every deadline before `now.clock` must have been fired.
     pub fn apply(&mut self, event_id: &Id, command: M::Command, now: Moment, effects: &mut Effects<M::Outcome>) {
-        let Moment { clock, wall, dedup_window_ms } = now;
+        let Moment { clock, wall, own, dedup_window_ms } = now;
         let is_new = match self.machine {
             Some(_) => self.seen.admit(event_id, clock, dedup_window_ms, &mut self.changed),
             None => !self.seen.has(event_id, clock, dedup_window_ms),
@@ -62,6 +63,7 @@ impl<M: Machine + Stored> Venue<M> {
         if !is_new {
             return step.count(DUPLICATES);
         }
+        step.own = own;
         let first = step.published();
         if let Some(machine) = machine {
             if let Some(answer) = machine.apply(command, &mut step) {
@@ -112,7 +114,7 @@ impl<M: Machine + Stored> Venue<M> {
         effects: &'a mut Effects<M::Outcome>,
     ) -> (Option<&'a mut M>, Step<'a, M::Outcome>) {
         let Self { id, machine, serials, .. } = self;
-        (machine.as_mut(), Step { venue_id: id, event_id, at, hold_start: at.max(wall), serials, effects })
+        (machine.as_mut(), Step { venue_id: id, event_id, at, hold_start: at.max(wall), own: None, serials, effects })
     }
 
     fn end_step(&mut self) {

@@ -19,6 +19,7 @@ use super::request_id::{self, EventId, RequestId};
 use super::site::Site;
 use super::submitter::{Decision, Pending, Submission, idempotency_key};
 use super::{Gateway, Shared};
+use crate::values::Time;
 use crate::wire::{Cause, Text};
 
 /// What became of one event of a batch.
@@ -224,7 +225,7 @@ fn check_batch<'a>(
 fn check_event<'a>(
     gateway: &'a Gateway,
     staff: &Staff,
-    event: Value,
+    mut event: Value,
     key: Option<EventKey<'_>>,
 ) -> Reply<AllowedEvent<'a>> {
     if !event.is_object() {
@@ -244,6 +245,10 @@ fn check_event<'a>(
     let mut request = id.with_body(body_digest);
     let own_id = Option::<Text>::deserialize(&event["event_id"]).unwrap_or_default();
     request.alias = own_id.map(|own_id| request_id::alias(&staff.chain, &own_id.0));
+    // A host acts now, and a tablet's clock is not to be trusted. With its time, the event outranks a till's older ones.
+    if staff.is_host() && event["at"].is_null() {
+        event["at"] = Time::now().to_string().into();
+    }
     let has_type = event["type"].is_string();
     let submission = match site.events.check(request, event) {
         // A host that mistypes an event is told so, and not that its key is too weak.

@@ -103,6 +103,10 @@ fn check_chain(chain: &str) -> Result<(), String> {
 }
 
 impl Staff {
+    pub fn is_host(&self) -> bool {
+        self.role == KeyRole::Host
+    }
+
     pub fn owns(&self, venue_id: &str) -> bool {
         chain_of(venue_id) == &*self.chain
     }

@@ -19,7 +19,7 @@ use super::state_dir::StateDir;
 use super::store::Store;
 use super::topic_watcher::TopicWatcher;
 use super::worker::{Action, Now, Round, Settings, Worker};
-use super::{CommitReport, Failure, News, Options, Reporter};
+use super::{CommitReport, Failure, News, Options, Reporter, relaying};
 use crate::engine::changelog::{self, PROBE_KEY};
 use crate::engine::{Applied, CLOCK_SLACK_SECONDS, Input, Rules};
 use crate::outside::kafka::{FetchedRecord, Generation, Member, Polled, Producer, Role};
@@ -30,6 +30,7 @@ use crate::values::Time;
 /// The most is large enough to make a commit's fixed cost small, and far from the transaction timeout.
 const BATCH_RECORDS: RangeInclusive<usize> = 500..=40_000;
 const RECORDS_PER_ROUND: usize = 500;
+const MAX_OUTBOX_BYTES: usize = 16 << 20;
 /// The longest that the loop sleeps. Input and news wake it sooner.
 const NAP: Duration = Duration::from_millis(50);
 const SURVEY_INTERVAL: Duration = Duration::from_millis(500);
@@ -51,7 +52,7 @@ struct Driver<M: Rules> {
     committer: Committer,
     restorer: Restorer<M>,
     store: Store,
-    /// This writes the ticks and probes, which are outside any transaction.
+    /// This writes the ticks, probes and messages, which are outside any transaction.
     producer: Arc<Producer>,
     reporter: Reporter<M>,
     news: mpsc::Receiver<News<M>>,
@@ -75,6 +76,7 @@ pub fn run<M: Rules>(options: Options, health: Health, stop: &CancellationToken)
     // A counter that first appears at 1 shows no increase.
     counter!("maitred_failed_commits_total").increment(0);
     counter!("maitred_future_records_total").increment(0);
+    counter!("maitred_forwarded_total").increment(0);
 
     let (reporter, news) = Reporter::<M>::to_this_thread();
     let member = Arc::new(Member::join(cluster, &group, Some(&id), input_topic.clone())?);
@@ -89,6 +91,7 @@ pub fn run<M: Rules>(options: Options, health: Health, stop: &CancellationToken)
         batch_records: BATCH_RECORDS,
         snapshot_interval: options.snapshot_interval,
         scrub_interval: options.scrub_interval,
+        max_outbox_bytes: MAX_OUTBOX_BYTES,
         accept_input_loss: options.engine.accept_input_loss,
         has_topic_ids: !options.engine.input_topic_id.is_empty(),
     };
@@ -188,6 +191,7 @@ impl<M: Rules> Driver<M> {
                 News::Restored(restored) => self.worker.on_restored(restored),
                 News::Committer(serial, report) if serial == self.committer.serial => self.on_report(report)?,
                 News::Committer(..) => {}
+                News::Relayed(receipts) => _ = self.worker.on_relayed(&receipts, Instant::now()),
                 News::Stop(failure) => return Err(failure),
             }
         }
@@ -280,7 +284,8 @@ impl<M: Rules> Driver<M> {
             }
         };
         let appended_at = time_of(record.timestamp(), wall, &mut self.warned_of_clock_at);
-        let input = Input { offset: record.offset(), appended_at, key: record.key(), payload };
+        let input =
+            Input { offset: record.offset(), appended_at, key: record.key(), payload, postmark: record.postmark() };
         self.worker.on_record(partition, &input, wall)
     }
 
@@ -330,6 +335,7 @@ impl<M: Rules> Driver<M> {
                 let tick = M::encode_tick(&venue_id, &event_id, self.options.engine.formats.ticks);
                 self.producer.send(&self.input_topic, partition, venue_id.as_bytes(), &tick, drop);
             }
+            Action::Relay(parcel) => relaying::send(&parcel, &self.producer, &self.input_topic, &self.reporter),
             Action::Measure(partition, measurements) => self.meter.record(partition, *measurements),
             Action::Rank(partition, leaders) => self.meter.rank(partition, leaders),
             Action::ForgetGauges(partition) => self.meter.forget(partition),
@@ -367,6 +373,7 @@ impl<M: Rules> Driver<M> {
         gauge!("maitred_lag_records").set(lag as f64);
         gauge!("maitred_partitions", "state" => "live").set(committed.len() as f64);
         gauge!("maitred_partitions", "state" => "restoring").set(self.worker.restoring() as f64);
+        gauge!("maitred_messages_waiting").set(self.worker.messages_waiting() as f64);
         let suspended = self.worker.suspended_venues();
         if suspended.len() > self.suspended {
             tracing::error!(venues = ?suspended, "these are suspended until this worker restarts, and their events are dead-lettered");

@@ -7,6 +7,7 @@ mod committer;
 mod disk;
 mod driver;
 mod overruns;
+mod relaying;
 mod restorer;
 mod state_dir;
 mod store;
@@ -92,6 +93,7 @@ enum News<M: Rules> {
     Restored(worker::Restored<M>),
     /// The number is the committer's serial, by which the loop ignores one that it has replaced.
     Committer(u64, CommitReport),
+    Relayed(worker::Receipts),
     Stop(Failure),
 }
 
@@ -105,6 +107,12 @@ enum CommitReport {
 
 /// Sends news to the loop and wakes it.
 struct Reporter<M: Rules>(mpsc::Sender<News<M>>, Thread);
+
+impl<M: Rules> Clone for Reporter<M> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone(), self.1.clone())
+    }
+}
 
 impl<M: Rules> Reporter<M> {
     fn to_this_thread() -> (Self, mpsc::Receiver<News<M>>) {
@@ -124,7 +132,7 @@ impl<M: Rules> Reporter<M> {
         name: &str,
         work: impl FnOnce(&Self) -> Result<(), Failure> + Send + 'static,
     ) -> thread::JoinHandle<()> {
-        let reporter = Self(self.0.clone(), self.1.clone());
+        let reporter = self.clone();
         let run = move || {
             let ended = panic::catch_unwind(AssertUnwindSafe(|| work(&reporter))).unwrap_or(Err(Failure::Bug));
             if let Err(failure) = ended {

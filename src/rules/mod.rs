@@ -12,4 +12,4 @@ mod rule_set;
 #[cfg(test)]
 pub mod testing;
 
-pub use rule_set::{CheckedEvent, Definition, RuleSet, erase};
+pub use rule_set::{CheckedEvent, Definition, Replayer, RuleSet, erase};

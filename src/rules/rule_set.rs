@@ -3,12 +3,13 @@
 //! A rule set implements [`Definition`]. [`erase`] makes a [`RuleSet`] of that, which takes and gives
 //! only bytes and JSON, so that the commands, the gateway and the workers can iterate over all of them.
 
+use std::any::Any;
 use std::marker::PhantomData;
 use std::time::{Duration, Instant};
 
 use super::demo::Demo;
 use crate::audit::{self, Audited, Auditor};
-use crate::engine::{Damage, Overwrite, Replay, Rules, changelog};
+use crate::engine::{Damage, OutcomeRecord, Overwrite, Replay, Replica, Rules, changelog};
 use crate::texts::{TextSource, Wording};
 use crate::values::{Id, Time};
 use crate::wire::checks::Checked;
@@ -72,6 +73,7 @@ pub trait RuleSet: Sync {
 /// A well-formed event, ready to send.
 pub struct CheckedEvent {
     pub venue_id: Id,
+    pub event_id: Id,
     /// A tick only moves the clock, and has no outcome.
     pub is_tick: bool,
     pub value: Vec<u8>,
@@ -79,12 +81,19 @@ pub struct CheckedEvent {
 
 pub struct EventSummary {
     pub venue_id: Id,
+    pub event_id: Id,
     pub is_tick: bool,
     pub overwrites: Vec<Overwrite>,
 }
 
 /// Runs the rules with no broker, on JSON.
-pub trait Replayer {
+pub trait Replayer: Any {
+    /// Adds the venues of one partition's committed state.
+    fn load(&mut self, replica: Replica) -> Result<(), Damage>;
+
+    /// Applies a record as if it were appended `at` that time, and appends its outcomes as JSON Lines.
+    fn play_at(&mut self, payload: Payload<'_>, at: Time, outcomes: Option<&mut Vec<u8>>) -> Checked<()>;
+
     /// Applies an event, appends its outcomes as JSON Lines, and returns the time that the rules took by `clock`.
     fn play(&mut self, json: &[u8], outcomes: &mut Vec<u8>, clock: fn() -> Instant) -> Checked<Duration>;
 }
@@ -138,14 +147,19 @@ impl<R: Definition> RuleSet for Erased<R> {
         };
         crate::wire::usable(Some(&value))?;
         let event = R::check(record)?;
-        Ok(CheckedEvent { venue_id: event.venue_id, is_tick: event.command.is_none(), value })
+        Ok(CheckedEvent { venue_id: event.venue_id, event_id: event.event_id, is_tick: event.command.is_none(), value })
     }
 
     fn inspect_event(&self, payload: Payload<'_>) -> Checked<EventSummary> {
         let record = R::event_codec().decode(payload)?;
         let overwrites = R::overwrites(&record);
         let event = R::check(record)?;
-        Ok(EventSummary { venue_id: event.venue_id, is_tick: event.command.is_none(), overwrites })
+        Ok(EventSummary {
+            venue_id: event.venue_id,
+            event_id: event.event_id,
+            is_tick: event.command.is_none(),
+            overwrites,
+        })
     }
 
     fn event_as_json(&self, payload: Payload<'_>) -> Checked<Vec<u8>> {
@@ -174,16 +188,32 @@ impl<R: Definition> RuleSet for Erased<R> {
 }
 
 impl<R: Rules> Replayer for Replay<R> {
+    fn load(&mut self, replica: Replica) -> Result<(), Damage> {
+        Replay::load(self, replica)
+    }
+
+    fn play_at(&mut self, payload: Payload<'_>, at: Time, outcomes: Option<&mut Vec<u8>>) -> Checked<()> {
+        let effects = self.apply(R::decode(payload)?, at);
+        if let Some(out) = outcomes {
+            write_lines::<R>(&effects.outcomes, out);
+        }
+        Ok(())
+    }
+
     fn play(&mut self, json: &[u8], outcomes: &mut Vec<u8>, clock: fn() -> Instant) -> Checked<Duration> {
         let event = R::check(R::event_codec().decode_json(json)?)?;
         let at = event.at.ok_or_else(|| Cause::InvalidField.because("at is missing, and replay has no other clock"))?;
         let started = clock();
         let effects = self.apply(event, at);
         let took = clock() - started;
-        for outcome in &effects.outcomes {
-            R::outcome_codec().encode(outcome, Format::Json, outcomes);
-            outcomes.push(b'\n');
-        }
+        write_lines::<R>(&effects.outcomes, outcomes);
         Ok(took)
+    }
+}
+
+fn write_lines<R: Rules>(outcomes: &[OutcomeRecord<R>], out: &mut Vec<u8>) {
+    for outcome in outcomes {
+        R::outcome_codec().encode(outcome, Format::Json, out);
+        out.push(b'\n');
     }
 }

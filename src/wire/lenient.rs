@@ -45,6 +45,11 @@ impl Text {
     }
 }
 
+/// Deserializes a number from 0 up, which may be written as text. Anything else is read as -1.
+pub fn number_or_noise<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<i64>, D::Error> {
+    Ok(Text::or_noise(deserializer)?.map(|Text(text)| text.trim().parse().unwrap_or(-1)))
+}
+
 impl From<&str> for Text {
     fn from(text: &str) -> Self {
         Self(text.into())

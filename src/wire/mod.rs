@@ -16,7 +16,7 @@ pub(crate) use codec::codec;
 pub use codec::{Codec, Format, Record, from_json};
 pub use datum::Datum;
 pub(crate) use datum::{derive_datum as Datum, words};
-pub use lenient::{Count, Text};
+pub use lenient::{Count, Text, number_or_noise};
 /// The standard `derive`, which also takes `Datum!`.
 pub use macro_rules_attribute::derive;
 pub use payload::{Payload, SCHEMA_HEADER, SchemaRef};

@@ -20,6 +20,7 @@ use crate::gateway::{Gateway, Shared};
 use crate::rules::restaurant::view::{Door, Party, Prospect};
 use crate::rules::restaurant::{DOOR_PAGE, FLOOR, Restaurant, VISIT_PAGE};
 use crate::texts::Page;
+use crate::values::Time;
 use crate::wire;
 
 #[derive(Deserialize, ToSchema)]
@@ -172,6 +173,13 @@ impl GuestAction {
     /// `cancel_reservation`.
     pub fn event(self, restaurant_id: &str, party: &Party) -> Value {
         let kind = if self == Self::Cancel && party.stage == "expected" { "cancel_reservation" } else { self.into() };
-        json!({"type": kind, "restaurant_id": restaurant_id, "party_id": party.party_id, "link_stamp": party.link_stamp})
+        // With its time, a cancellation outranks any older snapshot that is still on its way from the chain's system.
+        json!({
+            "type": kind,
+            "restaurant_id": restaurant_id,
+            "at": Time::now(),
+            "party_id": party.party_id,
+            "link_stamp": party.link_stamp,
+        })
     }
 }

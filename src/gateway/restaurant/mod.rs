@@ -54,6 +54,7 @@ impl Served for Restaurant {
         let with_key = OpenApiRouter::new()
             .routes(routes!(staff::list_restaurants))
             .routes(routes!(staff::get_restaurant))
+            .routes(routes!(staff::get_settings))
             .routes(routes!(staff::get_floor))
             .routes(routes!(staff::get_line))
             .routes(routes!(staff::get_quote))

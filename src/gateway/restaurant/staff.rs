@@ -130,6 +130,18 @@ fn read_stand(gateway: &Gateway, venue: &VenueReplica<Restaurant>, join_link: &s
     })
 }
 
+/// Read the settings
+///
+/// The reply has what a `configure` would need to make the restaurant as it is, and the `version` to give as `expected_version`.
+#[utoipa::path(get, path = "/v1/restaurants/{id}/settings", tag = "Restaurants", security(("key" = [])), responses((status = OK, body = Object)))]
+pub async fn get_settings(
+    State(gateway): State<Shared>,
+    staff: Staff,
+    Path(id): Path<String>,
+) -> Reply<Json<serde_json::Value>> {
+    gateway.view_for_staff(&staff, &id, |view| Ok(view.settings()))
+}
+
 /// Read the floor
 #[utoipa::path(get, path = "/v1/restaurants/{id}/floor", tag = "Restaurants", security(("key" = [])), responses((status = OK, body = Vec<TableView>)))]
 pub async fn get_floor(

@@ -69,7 +69,7 @@ impl Figures {
         let before = if kind == NO_SHOW { None } else { parties.remove(party) };
         if let (OFFERED | SEATED, Some(Progress::Waiting { since, quoted_seconds })) = (kind, &before) {
             quarter.waits += 1;
-            quarter.waited_seconds += outcome.at.ms_since(*since) / 1000;
+            quarter.waited_seconds += outcome.waited_seconds.map_or(outcome.at.ms_since(*since) / 1000, i64::from);
             quarter.quotes += u32::from(quoted_seconds.is_some());
             quarter.quoted_seconds += i64::from(quoted_seconds.unwrap_or(0));
         }

@@ -6,6 +6,7 @@ use rdkafka::Message;
 use rdkafka::message::{BorrowedHeaders, BorrowedMessage, OwnedHeaders, OwnedMessage};
 
 use super::native;
+use crate::engine::{POSTMARK_HEADER, Postmark};
 use crate::wire::{Payload, SCHEMA_HEADER};
 
 /// A record that was read from a topic. Its headers are looked up by name, because the rdkafka crate's own iterator
@@ -21,6 +22,10 @@ pub trait FetchedRecord: Message {
     /// Returns the value of the last header with this name, if that value is UTF-8.
     fn header(&self, name: &str) -> Option<&str> {
         str::from_utf8(self.raw_header(name)?).ok()
+    }
+
+    fn postmark(&self) -> Option<Postmark> {
+        self.header(POSTMARK_HEADER)?.parse().ok()
     }
 
     /// Returns the record's value, together with the header that may name its schema.

@@ -8,7 +8,7 @@ use rdkafka::producer::{BaseRecord, DeliveryResult, Producer as _, ProducerConte
 use rdkafka::types::RDKafkaErrorCode;
 use rdkafka::{ClientConfig, ClientContext, Message};
 
-use super::dead_letter::{MAX_LETTER_BYTES, RESENT_HEADER, headers_for};
+use super::dead_letter::{MAX_LETTER_BYTES, headers_for};
 use super::{Cluster, DeadLetterRecord, Error, LoggingContext, native};
 use crate::wire::Payload;
 
@@ -85,19 +85,18 @@ impl Producer {
         self.enqueue(BaseRecord::with_opaque_to(topic, receipt).partition(partition).key(key).payload(value));
     }
 
-    /// Queues a dead letter's payload to be processed again. `letter` is the letter's partition and offset, and
-    /// goes into the [`RESENT_HEADER`].
+    /// Queues a payload that was read from a topic, with one more header that says where it comes from.
     pub fn send_again(
         &self,
         (topic, partition): (&str, i32),
         key: &[u8],
         payload: Payload<'_>,
-        letter: &str,
+        origin: (&str, &str),
         receipt: impl FnOnce(KafkaResult<i64>) + Send + Sync + 'static,
     ) {
         let receipt: Box<DeliveryCallback> = Box::new(Box::new(receipt));
         let record = BaseRecord::with_opaque_to(topic, receipt).partition(partition);
-        let headers = headers_for(payload, [(RESENT_HEADER, letter)]);
+        let headers = headers_for(payload, [origin]);
         self.enqueue(BaseRecord { payload: payload.value, ..record.key(key).headers(headers) });
     }
 

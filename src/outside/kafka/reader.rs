@@ -1,6 +1,6 @@
 //! A blocking reader for going through a topic's committed records, as restores and commands do.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
@@ -138,6 +138,21 @@ impl Reader {
             std::thread::sleep(Duration::from_millis(20));
         }
         Ok((first, end))
+    }
+
+    /// Returns the offset after all that has been written to each partition, committed or not.
+    pub fn ends(&self, topic: &str, partitions: impl Iterator<Item = i32>) -> Result<BTreeMap<i32, i64>, Error> {
+        let mut list = TopicPartitionList::new();
+        for partition in partitions {
+            list.add_partition_offset(topic, partition, Offset::End)?;
+        }
+        let found = self.uncommitted.offsets_for_times(list, REQUEST_TIMEOUT)?;
+        let mut ends = BTreeMap::new();
+        for element in found.elements() {
+            element.error()?;
+            ends.insert(element.partition(), element.offset().to_raw().unwrap_or(0));
+        }
+        Ok(ends)
     }
 
     fn assign(&self, topic: &str, positions: impl IntoIterator<Item = (i32, Offset)>) -> Result<(), Error> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use crate::engine::{Batch, Measurements, Partition, Rules, Snapshot};
+use crate::engine::{Batch, Measurements, Parcel, Partition, Rules, Snapshot};
 use crate::values::Id;
 
 pub type Actions<M> = VecDeque<Action<M>>;
@@ -37,6 +37,8 @@ pub enum Action<M: Rules> {
         partition: i32,
         venue_id: Id,
     },
+    /// Append messages to a partition of the input, and answer with `on_relayed`.
+    Relay(Parcel),
     /// Add committed work to a partition's metrics.
     Measure(i32, Box<Measurements>),
     /// Show these venues as a partition's busiest.

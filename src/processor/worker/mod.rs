@@ -12,6 +12,7 @@
 
 mod action;
 mod owned;
+mod relay;
 
 use std::collections::{HashMap, VecDeque};
 use std::mem;
@@ -21,6 +22,7 @@ use metrics::counter;
 
 pub use action::{Action, Kept};
 pub use owned::Restored;
+pub use relay::Receipts;
 
 use super::Failure;
 use crate::engine::{Applied, Batch, Input, Rules};
@@ -67,6 +69,8 @@ pub struct Settings {
     pub batch_records: std::ops::RangeInclusive<usize>,
     pub snapshot_interval: Duration,
     pub scrub_interval: Duration,
+    /// A partition is not read while its messages for others take more memory than this.
+    pub max_outbox_bytes: usize,
     pub accept_input_loss: bool,
     /// Whether the broker gives topics ids, by which a recreated input would have been noticed.
     pub has_topic_ids: bool,
@@ -167,6 +171,7 @@ impl<M: Rules> Worker<M> {
         }
         self.owned.rank(instant, &mut self.actions);
         self.owned.send_ticks(wall, instant, &mut self.actions);
+        self.owned.relay_messages(instant, &mut self.actions);
         // A partition that is restoring or parked would lose what the store has for it.
         if self.is_settled() && self.scrub_at <= instant {
             self.scrub_at = instant + self.settings.scrub_interval;
@@ -196,7 +201,7 @@ impl<M: Rules> Worker<M> {
 
     /// Whether this partition's records are applied. Others are left from a fetch that is about to be replaced.
     pub fn is_reading(&self, partition: i32) -> bool {
-        self.owned.live.get(&partition).is_some_and(|live| live.awaited_schema.is_none())
+        self.owned.live.get(&partition).is_some_and(|live| !live.is_held_up())
     }
 
     /// Applies a record of a partition that is being read. After [`Applied::BatchFull`] it must be
@@ -206,7 +211,27 @@ impl<M: Rules> Worker<M> {
         live.has_fetched = true;
         let applied = live.partition.apply(input, wall, &mut self.open);
         self.is_record_waiting = applied == Applied::BatchFull;
+        if live.partition.mailbox().waiting_bytes() > self.settings.max_outbox_bytes {
+            live.is_choked = true;
+            self.must_refetch = true;
+        }
         applied
+    }
+
+    /// Takes the result of an [`Action::Relay`], and returns whether that has changed the partition.
+    ///
+    /// Only committed messages are relayed, so the result holds even if the partition was restored meanwhile.
+    pub fn on_relayed(&mut self, receipts: &Receipts, now: Instant) -> bool {
+        let is_draining = self.is_draining();
+        let Some(live) = self.owned.live.get_mut(&receipts.from) else { return false };
+        live.relay.on_receipts(receipts, now);
+        let Some(last) = receipts.last_delivered().filter(|_| !is_draining) else { return false };
+        let is_changed = live.partition.forget_delivered(receipts.to, last, &mut self.open);
+        if live.is_choked && live.partition.mailbox().waiting_bytes() <= self.settings.max_outbox_bytes / 2 {
+            live.is_choked = false;
+            self.must_refetch = true;
+        }
+        is_changed
     }
 
     pub fn on_partition_end(&mut self, partition: i32) {
@@ -220,7 +245,7 @@ impl<M: Rules> Worker<M> {
         if let Some(live) = self.owned.live.get_mut(&partition)
             && is_position_current
             && live.has_fetched
-            && live.awaited_schema.is_none()
+            && !live.is_held_up()
             && position > live.partition.checkpoint().next_offset
         {
             live.partition.move_to(position);
@@ -335,6 +360,10 @@ impl<M: Rules> Worker<M> {
         self.owned.live.iter().map(|(number, live)| (*number, live.committed)).collect()
     }
 
+    pub fn messages_waiting(&self) -> usize {
+        self.owned.live.values().map(|live| live.partition.mailbox().waiting()).sum()
+    }
+
     pub fn suspended_venues(&self) -> Vec<&Id> {
         self.owned.live.values().flat_map(|live| live.partition.suspended()).collect()
     }
@@ -368,8 +397,7 @@ impl<M: Rules> Worker<M> {
         self.is_record_waiting = false;
         self.owned.live.values_mut().for_each(|live| live.has_fetched = false);
         if self.is_assigned {
-            let wanted =
-                self.owned.live.iter().filter(|(_, live)| !self.is_starting() && live.awaited_schema.is_none());
+            let wanted = self.owned.live.iter().filter(|(_, live)| !self.is_starting() && !live.is_held_up());
             let positions = wanted.map(|(number, live)| (*number, live.partition.checkpoint().next_offset));
             self.actions.push_back(Action::Fetch(positions.collect()));
         }

@@ -5,6 +5,7 @@ use std::mem;
 use std::time::{Duration, Instant};
 
 use super::action::{Action, Actions};
+use super::relay::Relay;
 use crate::engine::{Batch, Partition, Progress, Rules, Snapshot};
 use crate::values::{Id, Time};
 use crate::wire::SchemaRef;
@@ -12,6 +13,9 @@ use crate::wire::SchemaRef;
 const RANKING_INTERVAL: Duration = Duration::from_secs(1);
 /// If a tick is lost, its deadline is still overdue after this long, and another is sent.
 const TICK_INTERVAL: Duration = Duration::from_secs(1);
+
+/// This is well below what the producer can queue, so that relaying never blocks the loop.
+const MAX_MESSAGES_IN_FLIGHT: usize = 40_000;
 
 pub struct Owned<M: Rules> {
     pub live: BTreeMap<i32, Live<M>>,
@@ -32,6 +36,9 @@ pub struct Live<M: Rules> {
     pub has_fetched: bool,
     /// The next record names this schema, so nothing is read until the registry has answered.
     pub awaited_schema: Option<SchemaRef>,
+    /// So many of its messages are waiting that nothing is read until half of them have left.
+    pub is_choked: bool,
+    pub relay: Relay,
     ticked_at: Option<Instant>,
     /// When it was last ranked, and its checkpoint's sequence then.
     ranked: Option<(Instant, i64)>,
@@ -111,6 +118,8 @@ impl<M: Rules> Owned<M> {
         actions.push_back(Action::Measure(number, Box::new(partition.levels())));
         let live = Live {
             committed: partition.checkpoint().next_offset,
+            is_choked: false,
+            relay: Relay::new(partition.mailbox().last_sent()),
             partition,
             has_fetched: false,
             awaited_schema: None,
@@ -139,6 +148,7 @@ impl<M: Rules> Owned<M> {
     pub fn on_committed(&mut self, progress: Progress, checkpoint_offset: i64, actions: &mut Actions<M>) {
         let live = self.live.get_mut(&progress.partition).expect("a partition stays until its commit is settled");
         live.committed = progress.next_offset;
+        live.relay.committed = progress.last_message;
         live.checkpoint_offset = Some(checkpoint_offset);
         live.is_in_flight = false;
         actions.push_back(Action::Measure(progress.partition, Box::new(progress.measurements)));
@@ -189,13 +199,20 @@ impl<M: Rules> Owned<M> {
     /// behind any event that was in time.
     pub fn send_ticks(&mut self, wall: Time, now: Instant, actions: &mut Actions<M>) {
         for (&partition, live) in &mut self.live {
-            if live.awaited_schema.is_none()
+            if !live.is_held_up()
                 && let Some(venue_id) = live.partition.overdue(wall)
                 && has_passed(TICK_INTERVAL, live.ticked_at, now)
             {
                 live.ticked_at = Some(now);
                 actions.push_back(Action::Tick { partition, venue_id: venue_id.clone() });
             }
+        }
+    }
+
+    pub fn relay_messages(&mut self, now: Instant, actions: &mut Actions<M>) {
+        let budget = MAX_MESSAGES_IN_FLIGHT / self.live.len().max(1);
+        for live in self.live.values_mut().filter(|live| live.partition.mailbox().waiting() > 0) {
+            live.relay.send(&live.partition, budget, now, actions);
         }
     }
 
@@ -217,6 +234,11 @@ impl<M: Rules> Owned<M> {
 }
 
 impl<M: Rules> Live<M> {
+    /// Whether its input is not being read for now.
+    pub fn is_held_up(&self) -> bool {
+        self.awaited_schema.is_some() || self.is_choked
+    }
+
     fn is_ahead(&self) -> bool {
         self.is_in_flight || self.partition.has_share()
     }

@@ -72,6 +72,14 @@ pub fn check_table(restaurant: &Restaurant, table: TableNo, slot: &Slot, now: Ti
     if is_clear(restaurant, table, slot, now) { Ok(table) } else { Err("that table is taken then") }
 }
 
+/// Whether only other reservations could keep [`check_table`] from passing.
+pub fn would_do_if_unbooked(restaurant: &Restaurant, table: TableNo, slot: &Slot, now: Time) -> bool {
+    let plan = restaurant.room.plan();
+    plan[table].capacity >= slot.want.size
+        && plan.meets_needs(table, slot.want)
+        && is_ready(restaurant, table, slot, now)
+}
+
 /// Lists the times on a day, a quarter of an hour apart, at which a party could book.
 pub fn free_times(restaurant: &Restaurant, day: Date, size: u32, needs: &[Id], now: Time) -> Vec<Time> {
     let policy = &restaurant.settings.reservations;
@@ -91,13 +99,17 @@ pub fn free_times(restaurant: &Restaurant, day: Date, size: u32, needs: &[Id], n
 }
 
 /// Whether no reservation, no party that is there now and no block is in the way.
-fn is_clear(Restaurant { room, diary, settings, .. }: &Restaurant, table: TableNo, slot: &Slot, now: Time) -> bool {
+fn is_clear(restaurant: &Restaurant, table: TableNo, slot: &Slot, now: Time) -> bool {
+    restaurant.diary.is_clear(restaurant.room.plan(), table, slot.span.clone(), slot.replaces)
+        && is_ready(restaurant, table, slot, now)
+}
+
+fn is_ready(Restaurant { room, settings, .. }: &Restaurant, table: TableNo, slot: &Slot, now: Time) -> bool {
     let start = slot.span.start;
     let is_left_in_time = |member| {
         let visit = room.tables().visit_at(member);
         visit.is_none_or(|visit| room[visit].likely_leaves_at(&settings.reservations, now) <= start)
     };
-    diary.is_clear(room.plan(), table, slot.span.clone(), slot.replaces)
-        && room.plan().members(table).all(is_left_in_time)
+    room.plan().members(table).all(is_left_in_time)
         && (start > now.plus_seconds(BLOCK_LASTS_SECONDS) || !room.tables().is_blocked(table))
 }

@@ -55,7 +55,7 @@ impl When {
 }
 
 /// When reservations may start, on some days of the week.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct OpeningHours {
     /// With no list, the hours hold on every day.
     pub days: Option<Vec<Weekday>>,

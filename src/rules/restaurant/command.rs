@@ -2,10 +2,10 @@
 
 use jiff::civil::Date;
 
+use super::amendment::{Amendment, Configuration};
 use super::calendar::When;
-use super::floor::FloorPlan;
 use super::ids::{PartyId, TableId};
-use super::settings::Settings;
+use super::last_heard::BookingStatus;
 use crate::notification::Stamp;
 use crate::values::{Id, PhoneRegion, Time};
 
@@ -14,11 +14,18 @@ pub struct Request {
     pub command: Command,
     /// Few events have any.
     pub conditions: Option<Box<Conditions>>,
+    /// The version that another system gives the reservation that the event is about.
+    pub version: Option<i64>,
 }
 
 #[derive(Debug, PartialEq)]
 pub enum Command {
     Configure(Box<Configuration>),
+    Amend {
+        amendment: Box<Amendment>,
+        /// Whether it founds a restaurant that does not exist.
+        creates: bool,
+    },
     Join(Join),
     Confirm {
         party: PartyId,
@@ -51,6 +58,7 @@ pub enum Command {
     CancelReservation {
         party: PartyId,
     },
+    Sync(Box<Snapshot>),
     Arrive {
         party: PartyId,
         size: Option<u32>,
@@ -96,14 +104,6 @@ pub enum Command {
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Configuration {
-    pub plan: FloorPlan,
-    pub settings: Settings,
-    /// Names the event's unknown fields.
-    pub warning: Option<String>,
-}
-
-#[derive(Debug, PartialEq)]
 pub struct Join {
     pub party: PartyId,
     pub size: u32,
@@ -143,6 +143,27 @@ pub struct ReservationRequest {
     pub table: Option<TableId>,
     /// Whether another system has promised it already, so that it cannot be refused for want of room.
     pub is_accepted: bool,
+    /// Whether it is the whole booking, so that what it leaves out is gone.
+    pub is_whole: bool,
+}
+
+/// A booking as another system now has it.
+#[derive(Debug, PartialEq)]
+pub struct Snapshot {
+    pub status: BookingStatus,
+    pub request: ReservationRequest,
+    pub is_walk_in: bool,
+    /// Whether it is a row of a spreadsheet, which has no time of its last edit.
+    pub is_row: bool,
+    /// Snapshots with the same fingerprint are copies of one. With no time, version or row, a copy cannot be told.
+    pub fingerprint: Option<i64>,
+}
+
+impl ReservationRequest {
+    /// Whether it only reports how another system has the booking.
+    pub fn is_fact(&self) -> bool {
+        self.is_whole && self.is_accepted
+    }
 }
 
 /// What a sender says of one text.
@@ -170,6 +191,7 @@ pub struct Conditions {
     pub date: Option<Date>,
     pub assignment_id: Option<Id>,
     pub link_stamp: Option<Stamp>,
+    pub expected_version: Option<i64>,
 }
 
 /// The party and the table that a command names, which its refusal repeats.
@@ -183,6 +205,7 @@ impl Command {
     pub fn subject(&self) -> Subject {
         let (party, table) = match self {
             Self::Configure(_)
+            | Self::Amend { .. }
             | Self::Pause
             | Self::Resume
             | Self::Remove
@@ -203,6 +226,7 @@ impl Command {
             Self::Undelivered(report) | Self::Sent(report) => (Some(&report.party), None),
             Self::SeatAt { party, table, .. } => (Some(party), Some(table)),
             Self::Reserve(request) | Self::ChangeReservation(request) => (Some(&request.party), request.table.as_ref()),
+            Self::Sync(snapshot) => (Some(&snapshot.request.party), snapshot.request.table.as_ref()),
             Self::Call { party, table } => (Some(party), table.as_ref()),
             Self::Block { table } | Self::Unblock { table } | Self::Reset { table } => (None, Some(table)),
             Self::FreeTable { table, party } => (party.as_ref(), Some(table)),

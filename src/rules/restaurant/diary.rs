@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::calendar::QUARTER_HOUR_MS;
 use super::floor::FloorPlan;
-use super::ids::{PartyId, ReservationNo, TableNo};
+use super::ids::{PartyId, ReservationNo, TableId, TableNo};
 use crate::engine::TrackedMap;
 use crate::notification::Stamp;
 use crate::values::{Id, Phone, Time};
@@ -24,7 +24,7 @@ pub struct Diary {
     deadlines: BTreeSet<(Time, ReservationNo)>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Reservation {
     pub party_id: PartyId,
     pub size: u32,
@@ -37,6 +37,8 @@ pub struct Reservation {
     pub has_own_end: bool,
     /// An overbooking has no table.
     pub table: Option<TableNo>,
+    /// The table that an event has named. The reservation keeps that, or gets it as soon as it can.
+    pub chosen_table: Option<TableId>,
     pub remind_at: Option<Time>,
     /// This is `None` once its party has arrived.
     pub no_show_at: Option<Time>,

@@ -34,7 +34,7 @@ pub struct FloorPlan {
     seats: u64,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Table {
     pub id: TableId,
     pub capacity: u32,
@@ -116,6 +116,19 @@ impl FloorPlan {
     pub fn find(&self, id: &TableId) -> Option<TableNo> {
         let found = self.by_id.binary_search_by(|number| self[*number].id.cmp(id));
         found.ok().map(|index| self.by_id[index])
+    }
+
+    /// Finds a table that a booking names. Other systems list the tables of a group in any order.
+    pub fn find_in_any_order(&self, id: &TableId) -> Option<TableNo> {
+        self.find(id).or_else(|| {
+            let named =
+                id.split('+').map(|part| self.find(&TableId(part.trim().into()))).collect::<Option<Vec<_>>>()?;
+            let has_all = |group: &TableNo| {
+                let members = &self.traits(*group).members;
+                members.len() == named.len() && members.iter().all(|member| named.contains(member))
+            };
+            self.groups().find(has_all)
+        })
     }
 
     pub fn features(&self) -> &[Id] {

@@ -6,6 +6,7 @@
 //! and `stored` have the forms in which it all leaves.
 
 mod actions;
+mod amendment;
 mod audit;
 mod availability;
 mod calendar;
@@ -17,6 +18,8 @@ mod floor;
 mod forecast;
 mod ids;
 pub mod import;
+mod last_heard;
+pub mod matching;
 mod metrics;
 mod outcome;
 mod published;

@@ -17,6 +17,7 @@ pub type Step<'a> = engine::Step<'a, Outcome>;
 #[derive(Debug)]
 pub enum Outcome {
     Configured {
+        version: i64,
         warning: Option<String>,
     },
     Queued {
@@ -32,6 +33,8 @@ pub enum Outcome {
         expires_at: Time,
         cause: Option<Cause>,
         warning: Option<String>,
+        /// The wait that has ended, by own times, if the log's would give another.
+        waited_seconds: Option<i32>,
     },
     Extended {
         visit: VisitRef,
@@ -43,6 +46,7 @@ pub enum Outcome {
         visit: VisitRef,
         size: u32,
         booked_for: Option<Time>,
+        waited_seconds: Option<i32>,
         warning: Option<String>,
     },
     Withdrawn {
@@ -65,6 +69,17 @@ pub enum Outcome {
     Arrived {
         visit: VisitRef,
         size: u32,
+        warning: Option<String>,
+    },
+    /// A snapshot has changed the size, name or phone of a party that is here.
+    Corrected {
+        visit: VisitRef,
+        size: u32,
+        warning: Option<String>,
+    },
+    Unchanged {
+        party: PartyId,
+        warning: Option<String>,
     },
     Resized {
         visit: VisitRef,
@@ -134,12 +149,20 @@ pub enum Cause {
     Closed,
     /// Another party has sat down at a group that has this one's table.
     Displaced,
+    /// Another system says that the meal is over.
+    Finished,
     /// A host has withdrawn the offer.
     Host,
     Moved,
+    /// Another system has moved the booking to a time that has passed.
+    Passed,
+    /// Another system says that the party is expected after all.
+    Rebooked,
     Removed,
     Resumed,
     Undelivered,
+    /// Another system has taken back that the party sat down.
+    Undone,
 }
 
 /// A visit's party, with its table and offer at one moment.

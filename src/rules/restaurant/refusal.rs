@@ -50,6 +50,12 @@ pub enum Refusal {
     UnknownReservation,
     #[error("this party's reservation is over two hours away; change it, or let the party join the line")]
     TooEarly,
+    #[error("a later event about this reservation has come already")]
+    Superseded,
+    #[error("the settings are at version {0}; read them again")]
+    StaleVersion(i64),
+    #[error("{0}")]
+    InvalidSettings(String),
     #[error("this party has a table already")]
     NotWaiting,
     #[error("the restaurant is paused or only observing, so it makes no offers")]

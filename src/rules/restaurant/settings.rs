@@ -7,7 +7,7 @@ use super::calendar::OpeningHours;
 use super::ids::TableId;
 use crate::values::{Id, PhoneRegion};
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     pub name: Option<Id>,
     pub timezone: Option<Id>,
@@ -26,6 +26,34 @@ pub struct Settings {
     /// Whether a table waits to be reset after each meal.
     pub cleaning: bool,
     pub quotes: bool,
+    /// It is 0 until the settings are a restaurant's, and then grows by one with each change.
+    pub version: i64,
+    /// Whether the `configure` was part of a recording of old events.
+    pub is_recording: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            name: None,
+            timezone: None,
+            phone_region: None,
+            mode: Mode::Live,
+            hold_seconds: 300,
+            arrival_seconds: 600,
+            aging_seconds: 1800,
+            requeue: false,
+            max_join_age_seconds: None,
+            sections: Vec::new(),
+            joinable: Vec::new(),
+            reservations: ReservationPolicy::default(),
+            closes_at: None,
+            cleaning: false,
+            quotes: true,
+            version: 0,
+            is_recording: false,
+        }
+    }
 }
 
 /// The names are published.
@@ -40,7 +68,7 @@ pub enum Mode {
 }
 
 /// Tables that have something in common. A later section goes over an earlier one, and features add up.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Section {
     pub tables: Vec<TableId>,
     pub features: Vec<Id>,
@@ -49,7 +77,7 @@ pub struct Section {
 }
 
 /// Tables that stand side by side, so that any neighbours among them can be joined.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct JoinableRun {
     pub tables: Vec<TableId>,
     /// How many seats go where two tables meet.
@@ -57,7 +85,7 @@ pub struct JoinableRun {
 }
 
 /// What is `None` or empty here was not given, and has its default.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ReservationPolicy {
     pub turn_times: Vec<TurnTime>,
     /// With no list, a reservation may start at any time. With an empty one, it never may.
@@ -68,7 +96,7 @@ pub struct ReservationPolicy {
 }
 
 /// How long a table is booked for by parties of up to some size.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct TurnTime {
     pub up_to: u32,
     pub seconds: u32,

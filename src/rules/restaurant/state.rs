@@ -4,6 +4,7 @@ use super::choosing::Chooser;
 use super::diary::Diary;
 use super::floor::FloorPlan;
 use super::forecast::Forecast;
+use super::last_heard::LastHeard;
 use super::room::Room;
 use super::settings::{Mode, Settings};
 use crate::engine::Tracked;
@@ -16,6 +17,7 @@ pub struct Restaurant {
     pub(super) service: Tracked<Service>,
     pub(super) room: Room,
     pub(super) diary: Diary,
+    pub(super) last_heard: LastHeard,
     pub(super) forecast: Forecast,
 }
 
@@ -49,8 +51,15 @@ impl Restaurant {
             service: Tracked::default(),
             room: Room::new(plan),
             diary: Diary::default(),
+            last_heard: LastHeard::default(),
             forecast: Forecast::default(),
         }
+    }
+
+    /// Counts the reservations that are expected, and the parties that are here.
+    pub fn guests(&self) -> (u64, u64) {
+        let expected = self.diary.iter().filter(|(_, reservation)| reservation.is_expected()).count();
+        (expected as u64, (self.room.line().len() + self.room.tables().all_visits().len()) as u64)
     }
 
     /// Whether the rules are at work in this mode, and neither paused nor closing.

@@ -81,7 +81,8 @@ pub struct Party {
     booked: bool,
     /// `on`, `no_phone`, `undelivered` or `opted_out`.
     texts: &'static str,
-    /// Its offer ran out and it cannot be texted, so it keeps its place until the host calls or seats it.
+    /// Its offer ran out and it cannot be texted, or its coming was reported long afterwards.
+    /// So it keeps its place until the host calls or seats it.
     awaits_host: Option<bool>,
     /// In line, from 1.
     position: Option<usize>,
@@ -158,6 +159,10 @@ impl RestaurantView<'_> {
             features: strings(room.plan().features()),
             consent,
         }
+    }
+
+    pub fn settings(self) -> serde_json::Value {
+        super::published::settings_as_json(self.restaurant.room.plan(), &self.restaurant.settings)
     }
 
     pub fn tables(self) -> Vec<TableView> {
@@ -305,7 +310,9 @@ impl RestaurantView<'_> {
         };
         match visit.stage {
             Stage::Waiting => {
-                Party { awaits_host: (details.text_failure == Some(TextFailure::Final)).then_some(true), ..party }
+                let is_left_to_host = details.held_back_until == Some(Time::END);
+                let awaits_host = is_left_to_host || details.text_failure == Some(TextFailure::Final);
+                Party { awaits_host: awaits_host.then_some(true), ..party }
             }
             Stage::Notified(offer) => Party {
                 stage: "notified",

@@ -34,7 +34,7 @@ function news(party, zone) {
         h("p.figure", {}, `No. ${party.position}`),
         party.quote && h("p.lead", {}, passed < party.quote.max_wait_seconds ? `Wait: ${range(party.quote, passed)}` : "It is taking longer than we thought."),
         note(`Waited ${since(party.since)}. A party behind you may go first if it fits a table better.`),
-        note(party.awaits_host ? "We could not reach you by text. You have kept your place, so please speak to the host." : TEXTS[party.texts]),
+        note(party.awaits_host ? "We cannot call you by text. You have kept your place, so please speak to the host." : TEXTS[party.texts]),
         leave("Leave the line"),
       ]];
     case "notified":

@@ -30,7 +30,8 @@ impl Trial {
     /// Applies an encoded event at the time `at`, and adds the event and its effects to the evidence.
     pub fn apply(&mut self, value: &[u8], at: Time) {
         let event = Cinema::decode(Some(value).into()).unwrap();
-        let input = audit::read_input::<Cinema>(at, Some(event.venue_id.as_bytes()), Some(value).into(), true);
+        let input =
+            audit::read_input::<Cinema>(at, Some(event.venue_id.as_bytes()), Some(value).into(), audit::Route::Direct);
         let evidence = &mut self.evidence;
         evidence.inputs.push(input);
         evidence.processed_to += 1;

@@ -51,10 +51,11 @@ pub fn go_on_removing(restaurant: &mut Restaurant, step: &mut Step<'_>) {
         diary.remove(number, room.plan());
         step.publish(Outcome::ReservationCancelled { reservation, cause: Some(Cause::Removed) });
     }
-    forget_departed(restaurant, Time::END);
+    forget_what_has_ended(restaurant, Time::END);
 }
 
-pub fn forget_departed(restaurant: &mut Restaurant, by: Time) {
+pub fn forget_what_has_ended(restaurant: &mut Restaurant, by: Time) {
+    restaurant.last_heard.forget_by(by, VISITS_PER_STEP);
     restaurant.room.forget_departed_by(by, VISITS_PER_STEP);
 }
 

@@ -40,7 +40,12 @@ pub fn check(
     if let Some(field) = conditions.unsupported {
         return Err(Refusal::UnsupportedField(field));
     }
+    check_version(conditions.expected_version, restaurant.settings.version)?;
     let facts = facts_for(restaurant, command);
+    // A cancellation may have overtaken its booking, and its times are then those of the booking to come.
+    if facts.is_none() && matches!(command, Command::CancelReservation { .. }) {
+        return Ok(());
+    }
     check_times(conditions, facts.as_ref().and_then(|facts| facts.reservation), &restaurant.settings, step.at)?;
     // With no such party, the command has a refusal of its own.
     let Some(facts) = facts else { return Ok(()) };
@@ -54,6 +59,10 @@ pub fn check(
     require("size", conditions.size.is_none_or(|size| size == facts.size))?;
     require("needs", conditions.needs.iter().all(|need| facts.needs.contains(need)))?;
     require("phone", conditions.phone.as_ref().is_none_or(is_its_phone))
+}
+
+pub fn check_version(expected: Option<i64>, version: i64) -> Result<(), Refusal> {
+    if expected.is_none_or(|expected| expected == version) { Ok(()) } else { Err(Refusal::StaleVersion(version)) }
 }
 
 /// A time must be that of the party's reservation. With no reservation, it must have come.
@@ -102,6 +111,7 @@ fn facts_for<'a>(Restaurant { room, diary, .. }: &'a Restaurant, command: &Comma
     let expected = || diary.expected(&party).map(|(_, reservation)| of_reservation(reservation));
     match command {
         Command::CancelReservation { .. } | Command::Arrive { .. } => expected(),
+        Command::Sync(_) => expected().or_else(active),
         Command::PutBack { .. } => room.departed().find(&party).map(|(number, visit)| of_visit(number, visit, diary)),
         Command::SeatAt { .. } => active().or_else(expected),
         _ => active(),

@@ -2,8 +2,9 @@
 
 use std::mem;
 
-use super::{notifying, reservations, visits, warnings};
-use crate::rules::restaurant::command::Configuration;
+use super::{assigning, conditions, lateness, notifying, visits, warnings};
+use crate::rules::restaurant::amendment::{Amendment, Configuration};
+use crate::rules::restaurant::command::{Command, Request};
 use crate::rules::restaurant::outcome::{Cause, Outcome, Step, VisitRef};
 use crate::rules::restaurant::refusal::Refusal;
 use crate::rules::restaurant::room::{Offer, Stage};
@@ -11,9 +12,37 @@ use crate::rules::restaurant::state::{Restaurant, Status};
 use crate::rules::restaurant::texts::TABLE_STILL_HELD;
 use crate::wire;
 
+/// Makes a restaurant, if that is what the first event for it asks.
+pub fn found(request: Request, step: &Step<'_>) -> Result<(Restaurant, Outcome), Refusal> {
+    let Configuration { plan, mut settings, warning } = match request.command {
+        Command::Configure(configuration) => *configuration,
+        Command::Amend { amendment, creates: true } => amendment.over_defaults().map_err(invalid_settings)?,
+        _ => return Err(Refusal::UnknownRestaurant),
+    };
+    conditions::check_version(request.conditions.and_then(|conditions| conditions.expected_version), 0)?;
+    settings.version = 1;
+    settings.is_recording = lateness::is_recorded(step.own);
+    Ok((Restaurant::new(plan, settings), Outcome::Configured { version: 1, warning }))
+}
+
+pub fn configure(restaurant: &mut Restaurant, mut new: Configuration, step: &mut Step<'_>) -> Result<Outcome, Refusal> {
+    new.settings.is_recording = lateness::is_recorded(step.own);
+    replace(restaurant, new, step)
+}
+
+pub fn amend(restaurant: &mut Restaurant, amendment: Amendment, step: &mut Step<'_>) -> Result<Outcome, Refusal> {
+    let new = amendment.over(restaurant.room.plan(), restaurant.settings.clone()).map_err(invalid_settings)?;
+    replace(restaurant, new, step)
+}
+
+fn invalid_settings(why: wire::BadRecord) -> Refusal {
+    Refusal::InvalidSettings(why.detail)
+}
+
 /// Every party keeps its table and every reservation has one, or else nothing changes.
-pub fn configure(restaurant: &mut Restaurant, new: Configuration, step: &mut Step<'_>) -> Result<Outcome, Refusal> {
-    let Configuration { plan, settings, mut warning } = new;
+fn replace(restaurant: &mut Restaurant, new: Configuration, step: &mut Step<'_>) -> Result<Outcome, Refusal> {
+    let Configuration { plan, mut settings, mut warning } = new;
+    settings.version = restaurant.settings.version + 1;
     let kept_tables = restaurant.room.check_plan(&plan).map_err(Refusal::TableInUse)?;
     let reseating = restaurant.diary.plan_reseating(restaurant.room.plan(), &plan).map_err(Refusal::TableBooked)?;
 
@@ -26,10 +55,10 @@ pub fn configure(restaurant: &mut Restaurant, new: Configuration, step: &mut Ste
     wire::warnings::add(&mut warning, warnings::of_new_hours(restaurant, &before));
     wire::warnings::add(&mut warning, warnings::of_new_floor(&restaurant.room));
     for number in moved {
-        reservations::announce_move(restaurant, number, step);
+        assigning::announce_move(restaurant, number, step);
     }
-    reservations::move_stranded(restaurant, step);
-    Ok(Outcome::Configured { warning })
+    assigning::move_stranded(restaurant, step);
+    Ok(Outcome::Configured { version: restaurant.settings.version, warning })
 }
 
 /// Until it is resumed, nobody is offered a table and nobody loses one.

@@ -1,6 +1,6 @@
 //! What a host may do besides seating. Each of these overrules or corrects the rules' own offers.
 
-use super::{notifying, offers, reservations, seating, warnings};
+use super::{assigning, notifying, offers, seating, warnings};
 use crate::rules::restaurant::availability;
 use crate::rules::restaurant::ids::{PartyId, TableId, TableNo, VisitNo};
 use crate::rules::restaurant::outcome::{Cause, Outcome, Step, TableRef, VisitRef};
@@ -63,11 +63,16 @@ pub fn resize(
         visit.touched_at = step.at;
     });
     let resized = Outcome::Resized { visit: VisitRef::of(room, number), size };
-    if room[number].offer().is_some_and(|offer| room.plan()[offer.table].capacity < size) {
+    withdraw_if_outgrown(restaurant, number, step);
+    Ok(resized)
+}
+
+pub fn withdraw_if_outgrown(restaurant: &mut Restaurant, number: VisitNo, step: &mut Step<'_>) {
+    let room = &restaurant.room;
+    if room[number].offer().is_some_and(|offer| room.plan()[offer.table].capacity < room[number].size) {
         let withdrawn = offers::withdraw(restaurant, number, None, step);
         step.publish(withdrawn);
     }
-    Ok(resized)
 }
 
 pub fn put_back(
@@ -96,7 +101,7 @@ pub fn text_again(restaurant: &Restaurant, number: VisitNo, step: &mut Step<'_>)
 pub fn block(restaurant: &mut Restaurant, id: &TableId, step: &mut Step<'_>) -> Result<Outcome, Refusal> {
     let table = find_table(restaurant, id)?;
     restaurant.room.set_aside(table, |aside| aside.is_blocked = true);
-    reservations::move_stranded(restaurant, step);
+    assigning::move_stranded(restaurant, step);
     let warning = warnings::of_block(restaurant, table, step.at);
     Ok(Outcome::TableBlocked { table: TableRef::of(restaurant.room.plan(), table), warning })
 }
@@ -104,7 +109,7 @@ pub fn block(restaurant: &mut Restaurant, id: &TableId, step: &mut Step<'_>) -> 
 pub fn unblock(restaurant: &mut Restaurant, id: &TableId, step: &mut Step<'_>) -> Result<Outcome, Refusal> {
     let table = find_table(restaurant, id)?;
     restaurant.room.set_aside(table, |aside| aside.is_blocked = false);
-    reservations::move_stranded(restaurant, step);
+    assigning::move_stranded(restaurant, step);
     Ok(Outcome::TableUnblocked(TableRef::of(restaurant.room.plan(), table)))
 }
 

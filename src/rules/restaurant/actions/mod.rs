@@ -3,21 +3,25 @@
 //! Every command checks first and changes after, so a refusal changes nothing. None of them needs to
 //! think of who gets a table next: [`settle`] does that after each step that has changed something.
 
+mod assigning;
 mod closing;
 mod conditions;
 mod configuring;
 mod delivery;
 mod hosting;
+mod lateness;
 mod notifying;
 mod offers;
+mod ordering;
 mod reservations;
 mod seating;
+mod syncing;
 mod visits;
 mod waitlist;
 mod warnings;
 
 use super::availability;
-use super::command::{Command, Configuration, Request};
+use super::command::{Command, Request};
 use super::ids::{PartyId, VisitNo};
 use super::metrics;
 use super::outcome::{Outcome, Step};
@@ -26,19 +30,21 @@ use super::settings::Mode;
 use super::state::{Restaurant, Status};
 use crate::engine::{AT_ONCE, Machine};
 use crate::values::Time;
+use ordering::News;
 
 impl Machine for Restaurant {
     type Command = Request;
     type Outcome = Outcome;
 
-    fn open(Request { command, .. }: Request, step: &mut Step<'_>) -> (Option<Self>, Outcome) {
-        if let Command::Configure(configuration) = command {
-            let Configuration { plan, settings, warning } = *configuration;
-            return (Some(Self::new(plan, settings)), Outcome::Configured { warning });
+    fn open(request: Request, step: &mut Step<'_>) -> (Option<Self>, Outcome) {
+        let subject = request.command.subject();
+        match configuring::found(request, step) {
+            Ok((restaurant, configured)) => (Some(restaurant), configured),
+            Err(refusal) => {
+                step.count_refusal_without_chain(refusal.code());
+                (None, Outcome::Rejected { refusal, subject })
+            }
         }
-        let refusal = Refusal::UnknownRestaurant;
-        step.count_refusal_without_chain(refusal.code());
-        (None, Outcome::Rejected { refusal, subject: command.subject() })
     }
 
     fn apply(&mut self, request: Request, step: &mut Step<'_>) -> Option<Outcome> {
@@ -55,11 +61,14 @@ impl Machine for Restaurant {
         }
         let hold = self.room.tables().first_hold_ends_at().filter(|_| self.service.status == Status::Open);
         let reservation = self.diary.first_deadline().map(|(at, _)| at);
-        [hold, reservation, self.room.next_cleanup_at(), self.service.closes_at].into_iter().flatten().min()
+        let held_back = self.room.first_held_back().map(|(until, _)| until);
+        let cleanups = [self.room.next_cleanup_at(), self.last_heard.next_deadline()];
+        [hold, reservation, held_back, self.service.closes_at].into_iter().chain(cleanups).flatten().min()
     }
 
     fn fire(&mut self, step: &mut Step<'_>) {
         let published = step.published();
+        let mut has_released = false;
         if self.service.status == Status::Removing {
             closing::go_on_removing(self, step);
         } else if self.service.is_closing {
@@ -68,7 +77,8 @@ impl Machine for Restaurant {
             step.publish(Outcome::Closed);
             closing::close(self, step);
         } else if closing::end_abandoned_visits(self, step) {
-            closing::forget_departed(self, step.at);
+            closing::forget_what_has_ended(self, step.at);
+            has_released = lateness::release_held_back(self, step.at);
             reservations::remind_and_strike_no_shows(self, step);
             offers::expire_holds(self, step);
         } else {
@@ -76,7 +86,7 @@ impl Machine for Restaurant {
             return;
         }
         // Whether a deadline comes too early depends on when the state was loaded, so such a one must change nothing.
-        if step.published() > published {
+        if step.published() > published || has_released {
             settle(self, step);
         }
     }
@@ -85,17 +95,23 @@ impl Machine for Restaurant {
         self.service.status == Status::Removing
             && !self.room.has_visits()
             && self.diary.is_empty()
+            && self.last_heard.is_empty()
             && self.room.departed().next_deadline().is_none()
     }
 }
 
 fn apply(restaurant: &mut Restaurant, request: Request, step: &mut Step<'_>) -> Result<Option<Outcome>, Refusal> {
-    let Request { command, conditions } = request;
+    let Request { command, conditions, version } = request;
+    let news = News::of(restaurant, &command, conditions.as_deref(), version, step)?;
     if let Some(conditions) = conditions {
         conditions::check(restaurant, &conditions, &command, step)?;
     }
     let host_action = metrics::host_action(&command);
-    let answer = execute(restaurant, command, step)?;
+    let answer = execute(restaurant, command, step);
+    if let Some(news) = news {
+        news.remember(restaurant, &answer, step.at);
+    }
+    let answer = answer?;
     // A question changes nothing, and neither does a report that says nothing new.
     if !matches!(answer, None | Some(Outcome::Availability { .. })) {
         if let Some(action) = host_action {
@@ -118,6 +134,7 @@ fn settle(restaurant: &mut Restaurant, step: &mut Step<'_>) {
 fn execute(it: &mut Restaurant, command: Command, step: &mut Step<'_>) -> Result<Option<Outcome>, Refusal> {
     Ok(Some(match command {
         Command::Configure(configuration) => configuring::configure(it, *configuration, step)?,
+        Command::Amend { amendment, .. } => configuring::amend(it, *amendment, step)?,
         Command::Pause => configuring::pause(it),
         Command::Resume => configuring::resume(it, step),
         Command::Remove => closing::remove(it, step),
@@ -138,7 +155,8 @@ fn execute(it: &mut Restaurant, command: Command, step: &mut Step<'_>) -> Result
 
         Command::Reserve(request) => reservations::reserve(it, *request, step)?,
         Command::ChangeReservation(request) => reservations::change(it, *request, step)?,
-        Command::CancelReservation { party } => reservations::cancel(it, &party, step)?,
+        Command::CancelReservation { party } => reservations::cancel(it, &party, false, step)?,
+        Command::Sync(snapshot) => syncing::sync(it, *snapshot, step)?,
         Command::Arrive { party, size } => reservations::arrive(it, &party, size, step)?,
         Command::CheckAvailability { day, size, needs } => {
             Outcome::Availability { size, times: availability::free_times(it, day, size, &needs, step.at) }

@@ -47,7 +47,7 @@ pub fn offer(
 ) -> Outcome {
     let expires_at = step.hold_start.plus_seconds(restaurant.settings.hold_seconds);
     let offer = Offer { number: OfferNo(step.next_serial()), table, expires_at, is_confirmed: false };
-    visits::move_to(restaurant, number, Stage::Notified(offer), step);
+    let waited_seconds = visits::move_to(restaurant, number, Stage::Notified(offer), step);
     step.count(metrics::OFFERS);
     notifying::text_offer(restaurant, number, TABLE_READY, expires_at, step);
     Outcome::Offered {
@@ -55,6 +55,7 @@ pub fn offer(
         size: restaurant.room[number].size,
         expires_at,
         cause,
+        waited_seconds,
         // The rules' own offers leave every reservation its table, whereas a host's may not.
         warning: cause.and_then(|_| warnings::of_taking(restaurant, number, step.hold_start)),
     }

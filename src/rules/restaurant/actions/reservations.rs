@@ -1,8 +1,9 @@
 //! Reservations, from their making to the party's arrival.
 
-use super::{notifying, visits};
+use super::assigning::{self, assign_table, move_stranded};
+use super::{lateness, notifying, visits};
 use crate::notification::{self, Stamp};
-use crate::rules::restaurant::availability::{self, BLOCK_LASTS_SECONDS, Slot};
+use crate::rules::restaurant::availability;
 use crate::rules::restaurant::calendar::{self, When};
 use crate::rules::restaurant::command::{GivenPhone, ReservationRequest};
 use crate::rules::restaurant::diary::{Diary, Reservation};
@@ -21,8 +22,6 @@ use crate::wire::warnings;
 const MAX_RESERVATIONS: usize = 20_000;
 /// The longest that an event's own `ends_at` may make a stay.
 pub const MAX_OWN_LENGTH_SECONDS: u32 = 86_400;
-/// How many reservations one step tries to find a new table for.
-const MAX_MOVED: usize = 200;
 const EARLIEST_ARRIVAL_SECONDS: u32 = 2 * 3600;
 
 pub fn reserve(
@@ -30,15 +29,8 @@ pub fn reserve(
     request: ReservationRequest,
     step: &mut Step<'_>,
 ) -> Result<Outcome, Refusal> {
-    if restaurant.diary.expected(&request.party).is_some() {
-        return Err(Refusal::AlreadyReserved);
-    }
-    if restaurant.diary.len() >= MAX_RESERVATIONS {
-        return Err(Refusal::DiaryFull(MAX_RESERVATIONS));
-    }
-    let blank = Reservation { party_id: request.party.clone(), ..Reservation::default() };
-    let mut new = with_party_and_times(blank, &request, &restaurant.settings)?;
-    set_deadlines(&mut new, !request.is_accepted, &restaurant.settings, step)?;
+    let mut new = check_new(restaurant, &request, step)?;
+    let evicted = make_way(restaurant, &new, None, &request, step.at);
     let mut warning = assign_table(restaurant, &mut new, None, &request, step.at)?;
     warnings::add(&mut warning, set_phone(&mut new, request.phone, &restaurant.settings));
     new.name = request.name;
@@ -47,27 +39,77 @@ pub fn reserve(
     new.link_stamp = fresh_stamp(&new, number, step);
     step.count(metrics::RESERVED);
     let reservation = write_down(restaurant, number, new, request.is_accepted, step);
+    assigning::rehouse(restaurant, evicted, step);
     Ok(Outcome::Reserved { reservation, cause: None, warning })
 }
 
-/// What the request leaves out stays as it is.
+/// Returns a new reservation with its party and times, unless something other than the room stands against it.
+pub fn check_new(
+    restaurant: &Restaurant,
+    request: &ReservationRequest,
+    step: &Step<'_>,
+) -> Result<Reservation, Refusal> {
+    if restaurant.diary.expected(&request.party).is_some() {
+        return Err(Refusal::AlreadyReserved);
+    }
+    if restaurant.diary.len() >= MAX_RESERVATIONS {
+        return Err(Refusal::DiaryFull(MAX_RESERVATIONS));
+    }
+    let mut new = as_requested(request, &restaurant.settings)?;
+    set_deadlines(&mut new, !request.is_accepted, &restaurant.settings, step)?;
+    Ok(new)
+}
+
+/// Returns a reservation that has only the party and the times of a request.
+pub fn as_requested(request: &ReservationRequest, settings: &Settings) -> Result<Reservation, Refusal> {
+    with_party_and_times(Reservation { party_id: request.party.clone(), ..Reservation::default() }, request, settings)
+}
+
+/// Only a fact takes its table from others, since nothing can refuse it afterwards.
+fn make_way(
+    restaurant: &mut Restaurant,
+    it: &Reservation,
+    replaces: Option<ReservationNo>,
+    request: &ReservationRequest,
+    now: Time,
+) -> Vec<ReservationNo> {
+    let named = request
+        .table
+        .as_ref()
+        .filter(|_| request.is_fact())
+        .and_then(|id| restaurant.room.plan().find_in_any_order(id));
+    named.map_or_else(Vec::new, |table| assigning::make_way(restaurant, it, replaces, table, now))
+}
+
+/// What the request leaves out stays as it is, unless the request is the whole booking.
 pub fn change(
     restaurant: &mut Restaurant,
     request: ReservationRequest,
     step: &mut Step<'_>,
 ) -> Result<Outcome, Refusal> {
     let (number, old) = restaurant.diary.expected(&request.party).ok_or(Refusal::UnknownReservation)?;
-    let mut new = with_party_and_times(old.clone(), &request, &restaurant.settings)?;
+    let old = old.clone();
+    let mut kept = old.clone();
+    if request.is_whole {
+        (kept.phone, kept.name, kept.needs, kept.has_own_end, kept.chosen_table) = Default::default();
+    }
+    let mut new = with_party_and_times(kept, &request, &restaurant.settings)?;
+    let has_usual_length = request.ends_at.is_none() && new.has_own_end == old.has_own_end;
     let is_same_slot = (new.size, &new.needs, new.starts_at) == (old.size, &old.needs, old.starts_at)
-        && (request.ends_at.is_none() || new.ends_at == old.ends_at);
+        && (has_usual_length || new.ends_at == old.ends_at);
+    let named = request.table.as_ref().and_then(|id| restaurant.room.plan().find_in_any_order(id));
+    let own_table = named.filter(|table| request.is_whole && Some(*table) == old.table);
     let mut warning = None;
-    if is_same_slot && request.table.is_none() {
+    let mut evicted = Vec::new();
+    if is_same_slot && (request.table.is_none() || own_table.is_some()) {
+        new.chosen_table = own_table.map(|table| restaurant.room.plan()[table].id.clone()).or(new.chosen_table);
         // A new name or phone must not cost the table, even if turn times or hours have changed since.
         new.ends_at = old.ends_at;
     } else {
         // A party that is on its way within the grace period may still change its size.
         let must_be_ahead = !request.is_accepted && new.starts_at != old.starts_at;
         set_deadlines(&mut new, must_be_ahead, &restaurant.settings, step)?;
+        evicted = make_way(restaurant, &new, Some(number), &request, step.at);
         warning = assign_table(restaurant, &mut new, Some(number), &request, step.at)?;
     }
     warnings::add(&mut warning, set_phone(&mut new, request.phone, &restaurant.settings));
@@ -75,19 +117,32 @@ pub fn change(
     if new.phone != old.phone {
         // A link that went to a mistyped number must not open the reservation.
         new.link_stamp = fresh_stamp(&new, number, step);
+    } else if request.is_whole {
+        new.is_undelivered = old.is_undelivered;
     }
-
+    if request.is_whole && new == old {
+        return Ok(Outcome::Unchanged { party: request.party, warning });
+    }
     restaurant.diary.remove(number, restaurant.room.plan());
     let reservation = write_down(restaurant, number, new, request.is_accepted, step);
+    assigning::rehouse(restaurant, evicted, step);
     move_stranded(restaurant, step);
     Ok(Outcome::Reserved { reservation, cause: Some(Cause::Changed), warning })
 }
 
-pub fn cancel(restaurant: &mut Restaurant, party: &PartyId, step: &mut Step<'_>) -> Result<Outcome, Refusal> {
+/// The guest is texted, unless the cancellation `is_accepted` by another system, which has done so.
+pub fn cancel(
+    restaurant: &mut Restaurant,
+    party: &PartyId,
+    is_accepted: bool,
+    step: &mut Step<'_>,
+) -> Result<Outcome, Refusal> {
     let Restaurant { room, diary, settings, .. } = restaurant;
     let (number, expected) = diary.expected(party).ok_or(Refusal::UnknownReservation)?;
     let reservation = ReservationRef::of(room.plan(), expected);
-    notifying::text_reservation(expected, RESERVATION_CANCELLED, settings, step);
+    if !is_accepted {
+        notifying::text_reservation(expected, RESERVATION_CANCELLED, settings, step);
+    }
     diary.remove(number, room.plan());
     step.count(metrics::RESERVATIONS_CANCELLED);
     move_stranded(restaurant, step);
@@ -109,13 +164,44 @@ pub fn arrive(
         availability::check_seatable(restaurant.room.plan(), size, &reservation.needs)?;
     }
     let visit = receive(restaurant, number, size, step);
-    Ok(Outcome::Arrived { visit: VisitRef::of(&restaurant.room, visit), size: restaurant.room[visit].size })
+    let Restaurant { room, settings, .. } = restaurant;
+    let mut warning = None;
+    room.amend(visit, |visit| warning = lateness::hold_back(visit, settings, step));
+    Ok(Outcome::Arrived { visit: VisitRef::of(room, visit), size: room[visit].size, warning })
+}
+
+pub fn is_due(starts_at: Time, now: Time) -> bool {
+    starts_at <= now.plus_seconds(EARLIEST_ARRIVAL_SECONDS)
+}
+
+/// Starts the visit of a party as a snapshot has it, whether or not its booking is in the diary. It returns a warning
+/// too if the phone is unusable.
+pub fn receive_as_told(
+    restaurant: &mut Restaurant,
+    request: ReservationRequest,
+    mut new: Reservation,
+    step: &mut Step<'_>,
+) -> (VisitNo, Option<String>) {
+    let known = restaurant.diary.expected(&request.party).map(|(number, _)| number);
+    let old = known.and_then(|number| restaurant.diary.remove(number, restaurant.room.plan()));
+    let number = known.unwrap_or_else(|| ReservationNo(step.next_serial()));
+    let table = request.table.or_else(|| Some(restaurant.room.plan()[old.as_ref()?.table?].id.clone()));
+    let request = ReservationRequest { table, is_accepted: true, ..request };
+    assign_table(restaurant, &mut new, None, &request, step.at).expect("a fact is not refused");
+    let warning = set_phone(&mut new, request.phone, &restaurant.settings);
+    new.name = request.name;
+    new.link_stamp = match old {
+        Some(old) if old.phone == new.phone => old.link_stamp,
+        _ => fresh_stamp(&new, number, step),
+    };
+    restaurant.diary.add(number, new, restaurant.room.plan());
+    (receive(restaurant, number, None, step), warning)
 }
 
 /// Finds a party's reservation, unless it is too early for that.
 pub fn due_now(diary: &Diary, party: &PartyId, now: Time) -> Option<ReservationNo> {
     let (number, reservation) = diary.expected(party)?;
-    (reservation.starts_at <= now.plus_seconds(EARLIEST_ARRIVAL_SECONDS)).then_some(number)
+    is_due(reservation.starts_at, now).then_some(number)
 }
 
 /// Starts a booked party's visit. Its table stays in the diary until it sits down.
@@ -161,32 +247,6 @@ pub fn remind_and_strike_no_shows(restaurant: &mut Restaurant, step: &mut Step<'
     }
     if has_made_room {
         move_stranded(restaurant, step);
-    }
-}
-
-/// Finds tables for the reservations that have none, or a blocked one. It follows whatever can make
-/// room for an overbooking, or take a reservation's table away.
-pub fn move_stranded(restaurant: &mut Restaurant, step: &mut Step<'_>) {
-    let is_stranded = |reservation: &Reservation| {
-        let is_soon = reservation.starts_at <= step.at.plus_seconds(BLOCK_LASTS_SECONDS);
-        let has_no_table = reservation.table.is_none_or(|table| is_soon && restaurant.room.tables().is_blocked(table));
-        reservation.is_expected() && has_no_table
-    };
-    let stranded = restaurant.diary.iter().filter(|(_, reservation)| is_stranded(reservation)).take(MAX_MOVED);
-    for number in Vec::from_iter(stranded.map(|(number, _)| number)) {
-        let slot = slot_of(restaurant, &restaurant.diary[number], Some(number));
-        if let Ok(table) = availability::best_table(restaurant, &slot, step.at) {
-            restaurant.diary.amend(number, restaurant.room.plan(), |reservation| reservation.table = Some(table));
-            announce_move(restaurant, number, step);
-        }
-    }
-}
-
-/// Publishes that a reservation has another table, unless its party is here already.
-pub fn announce_move(Restaurant { room, diary, .. }: &Restaurant, number: ReservationNo, step: &mut Step<'_>) {
-    if diary[number].is_expected() {
-        let reservation = ReservationRef::of(room.plan(), &diary[number]);
-        step.publish(Outcome::Reserved { reservation, cause: Some(Cause::Moved), warning: None });
     }
 }
 
@@ -239,37 +299,6 @@ fn set_deadlines(
     it.no_show_at = Some(no_show_at);
     it.remind_at = policy.reminder_ms().map(|ms| it.starts_at.plus_ms(-ms)).filter(|at| *at > step.hold_start);
     Ok(())
-}
-
-/// Gives a reservation the table that the request names, or the best one.
-///
-/// One that another system has accepted is never refused for want of room. It gets any table that can
-/// be found, or none, and the warning is returned.
-fn assign_table(
-    restaurant: &Restaurant,
-    it: &mut Reservation,
-    replaces: Option<ReservationNo>,
-    request: &ReservationRequest,
-    now: Time,
-) -> Result<Option<String>, Refusal> {
-    let slot = slot_of(restaurant, it, replaces);
-    let found = match &request.table {
-        Some(id) => {
-            let named = restaurant.room.plan().find(id).ok_or(Refusal::UnknownTable)?;
-            availability::check_table(restaurant, named, &slot, now)
-        }
-        None => availability::best_table(restaurant, &slot, now),
-    };
-    let obstacle = availability::check_policy(restaurant, &slot).and(found).err();
-    if let Some(why) = obstacle.filter(|_| !request.is_accepted) {
-        return Err(Refusal::NoAvailability(why));
-    }
-    it.table = found.or_else(|_| availability::best_table(restaurant, &slot, now)).ok();
-    Ok(obstacle.map(|why| format!("this is an overbooking: {why}")))
-}
-
-fn slot_of(restaurant: &Restaurant, reservation: &Reservation, replaces: Option<ReservationNo>) -> Slot {
-    Slot { want: restaurant.room.plan().want(reservation.size, &reservation.needs), span: reservation.span(), replaces }
 }
 
 /// Replaces the phone if one is given, and returns a warning if that is unusable.

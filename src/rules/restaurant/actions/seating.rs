@@ -1,6 +1,6 @@
 //! A party sits down, and later leaves its table.
 
-use super::{offers, reservations, visits, warnings};
+use super::{lateness, offers, reservations, visits, warnings};
 use crate::rules::restaurant::command::Sitting;
 use crate::rules::restaurant::ids::{PartyId, TableId, TableNo, VisitNo};
 use crate::rules::restaurant::metrics;
@@ -20,10 +20,10 @@ pub fn seat_as_offered(
     let offer = restaurant.room[number].offer().ok_or(Refusal::NotNotified)?;
     let stays_until = end_of(sitting, &restaurant.settings, step.at)?;
     correct_party(&mut restaurant.room, number, sitting.size, stays_until);
-    let (visit, size) = sit(restaurant, number, offer.table, step);
+    let (visit, size, waited_seconds) = sit(restaurant, number, offer.table, step);
     // With the usual length of stay, any reservation in its way was named when the host called it.
     let warning = stays_until.and_then(|_| warnings::of_taking(restaurant, number, step.at));
-    Ok(Outcome::Seated { visit, size, booked_for: None, warning })
+    Ok(Outcome::Seated { visit, size, booked_for: None, waited_seconds, warning })
 }
 
 /// The dining room is right and the state is wrong, so whoever had the table gives way. A mere
@@ -39,10 +39,11 @@ pub fn seat_as_reported(
     let room = &restaurant.room;
     let table = room.plan().find(table).ok_or(Refusal::UnknownTable)?;
     let active = room.find(&party);
-    let mut others = room.tables().visits_at(table);
-    others.retain(|other| Some(*other) != active);
-    if is_request && others.iter().any(|other| room[*other].is_seated()) {
+    if is_request && others_at(room, table, active).any(|other| room[other].is_seated()) {
         return Err(Refusal::TableNotFree);
+    }
+    if has_later_party(room, table, active, step) {
+        return Err(Refusal::StaleSignal);
     }
     let stays_until = end_of(sitting, &restaurant.settings, step.at)?;
     if active.is_some_and(|number| room[number].is_seated() && room[number].stage.table() == Some(table)) {
@@ -65,8 +66,28 @@ pub fn seat_as_reported(
         (None, None, None) => return Err(Refusal::UnknownParty),
     };
     correct_party(&mut restaurant.room, number, sitting.size, stays_until);
+    Ok(seat_at(restaurant, number, table, booked_for, step))
+}
+
+/// Whether the event is from before another party that is at the table now sat down.
+pub fn has_later_party(room: &Room, table: TableNo, own: Option<VisitNo>, step: &Step<'_>) -> bool {
+    step.own.is_some() && others_at(room, table, own).any(|other| room[other].own_seated_at() > step.own_at())
+}
+
+fn others_at(room: &Room, table: TableNo, own: Option<VisitNo>) -> impl Iterator<Item = VisitNo> + use<> {
+    room.tables().visits_at(table).into_iter().filter(move |other| Some(*other) != own)
+}
+
+/// Seats a party at any table, and whoever had that gives way.
+pub fn seat_at(
+    restaurant: &mut Restaurant,
+    number: VisitNo,
+    table: TableNo,
+    booked_for: Option<Time>,
+    step: &mut Step<'_>,
+) -> Outcome {
     let cause = restaurant.room.plan().is_group(table).then_some(Cause::Displaced);
-    for other in others {
+    for other in others_at(&restaurant.room, table, Some(number)) {
         let displaced = if restaurant.room[other].is_seated() {
             let (visit, _) = visits::end(restaurant, other);
             Outcome::Finished { visit, cause }
@@ -76,8 +97,9 @@ pub fn seat_as_reported(
         step.publish(displaced);
     }
     restaurant.room.set_aside(table, |aside| aside.awaits_reset = false);
-    let (visit, size) = sit(restaurant, number, table, step);
-    Ok(Outcome::Seated { visit, size, booked_for, warning: warnings::of_taking(restaurant, number, step.at) })
+    let (visit, size, waited_seconds) = sit(restaurant, number, table, step);
+    let warning = warnings::of_taking(restaurant, number, step.at);
+    Outcome::Seated { visit, size, booked_for, waited_seconds, warning }
 }
 
 pub fn free_table(
@@ -89,20 +111,27 @@ pub fn free_table(
     let room = &restaurant.room;
     let named = room.plan().find(table).ok_or(Refusal::UnknownTable)?;
     let number = sole_party_at(room, named).ok_or(Refusal::TableNotOccupied)?;
-    let Stage::Seated { table, since } = room[number].stage else { return Err(Refusal::TableNotOccupied) };
-    if party.is_some_and(|party| party != room[number].party_id) {
+    if !room[number].is_seated() {
+        return Err(Refusal::TableNotOccupied);
+    }
+    if party.is_some_and(|party| party != room[number].party_id) || has_later_party(room, named, None, step) {
         return Err(Refusal::StaleSignal);
     }
+    Ok(finish(restaurant, number, step))
+}
 
+/// Ends the meal of a party that is seated.
+pub fn finish(restaurant: &mut Restaurant, number: VisitNo, step: &mut Step<'_>) -> Outcome {
     let (visit, ended) = visits::end(restaurant, number);
-    let meal_ms = step.at.ms_since(since);
+    let Stage::Seated { table, since } = ended.stage else { unreachable!("only a seated party has a meal") };
+    let meal_ms = lateness::own_span_ms(ended.own_since, step.own_at()).unwrap_or(step.at.ms_since(since));
     restaurant.forecast.learn(&restaurant.settings, |experience| experience.note_meal(ended.size, meal_ms));
     if restaurant.settings.cleaning {
         for member in Vec::from_iter(restaurant.room.plan().members(table)) {
             await_reset(&mut restaurant.room, member, step);
         }
     }
-    Ok(Outcome::Finished { visit, cause: None })
+    Outcome::Finished { visit, cause: None }
 }
 
 /// Keeps a table from being offered until a host resets it.
@@ -140,8 +169,13 @@ fn correct_party(room: &mut Room, number: VisitNo, size: Option<u32>, stays_unti
     }
 }
 
-/// Seats a party at a table that nobody else has. It returns what the outcome says of the visit, and its size.
-fn sit(restaurant: &mut Restaurant, number: VisitNo, table: TableNo, step: &mut Step<'_>) -> (VisitRef, u32) {
+/// Seats a party at a table that nobody else has. It returns what the outcome says of the visit, its size and its wait.
+fn sit(
+    restaurant: &mut Restaurant,
+    number: VisitNo,
+    table: TableNo,
+    step: &mut Step<'_>,
+) -> (VisitRef, u32, Option<i32>) {
     let Restaurant { room, forecast, settings, .. } = restaurant;
     let visit = &room[number];
     let size = visit.size;
@@ -166,6 +200,5 @@ fn sit(restaurant: &mut Restaurant, number: VisitNo, table: TableNo, step: &mut 
         step.count(metrics::SEATINGS);
         step.at
     };
-    visits::move_to(restaurant, number, Stage::Seated { table, since }, step);
-    (seated, size)
+    (seated, size, visits::move_to(restaurant, number, Stage::Seated { table, since }, step))
 }

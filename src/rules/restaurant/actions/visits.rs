@@ -2,11 +2,13 @@
 
 use std::num::NonZeroU64;
 
+use super::lateness;
 use crate::rules::restaurant::ids::VisitNo;
 use crate::rules::restaurant::metrics;
 use crate::rules::restaurant::outcome::{Cause, Outcome, Step, VisitRef};
 use crate::rules::restaurant::room::{Stage, Visit};
 use crate::rules::restaurant::state::Restaurant;
+use crate::values::Time;
 
 /// Starts a visit at the back of the line.
 pub fn begin(restaurant: &mut Restaurant, visit: Visit, step: &mut Step<'_>) -> VisitNo {
@@ -16,11 +18,22 @@ pub fn begin(restaurant: &mut Restaurant, visit: Visit, step: &mut Step<'_>) -> 
 }
 
 /// Gives a visit an offer or a table, or takes its offer back. The first such move ends its wait.
-pub fn move_to(restaurant: &mut Restaurant, number: VisitNo, stage: Stage, step: &mut Step<'_>) {
-    let mut was_called = false;
+/// If events' own times give that wait another length than the log does, that is returned, in seconds.
+pub fn move_to(restaurant: &mut Restaurant, number: VisitNo, stage: Stage, step: &mut Step<'_>) -> Option<i32> {
+    let is_seating = matches!(stage, Stage::Seated { .. });
+    let mut waited_seconds = None;
+    if !restaurant.room[number].was_called {
+        // An offer is made now, however long ago the event that leads to it has happened.
+        let own_end = step.own_at().filter(|_| is_seating || !lateness::is_late(&restaurant.settings, step));
+        let visit = &restaurant.room[number];
+        let waited_ms = waited_ms(visit, own_end, step.at);
+        step.sample(metrics::wait_of(visit.size), waited_ms as f64 / 1000.0);
+        let differs = waited_ms.abs_diff(step.at.ms_since(visit.joined_at)) >= 1000;
+        waited_seconds = i32::try_from(waited_ms / 1000).ok().filter(|_| differs);
+        learn_from_wait(restaurant, number, waited_ms, true, step);
+    }
     let mut reservation = None;
     restaurant.room.amend(number, |visit| {
-        was_called = visit.was_called;
         reservation = visit.details().reservation;
         let is_fresh_start = match stage {
             Stage::Waiting => false,
@@ -30,18 +43,25 @@ pub fn move_to(restaurant: &mut Restaurant, number: VisitNo, stage: Stage, step:
         if is_fresh_start {
             visit.forget_last_offer();
         }
+        if is_seating && !visit.is_seated() {
+            visit.own_since = step.own_at();
+        } else if visit.is_seated() && (step.own.is_some() || !is_seating) {
+            visit.details_mut().own_moved_at = step.own_at().filter(|_| is_seating);
+        }
+        visit.end_holding_back();
         visit.was_called = true;
         visit.stage = stage;
         visit.touched_at = step.at;
     });
-    if !was_called {
-        let visit = &restaurant.room[number];
-        step.sample(metrics::wait_of(visit.size), step.at.ms_since(visit.joined_at) as f64 / 1000.0);
-        learn_from_wait(restaurant, number, true, step);
-    }
-    if let (Stage::Seated { .. }, Some(reservation)) = (stage, reservation) {
+    if let Some(reservation) = reservation.filter(|_| is_seating) {
         restaurant.diary.remove(reservation, restaurant.room.plan());
     }
+    waited_seconds
+}
+
+/// Measures the wait of a party that has not been seated, by own times if both ends have one.
+pub fn waited_ms(visit: &Visit, own_end: Option<Time>, now: Time) -> i64 {
+    lateness::own_span_ms(visit.own_since, own_end).unwrap_or(now.ms_since(visit.joined_at))
 }
 
 /// Ends a visit for good, with any reservation that it came with. It returns what outcomes say of the visit, and the visit.
@@ -56,21 +76,29 @@ pub fn end(restaurant: &mut Restaurant, number: VisitNo) -> (VisitRef, Box<Visit
 
 /// Ends a visit that has had no event of its own to end it.
 pub fn force_end(restaurant: &mut Restaurant, number: VisitNo, cause: Cause, step: &mut Step<'_>) {
+    let ended = end_because(restaurant, number, cause);
+    step.publish(ended);
+}
+
+/// Ends a visit for another reason than the usual, and returns the outcome that says so.
+pub fn end_because(restaurant: &mut Restaurant, number: VisitNo, cause: Cause) -> Outcome {
     let (visit, ended) = end(restaurant, number);
     let cause = Some(cause);
-    step.publish(if ended.is_seated() {
-        Outcome::Finished { visit, cause }
-    } else {
-        Outcome::Cancelled { visit, cause }
-    });
+    if ended.is_seated() { Outcome::Finished { visit, cause } } else { Outcome::Cancelled { visit, cause } }
 }
 
 /// Teaches the forecast how a quoted wait has ended: with a table, or with the party giving up.
-pub fn learn_from_wait(restaurant: &mut Restaurant, number: VisitNo, got_table: bool, step: &mut Step<'_>) {
+pub fn learn_from_wait(
+    restaurant: &mut Restaurant,
+    number: VisitNo,
+    waited_ms: i64,
+    got_table: bool,
+    step: &mut Step<'_>,
+) {
     let Restaurant { room, forecast, settings, .. } = restaurant;
     let visit = &room[number];
     let Some(quote) = visit.details().quote.filter(|quote| quote.seconds > 0) else { return };
-    let waited_ms = step.at.ms_since(visit.joined_at);
+
     forecast.learn(settings, |experience| experience.note_wait(waited_ms, got_table));
     if got_table {
         let result = match waited_ms / 1000 {

@@ -1,6 +1,6 @@
 //! What a guest does: joining the line, confirming an offer, and leaving.
 
-use super::{notifying, visits};
+use super::{lateness, notifying, visits};
 use crate::rules::restaurant::availability;
 use crate::rules::restaurant::command::Join;
 use crate::rules::restaurant::ids::VisitNo;
@@ -10,27 +10,39 @@ use crate::rules::restaurant::refusal::Refusal;
 use crate::rules::restaurant::room::{Offer, Stage, Visit, VisitDetails};
 use crate::rules::restaurant::state::Restaurant;
 use crate::values::Time;
+use crate::wire::warnings;
 
 const MAX_WAITING: usize = 1_000_000;
 
 pub fn join(restaurant: &mut Restaurant, join: Join, step: &mut Step<'_>) -> Result<Outcome, Refusal> {
+    check_join(restaurant, &join, step.at)?;
+    Ok(enqueue(restaurant, join, step.own_at(), step))
+}
+
+/// Puts a party that has no visit at the back of the line. `own_since` is when it says that it joined.
+pub fn enqueue(restaurant: &mut Restaurant, join: Join, own_since: Option<Time>, step: &mut Step<'_>) -> Outcome {
     let now = step.at;
-    check_join(restaurant, &join, now)?;
     let Join { party, size, phone, name, needs, .. } = join;
-    let (phone, warning) = notifying::read_phone(phone, &restaurant.settings);
+    let (phone, mut warning) = notifying::read_phone(phone, &restaurant.settings);
     let mut visit = Visit::new(party.clone(), size, now, VisitDetails { needs, ..VisitDetails::NONE });
     visit.phone = phone;
     visit.name = name.map(|name| name.as_str().into());
+    visit.own_since = own_since;
+    warnings::add(&mut warning, lateness::hold_back(&mut visit, &restaurant.settings, step));
     let number = visits::begin(restaurant, visit, step);
     step.count(metrics::JOINS);
 
-    restaurant.forecast.learn(&restaurant.settings, |experience| experience.note_join(size, now));
-    let quote = restaurant.forecast.quote(restaurant.room.waiting_party(number), restaurant.chooser(now, now));
+    // An upload is no rush of guests, and nobody is there to be told a wait.
+    let mut quote = None;
+    if !lateness::is_late(&restaurant.settings, step) {
+        restaurant.forecast.learn(&restaurant.settings, |experience| experience.note_join(size, now));
+        quote = restaurant.forecast.quote(restaurant.room.waiting_party(number), restaurant.chooser(now, now));
+    }
     if quote.is_some() {
         restaurant.room.amend(number, |visit| visit.details_mut().quote = quote);
     }
     let position = restaurant.settings.quotes.then_some(restaurant.room.line().len());
-    Ok(Outcome::Queued { visit: VisitRef { party, table: None, offer: None }, size, position, quote, warning })
+    Outcome::Queued { visit: VisitRef { party, table: None, offer: None }, size, position, quote, warning }
 }
 
 fn check_join(Restaurant { room, settings, service, .. }: &Restaurant, join: &Join, now: Time) -> Result<(), Refusal> {
@@ -69,7 +81,8 @@ pub fn cancel(restaurant: &mut Restaurant, number: VisitNo, step: &mut Step<'_>)
         return Err(Refusal::AlreadySeated);
     }
     if !restaurant.room[number].was_called {
-        visits::learn_from_wait(restaurant, number, false, step);
+        let waited_ms = visits::waited_ms(&restaurant.room[number], step.own_at(), step.at);
+        visits::learn_from_wait(restaurant, number, waited_ms, false, step);
     }
     let (visit, mut ended) = visits::end(restaurant, number);
     ended.forget_last_offer();

@@ -20,6 +20,7 @@ struct Room<'a> {
 
 pub fn check(outcomes: &Log<RestaurantOutcome>, findings: &mut Findings) {
     let mut rooms = HashMap::<&str, Room<'_>>::default();
+    let mut moved_to = 0;
     for (index, (offset, outcome)) in outcomes.records.iter().enumerate() {
         let room = rooms.entry(&outcome.restaurant_id).or_default();
         let kind = outcome.kind.as_str();
@@ -30,6 +31,18 @@ pub fn check(outcomes: &Log<RestaurantOutcome>, findings: &mut Findings) {
                 format!("outcome {offset}, {kind} for {party:?} at {:?}: {fault}", outcome.restaurant_id),
             );
         };
+        // The reservations that one step moves all move at once, so one may take the old table of another.
+        if matches!(kind, "reserved" | "configured") && index >= moved_to {
+            let later = outcomes.records[index + 1..].iter().map(|(_, next)| next);
+            let is_move = |next: &&RestaurantOutcome| {
+                next.restaurant_id == outcome.restaurant_id && next.code.as_deref() == Some("moved")
+            };
+            moved_to = index + 1;
+            for moved in later.take_while(is_move) {
+                room.remove_reservation(moved.party_id.as_deref().unwrap_or_default());
+                moved_to += 1;
+            }
+        }
         match kind {
             "reserved" => {
                 room.remove_reservation(party);
@@ -74,11 +87,6 @@ pub fn check(outcomes: &Log<RestaurantOutcome>, findings: &mut Findings) {
                 // A table may have left the floor, and may come back as a new one.
                 room.blocked.clear();
                 room.awaiting_reset.clear();
-                // The reservations that a new floor moves all move at once, so one may take the old table of another.
-                let later = outcomes.records[index + 1..].iter().map(|(_, next)| next);
-                for moved in later.take_while(|next| next.code.as_deref() == Some("moved")) {
-                    room.remove_reservation(moved.party_id.as_deref().unwrap_or_default());
-                }
             }
             _ => {}
         }

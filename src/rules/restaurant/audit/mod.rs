@@ -32,9 +32,11 @@ impl Audited for Restaurant {
                 && seating.party_id != outcome.party_id
         };
         match outcome.kind.as_str() {
-            "expired" | "no_show" | "reminded" | "suggested" | "table_set_aside" => false,
+            "no_show" => outcome.event_id.is_some(),
+            "expired" | "reminded" | "suggested" | "table_set_aside" => false,
             "offered" => outcome.code.as_deref() == Some("called"),
-            "withdrawn" => outcome.code.as_deref() == Some("host"),
+            "withdrawn" => matches!(outcome.code.as_deref(), Some("host" | "undone")),
+            _ if matches!(outcome.code.as_deref(), Some("finished" | "passed" | "undone")) => true,
             "reserved" => outcome.code.as_deref() != Some("moved"),
             "closed" => outcome.event_id.is_some(),
             // These have a code only when they are the side effect of something else.
@@ -50,7 +52,21 @@ impl Audited for Restaurant {
         matches!(
             (event, outcome.kind.as_str()),
             (_, "rejected")
-                | ("configure", "configured")
+                | ("configure" | "amend", "configured")
+                | (
+                    "sync_reservation",
+                    "reserved"
+                        | "reservation_cancelled"
+                        | "unchanged"
+                        | "corrected"
+                        | "queued"
+                        | "arrived"
+                        | "seated"
+                        | "withdrawn"
+                        | "finished"
+                        | "cancelled"
+                        | "no_show"
+                )
                 | ("join", "queued")
                 | ("confirm", "extended")
                 | ("seat", "seated")

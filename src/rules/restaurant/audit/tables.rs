@@ -113,8 +113,13 @@ pub fn check<'a>(
             "withdrawn" => Place::InLine,
             "expired" if outcome.requeued == Some(true) => Place::InLine,
             "expired" | "cancelled" | "finished" => Place::Absent,
+            "corrected" => before,
             _ => continue,
         };
+        // A snapshot may give, change or take away a phone at any stage.
+        if kind == "corrected" || cause.is_some_and(|cause| cause.kind == "sync_reservation") {
+            party.has_phone = None;
+        }
         room.move_party(id, before, party);
     }
     offers

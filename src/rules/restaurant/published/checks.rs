@@ -5,15 +5,17 @@
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::event::{self, RestaurantEvent};
 use super::settings;
 use crate::engine::Event;
 use crate::rules::restaurant::calendar::When;
 use crate::rules::restaurant::command::{
-    Command, Conditions, GivenPhone, Join, Request, ReservationRequest, Sitting, TextReport,
+    Command, Conditions, GivenPhone, Join, Request, ReservationRequest, Sitting, Snapshot, TextReport,
 };
 use crate::rules::restaurant::ids::{PartyId, TableId};
+use crate::rules::restaurant::last_heard::BookingStatus;
 use crate::values::Id;
 use crate::wire::checks::{self, Checked, at_least, first_given, id, invalid, unless_blank};
 use crate::wire::{self, Text};
@@ -25,7 +27,10 @@ impl RestaurantEvent {
             wire::refuse_slips(self.unknown_fields.take(), guarded)?;
         }
         let request = match self.command()? {
-            Some(command) => Some(Request { conditions: self.conditions(&command)?, command }),
+            Some(command) => {
+                let version = self.version.filter(|version| *version >= 0);
+                Some(Request { conditions: self.conditions(&command)?, version, command })
+            }
             None => None,
         };
         Ok(Event {
@@ -60,7 +65,11 @@ impl RestaurantEvent {
                 table: self.table()?,
                 party: checks::optional_id("party_id", self.party_id.take())?.map(PartyId),
             },
-            "configure" => Command::Configure(Box::new(settings::configuration(self)?)),
+            "configure" => Command::Configure(Box::new(settings::amendment(self)?.over_defaults()?)),
+            "amend" => {
+                let creates = self.create_if_missing == Some(true);
+                Command::Amend { amendment: Box::new(settings::amendment(self)?), creates }
+            }
             "pause" => Command::Pause,
             "resume" => Command::Resume,
             "remove" => Command::Remove,
@@ -70,6 +79,7 @@ impl RestaurantEvent {
                 Command::Reserve(self.reservation_request()?)
             }
             "change_reservation" => Command::ChangeReservation(self.reservation_request()?),
+            "sync_reservation" => Command::Sync(Box::new(self.snapshot()?)),
             "cancel_reservation" => Command::CancelReservation { party: self.party()? },
             "arrive" => Command::Arrive { party: self.party()?, size: self.size()? },
             "check_availability" => Command::CheckAvailability {
@@ -103,8 +113,12 @@ impl RestaurantEvent {
 
     fn conditions(&mut self, command: &Command) -> Checked<Option<Box<Conditions>>> {
         use Command::*;
-        if matches!(command, Configure(_)) {
-            return Ok(None);
+        if matches!(command, Configure(_) | Amend { .. }) {
+            let Some(version) = self.expected_version else { return Ok(None) };
+            if version < 0 {
+                return Err(invalid("expected_version", "must be a whole number from 0 up"));
+            }
+            return Ok(Some(Box::new(Conditions { expected_version: Some(version), ..Conditions::default() })));
         }
         let table = unless_blank(self.table_id.take()).map(TableId);
         let has_party = unless_blank(self.party_id.take()).is_some();
@@ -121,8 +135,8 @@ impl RestaurantEvent {
         let mut conditions = Conditions { starts_at, ..Conditions::default() };
         let unsupported = match command {
             // A report is a fact, which nothing narrows.
-            Configure(_) | Undelivered(_) | Sent(_) => return Ok(None),
-            Reserve(_) | ChangeReservation(_) => None,
+            Configure(_) | Amend { .. } | Undelivered(_) | Sent(_) => return Ok(None),
+            Reserve(_) | ChangeReservation(_) | Sync(_) => None,
             Pause | Resume | Remove | Close | PauseLine | ResumeLine | Block { .. } | Unblock { .. } => {
                 period.or(first_given([
                     names_table,
@@ -175,6 +189,7 @@ impl RestaurantEvent {
             ("on_expiry", self.on_expiry.is_some()),
             ("closes_at", self.closes_at.is_some()),
             ("cleaning", self.cleaning.is_some()),
+            ("expected_version", self.expected_version.is_some()),
             ("mode", self.mode.as_ref().is_some_and(|mode| ["observe", "suggest"].contains(&mode.0.as_str()))),
         ])
     }
@@ -248,7 +263,47 @@ impl RestaurantEvent {
             needs: self.needs()?,
             table: self.optional_table()?,
             is_accepted: self.accepted.unwrap_or(false),
+            is_whole: false,
         }))
+    }
+
+    fn snapshot(&mut self) -> Checked<Snapshot> {
+        let status = checks::label(&checks::needed("status", self.status.as_ref())?.0).unwrap_or_default();
+        let statuses = "must be booked, arrived, seated, finished, no_show or cancelled";
+        let status = status.parse().map_err(|_| invalid("status", statuses))?;
+        if self.version.is_some_and(|version| version < 0) {
+            return Err(invalid("version", "must be a whole number from 0 up"));
+        }
+        // Other systems write a blank where a booking has no table or phone.
+        self.table_id = unless_blank(self.table_id.take()).map(Text);
+        self.phone = unless_blank(self.phone.take()).map(Text);
+        if matches!(status, BookingStatus::Booked | BookingStatus::Arrived | BookingStatus::Seated) {
+            checks::needed("starts_at", self.starts_at.as_ref())?;
+            checks::needed("size", self.size)?;
+        } else {
+            // They may also empty a booking that has ended.
+            self.size = None;
+            self.starts_at = unless_blank(self.starts_at.take()).map(Text);
+        }
+        let has_order = self.at.is_some() || self.version.is_some();
+        let fingerprint = self.row_hash.or_else(|| has_order.then(|| self.fingerprint()));
+        let is_accepted = self.accepted.unwrap_or(true);
+        let request = ReservationRequest { is_accepted, is_whole: true, ..*self.reservation_request()? };
+        Ok(Snapshot {
+            status,
+            request,
+            is_walk_in: self.walk_in == Some(true),
+            is_row: self.row_hash.is_some(),
+            fingerprint,
+        })
+    }
+
+    /// Hashes all that the event says but its id. JSON leaves nulls out, so a new field of the schema changes no hash.
+    fn fingerprint(&mut self) -> i64 {
+        let event_id = std::mem::take(&mut self.event_id);
+        let hash = xxh3_64(&event::EVENTS.to_bytes(self, wire::Format::Json));
+        self.event_id = event_id;
+        hash.cast_signed()
     }
 
     fn text_report(&mut self) -> Checked<Box<TextReport>> {

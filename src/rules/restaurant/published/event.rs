@@ -11,7 +11,8 @@ use crate::wire::{Codec, Count, Datum, Text, codec, derive};
 pub static EVENTS: LazyLock<Codec<RestaurantEvent>> = LazyLock::new(|| {
     let codec: Codec<RestaurantEvent> = codec!("restaurant-event", released 1, 2, 3);
     codec.noting_unknown_fields(|event| {
-        (event.kind == "configure" || !guarded_on(&event.kind).is_empty()).then_some(&mut event.unknown_fields)
+        (matches!(event.kind.as_str(), "configure" | "amend") || !guarded_on(&event.kind).is_empty())
+            .then_some(&mut event.unknown_fields)
     })
 });
 
@@ -73,6 +74,16 @@ pub struct RestaurantEvent {
     #[serde(default, deserialize_with = "Text::or_noise")]
     pub reason: Option<Text>,
     pub unknown_fields: Option<Vec<Text>>,
+    #[serde(default, deserialize_with = "Text::or_noise")]
+    pub status: Option<Text>,
+    /// Producers may have a `version` of their own on other events, of any type.
+    #[serde(default, deserialize_with = "crate::wire::number_or_noise")]
+    pub version: Option<i64>,
+    pub walk_in: Option<bool>,
+    pub row_hash: Option<i64>,
+    #[serde(default, deserialize_with = "crate::wire::number_or_noise")]
+    pub expected_version: Option<i64>,
+    pub create_if_missing: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Datum!)]

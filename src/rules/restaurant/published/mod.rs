@@ -5,10 +5,12 @@ mod event;
 pub mod kinds;
 mod outcome;
 mod overwrites;
+mod reading_back;
 mod settings;
 
 pub use event::{EVENTS, RestaurantEvent, Table};
 pub use outcome::{OUTCOMES, RestaurantOutcome};
+pub use reading_back::settings_as_json;
 pub use settings::CONFIGURE_FIELDS;
 
 use super::command::Request;

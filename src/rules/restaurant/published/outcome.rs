@@ -8,6 +8,7 @@ use super::kinds;
 use crate::engine::{self, Envelope};
 use crate::notification::Stamp;
 use crate::rules::restaurant::outcome::{Cause, Outcome, ReservationRef, TableRef, VisitRef};
+use crate::rules::restaurant::refusal::Refusal;
 use crate::values::{Id, Time};
 use crate::wire::{Codec, Datum, codec, derive};
 
@@ -42,6 +43,8 @@ pub struct RestaurantOutcome {
     pub times: Option<Vec<Time>>,
     pub suggestions: Option<Vec<Suggestion>>,
     pub link_stamp: Option<Stamp>,
+    pub version: Option<i64>,
+    pub waited_seconds: Option<i32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Datum!)]
@@ -75,7 +78,10 @@ impl engine::Outcome for Outcome {
 impl Builder<'_> {
     fn fill(&mut self, outcome: Outcome) -> &mut Self {
         match outcome {
-            Outcome::Configured { warning } => self.kind(kinds::CONFIGURED).warning(warning),
+            Outcome::Configured { version, warning } => {
+                self.record.version = Some(version);
+                self.kind(kinds::CONFIGURED).warning(warning)
+            }
             Outcome::Queued { visit, size, position, quote, warning } => {
                 self.record.position = position.map(|position| position as i32);
                 self.record.wait_seconds = quote.map(|quote| quote.seconds.cast_signed());
@@ -83,13 +89,15 @@ impl Builder<'_> {
                 self.record.max_wait_seconds = quote.map(|quote| quote.max_seconds.cast_signed());
                 self.kind(kinds::QUEUED).visit(visit).size(size).warning(warning)
             }
-            Outcome::Offered { visit, size, expires_at, cause, warning } => {
+            Outcome::Offered { visit, size, expires_at, cause, warning, waited_seconds } => {
+                self.record.waited_seconds = waited_seconds;
                 self.kind(kinds::OFFERED).visit(visit).size(size).expires_at(expires_at).cause(cause).warning(warning)
             }
             Outcome::Extended { visit, expires_at, cause } => {
                 self.kind(kinds::EXTENDED).visit(visit).expires_at(expires_at).cause(cause)
             }
-            Outcome::Seated { visit, size, booked_for, warning } => {
+            Outcome::Seated { visit, size, booked_for, waited_seconds, warning } => {
+                self.record.waited_seconds = waited_seconds;
                 self.record.starts_at = booked_for;
                 self.kind(kinds::SEATED).visit(visit).size(size).warning(warning)
             }
@@ -100,7 +108,16 @@ impl Builder<'_> {
                 self.record.requeued = Some(is_requeued);
                 self.kind(kinds::EXPIRED).visit(visit).cause(cause)
             }
-            Outcome::Arrived { visit, size } => self.kind(kinds::ARRIVED).visit(visit).size(size),
+            Outcome::Arrived { visit, size, warning } => {
+                self.kind(kinds::ARRIVED).visit(visit).size(size).warning(warning)
+            }
+            Outcome::Corrected { visit, size, warning } => {
+                self.kind(kinds::CORRECTED).visit(visit).size(size).warning(warning)
+            }
+            Outcome::Unchanged { party, warning } => {
+                self.record.party_id = Some(party.0);
+                self.kind(kinds::UNCHANGED).warning(warning)
+            }
             Outcome::Resized { visit, size } => self.kind(kinds::RESIZED).visit(visit).size(size),
             Outcome::PutBack { visit, size, cause } => self.kind(kinds::PUT_BACK).visit(visit).size(size).cause(cause),
             Outcome::Texted { visit, expires_at } => self.kind(kinds::TEXTED).visit(visit).expires_at(expires_at),
@@ -148,6 +165,9 @@ impl Builder<'_> {
                 self.record.table_id = subject.table.map(|id| id.0);
                 self.record.code = Some(Id::const_new(refusal.code()));
                 self.record.message = Some(refusal.to_string());
+                if let Refusal::StaleVersion(version) = refusal {
+                    self.record.version = Some(version);
+                }
                 self.kind(kinds::REJECTED)
             }
         }

@@ -11,12 +11,16 @@ pub fn of(event: &RestaurantEvent) -> Vec<Overwrite> {
     let whole = Some(&no_id);
     let visit = |kind| vec![("the same party", party, kind), ("the evening", whole, Adds)];
     let mut sets = match event.kind.as_str() {
-        "configure" => vec![("the settings", whole, Changes)],
+        "configure" | "amend" => vec![("the settings", whole, Changes)],
         "pause" | "resume" => vec![("the pause", whole, Changes)],
         "pause_line" | "resume_line" => vec![("the line's pause", whole, Changes)],
         "block_table" | "unblock_table" => vec![("the same table's block", table, Changes)],
         "reserve" => vec![("the same reservation", party, Adds)],
-        "change_reservation" => vec![("the same reservation", party, Changes)],
+        // The rules themselves tell whether a snapshot with a time or a version is out of date.
+        "sync_reservation" if event.at.is_some() || event.version.is_some() => {
+            vec![("the same reservation", party, Adds)]
+        }
+        "change_reservation" | "sync_reservation" => vec![("the same reservation", party, Changes)],
         "cancel_reservation" => vec![("the same reservation", party, Ends)],
         "join" | "arrive" | "put_back" => visit(Adds),
         "confirm" | "call" | "withdraw" | "resize" | "text_again" => visit(Changes),

@@ -1,24 +1,26 @@
-//! The checks on a `configure`.
+//! The checks on a `configure` or an `amend`.
 
 use jiff::civil;
 
 use super::event::{self, EVENTS, RestaurantEvent};
+use crate::rules::restaurant::amendment::Amendment;
 use crate::rules::restaurant::calendar::{self, OpeningHours};
-use crate::rules::restaurant::command::Configuration;
-use crate::rules::restaurant::floor::{FloorPlan, Table};
+use crate::rules::restaurant::floor::Table;
 use crate::rules::restaurant::ids::TableId;
-use crate::rules::restaurant::settings::{JoinableRun, Mode, ReservationPolicy, Section, Settings, TurnTime};
+use crate::rules::restaurant::settings::{JoinableRun, Section, TurnTime};
 use crate::wire::Text;
 use crate::wire::checks::{self, Checked, at_least, at_most, between, first_given, invalid};
 
 const MAX_TABLES: usize = 10_000;
-const MAX_GROUPS: usize = 5_000;
+
 const MAX_TABLES_A_RUN: usize = 32;
 /// This bounds `turn_times` and `hours`.
 const MAX_ENTRIES: usize = 100;
 const DAY_SECONDS: u32 = 86_400;
 
-pub const CONFIGURE_FIELDS: [&str; 20] = [
+pub const CONFIGURE_FIELDS: [&str; 22] = [
+    "expected_version",
+    "create_if_missing",
     "event_id",
     "restaurant_id",
     "at",
@@ -41,7 +43,7 @@ pub const CONFIGURE_FIELDS: [&str; 20] = [
     "quotes",
 ];
 
-pub fn configuration(event: &mut RestaurantEvent) -> Checked<Configuration> {
+pub fn amendment(event: &mut RestaurantEvent) -> Checked<Amendment> {
     let narrowing = [
         ("starts_at", event.starts_at.is_some()),
         ("ends_at", event.ends_at.is_some()),
@@ -50,7 +52,7 @@ pub fn configuration(event: &mut RestaurantEvent) -> Checked<Configuration> {
         ("party_id", event.party_id.is_some()),
     ];
     if let Some(field) = first_given(narrowing) {
-        return Err(invalid(field, "cannot be obeyed: a configure applies at once, to the whole restaurant"));
+        return Err(invalid(field, "cannot be obeyed: settings apply at once, to the whole restaurant"));
     }
     let misplaced = [
         ("size", event.size.is_some()),
@@ -61,18 +63,47 @@ pub fn configuration(event: &mut RestaurantEvent) -> Checked<Configuration> {
         ("link_stamp", event.link_stamp.is_some()),
         ("is_temporary", event.is_temporary.is_some()),
         ("reason", event.reason.is_some()),
+        ("status", event.status.is_some()),
+        ("walk_in", event.walk_in.is_some()),
+        ("row_hash", event.row_hash.is_some()),
     ];
     let warning = EVENTS.judge_unknown(event.unknown_fields.take(), &misplaced, &CONFIGURE_FIELDS)?;
-    let tables = tables(event.tables.take().unwrap_or_default())?;
-    let settings = settings(event)?;
-    let plan = FloorPlan::new(tables, &settings.sections, &settings.joinable, MAX_GROUPS)?;
-    Ok(Configuration { plan, settings, warning })
+    let policy = *event.reservations.take().unwrap_or_default();
+    let all_hours = |hours| at_most(MAX_ENTRIES, "hours", hours)?.into_iter().map(opening_hours).collect();
+    let grace = |seconds| between(0, DAY_SECONDS, "grace_seconds", seconds);
+    let bad_mode = |_| invalid("mode", "must be live, suggest or observe");
+    Ok(Amendment {
+        // No floor is empty, so an empty list can only come from a producer that has nothing to say.
+        tables: event.tables.take().filter(|tables| !tables.is_empty()).map(tables).transpose()?,
+        turn_times: policy.turn_times.map(turn_times).transpose()?,
+        hours: policy.hours.map(all_hours).transpose()?,
+        covers_per_quarter_hour: at_least(1, "covers_per_quarter_hour", policy.covers_per_quarter_hour)?,
+        grace_seconds: policy.grace_seconds.map(grace).transpose()?,
+        reminder_seconds: at_least(0, "reminder_seconds", policy.reminder_seconds)?,
+        closes_at: event.closes_at.take().map(|time| time_of_day("closes_at", &time)).transpose()?,
+        timezone: checks::timezone(event.timezone.take())?,
+        name: checks::name("name", event.name.take())?,
+        phone_region: checks::phone_region(event.phone_region.take())?,
+        hold_seconds: at_least(1, "hold_seconds", event.hold_seconds)?,
+        arrival_seconds: at_least(0, "arrival_seconds", event.arrival_seconds)?,
+        aging_seconds: at_least(0, "aging_seconds", event.aging_seconds)?,
+        requeue: match event.on_expiry.as_deref() {
+            None => None,
+            Some("drop") => Some(false),
+            Some("requeue") => Some(true),
+            Some(_) => return Err(invalid("on_expiry", "must be drop or requeue")),
+        },
+        mode: event.mode.as_ref().map(|Text(mode)| mode.parse()).transpose().map_err(bad_mode)?,
+        max_join_age_seconds: at_least(1, "max_join_age_seconds", event.max_join_age_seconds)?,
+        sections: event.sections.take().map(|all| all.into_iter().map(section).collect()).transpose()?,
+        joinable: event.joinable.take().map(|all| all.into_iter().map(joinable_run).collect()).transpose()?,
+        cleaning: event.cleaning,
+        quotes: event.quotes,
+        warning,
+    })
 }
 
 fn tables(given: Vec<event::Table>) -> Checked<Vec<Table>> {
-    if given.is_empty() {
-        return Err(invalid("tables", "must list at least one table"));
-    }
     let given = at_most(MAX_TABLES, "tables", given)?;
     checks::distinct("tables", given.iter().map(|table| &table.id))?;
     let table = |given: event::Table| {
@@ -82,38 +113,6 @@ fn tables(given: Vec<event::Table>) -> Checked<Vec<Table>> {
         })
     };
     given.into_iter().map(table).collect()
-}
-
-fn settings(event: &mut RestaurantEvent) -> Checked<Settings> {
-    let reservations = policy(*event.reservations.take().unwrap_or_default())?;
-    let closes_at = event.closes_at.take().map(|time| time_of_day("closes_at", &time)).transpose()?;
-    if event.timezone.is_none() && (closes_at.is_some() || reservations.hours.is_some()) {
-        return Err(invalid("timezone", "is missing, and closes_at and hours are read in it"));
-    }
-    Ok(Settings {
-        timezone: checks::timezone(event.timezone.take())?,
-        name: checks::name("name", event.name.take())?,
-        phone_region: checks::phone_region(event.phone_region.take())?,
-        hold_seconds: at_least(1, "hold_seconds", event.hold_seconds)?.unwrap_or(300),
-        arrival_seconds: at_least(0, "arrival_seconds", event.arrival_seconds)?.unwrap_or(600),
-        aging_seconds: at_least(0, "aging_seconds", event.aging_seconds)?.unwrap_or(1800),
-        requeue: match event.on_expiry.as_deref() {
-            None | Some("drop") => false,
-            Some("requeue") => true,
-            Some(_) => return Err(invalid("on_expiry", "must be drop or requeue")),
-        },
-        mode: match &event.mode {
-            Some(Text(mode)) => mode.parse().map_err(|_| invalid("mode", "must be live, suggest or observe"))?,
-            None => Mode::Live,
-        },
-        max_join_age_seconds: at_least(1, "max_join_age_seconds", event.max_join_age_seconds)?,
-        sections: event.sections.take().into_iter().flatten().map(section).collect::<Checked<_>>()?,
-        joinable: event.joinable.take().into_iter().flatten().map(joinable_run).collect::<Checked<_>>()?,
-        reservations,
-        closes_at,
-        cleaning: event.cleaning.unwrap_or(false),
-        quotes: event.quotes.unwrap_or(true),
-    })
 }
 
 fn section(given: event::Section) -> Checked<Section> {
@@ -136,20 +135,6 @@ fn joinable_run(given: event::Run) -> Checked<JoinableRun> {
 fn table_ids(field: &str, ids: Vec<Text>) -> Checked<Vec<TableId>> {
     checks::distinct(field, &ids)?;
     Ok(ids.into_iter().map(|Text(id)| TableId(id)).collect())
-}
-
-fn policy(given: event::Policy) -> Checked<ReservationPolicy> {
-    let all_hours = |hours| at_most(MAX_ENTRIES, "hours", hours)?.into_iter().map(opening_hours).collect();
-    Ok(ReservationPolicy {
-        turn_times: turn_times(given.turn_times.unwrap_or_default())?,
-        hours: given.hours.map(all_hours).transpose()?,
-        covers_per_quarter_hour: at_least(1, "covers_per_quarter_hour", given.covers_per_quarter_hour)?,
-        grace_seconds: given
-            .grace_seconds
-            .map(|seconds| between(0, DAY_SECONDS, "grace_seconds", seconds))
-            .transpose()?,
-        reminder_seconds: at_least(0, "reminder_seconds", given.reminder_seconds)?,
-    })
 }
 
 fn turn_times(given: Vec<event::TurnTime>) -> Checked<Vec<TurnTime>> {

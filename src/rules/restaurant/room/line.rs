@@ -14,7 +14,7 @@ pub struct Line {
     walk_in_count: usize,
     /// Those that came with a reservation. They are in front.
     booked: BTreeMap<VisitNo, WaitingParty>,
-    /// Those that cannot be told of an offer. They keep their places, and only the host calls them.
+    /// Those that cannot be told of an offer, or may have gone. They keep their places, and only the host calls them.
     unreachable: BTreeMap<VisitNo, WaitingParty>,
 }
 

@@ -30,6 +30,8 @@ pub struct Room {
     line: Line,
     /// The waiting parties whose last offer ran out while its text could not be sent.
     untold: BTreeSet<VisitNo>,
+    /// The waiting parties whose coming was reported late, by when the rules may call them.
+    held_back: BTreeSet<(Time, VisitNo)>,
     departed: Departed,
     abandoned: AbandonedVisits,
     guests_seated: u64,
@@ -45,6 +47,7 @@ impl Room {
             tables: Tables::new(plan),
             line: Line::default(),
             untold: BTreeSet::new(),
+            held_back: BTreeSet::new(),
             departed: Departed::default(),
             abandoned: AbandonedVisits::default(),
             guests_seated: 0,
@@ -65,6 +68,10 @@ impl Room {
 
     pub fn untold(&self) -> &BTreeSet<VisitNo> {
         &self.untold
+    }
+
+    pub fn first_held_back(&self) -> Option<(Time, VisitNo)> {
+        self.held_back.first().copied().filter(|(until, _)| *until != Time::END)
     }
 
     pub fn departed(&self) -> &Departed {
@@ -133,6 +140,7 @@ impl Room {
     pub fn keep_as_departed(&mut self, number: VisitNo, mut visit: Box<Visit>, left_at: Time) {
         visit.stage = Stage::Waiting;
         visit.touched_at = left_at;
+        visit.end_holding_back();
         self.departed.add(number, visit);
     }
 
@@ -226,6 +234,7 @@ impl Room {
             if visit.details().text_failure == Some(TextFailure::Temporary) {
                 self.untold.insert(number);
             }
+            self.held_back.extend(visit.details().held_back_until.map(|until| (until, number)));
         }
         self.tables.take(number, visit.stage);
         if visit.is_seated() {
@@ -239,6 +248,9 @@ impl Room {
             let was_in_line = self.line.leave(as_waiting(number, visit, self.tables.plan()));
             assert!(was_in_line, "a waiting party is in line");
             self.untold.remove(&number);
+            if let Some(until) = visit.details().held_back_until {
+                self.held_back.remove(&(until, number));
+            }
         }
         self.tables.give_back(visit.stage);
         if visit.is_seated() {
@@ -254,7 +266,7 @@ fn as_waiting(number: VisitNo, visit: &Visit, plan: &FloorPlan) -> WaitingParty 
         want: plan.want(visit.size, &details.needs),
         joined_at: visit.joined_at,
         reservation: details.reservation,
-        is_unreachable: details.text_failure == Some(TextFailure::Final),
+        is_unreachable: visit.is_passed_over(),
     }
 }
 

@@ -12,6 +12,8 @@ pub struct Visit {
     pub phone: Option<Phone>,
     pub name: Option<Box<str>>,
     pub joined_at: Time,
+    /// The own time of the event by which it joined or, once it is seated, first sat down.
+    pub own_since: Option<Time>,
     /// When it last changed.
     pub touched_at: Time,
     /// Whether its wait has ended, by an offer or a seating. A wait is measured once.
@@ -56,6 +58,10 @@ pub struct VisitDetails {
     pub lapsed_offer: Option<OfferNo>,
     /// Why the text of its latest offer has not reached it.
     pub text_failure: Option<TextFailure>,
+    /// The own time of the event that last moved it to another table.
+    pub own_moved_at: Option<Time>,
+    /// Its coming was reported late, so the rules do not call it before this time.
+    pub held_back_until: Option<Time>,
 }
 
 /// A likely wait, and a range that holds about four waits in five.
@@ -85,6 +91,8 @@ impl VisitDetails {
         is_undelivered: false,
         lapsed_offer: None,
         text_failure: None,
+        own_moved_at: None,
+        held_back_until: None,
     };
 }
 
@@ -97,6 +105,7 @@ impl Visit {
             phone: None,
             name: None,
             joined_at: now,
+            own_since: None,
             touched_at: now,
             was_called: false,
             was_requeued: false,
@@ -127,6 +136,16 @@ impl Visit {
         matches!(self.stage, Stage::Seated { .. })
     }
 
+    /// Whether it keeps its place in line and gets no offer from the rules.
+    pub fn is_passed_over(&self) -> bool {
+        self.details().text_failure == Some(TextFailure::Final) || self.details().held_back_until.is_some()
+    }
+
+    /// Returns the own time at which it sat down at its present table, or else at an earlier one.
+    pub fn own_seated_at(&self) -> Option<Time> {
+        self.details().own_moved_at.or(self.own_since).filter(|_| self.is_seated())
+    }
+
     /// Whether the host should know that texts are not reaching it.
     pub fn has_missed_a_text(&self) -> bool {
         self.details().text_failure.is_some() || self.details().is_undelivered
@@ -137,6 +156,12 @@ impl Visit {
         if let Some(details) = &mut self.details {
             details.lapsed_offer = None;
             details.text_failure = None;
+        }
+    }
+
+    pub fn end_holding_back(&mut self) {
+        if let Some(details) = &mut self.details {
+            details.held_back_until = None;
         }
     }
 

@@ -37,6 +37,8 @@ pub struct StoredFloor {
     observe: Option<bool>,
     max_join_age_seconds: Option<u32>,
     house: Option<StoredHouse>,
+    version: Option<i64>,
+    is_recording: Option<bool>,
 }
 
 #[derive(Serialize, Deserialize, Datum!)]
@@ -127,6 +129,8 @@ impl StoredFloor {
             requeue: settings.requeue,
             observe: (settings.mode == Mode::Observe).then_some(true),
             max_join_age_seconds: settings.max_join_age_seconds,
+            version: Some(settings.version),
+            is_recording: settings.is_recording.then_some(true),
             house: Some(StoredHouse {
                 sections: settings.sections.iter().map(store_section).collect(),
                 joinable: settings.joinable.iter().map(store_run).collect(),
@@ -172,6 +176,8 @@ impl StoredFloor {
             closes_at: house.closes_at.map(|time| calendar::time_of_day(&time).ok_or_else(bad_time)).transpose()?,
             cleaning: house.cleaning,
             quotes: house.quotes,
+            version: self.version.unwrap_or(1),
+            is_recording: self.is_recording.is_some(),
         };
         let tables = self.tables.into_iter().map(|table| Table { id: TableId(table.id), capacity: table.capacity });
         let plan = FloorPlan::new(tables.collect(), &settings.sections, &settings.joinable, usize::MAX);

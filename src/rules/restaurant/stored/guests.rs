@@ -34,6 +34,7 @@ pub struct StoredVisit {
     notes: Option<StoredNotes>,
     departed: Option<bool>,
     extras: Option<StoredExtras>,
+    own_since: Option<Time>,
 }
 
 #[derive(Serialize, Deserialize, Datum!)]
@@ -68,6 +69,8 @@ struct StoredExtras {
     stays_until: Option<Time>,
     lapsed_offer: Option<i64>,
     failure: Option<Id>,
+    own_moved_at: Option<Time>,
+    held_back_until: Option<Time>,
 }
 
 impl StoredVisit {
@@ -91,6 +94,8 @@ impl StoredVisit {
             stays_until: details.stays_until,
             lapsed_offer: details.lapsed_offer.map(|number| number.0.cast_signed()),
             failure: details.text_failure.map(|failure| Id::const_new(failure.into())),
+            own_moved_at: details.own_moved_at,
+            held_back_until: details.held_back_until,
         };
         let seated_at = if let Stage::Seated { since, .. } = visit.stage { Some(since) } else { None };
         Some(Self {
@@ -112,6 +117,7 @@ impl StoredVisit {
             notes: (notes != StoredNotes::default()).then_some(notes),
             departed: present.is_none().then_some(true),
             extras: (extras != StoredExtras::default()).then_some(extras),
+            own_since: visit.own_since,
         })
     }
 
@@ -131,6 +137,7 @@ impl StoredVisit {
         visit.was_called = self.called;
         visit.was_requeued = self.requeued;
         visit.stage = stage;
+        visit.own_since = self.own_since;
         if self.departed.is_some() {
             room.keep_as_departed(number, visit, touched_at);
         } else {
@@ -173,6 +180,8 @@ fn load_details(notes: StoredNotes, extras: StoredExtras) -> Result<VisitDetails
         link_stamp: extras.link_stamp,
         quote: notes.quote.map(|it| Quote { seconds: it.seconds, min_seconds: it.least, max_seconds: it.most }),
         stays_until: extras.stays_until,
+        own_moved_at: extras.own_moved_at,
+        held_back_until: extras.held_back_until,
         is_undelivered: notes.undelivered,
         lapsed_offer: extras.lapsed_offer.map(|number| OfferNo(number.cast_unsigned())),
         text_failure: text_failure.map_err(|_| Damage::unreadable("a visit has an unknown kind of failure"))?,
@@ -195,6 +204,7 @@ pub struct StoredReservation {
     undelivered: bool,
     link_stamp: Option<Stamp>,
     has_own_end: Option<bool>,
+    chosen_table_id: Option<Id>,
 }
 
 impl StoredReservation {
@@ -213,6 +223,7 @@ impl StoredReservation {
             undelivered: reservation.is_undelivered,
             link_stamp: Some(reservation.link_stamp),
             has_own_end: reservation.has_own_end.then_some(true),
+            chosen_table_id: reservation.chosen_table.clone().map(|id| id.0),
         }
     }
 
@@ -234,6 +245,7 @@ impl StoredReservation {
             starts_at: self.starts_at,
             ends_at: self.ends_at,
             has_own_end: self.has_own_end.is_some(),
+            chosen_table: self.chosen_table_id.map(TableId),
             remind_at: self.remind_at,
             no_show_at: self.no_show_at,
             is_undelivered: self.undelivered,

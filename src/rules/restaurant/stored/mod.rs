@@ -1,11 +1,12 @@
 //! A restaurant as entities: its floor and settings, the state of its service, what it has learned,
-//! and each visit, reservation and table that is set aside.
+//! each visit, reservation and table that is set aside, and what was last heard of each reservation.
 //!
 //! Who has a table is stored only with the visit. So the two can never disagree, and only a
 //! `configure` writes more on a larger floor.
 
 mod floor;
 mod guests;
+mod heard;
 
 use std::num::NonZeroU64;
 
@@ -18,9 +19,11 @@ use crate::texts::Contact;
 use crate::values::Id;
 use floor::{EXPERIENCES, FLOORS, SERVICES, StoredExperience, StoredFloor, StoredService, StoredTable, TABLES};
 use guests::{RESERVATIONS, StoredReservation, StoredVisit, VISITS};
+use heard::{HEARD, StoredHeard};
 
 // Entities are loaded in the order of their kinds, and all others refer to the floor.
 pub const FLOOR: EntityId = EntityId::new(b'f', 0);
+const HEARD_KIND: u8 = b'l';
 const EXPERIENCE: EntityId = EntityId::new(b'm', 0);
 const RESERVATION_KIND: u8 = b'r';
 const SERVICE: EntityId = EntityId::new(b's', 0);
@@ -33,6 +36,7 @@ pub enum Entity {
     Floor,
     Experience,
     Service,
+    Heard(u64),
     Reservation(ReservationNo),
     Table(TableNo),
     Visit(VisitNo),
@@ -44,6 +48,7 @@ impl Entity {
             (FLOOR, _) => Some(Self::Floor),
             (EXPERIENCE, _) => Some(Self::Experience),
             (SERVICE, _) => Some(Self::Service),
+            (_, HEARD_KIND) => Some(Self::Heard(id.number())),
             (_, RESERVATION_KIND) => Some(Self::Reservation(ReservationNo(id.number()))),
             (_, TABLE_KIND) => id.number().try_into().ok().map(|number| Self::Table(TableNo(number))),
             (_, VISIT_KIND) => NonZeroU64::new(id.number()).map(|number| Self::Visit(VisitNo(number))),
@@ -59,12 +64,13 @@ impl Stored for Restaurant {
         changed.extend(self.service.take_change().then_some(SERVICE));
         changed.extend(self.forecast.take_change().then_some(EXPERIENCE));
         changed.extend(self.diary.take_changes().map(|number| EntityId::new(RESERVATION_KIND, number.0)));
+        changed.extend(self.last_heard.take_changes().map(|number| EntityId::new(HEARD_KIND, number)));
         changed.extend(self.room.take_changed_tables().map(|number| EntityId::new(TABLE_KIND, number.0.into())));
         changed.extend(self.room.take_changed_visits().map(|number| EntityId::new(VISIT_KIND, number.0.get())));
     }
 
     fn save(&self, entity: EntityId, out: &mut Vec<u8>) -> bool {
-        let Self { settings, service, room, diary, forecast } = self;
+        let Self { settings, service, room, diary, last_heard, forecast } = self;
         match Entity::of(entity) {
             Ok(Entity::Floor) => changelog::write_if_some(&FLOORS, Some(&StoredFloor::of(room.plan(), settings)), out),
             Ok(Entity::Service) => changelog::write_if_some(&SERVICES, Some(&StoredService::of(service)), out),
@@ -74,6 +80,9 @@ impl Stored for Restaurant {
             Ok(Entity::Reservation(number)) => {
                 let stored = diary.get(number).map(|reservation| StoredReservation::of(reservation, room.plan()));
                 changelog::write_if_some(&RESERVATIONS, stored.as_ref(), out)
+            }
+            Ok(Entity::Heard(number)) => {
+                changelog::write_if_some(&HEARD, last_heard.get(number).map(StoredHeard::of).as_ref(), out)
             }
             Ok(Entity::Table(number)) => changelog::write_if_some(&TABLES, StoredTable::of(room, number).as_ref(), out),
             Ok(Entity::Visit(number)) => changelog::write_if_some(&VISITS, StoredVisit::of(room, number).as_ref(), out),
@@ -90,7 +99,7 @@ impl Stored for Restaurant {
         // A service that has its own record goes over this one.
         *restaurant.service.edit() = floor::service_in_old_floor(floor)?;
 
-        let Self { service, room, diary, forecast, .. } = &mut restaurant;
+        let Self { service, room, diary, last_heard, forecast, .. } = &mut restaurant;
         for (entity, stored) in entities {
             match Entity::of(entity)? {
                 Entity::Floor => return Err(Damage::unreadable("a restaurant has two floors")),
@@ -99,6 +108,7 @@ impl Stored for Restaurant {
                 Entity::Reservation(number) => {
                     changelog::read(&RESERVATIONS, stored)?.load(number, diary, room.plan())?
                 }
+                Entity::Heard(number) => last_heard.put_as(number, changelog::read(&HEARD, stored)?.load()?),
                 Entity::Table(number) => changelog::read(&TABLES, stored)?.load(number, room)?,
                 Entity::Visit(number) => changelog::read(&VISITS, stored)?.load(number, room)?,
             }
@@ -112,6 +122,7 @@ impl Stored for Restaurant {
             Entity::Experience => changelog::to_json(&EXPERIENCES, stored),
             Entity::Service => changelog::to_json(&SERVICES, stored),
             Entity::Reservation(_) => changelog::to_json(&RESERVATIONS, stored),
+            Entity::Heard(_) => changelog::to_json(&HEARD, stored),
             Entity::Table(_) => changelog::to_json(&TABLES, stored),
             Entity::Visit(_) => changelog::to_json(&VISITS, stored),
         }
@@ -124,6 +135,6 @@ pub fn contact_in(entity: EntityId, stored: &[u8]) -> Result<Option<Contact>, Da
         Entity::Floor => Some(Contact { page: DOOR_PAGE, id: Id::default(), stamps: vec![0], phone: None }),
         Entity::Reservation(_) => Some(changelog::read(&RESERVATIONS, stored)?.contact(VISIT_PAGE)),
         Entity::Visit(number) => Some(changelog::read(&VISITS, stored)?.contact(number, VISIT_PAGE)),
-        Entity::Experience | Entity::Service | Entity::Table(_) => None,
+        Entity::Experience | Entity::Service | Entity::Heard(_) | Entity::Table(_) => None,
     })
 }

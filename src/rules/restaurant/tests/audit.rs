@@ -38,7 +38,7 @@ fn clean_history() -> Evidence {
         event["restaurant_id"] = Value::from("r");
         let value = event.to_string().into_bytes();
         let at = Time::from_ms(offset * 1000);
-        let input = audit::read_input::<Restaurant>(at, Some(b"r"), Some(&value[..]).into(), true);
+        let input = audit::read_input::<Restaurant>(at, Some(b"r"), Some(&value[..]).into(), audit::Route::Direct);
         evidence.inputs.records.push((offset, input));
         match Restaurant::decode(Some(&value[..]).into()).map(|event| rules.apply(event, at)) {
             Ok(effects) => {

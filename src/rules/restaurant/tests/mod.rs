@@ -1,12 +1,15 @@
 //! These modules test the restaurant rules without a broker. `stories` explains the notation that most of them use.
 
+mod amending;
 mod audit;
 mod delivery;
 mod dining_room;
+mod late;
 mod misreading;
 mod model;
 mod properties;
 mod random;
 mod records;
+mod snapshots;
 mod stories;
 mod whole_room;

@@ -31,6 +31,8 @@ struct Party {
     id: String,
     size: i32,
     joined_at: i64,
+    /// The own time of the latest event that has seated it, of those that had one.
+    sat_down_at: Option<i64>,
     touched_at: i64,
     table: Option<String>,
     deadline: Option<i64>,
@@ -207,6 +209,9 @@ impl Model {
         let size = event.size.map(|size| size.0);
         let party = self.parties.iter().position(|party| Some(&party.id) == id.as_ref()).ok_or("unknown_party");
         let table = text(&event.table_id);
+        let own_time = event.at.map(|at| (at.ms() / 1000).min(self.clock)).filter(|at| *at > 0);
+        let sitting = table.as_deref().and_then(|table| self.party_at(table)).map(|party| &self.parties[party]);
+        let is_stale = own_time.is_some() && sitting.is_some_and(|sitting| sitting.sat_down_at > own_time);
         refuse_if(table.as_deref().is_some_and(|table| !self.has_table(table)), "unknown_table")?;
         match (event.kind.as_str(), table) {
             ("configure", _) => {
@@ -246,9 +251,11 @@ impl Model {
             }
             ("seat", None) => {
                 self.parties[party?].deadline.take().ok_or("not_notified")?;
+                self.parties[party?].sat_down_at = own_time;
                 self.record("seated", party?);
             }
             ("seat", Some(table)) => {
+                refuse_if(is_stale && self.party_at(&table) != party.ok(), "stale_signal")?;
                 let party = match (party, size) {
                     (Ok(party), _) => party,
                     (Err(_), Some(size)) => self.add_party(id.unwrap(), size),
@@ -259,6 +266,7 @@ impl Model {
                 self.parties[party].table = Some(table);
                 self.parties[party].deadline = None;
                 self.parties[party].size = size.unwrap_or(self.parties[party].size);
+                self.parties[party].sat_down_at = own_time.or(self.parties[party].sat_down_at);
                 self.record("seated", party);
                 match other.filter(|other| *other != party) {
                     Some(other) if self.parties[other].deadline.is_some() => self.put_back("withdrawn", other),
@@ -275,7 +283,7 @@ impl Model {
                 let occupant =
                     self.party_at(&table.unwrap()).filter(|occupant| self.parties[*occupant].deadline.is_none());
                 let occupant = occupant.ok_or("table_not_occupied")?;
-                refuse_if(id.is_some() && party != Ok(occupant), "stale_signal")?;
+                refuse_if(is_stale || id.is_some() && party != Ok(occupant), "stale_signal")?;
                 self.end_visit("finished", occupant);
             }
         }

@@ -67,13 +67,41 @@ pub fn any_event(restaurant_id: &str, now: Time, rng: &mut SmallRng) -> Restaura
     let size = Some(Count(rng.random_range(1..=9)));
     let table = ["T0", "T1", "T2", "T3", "T4", "T0+T1", "T1+T2", "T0+T1+T2"].choose(rng).map(|id| Text::from(*id));
     match event.kind.as_str() {
-        "configure" => return whole_room(restaurant_id, rng),
+        "configure" if rng.random() => return whole_room(restaurant_id, rng),
+        "configure" => return RestaurantEvent { kind: "amend".into(), ..event },
+        _ if rng.random_ratio(1, 6) => event = snapshot(event, table, size, now, rng),
         _ if rng.random_ratio(2, 5) => change_to_host_event(&mut event, table, size, now, rng),
         "join" if rng.random_ratio(1, 4) => event.size = size,
         "seat" | "free_table" if event.table_id.is_some() => event.table_id = table,
         _ => {}
     }
-    RestaurantEvent { needs: rng.random_ratio(1, 6).then(|| vec!["patio".into()]), ..event }
+    let delay_seconds = *[0, 0, 0, 1, 5, 20, 400, 4000].choose(rng).unwrap();
+    let at = rng.random_ratio(1, 3).then(|| now.plus_ms(-1000 * delay_seconds));
+    RestaurantEvent { at, needs: rng.random_ratio(1, 6).then(|| vec!["patio".into()]), ..event }
+}
+
+/// Turns a waitlist event into a `sync_reservation` for the same party.
+fn snapshot(
+    event: RestaurantEvent,
+    table: Option<Text>,
+    size: Option<Count>,
+    now: Time,
+    rng: &mut SmallRng,
+) -> RestaurantEvent {
+    let statuses = ["booked", "booked", "booked", "arrived", "seated", "seated", "finished", "no_show", "cancelled"];
+    RestaurantEvent {
+        kind: "sync_reservation".into(),
+        party_id: event.party_id.clone().or(Some("p0".into())),
+        status: statuses.choose(rng).map(|status| Text::from(*status)),
+        table_id: table.filter(|_| rng.random()),
+        size,
+        starts_at: Some(time_after(now.plus_ms(-30_000), 0, rng)),
+        accepted: rng.random_ratio(1, 5).then_some(false),
+        walk_in: rng.random_ratio(1, 5).then_some(true),
+        version: rng.random_ratio(1, 5).then(|| rng.random_range(0..4)),
+        row_hash: rng.random_ratio(1, 5).then(|| rng.random_range(0..3)),
+        ..event
+    }
 }
 
 /// Turns a waitlist event into one of the types that the reference model lacks, such as a host's action or a booking.

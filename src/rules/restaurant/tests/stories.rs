@@ -43,10 +43,11 @@ fn parse_event(words: &str, number: usize) -> Value {
     let mut event = json!({"event_id": number, "restaurant_id": "r", "at": at, "type": kind, "tables": []});
     // A word without a field name fills the next of these fields.
     let mut fields = match kind {
-        "join" | "resize" => ["party_id", "size", "phone", ""],
-        "reserve" | "change_reservation" => ["party_id", "size", "starts_at", "phone"],
-        _ if kind.ends_with("_table") => ["table_id", "party_id", "", ""],
-        _ => ["party_id", "table_id", "size", ""],
+        "join" | "resize" => ["party_id", "size", "phone", "", ""],
+        "sync_reservation" => ["party_id", "status", "size", "starts_at", "phone"],
+        "reserve" | "change_reservation" => ["party_id", "size", "starts_at", "phone", ""],
+        _ if kind.ends_with("_table") => ["table_id", "party_id", "", "", ""],
+        _ => ["party_id", "table_id", "size", "", ""],
     }
     .into_iter();
     for word in words {

@@ -37,7 +37,12 @@ fn the_audit_passes_and_no_walk_in_passes_an_aged_party_or_takes_a_booked_table(
                 if step == 3 { random::whole_room("r", &mut rng) } else { random::any_event("r", now, &mut rng) };
             let mut value = Vec::new();
             EVENTS.encode(&event, Format::Avro, &mut value);
-            evidence.inputs.push(audit::read_input::<Restaurant>(now, Some(b"r"), Some(&value[..]).into(), true));
+            evidence.inputs.push(audit::read_input::<Restaurant>(
+                now,
+                Some(b"r"),
+                Some(&value[..]).into(),
+                audit::Route::Direct,
+            ));
             evidence.processed_to += 1;
             let effects = rules.apply(Restaurant::check(event).unwrap(), now);
             // Outcomes without an event id came from deadlines. The state has changed since, so they are left out.
@@ -69,6 +74,11 @@ fn the_audit_passes_and_no_walk_in_passes_an_aged_party_or_takes_a_booked_table(
         "closed",
         "texted",
         "table_booked",
+        "superseded",
+        "corrected",
+        "rebooked",
+        "undone",
+        "passed",
     ];
     assert!(
         seeds.count() < 100 || required.iter().all(|kind| reached.contains(*kind)),

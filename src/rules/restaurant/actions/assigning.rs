@@ -1,0 +1,146 @@
+//! Gives reservations their tables, and other tables when those are lost.
+
+use crate::rules::restaurant::availability::{self, BLOCK_LASTS_SECONDS, Slot};
+use crate::rules::restaurant::command::ReservationRequest;
+use crate::rules::restaurant::diary::Reservation;
+use crate::rules::restaurant::floor::FloorPlan;
+use crate::rules::restaurant::ids::{ReservationNo, TableNo};
+use crate::rules::restaurant::outcome::{Cause, Outcome, ReservationRef, Step};
+use crate::rules::restaurant::refusal::Refusal;
+use crate::rules::restaurant::state::Restaurant;
+use crate::values::Time;
+
+/// How many reservations one step tries to find a new table for.
+const MAX_MOVED: usize = 200;
+
+/// Gives a reservation the table that the request names, or the best one.
+///
+/// One that another system has accepted is never refused for want of room. It gets any table that can
+/// be found, or none, and the warning is returned.
+pub fn assign_table(
+    restaurant: &Restaurant,
+    it: &mut Reservation,
+    replaces: Option<ReservationNo>,
+    request: &ReservationRequest,
+    now: Time,
+) -> Result<Option<String>, Refusal> {
+    let slot = slot_of(restaurant, it, replaces);
+    let named = request.table.as_ref().map(|id| restaurant.room.plan().find_in_any_order(id).ok_or(id));
+    let found = match named {
+        Some(Ok(table)) => availability::check_table(restaurant, table, &slot, now),
+        Some(Err(_)) if !request.is_fact() => return Err(Refusal::UnknownTable),
+        _ => availability::best_table(restaurant, &slot, now),
+    };
+    let obstacle = availability::check_policy(restaurant, &slot).and(found).err();
+    if let Some(why) = obstacle.filter(|_| !request.is_accepted) {
+        return Err(Refusal::NoAvailability(why));
+    }
+    it.table = found.or_else(|_| availability::best_table(restaurant, &slot, now)).ok();
+    let chosen = named.and_then(Result::ok).filter(|_| found.is_ok() || request.is_fact());
+    it.chosen_table = chosen.map(|table| restaurant.room.plan()[table].id.clone());
+    let unknown = named.and_then(Result::err).map(|id| format!("the floor has no table {id:?}, so another was chosen"));
+    Ok(obstacle.map(|why| format!("this is an overbooking: {why}")).or(unknown))
+}
+
+/// Clears a table for the reservation that another system has put there, unless one that is in the way has
+/// chosen it too. It returns those that have lost their table, which the caller must [`rehouse`].
+#[must_use]
+pub fn make_way(
+    restaurant: &mut Restaurant,
+    it: &Reservation,
+    replaces: Option<ReservationNo>,
+    table: TableNo,
+    now: Time,
+) -> Vec<ReservationNo> {
+    let slot = slot_of(restaurant, it, replaces);
+    let Restaurant { room, diary, .. } = restaurant;
+    let mut others = diary.at_table(room.plan(), table, it.span());
+    others.retain(|other| Some(*other) != replaces);
+    let can_move = |other: &ReservationNo| {
+        let other = &diary[*other];
+        other.is_expected() && chosen_table(other, room.plan()) != other.table
+    };
+    if !others.iter().all(can_move) || !availability::would_do_if_unbooked(restaurant, table, &slot, now) {
+        return Vec::new();
+    }
+    for other in &others {
+        restaurant.diary.amend(*other, restaurant.room.plan(), |other| other.table = None);
+    }
+    others
+}
+
+/// Gives each of these reservations the best table that is left, if there is one, and says so.
+pub fn rehouse(restaurant: &mut Restaurant, numbers: Vec<ReservationNo>, step: &mut Step<'_>) {
+    for number in numbers {
+        move_to_best_table(restaurant, number, step.at);
+        announce_move(restaurant, number, step);
+    }
+}
+
+/// Finds tables for the reservations that have none, or a blocked one, or another than they have chosen. It
+/// follows whatever can make room for an overbooking, or take a reservation's table away.
+pub fn move_stranded(restaurant: &mut Restaurant, step: &mut Step<'_>) {
+    let plan = restaurant.room.plan();
+    let is_misplaced = |it: &Reservation| chosen_table(it, plan).is_some_and(|chosen| Some(chosen) != it.table);
+    let mut misplaced = some_expected(restaurant, is_misplaced);
+    // One that moves can make room for another that was tried before it.
+    let mut left = usize::MAX;
+    while misplaced.len() < left {
+        left = misplaced.len();
+        misplaced.retain(|number| !move_to_chosen_table(restaurant, *number, step));
+    }
+    let is_stranded = |it: &Reservation| {
+        let is_soon = it.starts_at <= step.at.plus_seconds(BLOCK_LASTS_SECONDS);
+        it.table.is_none_or(|table| is_soon && restaurant.room.tables().is_blocked(table))
+    };
+    for number in some_expected(restaurant, is_stranded) {
+        if move_to_best_table(restaurant, number, step.at) {
+            announce_move(restaurant, number, step);
+        }
+    }
+}
+
+/// Publishes that a reservation has another table, unless its party is here already.
+pub fn announce_move(Restaurant { room, diary, .. }: &Restaurant, number: ReservationNo, step: &mut Step<'_>) {
+    if diary[number].is_expected() {
+        let reservation = ReservationRef::of(room.plan(), &diary[number]);
+        let warning =
+            reservation.table.is_none().then(|| "this is an overbooking: its table has gone to another".into());
+        step.publish(Outcome::Reserved { reservation, cause: Some(Cause::Moved), warning });
+    }
+}
+
+fn some_expected(restaurant: &Restaurant, is_wanted: impl Fn(&Reservation) -> bool) -> Vec<ReservationNo> {
+    let wanted = restaurant.diary.iter().filter(|(_, it)| it.is_expected() && is_wanted(it));
+    wanted.map(|(number, _)| number).take(MAX_MOVED).collect()
+}
+
+fn move_to_best_table(restaurant: &mut Restaurant, number: ReservationNo, now: Time) -> bool {
+    let slot = slot_of(restaurant, &restaurant.diary[number], Some(number));
+    let Ok(table) = availability::best_table(restaurant, &slot, now) else { return false };
+    restaurant.diary.amend(number, restaurant.room.plan(), |reservation| reservation.table = Some(table));
+    true
+}
+
+/// Returns whether the reservation is at its chosen table afterwards.
+fn move_to_chosen_table(restaurant: &mut Restaurant, number: ReservationNo, step: &mut Step<'_>) -> bool {
+    let it = restaurant.diary[number].clone();
+    let chosen = chosen_table(&it, restaurant.room.plan()).filter(|chosen| Some(*chosen) != it.table);
+    let Some(table) = chosen else { return true };
+    let evicted = make_way(restaurant, &it, Some(number), table, step.at);
+    if availability::check_table(restaurant, table, &slot_of(restaurant, &it, Some(number)), step.at).is_err() {
+        return false;
+    }
+    restaurant.diary.amend(number, restaurant.room.plan(), |reservation| reservation.table = Some(table));
+    announce_move(restaurant, number, step);
+    rehouse(restaurant, evicted, step);
+    true
+}
+
+fn chosen_table(reservation: &Reservation, plan: &FloorPlan) -> Option<TableNo> {
+    plan.find(reservation.chosen_table.as_ref()?)
+}
+
+fn slot_of(restaurant: &Restaurant, reservation: &Reservation, replaces: Option<ReservationNo>) -> Slot {
+    Slot { want: restaurant.room.plan().want(reservation.size, &reservation.needs), span: reservation.span(), replaces }
+}

@@ -1,0 +1,290 @@
+//! Makes a booking match a snapshot of it from another system, whatever it was before.
+//!
+//! Snapshots may skip any stage, and may take one back. They take back only what their own system has
+//! said: a guest whom a host here has checked in is not sent away because the other system knows nothing of it.
+
+use super::{assigning, hosting, lateness, notifying, reservations, seating, visits, waitlist};
+use crate::notification;
+use crate::rules::restaurant::command::{Join, ReservationRequest, Snapshot};
+use crate::rules::restaurant::diary::Reservation;
+use crate::rules::restaurant::ids::{PartyId, TableNo, VisitNo};
+use crate::rules::restaurant::last_heard::{BookingStatus, DoneHere, Heard};
+use crate::rules::restaurant::metrics;
+use crate::rules::restaurant::outcome::{Cause, Outcome, ReservationRef, Step, VisitRef};
+use crate::rules::restaurant::refusal::Refusal;
+use crate::rules::restaurant::room::Stage;
+use crate::rules::restaurant::state::Restaurant;
+use crate::values::Time;
+use crate::wire::warnings;
+
+/// Where a snapshot's party stands here.
+struct Standing {
+    heard: Heard,
+    visit: Option<VisitNo>,
+    /// Whether that visit is at its present stage because the other system has said so.
+    is_theirs: bool,
+}
+
+pub fn sync(restaurant: &mut Restaurant, snapshot: Snapshot, step: &mut Step<'_>) -> Result<Outcome, Refusal> {
+    let party = snapshot.request.party.clone();
+    let standing = Standing::of(restaurant, &party);
+    if snapshot.fingerprint.is_some() && snapshot.fingerprint == standing.heard.fingerprint {
+        return Ok(unchanged(party, standing.kept_because()));
+    }
+    match snapshot.status {
+        BookingStatus::Booked => book(restaurant, snapshot, &standing, step),
+        BookingStatus::Arrived | BookingStatus::Seated => bring_in(restaurant, snapshot, &standing, step),
+        BookingStatus::Finished => Ok(finish(restaurant, party, &standing, step)),
+        BookingStatus::NoShow | BookingStatus::Cancelled => call_off(restaurant, snapshot, &standing, step),
+    }
+}
+
+impl Standing {
+    fn of(Restaurant { room, diary, last_heard, .. }: &Restaurant, party: &PartyId) -> Self {
+        let heard = last_heard.of(party).cloned().unwrap_or_default();
+        // A guest who is expected later may be eating here now under the same id, which is another matter.
+        let visit = room.find(party).filter(|_| diary.expected(party).is_none());
+        let is_theirs = match heard.status {
+            Some(BookingStatus::Seated) => true,
+            Some(BookingStatus::Arrived) => visit.is_some_and(|number| !room[number].is_seated()),
+            _ => false,
+        };
+        Self { heard, visit, is_theirs }
+    }
+
+    /// Says why the booking is not as a snapshot that says nothing new has it.
+    fn kept_because(&self) -> Option<&'static str> {
+        match self.heard.since? {
+            DoneHere::Changed => Some("it has been changed here since, and stays so"),
+            DoneHere::Cancelled => Some("it has been cancelled here since, and stays so"),
+            DoneHere::Came => None,
+        }
+    }
+
+    fn was(&self, done: DoneHere, starts_at: Time) -> bool {
+        self.heard.since == Some(done) && self.heard.starts_at == Some(starts_at)
+    }
+}
+
+fn unchanged(party: PartyId, warning: Option<&str>) -> Outcome {
+    Outcome::Unchanged { party, warning: warning.map(String::from) }
+}
+
+fn book(
+    restaurant: &mut Restaurant,
+    Snapshot { request, is_row, .. }: Snapshot,
+    standing: &Standing,
+    step: &mut Step<'_>,
+) -> Result<Outcome, Refusal> {
+    let party = request.party.clone();
+    let starts_at = reservations::as_requested(&request, &restaurant.settings)?.starts_at;
+    let is_here = standing.visit.is_some() && !standing.is_theirs && reservations::is_due(starts_at, step.at);
+    if is_here || standing.visit.is_none() && standing.was(DoneHere::Came, starts_at) {
+        return Ok(unchanged(party, None));
+    }
+    // Whoever corrects a name in a file does not mean to book a guest again who has cancelled.
+    if is_row && standing.was(DoneHere::Cancelled, starts_at) {
+        return Ok(unchanged(party, standing.kept_because()));
+    }
+    let their_visit = standing.visit.filter(|_| standing.is_theirs);
+    let has_passed = starts_at.plus_seconds(restaurant.settings.reservations.grace_seconds()) < step.at;
+    if has_passed && request.is_accepted && !is_row {
+        return Ok(match their_visit {
+            Some(number) => visits::end_because(restaurant, number, Cause::Passed),
+            None => strike(restaurant, &party, step, |reservation| Outcome::ReservationCancelled {
+                reservation,
+                cause: Some(Cause::Passed),
+            })
+            .unwrap_or_else(|| unchanged(party, Some("its time has passed, so it is not booked"))),
+        });
+    }
+    if restaurant.diary.expected(&party).is_some() {
+        return reservations::change(restaurant, request, step);
+    }
+    let Some(number) = their_visit else { return reservations::reserve(restaurant, request, step) };
+    // The visit is in the way of its own booking, so it ends first, and then nothing may refuse the booking.
+    let request = ReservationRequest { is_accepted: true, ..request };
+    reservations::check_new(restaurant, &request, step)?;
+    visits::force_end(restaurant, number, Cause::Rebooked, step);
+    reservations::reserve(restaurant, request, step)
+}
+
+fn bring_in(
+    restaurant: &mut Restaurant,
+    Snapshot { status, mut request, is_walk_in, .. }: Snapshot,
+    standing: &Standing,
+    step: &mut Step<'_>,
+) -> Result<Outcome, Refusal> {
+    let party = request.party.clone();
+    let booking = reservations::as_requested(&request, &restaurant.settings)?;
+    let starts_at = booking.starts_at;
+    let active = restaurant.room.find(&party);
+    // Only what the other system says anew counts, since a host here may have moved the party or ended its visit.
+    let is_old_news = standing.heard.status == Some(status)
+        && (status == BookingStatus::Arrived || standing.heard.table == request.table)
+        && restaurant.diary.expected(&party).is_none();
+    if is_old_news {
+        request.table = None;
+    }
+    let table = (status == BookingStatus::Seated).then(|| table_for(restaurant, &request, &booking, step)).flatten();
+    let is_taken_since = table.is_some_and(|table| seating::has_later_party(&restaurant.room, table, active, step));
+    if is_taken_since || active.is_none() && booking.ends_at <= step.at {
+        return Ok(finish(restaurant, party, standing, step));
+    }
+    let Some(number) = active else {
+        if is_old_news || standing.was(DoneHere::Came, starts_at) {
+            return Ok(unchanged(party, None));
+        }
+        return Ok(match table {
+            Some(table) => {
+                let (number, _) = reservations::receive_as_told(restaurant, request, booking, step);
+                seating::seat_at(restaurant, number, table, Some(starts_at), step)
+            }
+            None => queue(restaurant, request, booking, status, is_walk_in, step),
+        });
+    };
+    let corrected = correct(restaurant, number, request, step);
+    let visit = &restaurant.room[number];
+    let sits_at = visit.stage.table().filter(|_| visit.is_seated());
+    if let Some(table) = table.filter(|table| Some(*table) != sits_at) {
+        return Ok(seating::seat_at(restaurant, number, table, None, step));
+    }
+    if status == BookingStatus::Arrived && sits_at.is_some() && standing.is_theirs {
+        let visit = VisitRef::of(&restaurant.room, number);
+        visits::move_to(restaurant, number, Stage::Waiting, step);
+        return Ok(Outcome::Withdrawn { visit, cause: Some(Cause::Undone) });
+    }
+    if status == BookingStatus::Seated && sits_at.is_none() {
+        restaurant.room.amend(number, |visit| visit.details_mut().held_back_until = Some(Time::END));
+    }
+    hosting::withdraw_if_outgrown(restaurant, number, step);
+    Ok(corrected.unwrap_or_else(|| unchanged(party, None)))
+}
+
+/// Returns the table that a snapshot names. Failing that it is the party's own, or a free one that suits.
+fn table_for(
+    restaurant: &Restaurant,
+    request: &ReservationRequest,
+    booking: &Reservation,
+    step: &Step<'_>,
+) -> Option<TableNo> {
+    let Restaurant { room, diary, .. } = restaurant;
+    let plan = room.plan();
+    let visit = room.find(&request.party).map(|number| &room[number]);
+    let booked = visit.and_then(|visit| diary.get(visit.details().reservation?));
+    let booked = booked.or_else(|| diary.expected(&request.party).map(|(_, booked)| booked));
+    let is_free = |table| room.tables().free().contains(plan, table);
+    let is_unbooked = |table| diary.is_clear(plan, table, step.at..booking.ends_at.max(step.at), None);
+    let want = plan.want(booking.size, &booking.needs);
+    (request.table.as_ref().and_then(|id| plan.find_in_any_order(id)))
+        .or_else(|| visit?.stage.table())
+        .or_else(|| booked?.table.filter(|table| is_free(*table)))
+        .or_else(|| plan.best_for(want, |table| is_free(table) && is_unbooked(table)))
+        .or_else(|| plan.best_for(want, is_free))
+}
+
+/// Puts a party in line. One that the other system has seated is there only for want of a free table.
+fn queue(
+    restaurant: &mut Restaurant,
+    request: ReservationRequest,
+    booking: Reservation,
+    status: BookingStatus,
+    is_walk_in: bool,
+    step: &mut Step<'_>,
+) -> Outcome {
+    if is_walk_in && status == BookingStatus::Arrived && restaurant.diary.expected(&request.party).is_none() {
+        let ReservationRequest { party, phone, name, .. } = request;
+        let join = Join { party, size: booking.size, phone, name, needs: booking.needs, at: None };
+        return waitlist::enqueue(restaurant, join, step.own.map(|own| own.at.min(booking.starts_at)), step);
+    }
+    let (number, mut warning) = reservations::receive_as_told(restaurant, request, booking, step);
+    let Restaurant { room, settings, .. } = restaurant;
+    room.amend(number, |visit| {
+        if status == BookingStatus::Seated {
+            visit.details_mut().held_back_until = Some(Time::END);
+            warnings::add(&mut warning, Some("no table is free here for this party, so a host must seat it".into()));
+        } else {
+            warnings::add(&mut warning, lateness::hold_back(visit, settings, step));
+        }
+    });
+    Outcome::Arrived { visit: VisitRef::of(room, number), size: room[number].size, warning }
+}
+
+/// Gives a party that is here the size, name and phone of its snapshot. It returns `None` if it has them already.
+fn correct(
+    restaurant: &mut Restaurant,
+    number: VisitNo,
+    request: ReservationRequest,
+    step: &mut Step<'_>,
+) -> Option<Outcome> {
+    let (phone, warning) = notifying::read_phone(request.phone, &restaurant.settings);
+    let visit = &restaurant.room[number];
+    let size = request.size.unwrap_or(visit.size);
+    if (size, phone, request.name.as_deref()) == (visit.size, visit.phone, visit.name.as_deref()) {
+        return None;
+    }
+    // A link that went to a mistyped number must not open the visit.
+    let origin = format!("{} {:?}", visit.link_stamp(number), step.event_id);
+    let new_stamp = (phone != visit.phone).then(|| notification::fresh_stamp(number.0.get(), origin.as_bytes()));
+    restaurant.room.amend(number, |visit| {
+        visit.size = size;
+        (visit.phone, visit.name) = (phone, request.name.map(|name| name.as_str().into()));
+        if new_stamp.is_some() {
+            let details = visit.details_mut();
+            (details.link_stamp, details.is_undelivered, details.text_failure) = (new_stamp, false, None);
+        }
+    });
+    Some(Outcome::Corrected { visit: VisitRef::of(&restaurant.room, number), size, warning })
+}
+
+fn finish(restaurant: &mut Restaurant, party: PartyId, standing: &Standing, step: &mut Step<'_>) -> Outcome {
+    match standing.visit {
+        Some(number) if restaurant.room[number].is_seated() => seating::finish(restaurant, number, step),
+        Some(number) => visits::end_because(restaurant, number, Cause::Finished),
+        None => strike(restaurant, &party, step, |reservation| Outcome::ReservationCancelled {
+            reservation,
+            cause: Some(Cause::Finished),
+        })
+        .unwrap_or_else(|| unchanged(party, None)),
+    }
+}
+
+fn call_off(
+    restaurant: &mut Restaurant,
+    Snapshot { status, request, .. }: Snapshot,
+    standing: &Standing,
+    step: &mut Step<'_>,
+) -> Result<Outcome, Refusal> {
+    let party = request.party;
+    match standing.visit {
+        Some(_) if !standing.is_theirs => {
+            Ok(unchanged(party, Some("a host here has checked the party in, so it stays")))
+        }
+        Some(number) if restaurant.room[number].is_seated() => {
+            Ok(visits::end_because(restaurant, number, Cause::Undone))
+        }
+        Some(number) => waitlist::cancel(restaurant, number, step),
+        None if restaurant.diary.expected(&party).is_none() => Ok(unchanged(party, None)),
+        None if status == BookingStatus::Cancelled => {
+            reservations::cancel(restaurant, &party, request.is_accepted, step)
+        }
+        None => {
+            step.count(metrics::NO_SHOWS);
+            Ok(strike(restaurant, &party, step, Outcome::NoShow).expect("it is expected"))
+        }
+    }
+}
+
+/// Takes a party's reservation out of the diary with no text. It returns `None` if the party is not expected.
+fn strike(
+    restaurant: &mut Restaurant,
+    party: &PartyId,
+    step: &mut Step<'_>,
+    outcome: impl FnOnce(ReservationRef) -> Outcome,
+) -> Option<Outcome> {
+    let (number, _) = restaurant.diary.expected(party)?;
+    let reservation = restaurant.diary.remove(number, restaurant.room.plan())?;
+    let struck = outcome(ReservationRef::of(restaurant.room.plan(), &reservation));
+    assigning::move_stranded(restaurant, step);
+    Some(struck)
+}

@@ -1,0 +1,317 @@
+//! Finds the booking that a spreadsheet's row stands for, where the row has no id and has been edited since it was sent.
+//!
+//! Such a row's id is made up from its cells, so an edit gives it another. It is then matched by its
+//! guest and time with a booking whose id was also made up, and that no other row of the file accounts for.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+
+use super::command::{Command, GivenPhone, Snapshot};
+use super::diary::Reservation;
+use super::ids::PartyId;
+use super::last_heard::BookingStatus;
+use super::published::RestaurantEvent;
+use super::state::Restaurant;
+use crate::values::{Id, Phone, Time};
+use crate::wire::warnings;
+
+/// Nobody books two meals in one restaurant that begin within this of each other.
+const SAME_MEAL_MS: i64 = 4 * 3_600_000;
+const DAY_MS: i64 = 86_400_000;
+
+/// Only so many bookings are looked at for one row and one clue, which keeps the cost linear.
+const MAX_COMPARED: usize = 50;
+
+/// One of a restaurant's rows.
+pub struct Row {
+    line: u64,
+    party: PartyId,
+    has_made_up_id: bool,
+    row_hash: Option<i64>,
+    guest: Guest,
+    starts_at: Time,
+    is_called_off: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Verdict {
+    /// The row is sent with the id that it has.
+    AsItIs,
+    SendAs(Id),
+    /// The row is refused, for this reason.
+    Unsure(String),
+}
+
+#[derive(PartialEq)]
+struct Guest {
+    phone: Option<Id>,
+    name: Option<String>,
+}
+
+/// What a booking can be looked up by.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Clue {
+    Phone(Id),
+    Name(String),
+    /// It has neither.
+    Nobody,
+    /// Every booking has this clue.
+    Anybody,
+}
+
+impl Row {
+    /// Returns `None` for an event that is no snapshot with a time, since the rules will say what is wrong with that.
+    pub fn of(event: RestaurantEvent, line: u64, has_made_up_id: bool, restaurant: &Restaurant) -> Option<Self> {
+        let Command::Sync(snapshot) = event.check().ok()?.command?.command else { return None };
+        let Snapshot { status, request, fingerprint, .. } = *snapshot;
+        let settings = &restaurant.settings;
+        let parse = |GivenPhone { text, region }| Phone::parse(&text, region.or(settings.phone_region)).ok();
+        Some(Self {
+            line,
+            party: request.party,
+            has_made_up_id,
+            row_hash: fingerprint,
+            guest: Guest::new(request.phone.and_then(parse), request.name.as_deref()),
+            starts_at: request.starts_at?.resolve(settings.zone().as_ref()).ok()?,
+            is_called_off: matches!(status, BookingStatus::Cancelled | BookingStatus::NoShow),
+        })
+    }
+}
+
+impl Guest {
+    fn new(phone: Option<Phone>, name: Option<&str>) -> Self {
+        let name = name.map(|name| Vec::from_iter(name.split_whitespace()).join(" ").to_lowercase());
+        Self { phone: phone.map(|phone| phone.e164().as_str().into()), name }
+    }
+
+    fn of(booking: &Reservation) -> Self {
+        Self::new(booking.phone, booking.name.as_deref())
+    }
+
+    fn clues(&self) -> Vec<Clue> {
+        let clues =
+            Vec::from_iter(self.phone.clone().map(Clue::Phone).into_iter().chain(self.name.clone().map(Clue::Name)));
+        if clues.is_empty() { vec![Clue::Nobody] } else { clues }
+    }
+
+    /// Whether the two have a phone or a name in common, and do not differ in the other.
+    fn agrees_with(&self, other: &Self) -> bool {
+        let comparisons = [
+            self.phone.as_ref().zip(other.phone.as_ref()).map(|(one, other)| one == other),
+            self.name.as_ref().zip(other.name.as_ref()).map(|(one, other)| one == other),
+        ];
+        comparisons.contains(&Some(true)) && !comparisons.contains(&Some(false))
+    }
+
+    fn may_be_misspelt(&self, other: &Self) -> bool {
+        let have_phones = self.phone.is_some() && other.phone.is_some();
+        let names = self.name.as_ref().zip(other.name.as_ref());
+        !have_phones && names.is_none_or(|(one, other)| strsim::osa_distance(one, other) <= one.len().min(8) / 3)
+    }
+}
+
+/// Decides for each of one restaurant's rows, and returns notes on what the file leaves in doubt.
+pub fn match_rows(rows: &[Row], restaurant: &Restaurant) -> (Vec<Verdict>, Vec<String>) {
+    let mut matcher = Matcher {
+        rows,
+        restaurant,
+        verdicts: rows.iter().map(|_| None).collect(),
+        claimed: HashSet::default(),
+        index: BTreeMap::new(),
+        is_known_file: false,
+    };
+    matcher.claim_unedited();
+    matcher.index_unclaimed();
+    let starts = || rows.iter().map(|row| row.starts_at);
+    let days = starts().min().unwrap_or_default().plus_ms(-DAY_MS / 2)
+        ..=starts().max().unwrap_or_default().plus_ms(DAY_MS / 2);
+    matcher.match_guests(|row| row.starts_at..=row.starts_at);
+    matcher.match_guests(|row| if row.is_called_off { row.starts_at..=row.starts_at } else { same_meal(row) });
+    // A file that has been sent before has all of its days' rows, so a guest who has left one day has moved to another.
+    if matcher.is_known_file {
+        matcher.match_guests(|row| if row.is_called_off { row.starts_at..=row.starts_at } else { days.clone() });
+    }
+    matcher.doubt_misspellings();
+    let notes = matcher.notes(days);
+    let verdicts = (0..rows.len()).map(|place| matcher.verdicts[place].take().unwrap_or_else(|| matcher.as_new(place)));
+    (verdicts.collect(), notes)
+}
+
+type Span = std::ops::RangeInclusive<Time>;
+
+struct Matcher<'a> {
+    rows: &'a [Row],
+    restaurant: &'a Restaurant,
+    verdicts: Vec<Option<Verdict>>,
+    /// The bookings that a row stands for.
+    claimed: HashSet<PartyId>,
+    /// The other bookings that are expected, by each of their clues and then by start.
+    index: BTreeMap<Clue, Vec<&'a Reservation>>,
+    /// Whether some row has been sent before as it is, which makes this an edit of an earlier file.
+    is_known_file: bool,
+}
+
+impl<'a> Matcher<'a> {
+    /// Settles the rows that have an id, or that have been sent before as they are.
+    fn claim_unedited(&mut self) {
+        let Restaurant { diary, last_heard, room, .. } = self.restaurant;
+        let is_known =
+            |id: &PartyId| diary.expected(id).is_some() || last_heard.of(id).is_some() || room.find(id).is_some();
+        let was_sent = |row: &Row| last_heard.of(&row.party).is_some_and(|heard| heard.fingerprint == row.row_hash);
+        self.claim_own_ids(|row| if row.has_made_up_id { was_sent(row) } else { is_known(&row.party) });
+        // These were edited before an earlier sending, and go on with the ids that they were matched to then.
+        let mut by_hash = HashMap::<_, Vec<_>>::default();
+        for heard in last_heard.iter().filter(|it| is_made_up(&it.party_id) && !self.claimed.contains(&it.party_id)) {
+            by_hash.entry(heard.fingerprint).or_default().push(&heard.party_id);
+        }
+        for place in self.open_rows() {
+            if let Some(id) = by_hash.get_mut(&self.rows[place].row_hash).and_then(Vec::pop) {
+                self.claim(place, id);
+            }
+        }
+        // A new status alone does not change a made-up id.
+        self.claim_own_ids(|row| is_known(&row.party));
+        self.is_known_file = !self.claimed.is_empty();
+    }
+
+    fn claim_own_ids(&mut self, is_own: impl Fn(&Row) -> bool) {
+        for (place, row) in self.rows.iter().enumerate() {
+            if self.verdicts[place].is_none() && !self.claimed.contains(&row.party) && is_own(row) {
+                self.claim(place, &row.party);
+            }
+        }
+    }
+
+    fn claim(&mut self, place: usize, id: &PartyId) {
+        let is_own = *id == self.rows[place].party;
+        self.verdicts[place] = Some(if is_own { Verdict::AsItIs } else { Verdict::SendAs(id.0.clone()) });
+        self.claimed.insert(id.clone());
+    }
+
+    /// Lists the rows with no id that are yet to be decided.
+    fn open_rows(&self) -> Vec<usize> {
+        (0..self.rows.len())
+            .filter(|place| self.rows[*place].has_made_up_id && self.verdicts[*place].is_none())
+            .collect()
+    }
+
+    fn index_unclaimed(&mut self) {
+        let all = self.restaurant.diary.iter().map(|(_, booking)| booking);
+        for booking in all.filter(|booking| booking.is_expected() && !self.claimed.contains(&booking.party_id)) {
+            for clue in Guest::of(booking).clues().into_iter().chain([Clue::Anybody]) {
+                self.index.entry(clue).or_default().push(booking);
+            }
+        }
+    }
+
+    /// Returns some of the unclaimed bookings that have one of these clues and start within a span.
+    fn find(&self, clues: &[Clue], span: &Span) -> Vec<&'a Reservation> {
+        let mut found = Vec::new();
+        for bookings in clues.iter().filter_map(|clue| self.index.get(clue)) {
+            let from = bookings.partition_point(|booking| booking.starts_at < *span.start());
+            let within = bookings[from..].iter().take(MAX_COMPARED).take_while(|it| it.starts_at <= *span.end());
+            found.extend(within.filter(|booking| !self.claimed.contains(&booking.party_id)));
+        }
+        found.sort_by_key(|booking: &&Reservation| &booking.party_id);
+        found.dedup_by_key(|booking| &booking.party_id);
+        found
+    }
+
+    /// Pairs each open row with the booking of the same guest within a span, if neither has another to pair with.
+    fn match_guests(&mut self, span_of: impl Fn(&Row) -> Span) {
+        let mut suitors = HashMap::<&PartyId, usize>::default();
+        let mut rivals = Vec::new();
+        for place in self.open_rows() {
+            let row = &self.rows[place];
+            let mut found = self.find(&row.guest.clues(), &span_of(row));
+            found.retain(|booking| is_made_up(&booking.party_id));
+            // A booking that only shares a phone or a name does not count beside one that is plainly this guest's.
+            if found.iter().any(|booking| row.guest.agrees_with(&Guest::of(booking))) {
+                found.retain(|booking| row.guest.agrees_with(&Guest::of(booking)));
+            }
+            found.iter().for_each(|booking| *suitors.entry(&booking.party_id).or_default() += 1);
+            rivals.push((place, found));
+        }
+        for (place, found) in rivals {
+            let Some(first) = found.first() else { continue };
+            let guest = &self.rows[place].guest;
+            let is_same_guest =
+                guest.agrees_with(&Guest::of(first)) || self.is_known_file && guest.clues() != [Clue::Nobody];
+            if found.len() == 1 && suitors[&first.party_id] == 1 && is_same_guest {
+                self.claim(place, &first.party_id);
+            } else {
+                self.doubt(place, first);
+            }
+        }
+    }
+
+    /// A row at the very time of a booking that has lost its row may be that, with its name put right or put in.
+    fn doubt_misspellings(&mut self) {
+        for place in self.open_rows() {
+            let row = &self.rows[place];
+            let found = self.find(&[Clue::Anybody], &(row.starts_at..=row.starts_at));
+            let is_like = |it: &&Reservation| is_made_up(&it.party_id) && row.guest.may_be_misspelt(&Guest::of(it));
+            if let Some(booking) = found.into_iter().find(is_like) {
+                self.doubt(place, booking);
+            }
+        }
+    }
+
+    fn doubt(&mut self, place: usize, booking: &Reservation) {
+        let id = &booking.party_id;
+        let start = self.restaurant.settings.zone_or_utc().to_datetime(booking.starts_at.timestamp());
+        self.verdicts[place] = Some(Verdict::Unsure(format!(
+            "this row has no id, and may or may not be an edit of the booking {id} for {} on {}. In a column party_id, \
+             give it that id to change that booking, or any other id to book it as well",
+            booking.size,
+            start.strftime("%Y-%m-%d at %H:%M"),
+        )));
+    }
+
+    /// The id of a new row may be that of a booking which has been edited into another row since.
+    fn as_new(&self, place: usize) -> Verdict {
+        let own = &self.rows[place].party;
+        let is_taken = |id: &PartyId| self.claimed.contains(id) || self.restaurant.last_heard.of(id).is_some();
+        if !self.claimed.contains(own) {
+            return Verdict::AsItIs;
+        }
+        let mut others = (2..).map(|number| PartyId(format!("{own}-{number}").into()));
+        Verdict::SendAs(others.find(|id| !is_taken(id)).expect("some number is free").0)
+    }
+
+    fn notes(&self, days: Span) -> Vec<String> {
+        let mut beside = Vec::new();
+        for (row, verdict) in self.rows.iter().zip(&self.verdicts) {
+            let clues = row.guest.clues();
+            if verdict.is_some() || row.is_called_off || clues == [Clue::Nobody] {
+                continue;
+            }
+            let may_have_moved = |it: &Reservation| row.has_made_up_id && is_made_up(&it.party_id);
+            let mut found = self.find(&clues, &same_meal(row));
+            found.extend(self.find(&clues, &(Time::EPOCH..=Time::END)).into_iter().filter(|it| may_have_moved(it)));
+            beside.extend(found.first().map(|booking| format!("line {} and {}", row.line, booking.party_id)));
+        }
+        let on_its_days =
+            self.index.get(&Clue::Anybody).into_iter().flatten().filter(|it| days.contains(&it.starts_at));
+        let left_out = on_its_days.map(|booking| &booking.party_id);
+        let left_out = left_out.filter(|id| self.is_known_file && is_made_up(id) && !self.claimed.contains(*id));
+        let notes = [
+            warnings::naming("these new rows are for guests who have another booking, which stands", beside),
+            warnings::naming("these bookings from an earlier file have no row in this one, and stand", left_out),
+        ];
+        notes.into_iter().flatten().collect()
+    }
+}
+
+fn same_meal(row: &Row) -> Span {
+    row.starts_at.plus_ms(-SAME_MEAL_MS)..=row.starts_at.plus_ms(SAME_MEAL_MS)
+}
+
+/// A made-up id is 16 hex digits, a hyphen and a number.
+fn is_made_up(id: &PartyId) -> bool {
+    let Some((hash, number)) = id.split_once('-') else { return false };
+    hash.len() == 16
+        && hash.bytes().all(|byte| byte.is_ascii_hexdigit())
+        && number.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-')
+}
