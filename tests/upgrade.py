@@ -55,9 +55,9 @@ PAYMENT_ID = "payment_id"
 NOTIFICATION_ID = "notification_id"
 # Quotes are estimates from drawn meal lengths, and a release may improve them. Each must still be there.
 QUOTES = {"wait_seconds", "min_wait_seconds", "max_wait_seconds"}
-# CHANGELOG.md announces these, for a reservation's outcomes, a door and a payment order. They may appear where the
-# release had none.
-ADDITIONS = {"link_stamp", "consent", "venue_kind"}
+# CHANGELOG.md announces these, for a reservation's outcomes, a door, a payment order and `configured`. They may appear
+# where the release had none.
+ADDITIONS = {"link_stamp", "consent", "venue_kind", "version"}
 
 CENTURY_MS = str(100 * 365 * 86_400_000)
 

@@ -9,11 +9,11 @@ use crate::wire::checks::{self, Checked, invalid};
 const MAX_TIERS: usize = 20;
 
 /// All bookings that were made under the same terms share one copy of them.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct RefundTerms(pub(super) Arc<[RefundTier]>);
 
 /// What a cancellation gives back until some time before the start.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct RefundTier {
     pub seconds_before: u32,
     pub percent: u32,
@@ -37,6 +37,11 @@ impl RefundTerms {
             tiers.push(RefundTier { seconds_before, percent });
         }
         Ok(Self(tiers.into()))
+    }
+
+    /// Lists each tier's `seconds_before` and `percent`, in the order in which they were given.
+    pub fn tiers(&self) -> impl Iterator<Item = (u32, u32)> {
+        self.0.iter().map(|tier| (tier.seconds_before, tier.percent))
     }
 
     /// Returns the percentage of the earliest tier that has not yet closed, or 0 if all have.

@@ -4,6 +4,7 @@ use super::changelog::{Damage, EntityId};
 use super::metrics::Instruments;
 use super::step::{Outcome, Step};
 use crate::values::{Id, Time};
+use crate::wire::event_types::EventTypes;
 use crate::wire::{BadRecord, Codec, Format, Payload, Record};
 
 /// The deadline of work that one step could not finish. It is done before the next event.
@@ -58,6 +59,8 @@ pub trait Published: Machine {
     const VENUE: &'static str;
     /// Whether the rules write to the `payments` topic.
     const TAKES_PAYMENTS: bool = false;
+    /// The types of event that [`Published::check`] takes, with their fields.
+    const EVENT_TYPES: EventTypes;
 
     /// An event as it is written, before any check.
     type EventRecord: Record + Clone;

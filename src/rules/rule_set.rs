@@ -12,6 +12,7 @@ use crate::engine::{Damage, Overwrite, Replay, Rules, changelog};
 use crate::texts::{TextSource, Wording};
 use crate::values::{Id, Time};
 use crate::wire::checks::Checked;
+use crate::wire::event_types::EventTypes;
 use crate::wire::{Cause, Format, Payload};
 
 /// What a rule set has besides what the engine and the audit need.
@@ -36,6 +37,7 @@ pub trait RuleSet: Sync {
     fn default_state_dir(&self) -> &'static str;
     fn takes_payments(&self) -> bool;
     fn wording(&self) -> &'static dyn Wording;
+    fn event_types(&self) -> EventTypes;
     fn event_schema(&self) -> &'static str;
     fn outcome_schema(&self) -> &'static str;
 
@@ -118,6 +120,10 @@ impl<R: Definition> RuleSet for Erased<R> {
 
     fn wording(&self) -> &'static dyn Wording {
         R::WORDING
+    }
+
+    fn event_types(&self) -> EventTypes {
+        R::EVENT_TYPES
     }
 
     fn event_schema(&self) -> &'static str {

@@ -1,5 +1,6 @@
-//! The tests of every rule set share these helpers for random seeds, schemas and the state of earlier releases.
+//! The tests of every rule set share these helpers for random seeds, schemas, types of event and the state of earlier releases.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use apache_avro::Schema;
@@ -7,8 +8,9 @@ use apache_avro::reader::datum::GenericDatumReader;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::engine::{Config, Formats, Partitioner, Restore, Routing, Rules, Verdict, changelog};
-use crate::wire::{Codec, Format, Record};
+use crate::engine::{Config, Formats, Partitioner, Published, Restore, Routing, Rules, Verdict, changelog};
+use crate::wire::event_types::{Allows, AlsoRequired, EventType, Limit};
+use crate::wire::{BadRecord, Cause, Codec, Format, Record};
 
 /// Returns the seeds to try, which are `0..default_count` unless the environment variable `SEEDS` is set.
 /// `SEEDS=7..8` repeats a failure, and `SEEDS=0..100000` searches further.
@@ -107,4 +109,106 @@ pub fn check_released_state<M: Rules>(changelog: &str) {
     }
     let Verdict::Ready { mut partition, .. } = restore.conclude(None, 1) else { panic!("the state does not open") };
     assert!(partition.snapshot().unwrap().into_writes(0).len() > 3);
+}
+
+/// Asserts that a rule set's list of event types is true of its checks and its Avro schema.
+///
+/// `samples` has a valid value for each field that is ever required or has a limit, unless the limit lists its words.
+pub fn check_event_types<M: Published>(samples: &Value) {
+    let schema: Value = serde_json::from_str(M::event_codec().schema).unwrap();
+    let in_schema = |name: &str| schema["fields"].as_array().unwrap().iter().find(|field| field["name"] == name);
+    let documented = in_schema("type").unwrap()["doc"].as_str().unwrap().split([' ', ',', '.']);
+    let documented = BTreeSet::from_iter(documented.filter(|word| {
+        let fault = fault_in::<M>(word, &json!({}));
+        fault.is_none_or(|fault| fault.cause != Cause::UnknownType)
+    }));
+    assert_eq!(BTreeSet::from_iter(M::EVENT_TYPES.all.iter().map(|kind| kind.name)), documented);
+
+    for kind in M::EVENT_TYPES.all {
+        for name in kind.fields() {
+            assert!(in_schema(name).is_some(), "{name} of {} is not in the schema", kind.name);
+        }
+        for event in smallest_events(kind, samples) {
+            assert_eq!(fault_in::<M>(kind.name, &event), None, "{} with {event}", kind.name);
+            for name in event.as_object().unwrap().keys() {
+                let mut without = event.clone();
+                without[name] = Value::Null;
+                assert!(fault_in::<M>(kind.name, &without).is_some(), "{} does not need {name}", kind.name);
+            }
+        }
+        for limit in kind.limits {
+            check_limit::<M>(kind, *limit, samples);
+        }
+    }
+    for limit in M::EVENT_TYPES.limits {
+        let field = limit.0.split('.').next().unwrap();
+        let kind = M::EVENT_TYPES.all.iter().find(|kind| kind.fields().any(|name| name == field));
+        check_limit::<M>(kind.expect("some type has the field"), *limit, samples);
+    }
+}
+
+/// Returns what the checks find wrong with an event that has these fields beside its envelope.
+fn fault_in<M: Published>(kind: &str, fields: &Value) -> Option<BadRecord> {
+    let mut event = fields.clone();
+    event["type"] = kind.into();
+    event["event_id"] = "e".into();
+    event[format!("{}_id", M::VENUE)] = "v".into();
+    M::decode(Some(event.to_string().as_bytes()).into()).err()
+}
+
+/// Returns an event for each way in which a type's requirements can be met, with no field to spare.
+fn smallest_events(kind: &EventType, samples: &Value) -> Vec<Value> {
+    let words_of = |field: &str| {
+        kind.limits.iter().find_map(|limit| match *limit {
+            (path, Allows::Words(words)) if path == field => Some(words),
+            _ => None,
+        })
+    };
+    let sample = |name: &str| words_of(name).map_or_else(|| samples[name].clone(), |words| words[0].into());
+    let with = |more: &[&str]| Value::from_iter(kind.required.iter().chain(more).map(|name| (*name, sample(name))));
+    match kind.also_required {
+        None => vec![with(&[])],
+        Some(AlsoRequired::AnyOf(lists)) => lists.iter().map(|fields| with(fields)).collect(),
+        Some(AlsoRequired::Fields { fields, when, is }) => {
+            let with_word = |word: &&str| {
+                let mut event = if is.contains(word) { with(fields) } else { with(&[]) };
+                event[when] = (*word).into();
+                event
+            };
+            words_of(when).expect("the field lists its words").iter().map(with_word).collect()
+        }
+    }
+}
+
+/// Asserts that the checks take each of a limit's words, and refuse a value that is just outside the limit.
+fn check_limit<M: Published>(kind: &EventType, (path, allows): Limit, samples: &Value) {
+    let field = path.split('.').next().unwrap();
+    let events = smallest_events(kind, samples);
+    let mut valid = events.iter().find(|event| !event[field].is_null()).unwrap_or(&events[0]).clone();
+    if valid[field].is_null() {
+        valid[field] = samples[field].clone();
+    }
+    // A restaurant's hours are read in its time zone.
+    if kind.optional.contains(&"timezone") {
+        valid["timezone"] = "UTC".into();
+    }
+    assert_eq!(fault_in::<M>(kind.name, &valid), None, "{} with {valid}", kind.name);
+
+    let is_taken = |value: Value| {
+        let mut event = valid.clone();
+        let mut place = &mut event;
+        for name in path.split('.') {
+            place = if place.is_array() { &mut place[0][name] } else { &mut place[name] };
+        }
+        assert!(!place.is_null(), "the samples lack {path}");
+        *place = if place.is_array() && !value.is_array() { json!([value]) } else { value };
+        fault_in::<M>(kind.name, &event).is_none()
+    };
+    let is_true = match allows {
+        Allows::AtLeast(least) => !is_taken((least - 1).into()),
+        Allows::Between(least, most) => !is_taken((least - 1).into()) && !is_taken((most + 1).into()),
+        Allows::Words(words) => words.iter().all(|word| is_taken((*word).into())) && !is_taken("other".into()),
+        Allows::SomeEntries => !is_taken(json!([])),
+    };
+    assert!(is_true, "the limit on {path} is not that of the checks on {}", kind.name);
 }

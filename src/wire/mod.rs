@@ -6,6 +6,7 @@
 pub mod checks;
 mod codec;
 mod datum;
+pub mod event_types;
 mod lenient;
 mod payload;
 mod unknown;

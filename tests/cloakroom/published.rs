@@ -8,6 +8,7 @@ use super::rules::{Cloakroom, Command, Decision};
 use crate::engine::{Envelope, Event, Heading, Outcome, Published};
 use crate::values::{Id, Phone, Time};
 use crate::wire::checks::{self, Checked};
+use crate::wire::event_types::{Allows, EventType, EventTypes};
 use crate::wire::{Codec, Count, Datum, Text, derive};
 
 const MAX_HOOKS: u32 = 1000;
@@ -45,6 +46,15 @@ pub struct CloakroomOutcome {
 
 impl Published for Cloakroom {
     const VENUE: &'static str = "cloakroom";
+    const EVENT_TYPES: EventTypes = EventTypes {
+        all: &[
+            EventType::new("configure", "Gives the cloakroom its hooks.").required(&["hooks"]),
+            EventType::new("hang", "Puts a coat on a free hook.").required(&["coat_id"]).optional(&["phone"]),
+            EventType::new("collect", "Takes a coat off its hook.").required(&["coat_id"]),
+            EventType::TICK,
+        ],
+        limits: &[("hooks", Allows::Between(1, MAX_HOOKS as i64))],
+    };
 
     type EventRecord = CloakroomEvent;
 
@@ -68,7 +78,7 @@ impl Published for Cloakroom {
             }
             "collect" => Some(Command::Collect { coat_id: checks::id("coat_id", event.coat_id)? }),
             "tick" => None,
-            other => return Err(checks::unknown_type(other, "configure, hang, collect, tick")),
+            other => return Err(Self::EVENT_TYPES.unknown(other)),
         };
         let event_id = checks::id("event_id", Some(event.event_id))?;
         let venue_id = checks::id("cloakroom_id", Some(event.cloakroom_id))?;
@@ -100,4 +110,9 @@ impl Outcome for Decision {
             code: code.map(Id::from),
         }
     }
+}
+
+#[test]
+fn the_list_of_types_agrees_with_the_checks() {
+    crate::rules::testing::check_event_types::<Cloakroom>(&serde_json::json!({"hooks": 2, "coat_id": "red"}));
 }

@@ -2,6 +2,7 @@
 
 mod bookings;
 mod catalog;
+mod settings;
 
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -28,7 +29,9 @@ impl Served for Cinema {
             .routes(routes!(bookings::pay))
             .routes(routes!(bookings::challenge))
             .routes(routes!(bookings::cancel_booking));
-        let with_key = OpenApiRouter::new().routes(routes!(bookings::get_chain_booking));
+        let with_key = OpenApiRouter::new()
+            .routes(routes!(bookings::get_chain_booking))
+            .routes(routes!(settings::get_cinema_settings));
         let mut files = vec![File::page("/", "box-office"), File::page("/b/{token}", "booking").with_stripe()];
         files.extend(assets!(SCRIPT; "booking.js", "box-office.js"));
         Routes { with_key, public, files }

@@ -1,4 +1,4 @@
-//! What a cinema has and how it sells, apart from any show. A `configure` replaces all of it.
+//! What a cinema has and how it sells, apart from any show. A `configure` replaces all of it, and an `amend` a part.
 
 use std::sync::Arc;
 
@@ -10,7 +10,9 @@ use super::show::{ScreenId, Show};
 use crate::booking::RefundTerms;
 use crate::values::{Currency, Id, Money, PhoneRegion};
 
-#[derive(Debug)]
+pub const FIRST_VERSION: i64 = 1;
+
+#[derive(Debug, PartialEq)]
 pub struct Catalog {
     pub name: Id,
     pub city: Id,
@@ -25,15 +27,49 @@ pub struct Catalog {
     pub pricing: Vec<PriceRule>,
     /// The terms of new bookings.
     pub refund_terms: RefundTerms,
+    /// This rises by one whenever any of the above changes.
+    pub version: i64,
 }
 
+/// The settings that an event gives, each of which has passed its own checks.
 #[derive(Debug)]
+pub struct Amendment {
+    pub name: Option<Id>,
+    pub city: Option<Id>,
+    pub timezone: Option<Id>,
+    pub currency: Option<Currency>,
+    pub phone_region: Option<PhoneRegion>,
+    pub hold_seconds: Option<u32>,
+    pub max_seats: Option<u32>,
+    pub screens: Option<Vec<Screen>>,
+    pub pricing: Option<Vec<PriceRule>>,
+    pub refund_terms: Option<RefundTerms>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct Screen {
     pub id: ScreenId,
     pub hall: Arc<Hall>,
 }
 
 impl Catalog {
+    /// Returns a copy with the given settings in place of its own. Halls that are kept are shared, not laid out again.
+    pub fn amended(&self, given: Amendment) -> Self {
+        Self {
+            name: given.name.unwrap_or_else(|| self.name.clone()),
+            city: given.city.unwrap_or_else(|| self.city.clone()),
+            timezone: given.timezone.unwrap_or_else(|| self.timezone.clone()),
+            currency: given.currency.unwrap_or(self.currency),
+            phone_region: given.phone_region.or(self.phone_region),
+            hold_seconds: given.hold_seconds.unwrap_or(self.hold_seconds),
+            max_seats: given.max_seats.unwrap_or(self.max_seats),
+            screens: given.screens.unwrap_or_else(|| self.screens.clone()),
+            pricing: given.pricing.unwrap_or_else(|| self.pricing.clone()),
+            refund_terms: given.refund_terms.unwrap_or_else(|| self.refund_terms.clone()),
+            version: self.version,
+        }
+    }
+
     pub fn hall(&self, screen_id: &ScreenId) -> Option<&Arc<Hall>> {
         self.screens.iter().find(|screen| screen.id == *screen_id).map(|screen| &screen.hall)
     }

@@ -1,6 +1,6 @@
 //! What a well-formed event asks of a cinema.
 
-use super::catalog::Catalog;
+use super::catalog::{Amendment, Catalog};
 use super::show::{ScreenId, ShowId};
 use crate::booking::{BookingId, PaymentKey, Report};
 use crate::values::{Currency, Id, Money, PhoneRegion, Time};
@@ -14,26 +14,24 @@ pub struct Request {
 
 #[derive(Debug)]
 pub enum Command {
-    /// The warning names the event's unknown fields, and price rules that never apply.
-    Configure {
-        catalog: Box<Catalog>,
-        warning: Option<String>,
-    },
+    Configure(Box<SettingsChange<Catalog>>),
+    Amend(Box<SettingsChange<Amendment>>),
     Schedule(Box<NewShow>),
-    CancelShow {
-        show_id: ShowId,
-    },
+    CancelShow { show_id: ShowId },
     Hold(Hold),
-    Cancel {
-        booking_id: BookingId,
-        min_refund: Money,
-    },
-    Pay {
-        booking_id: BookingId,
-        key: PaymentKey,
-        method: Id,
-    },
+    Cancel { booking_id: BookingId, min_refund: Money },
+    Pay { booking_id: BookingId, key: PaymentKey, method: Id },
     Report(Report),
+}
+
+/// A `configure` with all of the settings, or an `amend` with some.
+#[derive(Debug)]
+pub struct SettingsChange<S> {
+    pub settings: S,
+    /// If this is given, the change is made only to settings that have this version.
+    pub expected_version: Option<i64>,
+    /// Names the event's unknown fields.
+    pub warning: Option<String>,
 }
 
 #[derive(Debug)]
@@ -128,7 +126,7 @@ impl Command {
     pub fn subject(&self) -> Subject {
         let mut subject = Subject::default();
         match self {
-            Self::Configure { .. } => {}
+            Self::Configure(_) | Self::Amend(_) => {}
             Self::Schedule(show) => subject.show_id = Some(show.id.clone()),
             Self::CancelShow { show_id } => subject.show_id = Some(show_id.clone()),
             Self::Hold(Hold { booking_id, .. }) | Self::Cancel { booking_id, .. } => {

@@ -132,6 +132,13 @@ impl Hall {
     }
 }
 
+/// Two halls are equal if they were made from the same rows.
+impl PartialEq for Hall {
+    fn eq(&self, other: &Self) -> bool {
+        self.digest == other.digest
+    }
+}
+
 impl Row {
     /// Returns each seat's distance from the middle, and its type.
     fn lay_out(&self) -> Checked<Vec<(i16, &str)>> {

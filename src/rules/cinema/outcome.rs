@@ -12,7 +12,7 @@ pub type Step<'a> = engine::Step<'a, Outcome>;
 
 #[derive(Debug)]
 pub enum Outcome {
-    Configured { warning: Option<String> },
+    Configured { version: i64, warning: Option<String> },
     ShowScheduled { show_id: ShowId, capacity: u32, currency: Currency, warning: Option<String> },
     ShowCancelled { show_id: ShowId },
     Booking { outcome: BookingOutcome<Vec<NamedSeats>>, warning: Option<String> },

@@ -5,7 +5,7 @@ use jiff::civil::{DateTime, Weekday};
 use crate::values::{Currency, Id, Money};
 
 /// Scales the price of each seat that it applies to.
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct PriceRule {
     pub kind: PriceRuleKind,
     pub percent: u32,

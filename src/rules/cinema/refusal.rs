@@ -14,6 +14,10 @@ const MAX_NAME_CHARS: usize = 100;
 pub enum Refusal {
     #[error("this cinema has not been configured; send a configure event, then this one again")]
     UnknownCinema,
+    #[error("the settings are at version {present}, not {expected}, so nothing was done")]
+    StaleVersion { expected: i64, present: i64 },
+    #[error("{0}")]
+    InvalidSettings(String),
     #[error("a show has this id already")]
     ShowExists,
     #[error("the cinema has no such screen")]

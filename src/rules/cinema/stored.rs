@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock};
 use compact_str::ToCompactString;
 use serde::{Deserialize, Serialize};
 
-use super::catalog::{Catalog, Screen};
+use super::catalog::{Catalog, FIRST_VERSION, Screen};
 use super::hall::{Hall, Row, SeatNo, Zone};
 use super::layouts::LayoutNo;
 use super::pricing::PriceRule;
@@ -30,7 +30,7 @@ const LAYOUT_KIND: u8 = b'l';
 const SHOW_KIND: u8 = b's';
 const BOOKING_KIND: u8 = b't';
 
-static CATALOGS: LazyLock<Codec<StoredCatalog>> = LazyLock::new(|| codec!("state-catalog"));
+static CATALOGS: LazyLock<Codec<StoredCatalog>> = LazyLock::new(|| codec!("state-catalog", released 2));
 static LAYOUTS: LazyLock<Codec<StoredLayout>> = LazyLock::new(|| codec!("state-layout"));
 static SHOWS: LazyLock<Codec<StoredShow>> = LazyLock::new(|| codec!("state-show", released 2));
 static BOOKINGS: LazyLock<Codec<StoredBooking>> = LazyLock::new(|| codec!("state-booking", released 2));
@@ -190,6 +190,7 @@ struct StoredCatalog {
     screens: Vec<StoredScreen>,
     pricing: Vec<StoredPriceRule>,
     refunds: Vec<StoredRefundTier>,
+    version: Option<i64>,
 }
 
 #[derive(Serialize, Deserialize, Datum!)]
@@ -229,6 +230,7 @@ impl StoredCatalog {
             screens: catalog.screens.iter().map(store_screen).collect(),
             pricing: catalog.pricing.iter().map(store_rule).collect(),
             refunds: StoredRefundTier::of(&catalog.refund_terms),
+            version: Some(catalog.version),
         }
     }
 
@@ -253,6 +255,7 @@ impl StoredCatalog {
             screens: self.screens.into_iter().map(load_screen).collect::<Result<_, Damage>>()?,
             pricing: self.pricing.into_iter().map(load_rule).collect::<Result<_, Damage>>()?,
             refund_terms: StoredRefundTier::load(&self.refunds),
+            version: self.version.unwrap_or(FIRST_VERSION),
         })
     }
 }

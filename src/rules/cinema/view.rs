@@ -1,4 +1,4 @@
-//! A cinema as buyers are shown it. These are published forms, and say nothing of who has a seat.
+//! A cinema as buyers and its chain are shown it. These are published forms, and say nothing of who has a seat.
 
 use std::collections::BTreeMap;
 
@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 
 use super::hall::{STANDARD, SeatNo};
 use super::programme::Programme;
+use super::published;
 use super::show::{Show, ShowId, ShowTickets};
 use super::state::Cinema;
 use crate::booking::{BookingId, BookingNo, Inventory, State};
@@ -90,6 +91,15 @@ impl Listing {
 impl Cinema {
     pub fn city(&self) -> &str {
         &self.catalog.city
+    }
+
+    /// Returns the fields of a `configure` that would make the cinema as it is, and their `version`.
+    pub fn settings(&self) -> serde_json::Value {
+        let mut settings = serde_json::json!(published::as_configure(&self.catalog));
+        if let Some(fields) = settings.as_object_mut() {
+            fields.retain(|name, _| !["event_id", "cinema_id", "type"].contains(&name.as_str()));
+        }
+        settings
     }
 
     /// Lists the shows that are on sale, in no defined order.

@@ -2,6 +2,7 @@
 
 mod cancelling;
 mod conditions;
+mod configuring;
 mod holding;
 mod notifying;
 mod scheduling;
@@ -14,24 +15,27 @@ use super::state::Cinema;
 use crate::booking::Report;
 use crate::engine::Machine;
 use crate::values::Time;
-use crate::wire;
 
 impl Machine for Cinema {
     type Command = Request;
     type Outcome = Outcome;
 
     fn open(Request { command, .. }: Request, step: &mut Step<'_>) -> (Option<Self>, Outcome) {
-        if let Command::Configure { catalog, mut warning } = command {
-            wire::warnings::add(&mut warning, warnings::of_prices(&catalog));
-            return (Some(Self::new(*catalog)), Outcome::Configured { warning });
-        }
-        if matches!(command, Command::Report(_)) {
-            // Money may have moved, so this must raise the same alert as a result for an unknown booking.
-            step.count_refusal_without_chain("unknown_payment");
-        }
-        let refusal = Refusal::UnknownCinema;
+        let subject = command.subject();
+        let refusal = match command {
+            Command::Configure(change) => match configuring::found(*change) {
+                Ok((cinema, outcome)) => return (Some(cinema), outcome),
+                Err(refusal) => refusal,
+            },
+            Command::Report(_) => {
+                // Money may have moved, so this must raise the same alert as a result for an unknown booking.
+                step.count_refusal_without_chain("unknown_payment");
+                Refusal::UnknownCinema
+            }
+            _ => Refusal::UnknownCinema,
+        };
         step.count_refusal_without_chain(refusal.code());
-        (None, Outcome::Rejected { refusal, subject: command.subject() })
+        (None, Outcome::Rejected { refusal, subject })
     }
 
     fn apply(&mut self, request: Request, step: &mut Step<'_>) -> Option<Outcome> {
@@ -71,12 +75,8 @@ fn execute(cinema: &mut Cinema, request: Request, step: &mut Step<'_>) -> Result
         conditions::check(cinema, conditions, &request.command)?;
     }
     Ok(Some(match request.command {
-        Command::Configure { catalog, mut warning } => {
-            *cinema.catalog.edit() = *catalog;
-            wire::warnings::add(&mut warning, warnings::of_prices(&cinema.catalog));
-            wire::warnings::add(&mut warning, warnings::of_screens(cinema, step.at));
-            Outcome::Configured { warning }
-        }
+        Command::Configure(change) => configuring::configure(cinema, *change, step)?,
+        Command::Amend(change) => configuring::amend(cinema, *change, step)?,
         Command::Schedule(show) => scheduling::schedule(cinema, *show, step)?,
         Command::CancelShow { show_id } => cancelling::cancel_show(cinema, show_id, step)?,
         Command::Hold(hold) => holding::hold(cinema, hold, step)?,

@@ -36,7 +36,7 @@ impl Audited for Cinema {
         matches!(
             (event, outcome.kind.as_str()),
             (_, "rejected")
-                | ("configure", "configured")
+                | ("configure" | "amend", "configured")
                 | ("schedule_show", "show_scheduled")
                 | ("cancel_show", "show_cancelled")
                 | ("hold", "held")

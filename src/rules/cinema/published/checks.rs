@@ -2,6 +2,7 @@
 
 use super::event::{self, CinemaEvent, ShowWish};
 use super::settings;
+use super::types::EVENT_TYPES;
 use crate::booking::{BookingId, PaymentKey, Report};
 use crate::engine::Event;
 use crate::rules::cinema::command::{Command, Conditions, Hold, Portion, Request, Seats, WantedSeats};
@@ -55,22 +56,19 @@ fn command(event: &mut CinemaEvent) -> Checked<Option<Command>> {
         }),
         "cancel" => Command::Cancel { booking_id: booking_id()?, min_refund: event.min_refund.unwrap_or_default() },
         "configure" => settings::configure(event)?,
+        "amend" => settings::amend(event)?,
         "schedule_show" => settings::schedule_show(event)?,
         "cancel_show" => Command::CancelShow { show_id: ShowId(id("show_id", event.show_id.take())?) },
         "tick" => return Ok(None),
-        other => {
-            let known =
-                "configure, schedule_show, cancel_show, hold, pay, payment_result, cancel, refund_result or tick";
-            return Err(checks::unknown_type(other, known));
-        }
+        other => return Err(EVENT_TYPES.unknown(other)),
     }))
 }
 
 /// Makes conditions of the fields that the command has left, and that would narrow it.
 fn conditions(event: &mut CinemaEvent, command: &Command) -> Checked<Option<Box<Conditions>>> {
     let unsupported = match command {
-        // A configure has judged all of its fields. A result is a fact, which nothing narrows.
-        Command::Configure { .. } | Command::Report(_) => return Ok(None),
+        // A configure or amend has judged all of its fields. A result is a fact, which nothing narrows.
+        Command::Configure(_) | Command::Amend(_) | Command::Report(_) => return Ok(None),
         Command::CancelShow { .. } | Command::Schedule(_) => first_given(event.parts_of_a_show()),
         Command::Hold(_) | Command::Pay { .. } | Command::Cancel { .. } => None,
     };

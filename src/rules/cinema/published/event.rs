@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::values::{Currency, Id, Money, Time};
 use crate::wire::checks::{self, Checked};
@@ -11,7 +11,7 @@ use crate::wire::{self, Codec, Count, Datum, Text, codec, derive};
 pub static EVENTS: LazyLock<Codec<CinemaEvent>> = LazyLock::new(|| {
     let codec: Codec<CinemaEvent> = codec!("cinema-event", released 2, 3);
     codec.noting_unknown_fields(|event| {
-        let has_settings = matches!(event.kind.as_str(), "configure" | "schedule_show");
+        let has_settings = matches!(event.kind.as_str(), "configure" | "amend" | "schedule_show");
         (has_settings || !guarded_on(&event.kind).is_empty()).then_some(&mut event.unknown_fields)
     })
 });
@@ -68,6 +68,14 @@ pub struct CinemaEvent {
     pub minutes: Option<Count>,
     pub client_hash: Option<Text>,
     pub unknown_fields: Option<Vec<Text>>,
+    pub expected_version: Option<i64>,
+    #[serde(default, deserialize_with = "whole_number_or_none")]
+    pub version: Option<i64>,
+}
+
+/// Producers may have a `version` of their own, of any type. It has no effect, so it must not cost the event.
+fn whole_number_or_none<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<i64>, D::Error> {
+    Ok(serde_json::Value::deserialize(deserializer)?.as_i64())
 }
 
 #[serde_with::skip_serializing_none]
@@ -142,7 +150,7 @@ impl CinemaEvent {
     }
 
     /// Lists, likewise, the fields that hold for a whole cinema or show, and so not for one event.
-    pub(super) fn settings(&self) -> [(&'static str, bool); 7] {
+    pub(super) fn settings(&self) -> [(&'static str, bool); 8] {
         [
             ("screens", checks::has_entries(&self.screens)),
             ("hold_seconds", self.hold_seconds.is_some()),
@@ -151,6 +159,7 @@ impl CinemaEvent {
             ("refunds", checks::has_entries(&self.refunds)),
             ("capacity", self.capacity.is_some()),
             ("minutes", self.minutes.is_some()),
+            ("expected_version", self.expected_version.is_some()),
         ]
     }
 

@@ -1,13 +1,16 @@
 //! The flat records in which a cinema's events and outcomes travel.
 
+mod as_configure;
 mod checks;
 mod event;
 mod outcome;
 mod settings;
+mod types;
 
 #[cfg(test)]
 pub use settings::hall;
 
+pub use as_configure::{as_configure, check_size};
 pub use event::{CinemaEvent, EVENTS};
 pub use outcome::{CinemaOutcome, OUTCOMES};
 
@@ -17,11 +20,13 @@ use super::state::Cinema;
 use crate::booking::Inventory;
 use crate::engine::{Event, Heading, Overwrite, OverwriteKind, Published};
 use crate::values::Id;
+use crate::wire::event_types::EventTypes;
 use crate::wire::{BadRecord, Codec};
 
 impl Published for Cinema {
     const VENUE: &'static str = Programme::VENUE;
     const TAKES_PAYMENTS: bool = true;
+    const EVENT_TYPES: EventTypes = types::EVENT_TYPES;
 
     type EventRecord = CinemaEvent;
 
@@ -38,17 +43,20 @@ impl Published for Cinema {
     }
 
     fn heading(outcome: &CinemaOutcome) -> Heading<'_> {
+        // A `stale_version` at version 0 also says that there is no such cinema, so its event is not remembered. The
+        // audit and the gateway know that only by this code.
+        let code = if outcome.version == Some(0) { Some("unknown_cinema") } else { outcome.code.as_deref() };
         Heading {
             kind: &outcome.kind,
             venue_id: &outcome.cinema_id,
             event_id: outcome.event_id.as_deref(),
             at: outcome.at,
-            code: outcome.code.as_deref(),
+            code,
         }
     }
 
     fn overwrites(event: &CinemaEvent) -> Vec<Overwrite> {
         let settings = Overwrite { what: "the settings", id: Id::default(), kind: OverwriteKind::Changes };
-        Vec::from_iter((event.kind == "configure").then_some(settings))
+        Vec::from_iter(matches!(event.kind.as_str(), "configure" | "amend").then_some(settings))
     }
 }

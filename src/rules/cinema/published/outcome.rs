@@ -8,10 +8,11 @@ use crate::booking::OutcomeFields;
 use crate::engine::{self, Envelope};
 use crate::rules::cinema::outcome::Outcome;
 use crate::rules::cinema::programme::NamedSeats;
+use crate::rules::cinema::refusal::Refusal;
 use crate::values::{Currency, Id, Money, Time};
 use crate::wire::{Codec, Datum, codec, derive};
 
-pub static OUTCOMES: LazyLock<Codec<CinemaOutcome>> = LazyLock::new(|| codec!("cinema-outcome"));
+pub static OUTCOMES: LazyLock<Codec<CinemaOutcome>> = LazyLock::new(|| codec!("cinema-outcome", released 2));
 
 /// `schemas/cinema-outcome.avsc` documents the fields of these two.
 #[serde_with::skip_serializing_none]
@@ -38,6 +39,7 @@ pub struct CinemaOutcome {
     pub code: Option<Id>,
     pub message: Option<String>,
     pub warning: Option<String>,
+    pub version: Option<i64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, Datum!)]
@@ -59,7 +61,8 @@ impl engine::Outcome for Outcome {
             ..CinemaOutcome::default()
         };
         let kind = match self {
-            Self::Configured { warning } => {
+            Self::Configured { version, warning } => {
+                record.version = Some(version);
                 record.warning = warning;
                 "configured"
             }
@@ -81,6 +84,9 @@ impl engine::Outcome for Outcome {
             Self::Rejected { refusal, subject } => {
                 record.code = Some(Id::const_new(refusal.code()));
                 record.message = Some(refusal.to_string());
+                if let Refusal::StaleVersion { present, .. } = refusal {
+                    record.version = Some(present);
+                }
                 record.booking_id = subject.booking_id.map(|id| id.0);
                 record.payment_key = subject.key.map(|key| key.0);
                 let (show_id, seats) = refusal.into_show_and_seats();

@@ -1,69 +1,60 @@
-//! The checks on the two events that carry settings: `configure` and `schedule_show`.
+//! The checks on the events that carry settings: `configure`, `amend` and `schedule_show`.
 
 use std::sync::Arc;
 
 use super::event::{self, CinemaEvent, EVENTS, Movie, RuleName};
+use super::types::{AMEND, MAX_CAPACITY, MAX_PERCENT, MAX_ROW_WIDTH, MAX_SEATS_A_USER, SCHEDULE_SHOW};
 use crate::booking::RefundTerms;
-use crate::rules::cinema::catalog::{Catalog, Screen};
-use crate::rules::cinema::command::{Command, NewShow};
+use crate::rules::cinema::catalog::{Amendment, Catalog, FIRST_VERSION, Screen};
+use crate::rules::cinema::command::{Command, NewShow, SettingsChange};
 use crate::rules::cinema::hall::{Hall, Row, SeatNo, Zone};
 use crate::rules::cinema::pricing::{PriceRule, PriceRuleKind};
 use crate::rules::cinema::show::{MAX_MINUTES, ScreenId, ShowId};
 use crate::values::{Id, Money};
+use crate::wire::Text;
 use crate::wire::checks::{self, Checked, at_most, between, first_given, invalid, needed};
-use crate::wire::{Count, Text};
+use crate::wire::event_types::EventType;
 
 const MAX_SCREENS: usize = 1_000;
 const MAX_SEATS_IN_ALL: usize = 1_000_000;
 const MAX_SEATS_A_SCREEN: usize = 100_000;
 const MAX_ROWS: usize = 2_000;
-const MAX_ROW_WIDTH: u32 = 1_000;
 const MAX_ROW_NAME_BYTES: usize = 64;
-/// This is the highest `max_seats`.
-const MAX_SEATS_A_USER: u32 = 500;
-const MAX_CAPACITY: u32 = 10_000_000;
 const MAX_PRICE_RULES: usize = 100;
-const MAX_PERCENT: u32 = 10_000;
 
-const CONFIGURE_FIELDS: [&str; 14] = [
-    "event_id",
-    "cinema_id",
-    "at",
-    "type",
-    "name",
-    "city",
-    "timezone",
-    "currency",
-    "phone_region",
-    "screens",
-    "hold_seconds",
-    "max_seats",
-    "pricing",
-    "refunds",
-];
-const SHOW_FIELDS: [&str; 12] = [
-    "event_id",
-    "cinema_id",
-    "at",
-    "type",
-    "show_id",
-    "screen_id",
-    "movie",
-    "starts_at",
-    "base_price",
-    "currency",
-    "capacity",
-    "minutes",
-];
+const ENVELOPE: [&str; 4] = ["event_id", "cinema_id", "at", "type"];
 
 pub fn configure(event: &mut CinemaEvent) -> Checked<Command> {
+    let SettingsChange { settings: given, expected_version, warning } = given_settings(event)?;
+    let catalog = Catalog {
+        name: needed("name", given.name)?,
+        city: needed("city", given.city)?,
+        timezone: needed("timezone", given.timezone)?,
+        currency: needed("currency", given.currency)?,
+        phone_region: given.phone_region,
+        hold_seconds: given.hold_seconds.unwrap_or(600),
+        max_seats: given.max_seats.unwrap_or(10),
+        screens: needed("screens", given.screens)?,
+        pricing: given.pricing.unwrap_or_default(),
+        refund_terms: given.refund_terms.unwrap_or_else(RefundTerms::in_full),
+        version: FIRST_VERSION,
+    };
+    Ok(Command::Configure(Box::new(SettingsChange { settings: catalog, expected_version, warning })))
+}
+
+pub fn amend(event: &mut CinemaEvent) -> Checked<Command> {
+    Ok(Command::Amend(Box::new(given_settings(event)?)))
+}
+
+/// Checks each setting that a `configure` or `amend` gives. The two have the same fields.
+fn given_settings(event: &mut CinemaEvent) -> Checked<SettingsChange<Amendment>> {
     let narrowing = [
         ("show_id", event.show_id.is_some()),
         ("screen_id", event.screen_id.is_some()),
         ("starts_at", event.starts_at.is_some()),
     ];
     if let Some(field) = first_given(narrowing) {
-        return Err(invalid(field, "cannot be obeyed: a configure applies at once, to the whole cinema"));
+        return Err(invalid(field, "cannot be obeyed: settings apply at once, to the whole cinema"));
     }
     let mut misplaced = event.fields_of_bookings();
     misplaced.extend(event.parts_of_a_show());
@@ -73,20 +64,29 @@ pub fn configure(event: &mut CinemaEvent) -> Checked<Command> {
         ("capacity", event.capacity.is_some()),
         ("minutes", event.minutes.is_some()),
     ]);
-    let warning = EVENTS.judge_unknown(event.unknown_fields.take(), &misplaced, &CONFIGURE_FIELDS)?;
-    let catalog = Catalog {
-        max_seats: between(1, MAX_SEATS_A_USER, "max_seats", event.max_seats.unwrap_or(Count(10)))?,
-        name: needed_name("name", event.name.take())?,
-        city: needed_name("city", event.city.take())?,
-        timezone: needed("timezone", checks::timezone(event.timezone.take())?)?,
-        currency: needed("currency", event.take_currency()?)?,
+    let warning = judge_unknown(event, &misplaced, &AMEND)?;
+    if let Some(version @ ..0) = event.expected_version {
+        return Err(invalid("expected_version", &format!("must be at least 0, not {version}")));
+    }
+    let settings = Amendment {
+        name: checks::name("name", event.name.take())?,
+        city: checks::name("city", event.city.take())?,
+        timezone: checks::timezone(event.timezone.take())?,
+        currency: event.take_currency()?,
         phone_region: checks::phone_region(event.phone_region.take())?,
-        hold_seconds: checks::at_least(1, "hold_seconds", event.hold_seconds)?.unwrap_or(600),
-        screens: screens(needed("screens", event.screens.take())?)?,
-        pricing: pricing(event.pricing.take().unwrap_or_default())?,
-        refund_terms: refund_terms(event.refunds.take())?,
+        hold_seconds: checks::at_least(1, "hold_seconds", event.hold_seconds)?,
+        max_seats: event.max_seats.map(|seats| between(1, MAX_SEATS_A_USER, "max_seats", seats)).transpose()?,
+        screens: event.screens.take().map(screens).transpose()?,
+        pricing: event.pricing.take().map(pricing).transpose()?,
+        refund_terms: event.refunds.take().map(refund_terms).transpose()?,
     };
-    Ok(Command::Configure { catalog: Box::new(catalog), warning })
+    Ok(SettingsChange { settings, expected_version: event.expected_version, warning })
+}
+
+/// Refuses a misspelling of one of the type's fields, and returns the warning for any other unknown or misplaced ones.
+fn judge_unknown(event: &mut CinemaEvent, misplaced: &[(&str, bool)], kind: &EventType) -> Checked<Option<String>> {
+    let own_fields = Vec::from_iter(ENVELOPE.into_iter().chain(kind.fields()));
+    EVENTS.judge_unknown(event.unknown_fields.take(), misplaced, &own_fields)
 }
 
 pub fn schedule_show(event: &mut CinemaEvent) -> Checked<Command> {
@@ -96,8 +96,9 @@ pub fn schedule_show(event: &mut CinemaEvent) -> Checked<Command> {
         ("city", event.city.is_some()),
         ("timezone", event.timezone.is_some()),
         ("phone_region", event.phone_region.is_some()),
+        ("version", event.version.is_some()),
     ]);
-    let warning = EVENTS.judge_unknown(event.unknown_fields.take(), &misplaced, &SHOW_FIELDS)?;
+    let warning = judge_unknown(event, &misplaced, &SCHEDULE_SHOW)?;
     let Movie { id: movie_id, title } = needed("movie", event.movie.take())?;
     let capacity = event.capacity.take().map(|places| between(1, MAX_CAPACITY, "capacity", places)).transpose()?;
     let minutes = event.minutes.take().map(|minutes| between(1, MAX_MINUTES, "minutes", minutes)).transpose()?;
@@ -192,9 +193,6 @@ fn pricing(given: Vec<event::PriceRule>) -> Checked<Vec<PriceRule>> {
     at_most(MAX_PRICE_RULES, "pricing", given)?.into_iter().map(rule).collect()
 }
 
-fn refund_terms(given: Option<Vec<event::RefundTier>>) -> Checked<RefundTerms> {
-    match given {
-        Some(tiers) => RefundTerms::check(tiers.iter().map(|tier| (tier.seconds_before, tier.percent)).collect()),
-        None => Ok(RefundTerms::in_full()),
-    }
+fn refund_terms(tiers: Vec<event::RefundTier>) -> Checked<RefundTerms> {
+    RefundTerms::check(tiers.into_iter().map(|tier| (tier.seconds_before, tier.percent)).collect())
 }

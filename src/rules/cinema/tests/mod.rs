@@ -5,4 +5,5 @@ mod misreading;
 mod properties;
 mod random;
 mod records;
+mod settings;
 mod stories;

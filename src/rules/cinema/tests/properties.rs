@@ -40,10 +40,14 @@ impl Trial {
         effects.payment_orders.into_iter().for_each(|order| evidence.orders.push(order));
     }
 
+    pub fn cinema(&self) -> &Cinema {
+        self.rules.machine("c").unwrap()
+    }
+
     /// Returns the cinema's gauges in this order: seats held, seats booked, open charges, open refunds, failed
     /// refunds, overdue payments and shows.
     pub fn levels(&self) -> Vec<i64> {
-        self.rules.machine("c").unwrap().levels().into_iter().collect()
+        self.cinema().levels().into_iter().collect()
     }
 }
 
@@ -73,5 +77,5 @@ fn no_seat_is_sold_twice_and_the_money_adds_up_whatever_comes() {
         }
     }
     // Enough seeds must reach fourteen kinds of outcome, a late payment, and every refusal that this cinema can give.
-    assert!(seeds.count() < 100 || reached.len() == 38, "the events reach only {reached:?}");
+    assert!(seeds.count() < 100 || reached.len() == 39, "the events reach only {reached:?}");
 }

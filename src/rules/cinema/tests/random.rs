@@ -23,7 +23,12 @@ pub fn event(cinema_id: &str, step: u32, now: Time, rng: &mut SmallRng) -> Cinem
         json!({"type": kind, "booking_id": booking, "payment_key": key, "result": result})
     };
     let fields = match rng.random_range(0..100) {
-        0..2 => return configuration(cinema_id, rng),
+        0 => return configuration(cinema_id, rng),
+        1 => json!({
+            "type": "amend", "hold_seconds": rng.random_ratio(1, 2).then(|| rng.random_range(5..40)),
+            "currency": json!([None, Some("EUR"), Some("JPY")].choose(rng)),
+            "expected_version": rng.random_ratio(1, 3).then(|| rng.random_range(1..4)),
+        }),
         2..10 => json!({
             "type": "schedule_show", "show_id": show_id(step, rng), "screen_id": rng.random_range(1..=SCREENS + 1),
             "movie": {"id": 1, "title": "Up"}, "base_price": rng.random_range(0..2000),

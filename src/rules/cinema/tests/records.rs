@@ -7,13 +7,26 @@ use crate::engine::Published;
 use crate::payment::ORDERS;
 use crate::rules::cinema::Cinema;
 use crate::rules::cinema::published::{EVENTS, OUTCOMES};
-use crate::rules::testing::{check_against, check_released_state};
+use crate::rules::testing::{check_against, check_event_types, check_released_state};
 
 #[test]
 fn each_published_type_has_exactly_its_schemas_fields() {
     check_against(&EVENTS);
     check_against(&OUTCOMES);
     check_against(&ORDERS);
+}
+
+#[test]
+fn the_list_of_types_agrees_with_the_checks() {
+    check_event_types::<Cinema>(&json!({
+        "booking_id": "b", "user_id": "u", "show_id": "s", "seats": ["A1"], "quantity": 1, "payment_key": "k",
+        "method": "card", "shows": [{"show_id": "s", "quantity": 1}], "screen_id": "1", "capacity": 9, "minutes": 90,
+        "movie": {"id": "m", "title": "Up"}, "starts_at": "2027-03-05T21:00:00Z", "base_price": 999,
+        "name": "Lumen", "city": "Cork", "timezone": "UTC", "currency": "EUR", "hold_seconds": 60, "max_seats": 4,
+        "screens": [{"id": "1", "rows": [{"row": "A", "seats": 2, "zones": [{"first": 1, "last": 1, "seat_type": "x"}]}]}],
+        "pricing": [{"rule": "weekend", "percent": 120, "seat_type": "x", "days": ["friday"]}],
+        "refunds": [{"seconds_before": 0, "percent": 50}], "expected_version": 0,
+    }));
 }
 
 #[test]
@@ -46,6 +59,12 @@ fn a_malformed_event_names_its_fault() {
         ("configure", json!({"hold_second": 60}), "did you mean hold_seconds?"),
         ("configure", rows(json!([{"row": "A", "seats": 2, "seatType": "x"}])), "did you mean seat_type?"),
         ("configure", json!({"screen_id": 1}), "screen_id cannot be obeyed"),
+        ("configure", json!({"expectedVersion": 1}), "did you mean expected_version?"),
+        ("amend", json!({"hold_second": 60}), "did you mean hold_seconds?"),
+        ("amend", rows(json!([{"row": "A", "seats": 2, "seatType": "x"}])), "did you mean seat_type?"),
+        ("amend", json!({"show_id": "s", "hold_seconds": 60}), "show_id cannot be obeyed"),
+        ("amend", json!({"max_seats": 0}), "max_seats must be at least 1"),
+        ("amend", json!({"expected_version": -1}), "expected_version must be at least 0"),
         ("schedule_show", json!({"minute": 90}), "did you mean minutes?"),
         ("schedule_show", json!({"minutes": 0}), "minutes must be at least 1"),
         ("schedule_show", json!({"base_price": 12.0}), "with no decimal point: 1250 for 12.50"),
@@ -64,12 +83,13 @@ fn a_malformed_event_names_its_fault() {
         ("hold", json!({"shows": [{"show_id": "s", "quantity": 1}]}), "shows cannot stand beside"),
         ("hold", json!({"show_id": null, "shows": [{"show_id": "s", "quantity": 1001}]}), "1001 seats in all"),
         ("payment_result", json!({"result": "succeeded"}), "one of approved, declined, unknown"),
-        ("join", json!({}), "unknown type \"join\""),
+        ("join", json!({}), "unknown type \"join\"; expected configure, amend, schedule_show"),
     ] {
         let mut event = match kind {
             "configure" => {
                 json!({"name": "Lumen", "city": "Cork", "timezone": "UTC", "currency": "EUR", "screens": []})
             }
+            "amend" => json!({}),
             "schedule_show" => json!({
                 "show_id": "s", "screen_id": 1, "movie": {"id": 1, "title": 1917}, "base_price": "1250",
                 "starts_at": "2027-03-05T21:00:00Z",

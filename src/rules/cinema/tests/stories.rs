@@ -265,7 +265,7 @@ fn price_rules_compose_by_the_cinemas_own_clock_and_the_price_is_fixed_at_the_ho
         pricing,
         &format!(
             "18:00 hold a s A1+B1+B2 -> held A1+B1+B2 3497
-             18:00 configure timezone=Asia/Tokyo currency=JPY {pricing} -> configured
+             18:00 configure timezone=Asia/Tokyo currency=JPY {pricing} -> configured with a warning
              18:00 hold b s A2+B3    -> held A2+B3 2998
              18:00 pay a k           -> charge_requested 3497, (charge k)
              18:00 schedule_show t starts_at=2027-03-05T22:00:00Z -> show_scheduled

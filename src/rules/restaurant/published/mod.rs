@@ -6,6 +6,7 @@ pub mod kinds;
 mod outcome;
 mod overwrites;
 mod settings;
+mod types;
 
 pub use event::{EVENTS, RestaurantEvent, Table};
 pub use outcome::{OUTCOMES, RestaurantOutcome};
@@ -14,10 +15,12 @@ pub use settings::CONFIGURE_FIELDS;
 use super::command::Request;
 use super::state::Restaurant;
 use crate::engine::{Event, Heading, Overwrite, Published};
+use crate::wire::event_types::EventTypes;
 use crate::wire::{BadRecord, Codec};
 
 impl Published for Restaurant {
     const VENUE: &'static str = "restaurant";
+    const EVENT_TYPES: EventTypes = types::EVENT_TYPES;
 
     type EventRecord = RestaurantEvent;
 

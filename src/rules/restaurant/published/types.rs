@@ -1,0 +1,212 @@
+//! The types of a restaurant's events, with the fields that each one has.
+
+use crate::wire::event_types::Allows::{AtLeast, Between, SomeEntries, Words};
+use crate::wire::event_types::{AlsoRequired, EventType, EventTypes, Limit, WEEKDAYS};
+
+pub const EVENT_TYPES: EventTypes = EventTypes { all: TYPES, limits: LIMITS };
+
+const PARTY: &[&str] = &["party_id"];
+const TABLE: &[&str] = &["table_id"];
+/// These keep a late event from reaching a later offer, or a later guest with the same `party_id`.
+const STAMPS: &[&str] = &["assignment_id", "link_stamp"];
+
+const TYPES: &[EventType] = &[
+    EventType::new("configure", "Creates the restaurant, or replaces its floor and all of its settings.")
+        .required(&["tables"])
+        .optional(&[
+            "name",
+            "timezone",
+            "phone_region",
+            "hold_seconds",
+            "arrival_seconds",
+            "aging_seconds",
+            "on_expiry",
+            "mode",
+            "max_join_age_seconds",
+            "sections",
+            "joinable",
+            "reservations",
+            "closes_at",
+            "cleaning",
+            "quotes",
+            "expected_version",
+            "version",
+        ]),
+    EventType::new("amend", "Replaces the settings that it gives, and keeps the rest.").optional(&[
+        "tables",
+        "name",
+        "timezone",
+        "phone_region",
+        "hold_seconds",
+        "arrival_seconds",
+        "aging_seconds",
+        "on_expiry",
+        "mode",
+        "max_join_age_seconds",
+        "sections",
+        "joinable",
+        "reservations",
+        "closes_at",
+        "cleaning",
+        "quotes",
+        "expected_version",
+        "version",
+        "create_if_missing",
+    ]),
+    EventType::new("join", "Puts a party at the back of the line.").required(&["party_id", "size"]).optional(&[
+        "phone",
+        "phone_region",
+        "name",
+        "needs",
+    ]),
+    EventType::new("confirm", "Says that a party with an offer is on its way.").required(PARTY).optional(STAMPS),
+    EventType::new("seat", "Seats a party at the table that is held for it, or at the one that is named.")
+        .required(PARTY)
+        .optional(&["table_id", "size", "ends_at", "timezone", "accepted", "assignment_id", "link_stamp"]),
+    EventType::new("cancel", "Takes a party out of the line, or releases its hold.").required(PARTY).optional(STAMPS),
+    EventType::new("free_table", "Says that the party at a table has left.").required(TABLE).optional(&[
+        "party_id",
+        "assignment_id",
+        "link_stamp",
+    ]),
+    EventType::new("reserve", "Books a table.").required(&["party_id", "size", "starts_at"]).optional(&[
+        "ends_at",
+        "date",
+        "timezone",
+        "phone",
+        "phone_region",
+        "name",
+        "needs",
+        "table_id",
+        "accepted",
+        "version",
+    ]),
+    EventType::new("change_reservation", "Changes the fields of a reservation that it gives.")
+        .required(PARTY)
+        .optional(&[
+            "size",
+            "starts_at",
+            "ends_at",
+            "date",
+            "timezone",
+            "phone",
+            "phone_region",
+            "name",
+            "needs",
+            "table_id",
+            "accepted",
+            "version",
+            "link_stamp",
+        ]),
+    EventType::new("cancel_reservation", "Cancels a reservation.").required(PARTY).optional(&["version", "link_stamp"]),
+    EventType::new("sync_reservation", "Makes, changes or ends a booking, so that it is as another system now has it.")
+        .required(&["party_id", "status"])
+        .optional(&[
+            "size",
+            "starts_at",
+            "ends_at",
+            "date",
+            "timezone",
+            "phone",
+            "phone_region",
+            "name",
+            "needs",
+            "table_id",
+            "accepted",
+            "walk_in",
+            "version",
+            "row_hash",
+        ])
+        .also_required(AlsoRequired::Fields {
+            fields: &["size", "starts_at"],
+            when: "status",
+            is: &["booked", "arrived", "seated"],
+        })
+        .limits(&[
+            ("status", Words(&["booked", "arrived", "seated", "finished", "no_show", "cancelled"])),
+            ("version", AtLeast(0)),
+        ]),
+    EventType::new("arrive", "Puts a booked party at the front of the line.")
+        .required(PARTY)
+        .optional(&["size", "link_stamp"]),
+    EventType::new("check_availability", "Asks which times can be booked on a day.")
+        .required(&["date", "size"])
+        .optional(&["needs"]),
+    EventType::new("call", "Offers a party the best free table, or the one that is named.")
+        .required(PARTY)
+        .optional(&["table_id", "link_stamp"]),
+    EventType::new("withdraw", "Takes back an offer. The party regains its place.").required(PARTY).optional(STAMPS),
+    EventType::new("resize", "Changes a party's size, and keeps its place.")
+        .required(&["party_id", "size"])
+        .optional(STAMPS),
+    EventType::new("put_back", "Gives a party that has expired or left its place back.").required(PARTY),
+    EventType::new("text_again", "Texts a party that its table is still held.").required(PARTY).optional(STAMPS),
+    EventType::new("report_undelivered", "Reports that a text has failed.").required(PARTY).optional(&[
+        "assignment_id",
+        "link_stamp",
+        "is_temporary",
+        "reason",
+    ]),
+    EventType::new("report_sent", "Takes back a report that a text has failed.").required(PARTY).optional(&[
+        "assignment_id",
+        "link_stamp",
+        "is_temporary",
+    ]),
+    EventType::new("block_table", "Stops a table from being offered or booked.").required(TABLE),
+    EventType::new("unblock_table", "Ends a table's block.").required(TABLE),
+    EventType::new("reset_table", "Says that a table that was set aside is ready again.").required(TABLE),
+    EventType::new("pause_line", "Refuses new joins. Offers continue."),
+    EventType::new("resume_line", "Accepts joins again."),
+    EventType::new("close", "Ends every visit, resets the tables and reopens the line."),
+    EventType::new("pause", "Stops offers and freezes holds."),
+    EventType::new("resume", "Ends the pause."),
+    EventType::new("remove", "Ends every visit and reservation without a text, and deletes the restaurant."),
+    EventType::TICK,
+];
+
+const DAY_SECONDS: i64 = 86_400;
+
+const LIMITS: &[Limit] = &[
+    ("size", AtLeast(1)),
+    ("tables", SomeEntries),
+    ("tables.capacity", AtLeast(1)),
+    ("hold_seconds", AtLeast(1)),
+    ("arrival_seconds", AtLeast(0)),
+    ("aging_seconds", AtLeast(0)),
+    ("max_join_age_seconds", AtLeast(1)),
+    ("on_expiry", Words(&["drop", "requeue"])),
+    ("mode", Words(&["live", "suggest", "observe"])),
+    ("sections.min_size", AtLeast(1)),
+    ("joinable.lost_seats", AtLeast(0)),
+    ("reservations.turn_times.up_to", AtLeast(1)),
+    ("reservations.turn_times.seconds", Between(1, DAY_SECONDS)),
+    ("reservations.hours.days", Words(WEEKDAYS)),
+    ("reservations.covers_per_quarter_hour", AtLeast(1)),
+    ("reservations.grace_seconds", Between(0, DAY_SECONDS)),
+    ("reservations.reminder_seconds", AtLeast(0)),
+];
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::rules::restaurant::Restaurant;
+    use crate::rules::testing::check_event_types;
+
+    #[test]
+    fn the_list_of_types_agrees_with_the_checks() {
+        check_event_types::<Restaurant>(&json!({
+            "party_id": "ana", "table_id": "T1", "size": 2, "starts_at": "2027-03-05 19:30", "date": "2027-03-05",
+            "status": "booked", "version": 1, "timezone": "UTC", "on_expiry": "drop", "mode": "live",
+            "hold_seconds": 60, "arrival_seconds": 60, "aging_seconds": 60, "max_join_age_seconds": 60,
+            "tables": [{"id": "T1", "capacity": 2}, {"id": "T2", "capacity": 2}],
+            "sections": [{"tables": ["T1"], "min_size": 1}],
+            "joinable": [{"tables": ["T1", "T2"], "lost_seats": 0}],
+            "reservations": {
+                "turn_times": [{"up_to": 2, "seconds": 3600}],
+                "hours": [{"days": ["friday"], "from": "17:00", "until": "22:00"}],
+                "covers_per_quarter_hour": 8, "grace_seconds": 60, "reminder_seconds": 60,
+            },
+        }));
+    }
+}
