@@ -19,6 +19,7 @@ mod live;
 mod openapi;
 mod pages;
 mod problem;
+mod record_schemas;
 mod replicas;
 mod request_id;
 mod restaurant;

@@ -10,6 +10,7 @@ mod dining_room;
 mod gateway;
 mod harness;
 mod on_call;
+mod openapi;
 mod outages;
 mod pages;
 mod personal_data;

@@ -45,7 +45,7 @@ fn one_line_in_the_list_gives_a_rule_set_topics_state_texts_an_api_and_an_audit(
     assert_eq!(gateway.get(coats).bearer_auth(&gateway.lumen_key).fetch().problem(), "403 other_chain");
     let as_host = gateway.post("/v1/events").bearer_auth(&gateway.host_key).json(&events[1]);
     assert_eq!(as_host.fetch().problem(), "403 host_key");
-    assert!(gateway.get("/openapi.json").fetch().ok()["components"]["schemas"]["CloakroomEvent"].is_object());
+    assert!(gateway.get("/openapi.json").fetch().ok()["components"]["schemas"]["CloakroomHang"].is_object());
 
     let outcomes = deployment.tail("cloakroom-outcomes");
     assert_eq!(
