@@ -7,6 +7,7 @@ mod outcome;
 mod overwrites;
 mod reading_back;
 mod settings;
+mod types;
 
 pub use event::{EVENTS, RestaurantEvent, Table};
 pub use outcome::{OUTCOMES, RestaurantOutcome};
@@ -16,10 +17,12 @@ pub use settings::CONFIGURE_FIELDS;
 use super::command::Request;
 use super::state::Restaurant;
 use crate::engine::{Event, Heading, Overwrite, Published};
+use crate::wire::event_types::EventTypes;
 use crate::wire::{BadRecord, Codec};
 
 impl Published for Restaurant {
     const VENUE: &'static str = "restaurant";
+    const EVENT_TYPES: EventTypes = types::EVENT_TYPES;
 
     type EventRecord = RestaurantEvent;
 
