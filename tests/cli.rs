@@ -274,7 +274,7 @@ fn a_property_that_is_reserved_or_malformed_is_named_by_its_line_and_never_quote
         ("security.protocol=hunter2", "security.protocol is refused by librdkafka"),
         ("sasl.password: hunter2", "expected name=value"),
         ("sasl.password hunter2==", "not the name of a librdkafka property"),
-        ("sasl.mechanism=OAUTHBEARER", "OAUTHBEARER is not built in"),
+        ("sasl.jaas.config=Module required clientSecret='hunter2';", "is for Java. Write sasl.username"),
     ] {
         fs::write(&file, format!("\u{feff}# ours\r\nacks=all\r\n\r\n{line}\r\n")).unwrap();
         let result = maitred(&["setup", "--brokers", &address, "--kafka-config", file.path().to_str().unwrap()], "");

@@ -57,7 +57,7 @@ impl Kafka {
         }
         set_properties_from_environment(&mut properties)?;
         let brokers = self.brokers.clone().or(properties.take_brokers()).unwrap_or_else(|| "localhost:9092".into());
-        Ok(Cluster { brokers, topic_prefix: self.topic_prefix.clone(), properties })
+        Ok(Cluster::new(brokers, self.topic_prefix.clone(), properties)?)
     }
 
     /// Returns a client for the Schema Registry, if one is configured. The client blocks, so this must not be called

@@ -12,12 +12,12 @@ use rdkafka::error::KafkaError;
 use rdkafka::types::RDKafkaErrorCode;
 
 use super::dead_letter::MAX_LETTER_BYTES;
-use super::{Cluster, Error, LoggingContext, REQUEST_TIMEOUT, Role, Setting, TopicFacts, TopicPlan, native};
+use super::{Cluster, Error, LoggingContext, REQUEST_TIMEOUT, Role, Setting, SignedIn, TopicFacts, TopicPlan, native};
 
 /// Creates, inspects and changes the topics of one deployment.
 pub struct Admin {
     cluster: Cluster,
-    client: AdminClient<LoggingContext>,
+    client: SignedIn<AdminClient<LoggingContext>>,
 }
 
 impl Admin {
@@ -215,7 +215,7 @@ impl Admin {
     /// An admin call that is rejected there only times out. The reason is given only to a client that is polled, so
     /// this connects a consumer and polls it for up to two seconds.
     fn find_auth_failure(&self) -> Option<String> {
-        let probe: BaseConsumer<AuthFailure> =
+        let probe: SignedIn<BaseConsumer<AuthFailure>> =
             self.cluster.client(&self.cluster.config(), AuthFailure::default()).ok()?;
         let started = Instant::now();
         let reason = || probe.context().0.lock().expect("no panic holds the lock").clone();

@@ -19,11 +19,7 @@ impl EmbeddedBroker {
         let owner = Box::leak(Box::new(owner)).client();
         native::start_groups_at_once(owner);
         let mock = owner.mock_cluster().expect("the client was made with a mock cluster");
-        let cluster = Cluster {
-            brokers: mock.bootstrap_servers(),
-            topic_prefix: "maitred.".into(),
-            properties: Properties::default(),
-        };
+        let cluster = Cluster::new(mock.bootstrap_servers(), "maitred.".into(), Properties::default())?;
         for role in roles {
             mock.create_topic(&cluster.topic(*role), partitions, 1)?;
         }

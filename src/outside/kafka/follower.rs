@@ -3,17 +3,17 @@
 use std::time::Duration;
 
 use foldhash::HashSet;
-use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::consumer::Consumer;
 use rdkafka::error::KafkaError;
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset, TopicPartitionList};
 
-use super::{Cluster, Error, LoggingContext, REQUEST_TIMEOUT, Role};
+use super::{Cluster, Error, LoggingContext, OffsetReader, REQUEST_TIMEOUT, Role};
 use crate::values::Time;
 
 /// Reads a topic's committed records for as long as it is polled, outside any consumer group.
 pub struct Follower {
-    consumer: BaseConsumer<LoggingContext>,
+    consumer: OffsetReader,
     /// The partitions whose end has not been reached since catching up began.
     lagging: HashSet<i32>,
     topic: String,
@@ -25,7 +25,7 @@ impl Follower {
     /// Starts reading at the time `since`, or at the beginning of the topic if there is none.
     pub fn new(cluster: &Cluster, role: Role, partitions: i32, since: Option<Time>) -> Result<Self, Error> {
         let mut config = cluster.consumer_config(&format!("{}tail", cluster.topic_prefix));
-        let consumer: BaseConsumer<_> = cluster.client(config.set("enable.partition.eof", "true"), LoggingContext)?;
+        let consumer: OffsetReader = cluster.client(config.set("enable.partition.eof", "true"), LoggingContext)?;
         let topic = cluster.topic(role);
         // To look up a time, librdkafka takes it in place of an offset.
         let start = since.map_or(Offset::Beginning, |at| Offset::Offset(at.ms()));

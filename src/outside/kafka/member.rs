@@ -12,14 +12,14 @@ use rdkafka::message::BorrowedMessage;
 use rdkafka::types::{RDKafkaErrorCode, RDKafkaRespErr};
 use rdkafka::{ClientContext, Offset, TopicPartitionList};
 
-use super::{Cluster, Error, LoggingContext, native};
+use super::{Cluster, Error, LoggingContext, SignedIn, native};
 
 /// A member of a consumer group, reading one topic.
 ///
 /// Rebalances come out of [`Member::poll`] as values, and the group waits until they are answered.
 /// Owning a partition does not start reading it: [`Member::fetch`] does, from a stated offset.
 pub struct Member {
-    consumer: BaseConsumer<RebalanceContext>,
+    consumer: SignedIn<BaseConsumer<RebalanceContext>>,
     topic: String,
 }
 
@@ -68,7 +68,8 @@ impl Member {
         if let Some(id) = instance_id {
             config.set("group.instance.id", id);
         }
-        let mut consumer: BaseConsumer<RebalanceContext> = cluster.client(&config, RebalanceContext::default())?;
+        let mut consumer: SignedIn<BaseConsumer<RebalanceContext>> =
+            cluster.client(&config, RebalanceContext::default())?;
         let poller = thread::current();
         consumer.set_nonempty_callback(move || poller.unpark());
         consumer.subscribe(&[&topic])?;

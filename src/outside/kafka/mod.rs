@@ -7,6 +7,7 @@ mod fetched;
 mod follower;
 mod member;
 mod native;
+mod oauth;
 mod producer;
 mod properties;
 mod reader;
@@ -14,6 +15,7 @@ mod tailer;
 mod topics;
 mod transaction;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
@@ -27,6 +29,7 @@ pub use embedded::EmbeddedBroker;
 pub use fetched::FetchedRecord;
 pub use follower::Follower;
 pub use member::{Generation, Member, Polled};
+use native::{HasHandle, SharedToken, SignedIn};
 pub use producer::{DeliveryCallback, Producer};
 pub use properties::Properties;
 pub use reader::Reader;
@@ -43,6 +46,8 @@ pub struct Cluster {
     pub brokers: String,
     pub topic_prefix: String,
     pub properties: Properties,
+    /// The token that all clients share, if they sign in with OAUTHBEARER.
+    pub token: Option<Arc<SharedToken>>,
 }
 
 /// A failure to use the cluster. Where an operator can mend it, the message says how.
@@ -54,6 +59,8 @@ pub enum Error {
     Unreachable(String),
     #[error("a broker would not let this client in: {0}. Check the security properties in --kafka-config")]
     NotAdmitted(String),
+    #[error("cannot sign in to Kafka: {0}")]
+    NoToken(String),
     #[error("the topic {0} does not exist. Run `maitred setup` with the same --brokers and --topic-prefix")]
     MissingTopic(String),
     #[error("the topic {0} does not show its settings. That needs the ACL DescribeConfigs")]
@@ -87,6 +94,13 @@ pub fn legal_name(text: &str) -> Result<String, &'static str> {
 }
 
 impl Cluster {
+    /// Describes a cluster without calling it. With OAUTHBEARER, this blocks until there is a first token, so that a
+    /// wrong secret is reported at once and not as a broker that does not answer.
+    pub fn new(brokers: String, topic_prefix: String, mut properties: Properties) -> Result<Self, Error> {
+        let token = oauth::sign_in(&mut properties).map_err(|error| Error::NoToken(format!("{error:#}")))?;
+        Ok(Self { brokers, topic_prefix, properties, token })
+    }
+
     /// Returns the full name of a topic, with the deployment's prefix.
     pub fn topic(&self, role: Role) -> String {
         format!("{}{role}", self.topic_prefix)
@@ -98,17 +112,22 @@ impl Cluster {
     }
 
     /// Creates a client. The operator's properties override those in `config`.
-    fn client<C: ClientContext, T: FromClientConfigAndContext<C>>(
+    fn client<C: ClientContext, T: FromClientConfigAndContext<C> + HasHandle>(
         &self,
         config: &ClientConfig,
         context: C,
-    ) -> Result<T, Error> {
+    ) -> Result<SignedIn<T>, Error> {
         let mut config = config.clone();
         self.properties.apply_to(&mut config);
         if config.get("debug").is_some() {
             config.set_log_level(RDKafkaLogLevel::Debug);
         }
-        Ok(config.create_with_context(context)?)
+        if self.token.is_some() {
+            // librdkafka's requests for a token need no answer. In a queue of their own, they use up no poll.
+            config.set("enable_sasl_queue", "true");
+        }
+        let client: T = config.create_with_context(context)?;
+        Ok(SignedIn::new(client, self.token.as_ref()))
     }
 
     /// Returns the settings that every client starts from.
@@ -159,7 +178,7 @@ impl Cluster {
 }
 
 /// A consumer that never joins its group. It looks up offsets, and reads the partitions that it is told to.
-pub type OffsetReader = BaseConsumer<LoggingContext>;
+pub type OffsetReader = SignedIn<BaseConsumer<LoggingContext>>;
 
 /// A client context that sends librdkafka's errors to the log. They are only warnings, because librdkafka retries
 /// by itself.

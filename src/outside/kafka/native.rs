@@ -2,16 +2,22 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString, c_int};
+use std::ops::Deref;
 use std::ptr;
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use rdkafka::admin::AdminClient;
 use rdkafka::bindings::*;
 use rdkafka::client::Client;
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::message::BorrowedHeaders;
+use rdkafka::producer::{Producer, ProducerContext, ThreadedProducer};
 use rdkafka::types::RDKafkaErrorCode;
 use rdkafka::{ClientConfig, ClientContext};
 
 use super::TopicFacts;
+use crate::values::Time;
 
 /// Returns the empty configuration from which every client must be built.
 ///
@@ -217,6 +223,151 @@ unsafe fn read_topic_facts(event: *mut rd_kafka_event_t) -> Result<TopicFacts, R
         let has_id = rd_kafka_Uuid_most_significant_bits(id) | rd_kafka_Uuid_least_significant_bits(id) != 0;
         let id = if has_id { CStr::from_ptr(rd_kafka_Uuid_base64str(id)).to_string_lossy().into() } else { "".into() };
         Ok(TopicFacts { id, partitions: count.try_into().unwrap_or(i32::MAX) })
+    }
+}
+
+/// A token for SASL OAUTHBEARER. The type has no `Debug`, since it is a secret.
+pub struct Token {
+    pub value: CString,
+    pub expires_at: Time,
+    /// The names and values of the SASL extensions, in turn.
+    pub extensions: Vec<CString>,
+}
+
+/// The current token, which every [`SignedIn`] client is given as it is made, and again when the token is replaced.
+pub struct SharedToken(Mutex<TokenHolders>);
+
+struct TokenHolders {
+    token: Token,
+    /// Each of these is alive, because a client takes its handle out before it is destroyed.
+    clients: Vec<Handle>,
+}
+
+impl SharedToken {
+    pub fn new(token: Token) -> Self {
+        Self(Mutex::new(TokenHolders { token, clients: Vec::new() }))
+    }
+
+    /// Gives every client a new token, for its next connection or re-authentication.
+    pub fn replace(&self, token: Token) {
+        let mut holders = self.lock();
+        for client in &holders.clients {
+            // SAFETY: the client cannot leave the list, and so cannot be destroyed, while the lock is held.
+            unsafe { set_token(*client, &token) };
+        }
+        holders.token = token;
+    }
+
+    fn lock(&self) -> MutexGuard<'_, TokenHolders> {
+        self.0.lock().expect("no panic holds the lock")
+    }
+}
+
+/// Gives a client a token. The rdkafka crate does so only from within a poll, and leaves out the extensions.
+///
+/// # Safety
+///
+/// `client` must be alive.
+unsafe fn set_token(client: Handle, token: &Token) {
+    let mut extensions = Vec::from_iter(token.extensions.iter().map(|text| text.as_ptr()));
+    // librdkafka's own words for a failure may quote the token, so only the code is logged.
+    let mut ignored = [0; 128];
+    // SAFETY: librdkafka copies the texts, and reads the array only within its length.
+    let code = unsafe {
+        rd_kafka_oauthbearer_set_token(
+            client.0,
+            token.value.as_ptr(),
+            token.expires_at.ms(),
+            c"maitred".as_ptr(),
+            extensions.as_mut_ptr(),
+            extensions.len(),
+            ignored.as_mut_ptr(),
+            ignored.len(),
+        )
+    };
+    if let Err(code) = to_result(code) {
+        let expires_at = token.expires_at.timestamp();
+        tracing::warn!(%expires_at, "a Kafka client cannot use the token, and waits for the next: {code}");
+    }
+}
+
+/// One of the rdkafka crate's clients, which always has the current token if the cluster needs one.
+pub struct SignedIn<T> {
+    /// This field is first so that it is dropped before the client is.
+    _registration: Option<Registration>,
+    client: T,
+}
+
+impl<T: HasHandle> SignedIn<T> {
+    pub fn new(client: T, token: Option<&Arc<SharedToken>>) -> Self {
+        let handle = client.handle();
+        let registration = token.map(|shared| {
+            let mut holders = shared.lock();
+            // SAFETY: the client is owned here.
+            unsafe { set_token(handle, &holders.token) };
+            holders.clients.push(handle);
+            Registration { shared: shared.clone(), handle }
+        });
+        Self { _registration: registration, client }
+    }
+}
+
+/// There is no `DerefMut`, since it would let the client be swapped out and destroyed while it is registered.
+impl<T> Deref for SignedIn<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.client
+    }
+}
+
+impl<C: ConsumerContext> SignedIn<BaseConsumer<C>> {
+    pub fn set_nonempty_callback(&mut self, callback: impl Fn() + Send + Sync + 'static) {
+        self.client.set_nonempty_callback(callback);
+    }
+}
+
+/// A client's place among those that get each new token, which it gives up when this is dropped.
+struct Registration {
+    shared: Arc<SharedToken>,
+    handle: Handle,
+}
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        self.shared.lock().clients.retain(|client| *client != self.handle);
+    }
+}
+
+/// librdkafka's pointer to a client. Only this module can make one.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Handle(*mut rd_kafka_t);
+
+// SAFETY: librdkafka lets any thread call a client.
+unsafe impl Send for Handle {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Handle {}
+
+/// A client that keeps one librdkafka handle alive until it is dropped.
+pub trait HasHandle {
+    fn handle(&self) -> Handle;
+}
+
+impl<C: ClientContext> HasHandle for AdminClient<C> {
+    fn handle(&self) -> Handle {
+        Handle(self.inner().native_ptr())
+    }
+}
+
+impl<C: ConsumerContext> HasHandle for BaseConsumer<C> {
+    fn handle(&self) -> Handle {
+        Handle(self.client().native_ptr())
+    }
+}
+
+impl<C: ProducerContext + 'static> HasHandle for ThreadedProducer<C> {
+    fn handle(&self) -> Handle {
+        Handle(self.client().native_ptr())
     }
 }
 

@@ -9,11 +9,11 @@ use rdkafka::types::RDKafkaErrorCode;
 use rdkafka::{ClientConfig, ClientContext, Message};
 
 use super::dead_letter::{MAX_LETTER_BYTES, RESENT_HEADER, headers_for};
-use super::{Cluster, DeadLetterRecord, Error, LoggingContext, native};
+use super::{Cluster, DeadLetterRecord, Error, LoggingContext, SignedIn, native};
 use crate::wire::Payload;
 
 /// Writes records outside any transaction. Every record comes with a [`DeliveryCallback`], which is called exactly once.
-pub struct Producer(ThreadedProducer<ReceiptContext>);
+pub struct Producer(SignedIn<ThreadedProducer<ReceiptContext>>);
 
 /// A callback that is given the offset of a delivered record, or the reason why it was not delivered.
 pub type DeliveryCallback = Box<dyn FnOnce(KafkaResult<i64>) + Send + Sync>;

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use rdkafka::ClientConfig;
 use rdkafka::error::KafkaError;
 
+use super::oauth;
+
 /// The properties that an operator may not change. Each entry has their names, the values that are accepted because
 /// they are in force anyway, and the reason that is given for refusing any other.
-const RESERVED: [(&[&str], &[&str], &str); 13] = [
+const RESERVED: [(&[&str], &[&str], &str); 14] = [
     (&["isolation.level"], &["read_committed"], "aborted records would be read"),
     (&["acks", "request.required.acks"], &["all", "-1"], "a committed record could be lost"),
     (&["enable.idempotence", "enable.gapless.guarantee"], &["true"], "records could be repeated or reordered"),
@@ -36,6 +38,7 @@ const RESERVED: [(&[&str], &[&str], &str); 13] = [
         "a batch could fail again and again",
     ),
     (&["test.mock.num.brokers"], &[], "records would go to a mock broker"),
+    (&["enable.sasl.oauthbearer.unsecure.jwt"], &["false"], "unsigned tokens would replace the real ones"),
 ];
 
 /// The operator's properties, which are applied to every client. The type has no `Debug`, since it holds secrets.
@@ -48,8 +51,21 @@ impl Properties {
         if value.contains('\0') || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._".contains(&byte)) {
             return Err("this is not the name of a librdkafka property, followed by = and its value".into());
         }
-        if name.starts_with("sasl.mechanism") && value.eq_ignore_ascii_case("OAUTHBEARER") {
-            return Err("OAUTHBEARER is not built in; use SCRAM, PLAIN or a client certificate".into());
+        // Aliases are stored under one name, or chance would decide which of two values wins.
+        let usual_name = match name {
+            "metadata.broker.list" => "bootstrap.servers",
+            "queue.buffering.max.ms" => "linger.ms",
+            "sasl.mechanisms" => "sasl.mechanism",
+            "sasl.oauthbearer.client.credentials.client.id" => "sasl.oauthbearer.client.id",
+            "sasl.oauthbearer.client.credentials.client.secret" => "sasl.oauthbearer.client.secret",
+            other => other,
+        };
+        if oauth::is_own_property(usual_name) {
+            self.0.insert(usual_name.into(), value.into());
+            return Ok(());
+        }
+        if let Some(advice) = what_to_write_instead(usual_name, value) {
+            return Err(format!("{name} {advice}"));
         }
 
         // librdkafka takes a topic's properties with this prefix or without.
@@ -62,14 +78,9 @@ impl Properties {
             let why = if let KafkaError::ClientConfig(_, why, ..) = error { why } else { String::new() };
             return Err(format!("{name} is refused by librdkafka: {}", why.replace(&format!("\"{value}\""), "…")));
         }
-        // Aliases are stored under one name, or chance would decide which of two values wins.
-        let name = match name {
-            "metadata.broker.list" => "bootstrap.servers",
-            "queue.buffering.max.ms" => "linger.ms",
-            "sasl.mechanisms" => "sasl.mechanism",
-            other => other,
-        };
-        self.0.insert(name.into(), value.into());
+        // librdkafka knows a mechanism only in capitals.
+        let value = if usual_name == "sasl.mechanism" { value.to_uppercase() } else { value.to_owned() };
+        self.0.insert(usual_name.into(), value);
         Ok(())
     }
 
@@ -78,7 +89,42 @@ impl Properties {
         self.0.remove("bootstrap.servers")
     }
 
+    pub(super) fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
+    /// Removes a property, and returns its value unless that is empty.
+    pub(super) fn take(&mut self, name: &str) -> Option<String> {
+        self.0.remove(name).filter(|value| !value.is_empty())
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
     pub(super) fn apply_to(&self, config: &mut ClientConfig) {
         config.extend(self.0.clone());
+    }
+}
+
+/// Returns advice on a property that is for Java's clients, or for a way to get tokens that maitred lacks.
+fn what_to_write_instead(name: &str, value: &str) -> Option<&'static str> {
+    match name {
+        "sasl.mechanism" if value.eq_ignore_ascii_case("AWS_MSK_IAM") => {
+            Some("must be OAUTHBEARER for MSK's IAM, with sasl.oauthbearer.method=aws_msk_iam")
+        }
+        "sasl.jaas.config" => Some(
+            "is for Java. Write sasl.username and sasl.password, or for OAUTHBEARER sasl.oauthbearer.client.id, \
+             sasl.oauthbearer.client.secret, sasl.oauthbearer.scope and sasl.oauthbearer.extensions",
+        ),
+        "sasl.login.callback.handler.class" | "sasl.client.callback.handler.class" => {
+            Some("is for Java. Write sasl.oauthbearer.method=oidc, or sasl.oauthbearer.method=aws_msk_iam")
+        }
+        "https.ca.pem" => Some("is not supported. Put the certificates in a file, and name it in https.ca.location"),
+        _ if name.starts_with("sasl.oauthbearer.") => Some(
+            "is not supported. After sasl.oauthbearer. may come method, token.endpoint.url, client.id, client.secret, \
+             scope, extensions or aws.region",
+        ),
+        _ => None,
     }
 }

@@ -12,7 +12,7 @@ use rdkafka::types::RDKafkaErrorCode;
 use rdkafka::{ClientContext, Message, TopicPartitionList};
 
 use super::dead_letter::MAX_LETTER_BYTES;
-use super::{Cluster, Error, Generation, LoggingContext, native};
+use super::{Cluster, Error, Generation, LoggingContext, SignedIn, native};
 
 /// The limit on a transaction and on each of its steps. It is short, because a dead worker's open transaction holds
 /// up every reader until it times out.
@@ -20,7 +20,7 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Writes records and input offsets atomically. After any failure it must be dropped and not used again: the next
 /// producer with the same id makes the broker settle whatever this one left open.
-pub struct TransactionalProducer(ThreadedProducer<DeliveryContext>);
+pub struct TransactionalProducer(SignedIn<ThreadedProducer<DeliveryContext>>);
 
 /// The failure of a transaction, which may or may not have committed.
 #[derive(Debug, thiserror::Error)]
