@@ -353,16 +353,6 @@ fn localstripe_takes_the_requests_as_they_are_made() {
     assert_eq!(refunds["data"].as_array().unwrap().len(), 1);
 }
 
-/// A child process that is killed when this is dropped.
-struct KillOnDrop(std::process::Child);
-
-impl Drop for KillOnDrop {
-    fn drop(&mut self) {
-        self.0.kill().unwrap();
-        self.0.wait().unwrap();
-    }
-}
-
 #[test]
 fn bookings_and_a_charge_in_flight_survive_a_move_to_more_partitions() {
     let (deployment, mut cinema_worker) = on_sale("EUR", 600);

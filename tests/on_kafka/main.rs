@@ -9,6 +9,7 @@ mod deploy;
 mod dining_room;
 mod gateway;
 mod harness;
+mod oauth;
 mod on_call;
 mod outages;
 mod pages;

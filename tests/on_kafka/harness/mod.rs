@@ -21,7 +21,7 @@ pub use broker::Broker;
 pub use deployment::{Deployment, block_on};
 pub use gateway::{Gateway, LINK_SECRET, Reply, RequestExt, signature, token_in};
 pub use load::{Load, outcomes_by_restaurant};
-pub use process::Process;
+pub use process::{KillOnDrop, Process};
 pub use prometheus::Prometheus;
 pub use provider::{FakeSmsProvider, SmsResponse};
 pub use proxy::{Forwarder, Proxy, TransactionCall};

@@ -146,3 +146,13 @@ impl Drop for Process {
         }
     }
 }
+
+/// A child process that is killed when this is dropped.
+pub struct KillOnDrop(pub Child);
+
+impl Drop for KillOnDrop {
+    fn drop(&mut self) {
+        self.0.kill().unwrap();
+        self.0.wait().unwrap();
+    }
+}
