@@ -1,4 +1,4 @@
-"""Opens a restaurant and puts a party in its line. It needs `pip install 'confluent-kafka[avro]'`.
+"""Opens a restaurant, if it is new, and puts a party in its line. It needs `pip install 'confluent-kafka[avro]'`.
 
 Set MAITRED_BROKERS, and MAITRED_TOPIC_PREFIX if you changed the prefix. The events are sent as JSON. To send Avro
 through a Schema Registry instead, set MAITRED_SCHEMA_REGISTRY and, if it needs a login, MAITRED_SCHEMA_REGISTRY_AUTH.
@@ -35,6 +35,7 @@ SCHEMA = {
         {"name": "name", "type": ["null", "string"], "default": None},
         {"name": "phone", "type": ["null", "string"], "default": None},
         {"name": "phone_region", "type": ["null", "string"], "default": None},
+        {"name": "create_if_missing", "type": ["null", "boolean"], "default": None},
         {"name": "tables", "type": ["null", {"type": "array", "items": TABLE}], "default": None},
     ],
 }
@@ -63,7 +64,7 @@ to_avro = avro_serializer(registry_url) if registry_url else None
 producer = Producer(
     {
         "bootstrap.servers": os.environ["MAITRED_BROKERS"],
-        # librdkafka's default hash would put a restaurant on another partition than maitred expects.
+        # This is optional. With librdkafka's default hash, maitred forwards most events, which costs one more hop.
         "partitioner": "murmur2_random",
         # Keeps a restaurant's events in order when a send is retried.
         "enable.idempotence": True,
@@ -84,6 +85,8 @@ def send(restaurant_id: str, kind: str, **fields: Any) -> None:  # noqa: ANN401
     producer.poll(0)
 
 
-send("bistro/soho", "configure", name="Bistro Soho", phone_region="GB", tables=[{"id": "T1", "capacity": 2}])
+# Unlike `configure`, `amend` keeps the settings that it does not name.
+floor = [{"id": "T1", "capacity": 2}]
+send("bistro/soho", "amend", create_if_missing=True, name="Bistro Soho", phone_region="GB", tables=floor)
 send("bistro/soho", "join", party_id="p1", size=2, name="Ana", phone="07700 900123")
 producer.flush()

@@ -4,11 +4,12 @@
   <groupId>maitred</groupId>
   <artifactId>streams-peer</artifactId>
   <version>1</version>
-  <description>The waitlist on Kafka Streams, for the benchmark.</description>
+  <description>The waitlist on Kafka Streams, for the benchmark. This build also lints the Java example.</description>
 
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <examples>${project.basedir}/../../examples</examples>
   </properties>
 
   <dependencies>
@@ -33,6 +34,10 @@
         <artifactId>maven-compiler-plugin</artifactId>
         <version>3.14.0</version>
         <configuration>
+          <compileSourceRoots>
+            <compileSourceRoot>${project.build.sourceDirectory}</compileSourceRoot>
+            <compileSourceRoot>${examples}</compileSourceRoot>
+          </compileSourceRoots>
           <compilerArgs><arg>-Xlint:all,-path,-classfile</arg><arg>-Werror</arg></compilerArgs>
         </configuration>
       </plugin>
@@ -40,6 +45,10 @@
         <artifactId>maven-checkstyle-plugin</artifactId>
         <version>3.6.0</version>
         <configuration>
+          <sourceDirectories>
+            <sourceDirectory>${project.build.sourceDirectory}</sourceDirectory>
+            <sourceDirectory>${examples}</sourceDirectory>
+          </sourceDirectories>
           <consoleOutput>true</consoleOutput>
           <checkstyleRules>
             <module name="Checker">

@@ -1,4 +1,4 @@
-//! maitred with Kafka clients that others wrote: Confluent's for Python, and kcat.
+//! maitred with Kafka clients that others wrote: Confluent's for Python, Apache's for Java, and kcat.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -41,6 +41,22 @@ fn the_example_producer_gets_a_guest_a_text_and_python_reads_the_outcomes() {
     let outcomes = read("restaurant-outcomes", &["3", released.to_str().unwrap()]);
     assert_eq!(summarize(&outcomes), ["configured", "queued p1", "offered p1 T1"]);
     assert_eq!(read("notifications", &["1"])[0]["expires_at"], outcomes[2]["expires_at"]);
+    deployment.audit();
+}
+
+#[test]
+fn the_java_example_gets_a_guest_a_table_and_keeps_the_restaurants_settings() {
+    let deployment = Deployment::new(7);
+    let _worker = deployment.worker("a", &[]);
+    deployment.send(&[one_table(1234)]);
+    let mut java = Command::new("java");
+    java.arg("-cp").args([project_path("target/kafka/libs/*"), project_path("examples/Producer.java")]);
+    output_of(java.env("MAITRED_BROKERS", &deployment.brokers).env("MAITRED_TOPIC_PREFIX", deployment.topic("")));
+
+    let outcomes = deployment.outcomes(4);
+    assert_eq!(summarize(&outcomes), ["configured", "configured", "queued p1", "offered p1 T1"]);
+    let hold = time_of(&outcomes[3]["expires_at"]).duration_since(time_of(&outcomes[3]["at"]));
+    assert_eq!(hold.as_secs(), 1234);
     deployment.audit();
 }
 
