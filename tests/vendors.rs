@@ -185,9 +185,9 @@ fn tocks_sequence_orders_edits_that_have_the_same_time() {
 }
 
 #[test]
-fn tocks_tables_are_kept_together() {
-    let document = with(booking(TOCK), json!({"partySize": 8, "table": [{"name": "T8"}, {"name": "T9"}]}));
-    replay(TOCK, &[document]).gave(&[json!({"type": "reserved", "size": 8, "table_ids": ["T8", "T9"]})]);
+fn tocks_tables_in_alphabetical_order_become_a_group() {
+    let document = with(booking(TOCK), json!({"partySize": 8, "table": [{"name": "T10"}, {"name": "T9"}]}));
+    replay(TOCK, &[document]).gave(&[json!({"type": "reserved", "size": 8, "table_ids": ["T9", "T10"]})]);
 }
 
 #[test]

@@ -11,7 +11,8 @@ def joined($separator): map(select(. != null and . != "")) | if . == [] then nul
 def restaurant: .business.domainName | required("business.domainName");
 
 # Edit this if your tables have other names in Tock, or make it null to let maitred choose.
-def table: [.table[]?.name] | joined("+");
+# Tock lists T10 before T9, but a group is named in the order in which its tables stand.
+def table: [.table[]?.name] | sort_by([length, .]) | joined("+");
 
 def is_walk_in: (.walkinId // 0 | tostring) != "0";
 
