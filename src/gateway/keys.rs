@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use super::Shared;
 use super::clients::Client;
 use super::problem::{Problem, Reply};
-use crate::values::chain_of;
+use crate::values::{chain_of, check_chain};
 
 /// The holder of each key, found by the SHA-256 of the key.
 #[derive(Default)]
@@ -95,11 +95,6 @@ fn bearer_key(request: &Parts) -> Option<&str> {
     let authorization = request.headers.get(header::AUTHORIZATION)?.to_str().ok()?;
     let (scheme, key) = authorization.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then_some(key.trim())
-}
-
-fn check_chain(chain: &str) -> Result<(), String> {
-    let is_unfit = chain.is_empty() || chain.contains(|character: char| character == '/' || character.is_control());
-    if is_unfit { Err("a chain is the part of an id before its first slash".into()) } else { Ok(()) }
 }
 
 impl Staff {

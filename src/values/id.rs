@@ -44,6 +44,12 @@ pub fn chain_of(venue_id: &str) -> &str {
     venue_id.split_once('/').map_or("default", |(chain, _)| chain)
 }
 
+/// Refuses a name that [`chain_of`] could never return, or that could not be shown.
+pub fn check_chain(chain: &str) -> Result<(), String> {
+    let is_unfit = chain.is_empty() || chain.contains(|character: char| character == '/' || character.is_control());
+    if is_unfit { Err("a chain is the part of an id before its first slash".into()) } else { Ok(()) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -53,6 +53,7 @@ pub enum Cause {
     RulesFailed,
     TextRefused,
     TextGivenUp,
+    Unmapped,
 }
 
 impl Cause {
