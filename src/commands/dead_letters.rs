@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::io::{Write, stdout};
 use std::ops::ControlFlow;
+use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
 use clap::builder::BoolishValueParser;
@@ -11,6 +12,7 @@ use rdkafka::message::{BorrowedMessage, OwnedMessage};
 
 use super::flags::{Dedup, Kafka, PartitionerFlag};
 use super::publisher::{Publisher, counted};
+use super::remap::remap;
 use crate::engine::{Overwrite, OverwriteKind};
 use crate::outside::kafka::{Admin, Cluster, FetchedRecord, RESENT_HEADER, Reader, Role};
 use crate::outside::registry::SchemaCache;
@@ -32,6 +34,10 @@ pub struct Args {
     /// Send the chosen letters again, each with the right key and to the right partition
     #[arg(long, env = "MAITRED_RESEND", value_parser = BoolishValueParser::new())]
     resend: bool,
+
+    /// The chains' own systems, through whose mappings unmapped letters are sent again
+    #[arg(long, env = "MAITRED_SOURCES", value_name = "FILE")]
+    sources: Option<PathBuf>,
 
     #[command(flatten)]
     dedup: Dedup,
@@ -84,8 +90,15 @@ fn resend(args: &Args, cluster: &Cluster) -> anyhow::Result<()> {
     ensure!(args.cause.is_some() || !args.letters.is_empty(), "--resend needs a choice: name letters, or give --cause");
     let open = |role| Publisher::new(cluster, role, args.hashing.partitioner);
     let texts = open(Role::Notifications)?;
-    let mut schemas = SchemaCache::new(args.kafka.registry()?);
-    let letters = letters_to_resend(args, cluster)?;
+    let registry = args.kafka.registry()?;
+    let mut skipped = 0;
+    let mut skip = |name: &str, why: &str| {
+        skipped += 1;
+        super::complain(format_args!("{name} is not sent again: {}", printable(Some(why.as_bytes()))));
+    };
+    let chosen = letters_to_resend(args, cluster)?;
+    let letters = remap(chosen, args.sources.as_deref(), cluster, registry.as_ref(), &mut skip)?;
+    let mut schemas = SchemaCache::new(registry);
     let origin_times = read_origin_times(cluster)?;
     let mut inputs = Vec::new();
     for rules in rule_sets::all() {
@@ -93,7 +106,6 @@ fn resend(args: &Args, cluster: &Cluster) -> anyhow::Result<()> {
         let history = InputHistory::read(rules, cluster, &input, &letters, &origin_times, &mut schemas)?;
         inputs.push((input, history));
     }
-    let mut skipped = 0;
     // An error here is returned only after the letters that are already queued have been flushed and counted.
     let queued = letters.iter().try_for_each(|(name, letter)| {
         let payload = schemas.open(letter.content())?;
@@ -102,10 +114,7 @@ fn resend(args: &Args, cluster: &Cluster) -> anyhow::Result<()> {
                 let place = (publisher.topic.as_str(), publisher.routing.partition_of(key.as_bytes()));
                 publisher.producer.send_again(place, key.as_bytes(), payload, name, publisher.receipt());
             }
-            Err(why) => {
-                skipped += 1;
-                super::complain(format_args!("{name} is not sent again: {}", printable(Some(why.as_bytes()))));
-            }
+            Err(why) => skip(name, &why),
         }
         anyhow::Ok(())
     });

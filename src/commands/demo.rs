@@ -177,6 +177,7 @@ impl Parts {
                 texts: rule_sets::texts(),
                 twilio_secrets: Vec::new(),
                 payment_provider: Some(PaymentProvider::Test),
+                chain_webhooks: None,
             };
             // The other parts share the service's health, and say when they themselves are ready.
             let own = Service { health: Health::default(), stop: service.stop.clone() };

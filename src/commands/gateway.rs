@@ -14,11 +14,13 @@ use super::flags::{Dedup, Kafka, LinkFlags, PartitionerFlag, given, read_setting
 use super::payments::{PaymentProviderName, StripeFlags};
 use super::publisher::event_framing;
 use super::service::{self, Service};
+use super::source_files::read_sources;
 use crate::engine::Routing;
-use crate::gateway::{self, Gateway, KeyRole, Keys, Limits, Options};
+use crate::gateway::{self, ChainWebhooks, Gateway, KeyRole, Keys, Limits, Options};
 use crate::outside::kafka::{Admin, Role};
 use crate::outside::payments::PaymentProvider;
 use crate::rule_sets::{self, Listed};
+use crate::sources::Destinations;
 
 const STRIPE_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -31,6 +33,10 @@ pub struct Args {
     /// The chains' API keys, as `maitred key` prints them
     #[arg(long, env = "MAITRED_KEYS", value_name = "FILE")]
     keys: Option<PathBuf>,
+
+    /// The chains' own systems, with their mappings and webhooks, in TOML
+    #[arg(long, env = "MAITRED_SOURCES", value_name = "FILE")]
+    sources: Option<PathBuf>,
 
     #[command(flatten)]
     linking: LinkFlags,
@@ -134,6 +140,7 @@ pub fn generate_key(args: &KeyArgs) -> anyhow::Result<()> {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let path = args.keys.as_ref().context("it needs --keys. Make the file with `maitred key CHAIN >> keys.toml`")?;
     let keys = Keys::parse(&read_settings(path)?).map_err(|why| anyhow!("{}: {why}", path.display()))?;
+    let sources = args.sources.as_deref().map(read_sources).transpose()?;
     let listener = listen(&args.listen).await?;
     let links = args.linking.links(Some(listener.local_addr()?))?.expect("it has an address of its own");
     let texts = read_texts(args.texts.as_deref(), args.twilio_from.as_deref())?;
@@ -161,11 +168,17 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         let admin = Admin::new(&cluster)?;
         let partitions = check_topics(&admin, &runtime)?;
         let site_of = |listed: &Listed| Ok((listed.site, event_framing(listed.rules, &cluster, registry.as_ref())?));
-        let Some(sites) = service.await_registry(|| rule_sets::ALL.iter().map(site_of).collect())? else {
-            return Ok(());
-        };
+        let all_sites = || rule_sets::ALL.iter().map(site_of).collect();
+        let Some(sites) = service.await_registry::<Vec<_>>(all_sites)? else { return Ok(()) };
+        let routing = Routing { partitions, partitioner: args.hashing.partitioner };
+        let mut chain_webhooks = None;
+        if let Some(sources) = sources {
+            let formats = rule_sets::all().zip(&sites).map(|(rules, (_, format))| (rules, *format)).collect();
+            let room = runtime.block_on(admin.check_for_worker(&[]))?;
+            chain_webhooks = Some(ChainWebhooks::new(sources, Destinations::new(&cluster, formats, routing, room)));
+        }
         let options = Options {
-            routing: Routing { partitions, partitioner: args.hashing.partitioner },
+            routing,
             dedup_window_ms: args.dedup.window_ms(),
             seeks_by_time: true,
             answer_timeout: Duration::from_millis(args.answer_ms),
@@ -178,6 +191,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             links,
             texts,
             payment_provider,
+            chain_webhooks,
         };
         open(options, listener, &service, &runtime)
     };

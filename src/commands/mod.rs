@@ -2,17 +2,20 @@
 //! the other modules are wired together.
 
 mod audit;
+mod connect;
 mod dead_letters;
 mod demo;
 mod event_file;
 mod flags;
 mod gateway;
 mod generate;
+mod mapped_file;
 mod on_call;
 mod opt_out;
 mod payments;
 mod process;
 mod publisher;
+mod remap;
 mod repartition;
 mod replay;
 mod send;
@@ -20,6 +23,7 @@ mod service;
 mod setup;
 mod simulate;
 mod sms;
+mod source_files;
 mod tail;
 
 use std::io::{self, Write, stderr};
@@ -28,6 +32,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::outside::telemetry::{self, LogFormat};
+use crate::sources;
 
 macro_rules! examples {
     ($($line:literal),+ $(,)?) => {
@@ -77,6 +82,12 @@ enum Command {
     /// Serve the HTTP API, the host stand, the guests' pages and the box office
     #[command(after_help = examples!("maitred gateway --keys keys.toml", "maitred gateway --keys keys.toml --listen 0.0.0.0:8080 --public-url https://wait.example.com --proxies 1"))]
     Gateway(Box<gateway::Args>),
+    /// Read the chains' own topics, and turn their documents into events
+    #[command(after_help = examples!("maitred connect --sources sources.toml"))]
+    Connect(connect::Args),
+    /// Run a mapping for another maitred process, which starts this by itself
+    #[command(name = sources::CHILD_COMMAND, hide = true, after_help = examples!("maitred run-mapping"))]
+    RunMapping,
     /// Make an API key for a chain, and print its entry for the gateway's --keys
     #[command(after_help = examples!("maitred key bistro >> keys.toml", "maitred key bistro --role host >> keys.toml"))]
     Key(gateway::KeyArgs),
@@ -139,8 +150,10 @@ fn is_broken_pipe(error: &anyhow::Error) -> bool {
 }
 
 fn run(cli: Cli) -> anyhow::Result<()> {
-    let is_service =
-        matches!(cli.command, Command::Process(_) | Command::Sms(_) | Command::Payments(_) | Command::Gateway(_));
+    let is_service = matches!(
+        cli.command,
+        Command::Process(_) | Command::Sms(_) | Command::Payments(_) | Command::Gateway(_) | Command::Connect(_)
+    );
     let default_level = if is_service { "info" } else { "error,librdkafka=off" };
     telemetry::start_logging(cli.log_format, cli.log_level.as_deref().unwrap_or(default_level))?;
     match cli.command {
@@ -167,6 +180,8 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Process(args) => on_tokio(process::run(args)),
         Command::Payments(args) => on_tokio(payments::run(args)),
         Command::Gateway(args) => on_tokio(gateway::run(*args)),
+        Command::Connect(args) => on_tokio(connect::run(args)),
+        Command::RunMapping => Ok(sources::run_child()?),
         Command::Key(args) => gateway::generate_key(&args),
         Command::Sms(args) => on_tokio(sms::run(*args)),
     }

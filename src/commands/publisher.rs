@@ -9,6 +9,7 @@ use rdkafka::error::{KafkaError, KafkaResult};
 use crate::engine::{Partitioner, Routing};
 use crate::outside::kafka::{Admin, Cluster, Producer, Role};
 use crate::outside::registry::{self, Registry};
+use crate::rule_sets;
 use crate::rules::RuleSet;
 use crate::wire::Format;
 
@@ -82,6 +83,14 @@ pub fn event_framing(
     registry: Option<&Registry>,
 ) -> Result<Format, registry::Error> {
     registry::framing(registry, &cluster.topic(Role::Events(rules.venue())), rules.event_schema())
+}
+
+/// Returns every rule set, each with its [`event_framing`].
+pub fn event_framings(
+    cluster: &Cluster,
+    registry: Option<&Registry>,
+) -> Result<Vec<(&'static dyn RuleSet, Format)>, registry::Error> {
+    rule_sets::all().map(|rules| Ok((rules, event_framing(rules, cluster, registry)?))).collect()
 }
 
 /// Puts a count before a noun, as in "1 event" and "2 events".

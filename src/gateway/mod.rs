@@ -5,6 +5,7 @@
 //! which visit a link or a reply by text is about, and what a reader is quoted before joining.
 
 mod answers;
+mod chain_hooks;
 mod cinema;
 mod clients;
 #[cfg(feature = "broker-tests")]
@@ -34,6 +35,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
+pub use chain_hooks::ChainWebhooks;
 pub use following::follow;
 pub use keys::{KeyRole, Keys};
 pub use limits::Limits;
@@ -75,6 +77,8 @@ pub struct Options {
     pub twilio_secrets: Vec<String>,
     /// The box office takes no payment if this is `None`.
     pub payment_provider: Option<PaymentProvider>,
+    /// The webhooks at which chains' own systems send documents, if there is a `--sources` file.
+    pub chain_webhooks: Option<ChainWebhooks>,
 }
 
 /// The state that all routes share with the threads that follow the topics.

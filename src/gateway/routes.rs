@@ -17,7 +17,8 @@ use utoipa_axum::routes;
 use super::clients::Client;
 use super::limits::{MAX_BODY_BYTES, MAX_PUBLIC_BODY_BYTES, MAX_WEBHOOK_BYTES};
 use super::problem::{MEDIA_TYPE, Problem};
-use super::{Shared, events, openapi, pages, stripe_hooks, twilio_hooks};
+use super::{Shared, chain_hooks, events, openapi, pages, stripe_hooks, twilio_hooks};
+use crate::mapping::MAX_DOCUMENT_BYTES;
 
 /// How long a request may take to send its body and get its reply's headers. A stream may go on for longer.
 const DEADLINE: Duration = Duration::from_secs(60);
@@ -42,11 +43,13 @@ fn router(gateway: Shared) -> Router {
         public = public.merge(site_routes.public);
         files.extend(site_routes.files);
     }
+    let chains_own = OpenApiRouter::new().routes(routes!(chain_hooks::chain_document));
     let webhooks = OpenApiRouter::new()
         .routes(routes!(twilio_hooks::twilio_inbound))
         .routes(routes!(twilio_hooks::twilio_status))
         .routes(routes!(stripe_hooks::stripe_event))
         .layer(DefaultBodyLimit::max(MAX_WEBHOOK_BYTES))
+        .merge(chains_own.layer(DefaultBodyLimit::max(MAX_DOCUMENT_BYTES)))
         .layer(from_fn_with_state(gateway.clone(), limit_forgeries));
     let (api, document) = with_key
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))

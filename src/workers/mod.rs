@@ -2,10 +2,12 @@
 //! processor communicate only through topics.
 
 mod backlog;
+mod connector;
 mod payments;
 mod runner;
 mod sms;
 
+pub use connector::Connector;
 pub use payments::PaymentHandler;
 pub use runner::{WorkerOptions, run};
 pub use sms::{Console, OutcomeWatch, Reports, SenderLimits, SmsSender};

@@ -123,6 +123,17 @@ fn serve<'a, H: Handler>(
     Ok(())
 }
 
+/// Returns the `wanted` offset if it is within a partition's bounds, and otherwise the first that the partition has.
+pub(super) fn start_offset(partition: i32, wanted: Option<i64>, (first, end): (i64, i64)) -> i64 {
+    // A position past the end is from an earlier topic of the same name.
+    let next = wanted.filter(|wanted| (first..=end).contains(wanted)).unwrap_or(first);
+    if let Some(wanted) = wanted.filter(|wanted| *wanted != next) {
+        tracing::error!(partition, wanted, next, "records were deleted before they were read");
+        counter!("maitred_skipped_offsets_total").increment((next - wanted).max(0).cast_unsigned());
+    }
+    next
+}
+
 /// What the main loop and all of its jobs share.
 struct JobContext<H> {
     options: WorkerOptions<H>,
@@ -233,12 +244,7 @@ impl<'a, H: Handler> Assignment<'a, H> {
         let known = self.partitions.get(&partition).map(|owned| owned.backlog.next);
         let wanted = if known.is_some() { known } else { self.member.committed(partition, LOOKUP_TIMEOUT)? };
         let (first, end) = self.member.bounds(partition, LOOKUP_TIMEOUT)?;
-        // A position past the end is from an earlier topic of the same name.
-        let next = wanted.filter(|wanted| (first..=end).contains(wanted)).unwrap_or(first);
-        if let Some(wanted) = wanted.filter(|wanted| *wanted != next) {
-            tracing::error!(partition, wanted, next, "records were deleted before they were read");
-            counter!("maitred_skipped_offsets_total").increment((next - wanted).max(0).cast_unsigned());
-        }
+        let next = start_offset(partition, wanted, (first, end));
         let fresh = OwnedPartition { backlog: Backlog::starting_at(next), end_at_assignment: end, has_fetched: false };
         let owned = self.partitions.entry(partition).or_insert(fresh);
         owned.backlog.next = next;
