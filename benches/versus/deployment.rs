@@ -21,6 +21,8 @@ use crate::workload::{MAITRED, Workload};
 
 pub const PARTITIONS: i32 = 16;
 pub const EVENTS: &str = "restaurant-events";
+/// The topic on which a chain sends documents in its own shape, in the section `mapping`.
+pub const CHAINS_OWN: &str = "chains-own";
 /// The topics that a restaurant processor writes for each event.
 pub const OUTPUTS: [&str; 3] = ["restaurant-outcomes", "notifications", "restaurant-state"];
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -196,7 +198,8 @@ impl Deployment {
 
     fn delete_topics(&self) -> Result<()> {
         let names = [EVENTS, "dead-letters", "restaurant-processor-state-changelog"].iter().chain(&OUTPUTS);
-        let names = names.chain(&["cinema-events", "cinema-outcomes", "cinema-state", "payments", "opt-outs"]);
+        let names =
+            names.chain(&["cinema-events", "cinema-outcomes", "cinema-state", "payments", "opt-outs", CHAINS_OWN]);
         let names: Vec<_> = names.map(|name| self.topic(name)).collect();
         let admin: AdminClient<DefaultClientContext> = client().create()?;
         let deleted = admin.delete_topics(&names.iter().map(String::as_str).collect::<Vec<_>>(), &AdminOptions::new());

@@ -9,6 +9,7 @@ mod deploy;
 mod dining_room;
 mod gateway;
 mod harness;
+mod mappings;
 mod on_call;
 mod outages;
 mod pages;
