@@ -1,5 +1,6 @@
 # One of everything, for trying maitred out. On localhost: the broker at 9092, its Schema Registry at 8081,
-# Prometheus at 9090 and Grafana at 3000. The profile `gateway` adds that at 8080.
+# Prometheus at 9090 and Grafana at 3000. The profile `gateway` adds that at 8080, and `connect` reads the chains'
+# own topics that ./sources/sources.toml lists.
 # No money moves, and no guest is texted without the profile `twilio`.
 name: maitred
 
@@ -92,6 +93,13 @@ services:
     ports: ["127.0.0.1:8080:8080"]
     volumes:
       - {type: bind, source: ./keys.toml, target: /etc/maitred/keys.toml, read_only: true}
+
+  connect:
+    <<: *service
+    profiles: [connect]
+    command: [connect, --sources, /etc/maitred-sources/sources.toml]
+    volumes:
+      - {type: bind, source: ./sources, target: /etc/maitred-sources, read_only: true}
 
   prometheus:
     image: prom/prometheus:v3.14.0

@@ -24,3 +24,6 @@ scrape_configs:
   - job_name: gateway
     static_configs:
       - targets: ["gateway:9464"]
+  - job_name: connect
+    static_configs:
+      - targets: ["connect:9464"]

@@ -35,7 +35,10 @@ spec:
           securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
           volumeMounts:
             - {name: keys, mountPath: /etc/maitred, readOnly: true}
+            # For chains' webhooks, make this Secret and set MAITRED_SOURCES to /etc/maitred-sources/sources.toml.
+            - {name: sources, mountPath: /etc/maitred-sources, readOnly: true}
       volumes:
+        - {name: sources, secret: {secretName: maitred-sources, optional: true}}
         - {name: keys, secret: {secretName: maitred-keys}}
 ---
 apiVersion: v1

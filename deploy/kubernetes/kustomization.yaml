@@ -1,6 +1,7 @@
 # A base for your own overlay, which names the image and replaces the settings. A Secret called
 # maitred-secrets, if there is one, adds variables such as MAITRED_KAFKA_CONFIG_SASL_PASSWORD.
 # The senders do not start without MAITRED_TWILIO_ACCOUNT_SID, MAITRED_TWILIO_AUTH_TOKEN and MAITRED_TWILIO_FROM.
+# connect.yaml is not included, since it needs a chain with a topic of its own.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [setup.yaml, processor.yaml, sms.yaml, box-office.yaml, payments.yaml, gateway.yaml]
