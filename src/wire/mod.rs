@@ -54,6 +54,7 @@ pub enum Cause {
     RulesFailed,
     TextRefused,
     TextGivenUp,
+    Unmapped,
 }
 
 impl Cause {

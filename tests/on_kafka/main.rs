@@ -10,6 +10,7 @@ mod dining_room;
 mod gateway;
 mod harness;
 mod oauth;
+mod mappings;
 mod on_call;
 mod openapi;
 mod outages;
