@@ -133,7 +133,7 @@ fn read_stand(gateway: &Gateway, venue: &VenueReplica<Restaurant>, join_link: &s
 /// Read the settings
 ///
 /// The reply has what a `configure` would need to make the restaurant as it is, and the `version` to give as `expected_version`.
-#[utoipa::path(get, path = "/v1/restaurants/{id}/settings", tag = "Restaurants", security(("key" = [])), responses((status = OK, body = Object)))]
+#[utoipa::path(get, path = "/v1/restaurants/{id}/settings", tag = "Restaurants", security(("key" = [])), responses((status = OK, body = ref("#/components/schemas/RestaurantSettings"))))]
 pub async fn get_settings(
     State(gateway): State<Shared>,
     staff: Staff,

@@ -54,8 +54,8 @@ pub enum Refusal {
     Superseded,
     #[error("the settings are at version {0}; read them again")]
     StaleVersion(i64),
-    #[error("{0}")]
-    InvalidSettings(String),
+    #[error("{why}")]
+    InvalidSettings { why: String, version: i64 },
     #[error("this party has a table already")]
     NotWaiting,
     #[error("the restaurant is paused or only observing, so it makes no offers")]

@@ -41,14 +41,10 @@ fn check_version(expected: Option<i64>, present: i64) -> Result<(), Refusal> {
     }
 }
 
-/// Settings that are the same as before keep their version, so that sending them again makes nobody's copy stale.
 fn replace(cinema: &mut Cinema, mut catalog: Catalog, mut warning: Option<String>, now: Time) -> Outcome {
     let has_new_currency = catalog.currency != cinema.catalog.currency;
-    catalog.version = cinema.catalog.version;
-    if catalog != *cinema.catalog {
-        catalog.version += 1;
-        *cinema.catalog.edit() = catalog;
-    }
+    catalog.version = cinema.catalog.version + 1;
+    *cinema.catalog.edit() = catalog;
     wire::warnings::add(&mut warning, warnings::of_prices(&cinema.catalog));
     wire::warnings::add(&mut warning, warnings::of_screens(cinema, now));
     if has_new_currency {

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
 use crate::values::{Currency, Id, Money, Time};
 use crate::wire::checks::{self, Checked};
@@ -69,13 +69,9 @@ pub struct CinemaEvent {
     pub client_hash: Option<Text>,
     pub unknown_fields: Option<Vec<Text>>,
     pub expected_version: Option<i64>,
-    #[serde(default, deserialize_with = "whole_number_or_none")]
+    /// Producers may have a `version` of their own, of any type. It has no effect, so it must not cost the event.
+    #[serde(default, deserialize_with = "crate::wire::number_or_noise")]
     pub version: Option<i64>,
-}
-
-/// Producers may have a `version` of their own, of any type. It has no effect, so it must not cost the event.
-fn whole_number_or_none<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<i64>, D::Error> {
-    Ok(serde_json::Value::deserialize(deserializer)?.as_i64())
 }
 
 #[serde_with::skip_serializing_none]

@@ -9,6 +9,7 @@ use crate::rules::restaurant::outcome::{Cause, Outcome, Step, VisitRef};
 use crate::rules::restaurant::refusal::Refusal;
 use crate::rules::restaurant::room::{Offer, Stage};
 use crate::rules::restaurant::state::{Restaurant, Status};
+use crate::rules::restaurant::stored;
 use crate::rules::restaurant::texts::TABLE_STILL_HELD;
 use crate::wire;
 
@@ -16,7 +17,7 @@ use crate::wire;
 pub fn found(request: Request, step: &Step<'_>) -> Result<(Restaurant, Outcome), Refusal> {
     let Configuration { plan, mut settings, warning } = match request.command {
         Command::Configure(configuration) => *configuration,
-        Command::Amend { amendment, creates: true } => amendment.over_defaults().map_err(invalid_settings)?,
+        Command::Amend { amendment, creates: true } => amendment.over_defaults().map_err(invalid_at(0))?,
         _ => return Err(Refusal::UnknownRestaurant),
     };
     conditions::check_version(request.conditions.and_then(|conditions| conditions.expected_version), 0)?;
@@ -31,12 +32,19 @@ pub fn configure(restaurant: &mut Restaurant, mut new: Configuration, step: &mut
 }
 
 pub fn amend(restaurant: &mut Restaurant, amendment: Amendment, step: &mut Step<'_>) -> Result<Outcome, Refusal> {
-    let new = amendment.over(restaurant.room.plan(), restaurant.settings.clone()).map_err(invalid_settings)?;
+    let settings = &*restaurant.settings;
+    let new = amendment.over(restaurant.room.plan(), settings.clone()).map_err(invalid_at(settings.version))?;
+    let bytes = stored::floor_bytes(&new.plan, &new.settings);
+    // Each of several events may be within the limit, and their sum be too large for the changelog.
+    if bytes > wire::MAX_RECORD_BYTES {
+        let why = format!("the settings would take {bytes} bytes; the limit is {}", wire::MAX_RECORD_BYTES);
+        return Err(Refusal::InvalidSettings { why, version: settings.version });
+    }
     replace(restaurant, new, step)
 }
 
-fn invalid_settings(why: wire::BadRecord) -> Refusal {
-    Refusal::InvalidSettings(why.detail)
+fn invalid_at(version: i64) -> impl Fn(wire::BadRecord) -> Refusal {
+    move |why| Refusal::InvalidSettings { why: why.detail, version }
 }
 
 /// Every party keeps its table and every reservation has one, or else nothing changes.

@@ -101,13 +101,7 @@ impl RestaurantEvent {
             "resume_line" => Command::ResumeLine,
             "close" => Command::Close,
             "tick" => return Ok(None),
-            other => {
-                let known = "configure, join, confirm, seat, cancel, free_table, reserve, change_reservation, \
-                    cancel_reservation, arrive, check_availability, call, withdraw, resize, put_back, text_again, \
-                    report_undelivered, report_sent, block_table, unblock_table, reset_table, pause_line, \
-                    resume_line, close, pause, resume, remove or tick";
-                return Err(checks::unknown_type(other, known));
-            }
+            other => return Err(super::types::EVENT_TYPES.unknown(other)),
         }))
     }
 

@@ -44,7 +44,8 @@ impl Published for Restaurant {
             venue_id: &outcome.restaurant_id,
             event_id: outcome.event_id.as_deref(),
             at: outcome.at,
-            code: outcome.code.as_deref(),
+            // Any refusal at version 0 also says that there is no such restaurant, so its event is not remembered.
+            code: if outcome.version == Some(0) { Some("unknown_restaurant") } else { outcome.code.as_deref() },
         }
     }
 

@@ -165,7 +165,7 @@ impl Builder<'_> {
                 self.record.table_id = subject.table.map(|id| id.0);
                 self.record.code = Some(Id::const_new(refusal.code()));
                 self.record.message = Some(refusal.to_string());
-                if let Refusal::StaleVersion(version) = refusal {
+                if let Refusal::StaleVersion(version) | Refusal::InvalidSettings { version, .. } = refusal {
                     self.record.version = Some(version);
                 }
                 self.kind(kinds::REJECTED)

@@ -10,8 +10,10 @@ mod heard;
 
 use std::num::NonZeroU64;
 
+use super::floor::FloorPlan;
 use super::forecast::Forecast;
 use super::ids::{ReservationNo, TableNo, VisitNo};
+use super::settings::Settings;
 use super::state::Restaurant;
 use super::texts::{DOOR_PAGE, VISIT_PAGE};
 use crate::engine::{Damage, EntityId, Stored, changelog};
@@ -127,6 +129,10 @@ impl Stored for Restaurant {
             Entity::Visit(_) => changelog::to_json(&VISITS, stored),
         }
     }
+}
+
+pub fn floor_bytes(plan: &FloorPlan, settings: &Settings) -> usize {
+    changelog::to_bytes(&FLOORS, &StoredFloor::of(plan, settings)).len()
 }
 
 /// Returns whom an entity's link is for. The floor's link is the restaurant's door.

@@ -75,5 +75,5 @@ fn two_managers_cannot_overwrite_each_other() {
          12:05 amend T1=4                                -> rejected table_in_use
          12:07 configure T1=2                            -> expired ana T1, configured",
     );
-    assert_eq!(Vec::from_iter(outcomes.iter().filter_map(|outcome| outcome.version)), [0, 1, 2, 2, 2, 3]);
+    assert_eq!(Vec::from_iter(outcomes.iter().filter_map(|outcome| outcome.version)), [0, 0, 1, 2, 2, 2, 2, 3]);
 }
