@@ -4,74 +4,15 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, anyhow, ensure};
-use clap::builder::BoolishValueParser;
+use anyhow::{Context, ensure};
 use serde::de::IgnoredAny;
 
-use super::flags::{decoded, read_settings, read_whole};
+use super::flags::decoded;
+use super::sheets::{Imported, SheetFlags, Source};
 use crate::rule_sets;
-use crate::rules::restaurant::import::{self, Imported, Mapping};
 use crate::wire::{self, BadRecord, MAX_RECORD_BYTES};
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Spreadsheets")]
-pub struct SheetFlags {
-    /// Read it as CSV, whatever its name
-    #[arg(long, env = "MAITRED_CSV", value_parser = BoolishValueParser::new())]
-    pub csv: bool,
-
-    /// The header of a field's column, where it is not the field's name
-    #[arg(long, env = "MAITRED_COLUMN", value_name = "FIELD=HEADER", value_parser = parse_pair)]
-    column: Vec<(String, String)>,
-
-    /// A field that has no column, such as timezone=Asia/Tokyo or accepted=true
-    #[arg(long, env = "MAITRED_SET", value_name = "FIELD=VALUE", value_parser = parse_pair)]
-    pub set: Vec<(String, String)>,
-
-    /// A floor plan in CSV, with which each restaurant of the reservations is first configured
-    #[arg(long, env = "MAITRED_FLOOR", value_name = "FILE")]
-    pub floor: Option<PathBuf>,
-
-    /// The form of dates and times that do not begin with the year, such as '%d/%m/%Y %H:%M'
-    #[arg(long, env = "MAITRED_DATE_FORMAT", value_name = "PATTERN")]
-    date_format: Option<String>,
-
-    #[arg(skip)]
-    pub occasion: String,
-}
-
-fn parse_pair(text: &str) -> Result<(String, String), &'static str> {
-    let (field, value) = text.split_once('=').ok_or("it has no =")?;
-    Ok((field.trim().into(), value.trim().into()))
-}
-
-/// Reads the value of a `--set` flag. It is text, unless it is JSON's `true` or `false`, or a list or an object.
-fn parse_fixed_value(text: &str) -> serde_json::Value {
-    match serde_json::from_str::<serde_json::Value>(text) {
-        Ok(json) if json.is_boolean() || json.is_array() || json.is_object() => json,
-        _ => text.into(),
-    }
-}
-
-impl SheetFlags {
-    /// Returns whether a flag was given that makes the file a spreadsheet, whatever its name.
-    pub fn are_used(&self) -> bool {
-        self.csv || !self.column.is_empty() || self.floor.is_some() || self.date_format.is_some()
-    }
-
-    /// Returns how a spreadsheet's columns become the fields of events.
-    pub fn mapping(&self) -> Mapping {
-        let fixed = self.set.iter().map(|(field, text)| (field.clone(), parse_fixed_value(text))).collect();
-        Mapping {
-            columns: self.column.clone(),
-            fixed,
-            date_format: self.date_format.clone(),
-            occasion: self.occasion.clone(),
-        }
-    }
-}
 
 /// One event of a file, which has yet to be checked.
 pub struct EventLine<'a> {
@@ -83,21 +24,26 @@ pub struct EventLine<'a> {
 /// An open file of events, which counts the lines that its caller refuses.
 pub struct EventFile {
     name: String,
+    /// The name of the file that `--floor` gives, or nothing.
+    floor_name: String,
     /// The field that names the venue in each rule set's events, in the order of [`rule_sets::ALL`].
     id_fields: Vec<String>,
     source: BufReader<Box<dyn Read>>,
     /// A spreadsheet is read whole, and these are its events.
     rows: Option<std::vec::IntoIter<Imported>>,
     line: Vec<u8>,
+    line_file: Source,
     line_number: u64,
     /// Whether the last line ended in CR, so that an LF which follows belongs to the same line ending.
     is_after_cr: bool,
     bad_lines: u64,
+    /// Whether an event of the file that `--floor` gives was refused. Those are not counted in `bad_lines`.
+    has_bad_floor: bool,
 }
 
 impl EventFile {
     /// Opens a file, or stdin if the path is `-`. `watch` may wrap the raw bytes, as a progress bar does, and is told
-    /// their number if that is known.
+    /// their number if that is known. The notes on how a spreadsheet was read are printed on stderr.
     pub fn open(
         path: &Path,
         sheets: &SheetFlags,
@@ -110,19 +56,54 @@ impl EventFile {
             let size = file.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
             (path.display().to_string(), watch(Box::new(file), size))
         };
-        let mut source = BufReader::with_capacity(1 << 16, Box::new(decoded(raw)) as Box<dyn Read>);
-        let is_sheet = has_sheet_extension(path) || sheets.are_used();
-        let rows = if is_sheet { Some(read_sheet(&mut source, &name, sheets)?.into_iter()) } else { None };
-        let id_fields = rule_sets::all().map(|rules| rules.id_field()).collect();
-        Ok(Self { name, id_fields, source, rows, line: Vec::new(), line_number: 0, is_after_cr: false, bad_lines: 0 })
+        let (rows, text): (_, Box<dyn Read>) = if sheets.apply_to(path) {
+            let import = sheets.import(raw, &name)?;
+            for note in &import.notes {
+                super::complain(format_args!("{note}"));
+            }
+            (Some(import.rows.into_iter()), Box::new(io::empty()))
+        } else {
+            (None, Box::new(decoded(raw)))
+        };
+        Ok(Self {
+            name,
+            floor_name: sheets.floor.as_ref().map(|path| path.display().to_string()).unwrap_or_default(),
+            id_fields: rule_sets::all().map(|rules| rules.id_field()).collect(),
+            source: BufReader::with_capacity(1 << 16, text),
+            rows,
+            line: Vec::new(),
+            line_file: Source::Main,
+            line_number: 0,
+            is_after_cr: false,
+            bad_lines: 0,
+            has_bad_floor: false,
+        })
+    }
+
+    pub fn is_sheet(&self) -> bool {
+        self.rows.is_some()
+    }
+
+    /// Returns the rows of a spreadsheet that [`Self::next`] has yet to give, so that their events can be changed.
+    pub fn rows_mut(&mut self) -> Option<&mut [Imported]> {
+        self.rows.as_mut().map(|rows| rows.as_mut_slice())
+    }
+
+    /// Returns the file and the number of the current line, for a message about it.
+    pub fn place(&self) -> String {
+        let name = match self.line_file {
+            Source::Main => &self.name,
+            Source::Floor => &self.floor_name,
+        };
+        format!("{name}: line {}", self.line_number)
     }
 
     /// Returns the next line that is not blank.
     pub fn next(&mut self) -> anyhow::Result<Option<Result<EventLine<'_>, BadRecord>>> {
-        if let Some((number, event)) = self.rows.as_mut().and_then(Iterator::next) {
-            self.line_number = number;
-            match event {
-                Ok(event) => self.line = event.to_string().into_bytes(),
+        if let Some(row) = self.rows.as_mut().and_then(Iterator::next) {
+            (self.line_file, self.line_number) = (row.file, row.line);
+            match row.event {
+                Ok(event) => self.line = event.into_bytes(),
                 Err(why) => return Ok(Some(Err(why))),
             }
             return Ok(Some(self.current_line()));
@@ -147,12 +128,16 @@ impl EventFile {
 
     /// Counts the current line as bad, and prints its number and the reason on stderr.
     pub fn refuse(&mut self, why: &BadRecord) {
-        self.bad_lines += 1;
-        super::complain(format_args!("{}: line {}: {why}", self.name, self.line_number));
+        match self.line_file {
+            Source::Main => self.bad_lines += 1,
+            Source::Floor => self.has_bad_floor = true,
+        }
+        super::complain(format_args!("{}: {why}", self.place()));
     }
 
     /// Fails if any line was refused.
     pub fn finish(self) -> anyhow::Result<()> {
+        ensure!(!self.has_bad_floor, "skipped the floor plan in {}", self.floor_name);
         let count = self.bad_lines;
         let name = self.name;
         let what =
@@ -188,18 +173,6 @@ impl EventFile {
             }
         }
     }
-}
-
-fn has_sheet_extension(path: &Path) -> bool {
-    let Some(extension) = path.extension() else { return false };
-    extension.eq_ignore_ascii_case("csv") || extension.eq_ignore_ascii_case("tsv")
-}
-
-/// Reads a whole spreadsheet, and the floor plan if the flags name one, and turns their rows into events.
-fn read_sheet(source: impl Read, name: &str, sheets: &SheetFlags) -> anyhow::Result<Vec<Imported>> {
-    let csv = read_whole(source, name)?;
-    let floor = sheets.floor.as_deref().map(read_settings).transpose()?;
-    import::events(&csv, floor.as_deref(), &sheets.mapping()).map_err(|why| anyhow!("{name}: {why}"))
 }
 
 /// Finds the first rule set whose id field an event has. An event with none goes to the first of

@@ -18,6 +18,7 @@ mod replay;
 mod send;
 mod service;
 mod setup;
+mod sheets;
 mod simulate;
 mod sms;
 mod tail;

@@ -4,8 +4,9 @@ use std::io::{BufWriter, Write, stdout};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::event_file::{EventFile, SheetFlags};
+use super::event_file::EventFile;
 use super::flags::Dedup;
+use super::sheets::SheetFlags;
 use crate::rule_sets;
 
 #[derive(clap::Args)]

@@ -6,9 +6,10 @@ use std::path::PathBuf;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::event_file::{EventFile, EventLine, SheetFlags};
+use super::event_file::{EventFile, EventLine};
 use super::flags::{Kafka, PartitionerFlag};
 use super::publisher::{Publisher, counted, event_framing};
+use super::sheets::SheetFlags;
 use crate::outside::kafka::Role;
 use crate::rule_sets;
 use crate::rules::RuleSet;

@@ -9,7 +9,8 @@ use clap::builder::BoolishValueParser;
 use clap::value_parser;
 use rand::distr::weighted::WeightedIndex;
 
-use super::event_file::{EventFile, SheetFlags};
+use super::event_file::EventFile;
+use super::sheets::SheetFlags;
 use crate::engine::Published;
 use crate::rule_sets;
 use crate::rules::restaurant::simulation::comparison::{self, Trial};
@@ -22,7 +23,7 @@ const DEFAULT_HOURLY_LOAD: [f64; 5] = [0.75, 1.05, 1.05, 1.05, 0.75];
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A floor plan in CSV, or events whose first is a configure
+    /// A floor plan in CSV or a workbook, or events whose first is a configure
     file: PathBuf,
 
     /// Parties that come in each hour of an average evening [default: five hours, about as many as the floor can turn]
@@ -104,9 +105,13 @@ fn read_floor(args: &Args) -> anyhow::Result<RestaurantEvent> {
     if let Some(line) = file.next()?.transpose()?
         && rule_sets::ALL[line.rule_set].rules.venue() == Restaurant::VENUE
     {
-        let event = Restaurant::event_codec().decode_json(line.json)?;
+        let mut event = Restaurant::event_codec().decode_json(line.json)?;
+        // A floor plan makes its restaurant if there is none, and in a simulation there never is.
+        if event.kind == "amend" && event.create_if_missing.take() == Some(true) {
+            event.kind = "configure".into();
+        }
         if event.kind == "configure" {
-            event.clone().check()?;
+            event.clone().check().with_context(|| file.place())?;
             return Ok(event);
         }
     }

@@ -1,93 +1,193 @@
-//! Turns a sheet with a row for each table into `configure` events.
+//! Turns a sheet with a row for each table into `amend` events, which change the floor and keep all other settings.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Imported;
-use super::sheet::{self, Row, Sheet};
+use super::sheet::{Row, Sheet};
+use super::words::{self, listed, quoted};
+use super::{Imported, Source, names};
 use crate::values::Time;
 
-/// Returns one `configure` for each restaurant. A plan with no column of restaurants applies to each of `restaurants`.
-/// Any fault refuses the whole sheet, since a floor that lacked a table would replace a whole one.
-pub fn events(sheet: &Sheet<'_>, restaurants: &[&str]) -> Result<Vec<Imported>, String> {
+/// The columns that make up `sections`.
+const SECTION_FIELDS: [&str; 5] = ["features", "area", "min_size", "walk_in_only", "reservable"];
+/// The rules take no longer run. Tables that only say yes are divided into runs of this length.
+const MAX_TABLES_A_RUN: usize = 32;
+
+/// Returns one event for each restaurant. A plan with no column of restaurants applies to each of `restaurants`. Any
+/// fault refuses the whole sheet, since a floor that lacked a table would replace a whole one.
+pub fn events(
+    sheet: &Sheet<'_>,
+    file: Source,
+    restaurants: &BTreeSet<&str>,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Imported>, String> {
     sheet.need("table_id")?;
     sheet.need("capacity")?;
-    let mut floors = BTreeMap::<&str, Vec<Row<'_>>>::new();
+    let tables = active_tables(sheet, notes)?;
+    if tables.is_empty() {
+        return Err("it has no tables".into());
+    }
+    if tables.iter().any(|table| matches!(table.run, Some(Run::Unnamed { .. }))) {
+        notes.push(
+            "joinable tables of one area are taken to stand side by side in the order of their rows; if they do not, \
+             write a name for each run in that column"
+                .into(),
+        );
+    }
+    let mut floors = BTreeMap::<&str, Vec<&Table<'_>>>::new();
     if sheet.has("restaurant_id") || restaurants.is_empty() {
         sheet.need("restaurant_id")?;
-        for row in sheet.rows() {
-            let id = row.get("restaurant_id").ok_or_else(|| format!("line {}: restaurant_id is missing", row.line))?;
-            floors.entry(id).or_default().push(row);
+        for table in &tables {
+            let id = table.row.get("restaurant_id");
+            let id = id.ok_or_else(|| format!("line {}: restaurant_id is missing", table.row.line()))?;
+            floors.entry(id).or_default().push(table);
         }
     } else {
         for &id in restaurants {
-            floors.entry(id).or_insert_with(|| sheet.rows().collect());
+            floors.insert(id, tables.iter().collect());
         }
     }
-    if floors.is_empty() || floors.values().any(Vec::is_empty) {
-        return Err("it has no tables".into());
-    }
     let mut events = Vec::new();
-    for (id, rows) in floors {
-        let event = configure(id, &rows, &sheet.mapping.occasion)?;
-        events.push((rows[0].line, Ok(event)));
+    for (id, tables) in floors {
+        check_distinct(&tables)?;
+        let event = Ok(event(sheet, id, &tables));
+        events.push(Imported { file, line: tables[0].row.line(), event, has_made_up_id: false });
     }
     Ok(events)
 }
 
-/// Returns the `configure` event for one restaurant's rows, of which there must be at least one.
-fn configure(restaurant_id: &str, rows: &[Row<'_>], occasion: &str) -> Result<Value, String> {
+struct Table<'a> {
+    row: Row<'a>,
+    id: String,
+    capacity: u32,
+    traits: Traits<'a>,
+    run: Option<Run<'a>>,
+}
+
+/// Tables with the same traits form a section.
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Traits<'a> {
+    features: Vec<&'a str>,
+    min_size: Option<u32>,
+    walk_in_only: bool,
+}
+
+/// Tables of the same run stand side by side.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Run<'a> {
+    Named(String),
+    /// The cell only says that the table can be joined.
+    Unnamed {
+        area: Option<&'a str>,
+    },
+}
+
+/// Reads each row, and leaves out and names the tables that are not in use.
+fn active_tables<'a>(sheet: &'a Sheet<'a>, notes: &mut Vec<String>) -> Result<Vec<Table<'a>>, String> {
+    // Runs may be called 0 and 1, or N and S, so a short cell is an answer only if every cell is one.
+    let has_only_answers = sheet.rows().filter_map(|row| row.get("joinable")).all(|it| words::yes_or_no(it).is_some());
     let mut tables = Vec::new();
-    // Tables with the same traits form a section, and those with the same name under `joinable` form a run.
-    let mut sections = BTreeMap::<_, Vec<_>>::new();
-    let mut runs = BTreeMap::<_, Vec<_>>::new();
-    for row in rows {
-        let fault = |what: &str| format!("line {}: {what}", row.line);
-        row.check_width().map_err(|why| fault(&why))?;
-        let id = row.get("table_id").ok_or_else(|| fault("table_id is missing"))?;
-        let capacity = whole_number(*row, "capacity")?.ok_or_else(|| fault("capacity is missing"))?;
-        tables.push(json!({"id": id, "capacity": capacity}));
-        let walk_in_only = match row.get("walk_in_only").unwrap_or("no").to_lowercase().as_str() {
-            "yes" | "y" | "true" | "1" | "x" => true,
-            "no" | "n" | "false" | "0" => false,
-            _ => return Err(fault("walk_in_only must be yes or no")),
-        };
-        let traits = (row.get("features"), whole_number(*row, "min_size")?, walk_in_only);
-        if traits != (None, None, false) {
-            sections.entry(traits).or_default().push(id);
-        }
-        if let Some(run) = row.get("joinable") {
-            runs.entry(run.to_lowercase()).or_default().push(id);
+    let mut inactive = Vec::new();
+    for row in sheet.rows() {
+        let at_line = |why: String| format!("line {}: {why}", row.line());
+        row.check().map_err(at_line)?;
+        if row.yes_or_no("active").map_err(at_line)? == Some(false) {
+            inactive.push(format!("{} (line {})", quoted(row.get("table_id").unwrap_or_default()), row.line()));
+        } else {
+            tables.push(table(row, has_only_answers).map_err(at_line)?);
         }
     }
-    let sections = sections.into_iter().map(|((features, min_size, walk_in_only), tables)| {
-        let features = features.map(split_features);
-        json!({"tables": tables, "features": features, "min_size": min_size, "walk_in_only": walk_in_only})
+    if !inactive.is_empty() {
+        notes.push(format!("left out tables that are not active: {}", listed(inactive.into_iter())));
+    }
+    Ok(tables)
+}
+
+fn table(row: Row<'_>, has_only_answers: bool) -> Result<Table<'_>, String> {
+    let id = words::id(row.get("table_id").ok_or("table_id is missing")?).into_owned();
+    let capacity = row.count("capacity")?.ok_or("capacity is missing")?;
+    if capacity == 0 {
+        return Err("capacity must be at least 1".into());
+    }
+    let features = ["features", "area"].into_iter().filter_map(|field| row.get(field));
+    let traits = Traits {
+        features: features.flat_map(|cell| cell.split([',', ';'])).map(str::trim).collect(),
+        min_size: row.count("min_size")?.filter(|size| *size > 0),
+        walk_in_only: row.yes_or_no("walk_in_only")? == Some(true) || row.yes_or_no("reservable")? == Some(false),
+    };
+    let run = row.get("joinable").and_then(|cell| {
+        match words::yes_or_no(cell).filter(|_| has_only_answers || cell.len() > 1) {
+            Some(true) => Some(Run::Unnamed { area: row.get("area") }),
+            Some(false) => None,
+            None => Some(Run::Named(words::plain(cell).to_lowercase().trim_end_matches('.').to_owned())),
+        }
     });
-    if ["yes", "no"].iter().any(|answer| runs.contains_key(*answer)) {
-        return Err("joinable must name the run that a table stands in, such as window, or be empty".into());
+    Ok(Table { row, id, capacity, traits, run })
+}
+
+fn check_distinct(tables: &[&Table<'_>]) -> Result<(), String> {
+    let mut lines = BTreeMap::new();
+    for table in tables {
+        let line = table.row.line();
+        if let Some(earlier) = lines.insert(&table.id, line) {
+            return Err(format!("line {line}: the table {} is also on line {earlier}", quoted(&table.id)));
+        }
     }
-    let mut event =
-        Value::from(rows[0].blank_event("configure", |field| field == "name" || !sheet::is_row_field(field)));
-    event["type"] = "configure".into();
+    Ok(())
+}
+
+/// Returns the event for one restaurant's tables, of which there must be at least one.
+fn event(sheet: &Sheet<'_>, restaurant_id: &str, tables: &[&Table<'_>]) -> String {
+    // `joinable` is both a column and a setting, and the setting is a list.
+    let is_setting = |field: &str| match field {
+        "name" => true,
+        "joinable" => !sheet.gives(field),
+        _ => field != "accepted" && !names::is_field(field),
+    };
+    let mut event = Value::from(tables[0].row.blank_event(is_setting));
+    if event["type"] != "configure" {
+        event["type"] = "amend".into();
+        event["create_if_missing"] = true.into();
+    }
     event["restaurant_id"] = restaurant_id.into();
-    event["tables"] = tables.into();
-    event["sections"] = sections.collect();
-    event["joinable"] = runs.into_values().map(|run| json!({"tables": run})).collect();
+    event["tables"] = tables.iter().map(|table| json!({"id": table.id, "capacity": table.capacity})).collect();
+    // What the sheet has no column for is left as it is.
+    if SECTION_FIELDS.iter().any(|field| sheet.gives(field)) {
+        event["sections"] = sections(tables);
+    }
+    if sheet.gives("joinable") {
+        event["joinable"] = runs(tables);
+    }
     let hash = xxh3_64(event.to_string().as_bytes());
-    event["event_id"] = format!("floor-{hash:016x}{occasion}").into();
+    event["event_id"] = format!("floor-{hash:016x}{}", sheet.mapping.occasion).into();
     event["at"] = Time::EPOCH.to_string().into();
-    Ok(event)
+    event.to_string()
 }
 
-/// Returns the number in a cell, or `None` if the cell is empty.
-fn whole_number(row: Row<'_>, field: &str) -> Result<Option<u32>, String> {
-    let Some(cell) = row.count(field) else { return Ok(None) };
-    cell.parse::<u32>().map(Some).map_err(|_| format!("line {}: {field} is not a whole number", row.line))
+fn sections(tables: &[&Table<'_>]) -> Value {
+    let mut sections = BTreeMap::<_, Vec<&str>>::new();
+    for table in tables.iter().filter(|table| table.traits != Traits::default()) {
+        sections.entry(&table.traits).or_default().push(&table.id);
+    }
+    let sections = sections.into_iter().map(|(Traits { features, min_size, walk_in_only }, ids)| {
+        json!({"tables": ids, "features": features, "min_size": min_size, "walk_in_only": walk_in_only})
+    });
+    sections.collect()
 }
 
-fn split_features(cell: &str) -> Vec<&str> {
-    cell.split([',', ';']).map(str::trim).collect()
+fn runs(tables: &[&Table<'_>]) -> Value {
+    let mut runs = BTreeMap::<_, Vec<&str>>::new();
+    for table in tables {
+        if let Some(run) = &table.run {
+            runs.entry(run).or_default().push(&table.id);
+        }
+    }
+    let mut lists = Vec::new();
+    for (run, ids) in runs {
+        let length = if matches!(run, Run::Named(_)) { ids.len() } else { MAX_TABLES_A_RUN };
+        lists.extend(ids.chunks(length).map(|ids| json!({"tables": ids})));
+    }
+    lists.into()
 }

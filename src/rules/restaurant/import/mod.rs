@@ -1,49 +1,98 @@
 //! Turns spreadsheets of reservations and floor plans into events.
+//!
+//! `delimited` and `workbook` make a `grid` of a file's bytes. `header` finds the columns in it by their `names`, and a
+//! `sheet` has the rows below that. `reservations` and `floor_plan` make events of those rows. The other modules read
+//! single cells.
 
+mod dates;
+mod delimited;
 mod floor_plan;
+mod grid;
+mod header;
+mod input;
+mod mapping;
+mod names;
 mod reservations;
 mod sheet;
+mod status;
+#[cfg(test)]
+mod tests;
+mod time_column;
+mod times;
+mod words;
+mod workbook;
 
-use serde_json::{Map, Value};
+use std::collections::BTreeSet;
 
 use crate::wire::BadRecord;
-use sheet::Sheet;
+pub use input::Input;
+pub use mapping::{Clock, Mapping};
+use names::Kind;
+pub use status::Status;
 
-/// This is a row's line number, and either its event or the reason why it has none.
-pub type Imported = (u64, Result<Value, BadRecord>);
-
-/// Holds the user's instructions for reading a sheet.
-#[derive(Default)]
-pub struct Mapping {
-    /// Each pair is a field and the header of its column, for columns that are not found by their usual names.
-    pub columns: Vec<(String, String)>,
-    /// These values are used for fields that have no column, or whose cell is empty.
-    pub fixed: Map<String, Value>,
-    pub date_format: Option<String>,
-    /// This is appended to the id of an event that replaces something. Without it, going back to an earlier sheet
-    /// would be ignored as a repeat.
-    pub occasion: String,
+/// The result of reading a spreadsheet.
+pub struct Import {
+    /// The events in the order in which they must be applied: floor plans first, and then reservations.
+    pub rows: Vec<Imported>,
+    /// What the user should know about how the files were read. Each note begins with the name of its file.
+    pub notes: Vec<String>,
 }
 
-/// Returns the events for a sheet. One that has capacities and no party sizes or times is a floor plan, and any other
-/// holds reservations. If `floor` is given, that floor plan first configures each restaurant.
-pub fn events(csv: &str, floor: Option<&str>, mapping: &Mapping) -> Result<Vec<Imported>, String> {
-    let sheet = Sheet::read(csv, mapping)?;
-    let blame_floor = |why: String| format!("--floor: {why}");
-    let plan = floor.map(|csv| Sheet::read(csv, mapping)).transpose().map_err(blame_floor)?;
-    let is_mapped = |field: &String| sheet.has(field) || plan.as_ref().is_some_and(|plan| plan.has(field));
-    if let Some((field, header)) = mapping.columns.iter().find(|(field, _)| !is_mapped(field)) {
-        return Err(format!("--column {field}={header}: there is no such column. {}", sheet.headers()));
+/// The event of one reservation or of one restaurant's floor plan.
+pub struct Imported {
+    pub file: Source,
+    pub line: u64,
+    /// The event as JSON, or the reason why there is none. Text takes a fraction of the memory of a parsed value.
+    pub event: Result<String, BadRecord>,
+    /// Whether the row has no id, so that its `party_id` is a hash of what it says and changes when it is edited.
+    pub has_made_up_id: bool,
+}
+
+/// Which of the two files a row is in.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Source {
+    Main,
+    /// The file that `--floor` names.
+    Floor,
+}
+
+/// Returns the events for a file of reservations or a floor plan. If `floor` is given, that floor plan is first applied
+/// to each restaurant of the reservations. An error that is a file's fault begins with the name of that file.
+pub fn events(main: &Input<'_>, floor: Option<&Input<'_>>, mapping: &Mapping) -> Result<Import, String> {
+    mapping.check()?;
+    let sheet = main.open(floor.map(|_| Kind::Reservations), mapping).map_err(|why| main.named(&why))?;
+    let mut plan = None;
+    if let Some(floor) = floor {
+        plan = Some((floor, floor.open(Some(Kind::FloorPlan), mapping).map_err(|why| floor.named(&why))?));
     }
-    let has_reservations = ["size", "starts_at", "date", "time"].iter().any(|field| sheet.has(field));
-    if sheet.has("capacity") && plan.is_none() && !has_reservations {
-        return floor_plan::events(&sheet, &[]);
+    for (field, header) in mapping.columns.iter().filter(|(_, header)| !header.is_empty()) {
+        if !sheet.has_header(header) && !plan.as_ref().is_some_and(|(_, plan)| plan.has_header(header)) {
+            let why = format!("--column {field}={header}: there is no such column. {}", sheet.headers());
+            return Err(main.named(&why));
+        }
     }
-    let bookings = reservations::events(&sheet, plan.is_some())?;
-    let Some(plan) = plan else { return Ok(bookings) };
-    let restaurants =
-        Vec::from_iter(bookings.iter().filter_map(|(_, event)| event.as_ref().ok()?["restaurant_id"].as_str()));
-    let mut events = floor_plan::events(&plan, &restaurants).map_err(blame_floor)?;
-    events.extend(bookings);
-    Ok(events)
+
+    let mut notes = sheet.notes.clone();
+    let rows = match sheet.kind() {
+        Kind::FloorPlan => floor_plan::events(&sheet, Source::Main, &BTreeSet::new(), &mut notes),
+        Kind::Reservations => reservations::events(&sheet, plan.is_some(), &mut notes),
+    };
+    let mut rows = rows.map_err(|why| main.named(&why))?;
+    let mut notes = Vec::from_iter(notes.iter().map(|note| main.named(note)));
+
+    if let Some((floor, plan)) = plan {
+        // A row that was refused may have anything in its cells, and must not make a restaurant.
+        let good_lines = BTreeSet::from_iter(rows.iter().filter(|row| row.event.is_ok()).map(|row| row.line));
+        let good_rows = sheet.rows().filter(|row| good_lines.contains(&row.line()));
+        let restaurants = BTreeSet::from_iter(good_rows.filter_map(|row| row.get("restaurant_id")));
+        if restaurants.is_empty() && !plan.gives("restaurant_id") {
+            notes.push(floor.named("it was not used, since no reservation could be read"));
+            return Ok(Import { rows, notes });
+        }
+        let mut floor_notes = plan.notes.clone();
+        let floors = floor_plan::events(&plan, Source::Floor, &restaurants, &mut floor_notes);
+        rows.splice(0..0, floors.map_err(|why| floor.named(&why))?);
+        notes.extend(floor_notes.iter().map(|note| floor.named(note)));
+    }
+    Ok(Import { rows, notes })
 }

@@ -1,106 +1,308 @@
 //! Turns a sheet with a row for each reservation into events.
 
+use std::borrow::Cow;
+
 use foldhash::HashMap;
-use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::header::START_FIELDS;
 use super::sheet::{Row, Sheet};
-use super::{Imported, Mapping};
+use super::status::Status;
+use super::time_column::TimeColumn;
+use super::words::{self, listed, quoted};
+use super::{Imported, Source, times};
 use crate::rules::restaurant::calendar::When;
 use crate::rules::restaurant::published::CONFIGURE_FIELDS;
 use crate::values::Time;
 use crate::wire::Cause;
 
-/// These formats are tried without being asked for, because their day and month cannot be confused.
-const FORMATS: [&str; 6] = [
-    "%Y-%m-%d %H:%M",
-    "%Y-%m-%d %H:%M:%S",
-    "%Y-%m-%d %I:%M %p",
-    "%Y/%m/%d %H:%M",
-    "%Y/%m/%d %H:%M:%S",
-    "%Y/%m/%d %I:%M %p",
-];
+/// A row becomes an event of this type, unless the user sets another.
+const SYNC: &str = "sync_reservation";
+/// A fixed value for one of these serves to read the rows, and is not copied into their events.
+const READING_FIELDS: [&str; 10] =
+    ["timezone", "date", "time", "ends_at", "duration", "first_name", "last_name", "status", "cancelled", "no_show"];
 
 /// Returns an event for each row, in the order in which the reservations were made if the sheet says that.
-pub fn events(sheet: &Sheet<'_>, has_floor: bool) -> Result<Vec<Imported>, String> {
+pub fn events(sheet: &Sheet<'_>, has_floor: bool, notes: &mut Vec<String>) -> Result<Vec<Imported>, String> {
     sheet.need("restaurant_id")?;
     sheet.need("size")?;
-    let has_date_and_time = sheet.need("date").is_ok() && sheet.need("time").is_ok();
-    if !has_date_and_time {
+    if !START_FIELDS.iter().any(|field| sheet.gives(field)) {
         sheet.need("starts_at")?;
     }
-    let zone = sheet.mapping.fixed.get("timezone").map(|name| TimeZone::get(name.as_str().unwrap_or_default()));
-    let zone = zone.transpose().map_err(|_| "--set timezone is not an IANA time zone, such as Europe/London")?;
-    let mut seen = HashMap::default();
-    let mut events = Vec::new();
+    let mut reader = RowReader::new(sheet, has_floor)?;
+    notes.extend(reader.starts.note_on_dates());
+    notes.extend(reader.starts.note_on_mornings());
+
+    let mut entries = Vec::new();
+    let mut skipped = Vec::new();
     for row in sheet.rows() {
-        let (at, event) = match event(row, sheet.mapping, zone.as_ref(), has_floor, &mut seen) {
-            Ok((at, event)) => (at, Ok(event)),
-            Err(why) => (Time::EPOCH, Err(Cause::InvalidField.because(why))),
-        };
-        events.push((at, (row.line, event)));
+        match reader.read(row).transpose() {
+            Some(booking) => entries.push(Entry { row, booking, is_repeat: false }),
+            None => skipped.push(row.line()),
+        }
     }
-    events.sort_by_key(|(at, _)| *at);
-    Ok(events.into_iter().map(|(_, imported)| imported).collect())
+    if reader.kind == SYNC {
+        compare_rows_with_one_id(&mut entries);
+    }
+    let repeats = Vec::from_iter(entries.iter().filter(|entry| entry.is_repeat).map(|entry| entry.row.line()));
+    for (why, lines) in [("for their status", skipped), ("as repeats of earlier rows", repeats)] {
+        if !lines.is_empty() {
+            notes.push(format!("left out {why}: {}", listed(lines.iter().map(|line| format!("line {line}")))));
+        }
+    }
+    if entries.is_empty() {
+        notes.push("it has no reservations".into());
+    }
+
+    entries.retain(|entry| !entry.is_repeat);
+    // Of rows that were made at the same time, those that give up a table go first, so that another row can have it.
+    entries.sort_by_key(|entry| entry.booking.as_ref().ok().map(|booking| (booking.at, !booking.status.is_over())));
+    Ok(entries.into_iter().map(Entry::into_imported).collect())
 }
 
-/// Returns the time at which a row's reservation was made, and its event. `seen` counts the rows so far by the hash of
-/// what they say.
-fn event(
-    row: Row<'_>,
-    mapping: &Mapping,
-    zone: Option<&TimeZone>,
+/// A row, and what it was read as.
+struct Entry<'a> {
+    row: Row<'a>,
+    booking: Result<Booking, String>,
+    /// Whether an earlier row has the same id and says the same.
+    is_repeat: bool,
+}
+
+struct Booking {
+    at: Time,
+    status: Status,
+    row_hash: i64,
+    json: String,
+}
+
+impl Entry<'_> {
+    fn into_imported(self) -> Imported {
+        Imported {
+            file: Source::Main,
+            line: self.row.line(),
+            event: self.booking.map(|booking| booking.json).map_err(|why| Cause::InvalidField.because(why)),
+            has_made_up_id: self.row.get("party_id").is_none(),
+        }
+    }
+}
+
+/// Marks the repeats among rows that have the same id. If such rows differ, nothing says which is true, and all are
+/// refused.
+fn compare_rows_with_one_id(entries: &mut [Entry<'_>]) {
+    let mut places = HashMap::<_, Vec<usize>>::default();
+    for (place, entry) in entries.iter().enumerate() {
+        if let Some(id) = entry.row.get("party_id") {
+            places.entry((entry.row.get("restaurant_id"), words::id(id))).or_default().push(place);
+        }
+    }
+    for ((_, id), places) in places.into_iter().filter(|(_, places)| places.len() > 1) {
+        let hash_at = |place: usize| entries[place].booking.as_ref().ok().map(|booking| booking.row_hash);
+        let are_same = places.iter().all(|place| hash_at(*place).is_some() && hash_at(*place) == hash_at(places[0]));
+        if are_same {
+            for place in &places[1..] {
+                entries[*place].is_repeat = true;
+            }
+            continue;
+        }
+        let lines = listed(places.iter().map(|place| format!("line {}", entries[*place].row.line())));
+        let why = format!("the id {} is on rows that differ, so none of them is used: {lines}", quoted(&id));
+        for place in places {
+            if entries[place].booking.is_ok() {
+                entries[place].booking = Err(why.clone());
+            }
+        }
+    }
+}
+
+/// Holds what is needed to read each row of one sheet.
+struct RowReader<'a> {
+    sheet: &'a Sheet<'a>,
+    /// The type of the events.
+    kind: &'a str,
     has_floor: bool,
-    seen: &mut HashMap<u64, u32>,
-) -> Result<(Time, Value), String> {
-    row.check_width()?;
-    let format = mapping.date_format.as_deref();
-    let date_and_time = row.get("date").zip(row.get("time")).map(|(date, time)| format!("{date} {time}"));
-    let start_cell = row.get("starts_at").or(date_and_time.as_deref()).ok_or("starts_at is missing")?;
-    let starts_at = match read_time(start_cell, format)? {
+    /// The restaurant's zone, if the user has given it.
+    home: Option<TimeZone>,
+    starts: TimeColumn<'a>,
+    ends: TimeColumn<'a>,
+    made: TimeColumn<'a>,
+    /// This counts the rows so far by the hash of what they say.
+    seen: HashMap<u64, u32>,
+}
+
+impl<'a> RowReader<'a> {
+    fn new(sheet: &'a Sheet<'a>, has_floor: bool) -> Result<Self, String> {
+        let home = sheet.mapping.fixed.get("timezone").map(|name| TimeZone::get(name.as_str().unwrap_or_default()));
+        Ok(Self {
+            sheet,
+            kind: sheet.mapping.fixed_text("type").unwrap_or(SYNC),
+            has_floor,
+            home: home.transpose().map_err(|_| "--set timezone is not an IANA time zone, such as Europe/London")?,
+            starts: TimeColumn::survey(sheet, &START_FIELDS),
+            ends: TimeColumn::survey(sheet, &["ends_at"]),
+            made: TimeColumn::survey(sheet, &["at"]),
+            seen: HashMap::default(),
+        })
+    }
+
+    /// Returns `None` for a row that the user has asked to leave out.
+    fn read(&mut self, row: Row<'_>) -> Result<Option<Booking>, String> {
+        row.check()?;
+        let Some(status) = self.status(row)? else { return Ok(None) };
+        let starts_at = self.starts.start(row)?;
+        let fields = self.identifying_fields(row, status, starts_at)?;
+        let at = self.made_at(row)?;
+        let ends_at = match starts_at {
+            Some(start) => self.ends_at(row, start)?,
+            None => None,
+        };
+
+        // Ids come from what a row says, so that a sheet can be sent again in any order. Rows that are alike are
+        // numbered, so that they remain separate parties. Reservations are stored under these ids, so what goes into
+        // the hash must not change.
+        let hash = xxh3_64(format!("{} {}", Value::from(fields.clone()), at.ms()).as_bytes());
+        let occurrence = self.seen.entry(hash).or_insert(0);
+        *occurrence += 1;
+        let id = format!("{hash:016x}-{occurrence}");
+
+        // Settings belong in the floor plan's event. Without a floor plan a setting stays in this event, so that the
+        // rules refuse it.
+        let is_for_floor = |field: &str| self.has_floor && CONFIGURE_FIELDS.contains(&field);
+        let mut event = row.blank_event(|field| !READING_FIELDS.contains(&field) && !is_for_floor(field));
+        event.extend(fields);
+        event.extend(ends_at.map(|end| ("ends_at".to_owned(), Value::from(text_of(end)))));
+        event.entry("party_id").or_insert(id.as_str().into());
+        event.insert("type".into(), self.kind.into());
+        event.insert("at".into(), at.to_string().into());
+        let row_hash = if self.kind == SYNC { self.complete_sync(&mut event, status) } else { 0 };
+        event.insert("event_id".into(), self.event_id(&id).into());
+        Ok(Some(Booking { at, status, row_hash, json: Value::from(event).to_string() }))
+    }
+
+    /// Adds the fields that only a `sync_reservation` has, and returns its `row_hash`.
+    fn complete_sync(&self, event: &mut Map<String, Value>, status: Status) -> i64 {
+        event.insert("status".into(), <&str>::from(status).into());
+        event.entry("accepted").or_insert(false.into());
+        event.remove("event_id");
+        event.sort_keys();
+        // These two change what a row means even when they go to the floor plan's event.
+        let [zone, region] = ["timezone", "phone_region"].map(|field| self.sheet.mapping.fixed_text(field));
+        let all_it_says = serde_json::json!([&*event, zone, region]).to_string();
+        // Any reader of JSON can hold 53 bits exactly.
+        let row_hash = (xxh3_64(all_it_says.as_bytes()) >> 11) as i64;
+        event.insert("row_hash".into(), row_hash.into());
+        row_hash
+    }
+
+    fn event_id(&self, id: &str) -> String {
+        let occasion = &self.sheet.mapping.occasion;
+        match self.kind {
+            SYNC => format!("reserve-{id}{occasion}"),
+            // A plain `reserve` has no `row_hash`, so its id is what keeps it from being applied twice.
+            "reserve" => format!("reserve-{id}"),
+            kind => format!("{kind}-{id}{occasion}"),
+        }
+    }
+
+    /// Returns the fields from which an id is made for a row that has none.
+    fn identifying_fields(
+        &self,
+        row: Row<'_>,
+        status: Status,
+        starts_at: Option<When>,
+    ) -> Result<Map<String, Value>, String> {
+        let party_id = row.get("party_id");
+        if let Some(id) = party_id.filter(|id| words::is_rounded(id)) {
+            return Err(format!("a spreadsheet has rounded the id to {}; format its column as text", quoted(id)));
+        }
+        // Some systems clear a cancelled booking's details, and its id is enough to end it.
+        let needs_details = !(status.is_over() && party_id.is_some());
+        let size = row.count("size")?.filter(|size| needs_details || *size > 0);
+        if needs_details && starts_at.is_none() {
+            return Err("starts_at is missing".into());
+        }
+        if needs_details && size.is_none() && self.kind == SYNC {
+            return Err("size is missing".into());
+        }
+        let fields = [
+            ("restaurant_id", row.get("restaurant_id").map(str::to_owned)),
+            ("party_id", party_id.map(|id| words::id(id).into_owned())),
+            ("name", name(row).map(Cow::into_owned)),
+            ("phone", row.get("phone").map(str::to_owned)),
+            ("needs", row.get("needs").map(str::to_owned)),
+            ("table_id", row.get("table_id").map(words::table)),
+            ("size", size.map(|size| size.to_string())),
+            ("starts_at", starts_at.map(text_of)),
+        ];
+        Ok(fields.into_iter().filter_map(|(field, text)| Some((field.to_owned(), Value::from(text?)))).collect())
+    }
+
+    fn status(&self, row: Row<'_>) -> Result<Option<Status>, String> {
+        let status = if is_marked(row, "cancelled", Status::Cancelled)? {
+            Some(Status::Cancelled)
+        } else if is_marked(row, "no_show", Status::NoShow)? {
+            Some(Status::NoShow)
+        } else if let Some(word) = row.get("status") {
+            Status::read(word, &self.sheet.mapping.statuses)?
+        } else {
+            Some(Status::Booked)
+        };
+        if let Some(status) = status
+            && status.is_over()
+            && ["reserve", "change_reservation"].contains(&self.kind)
+        {
+            let status = <&str>::from(status);
+            return Err(format!("its status is {status}, which a {} cannot say; leave out --set type", self.kind));
+        }
+        Ok(status)
+    }
+
+    fn made_at(&self, row: Row<'_>) -> Result<Time, String> {
+        let Some(made) = self.made.made(row).map_err(|why| format!("at: {why}"))? else { return Ok(Time::EPOCH) };
+        let remedy = "see --set timezone and --zone at=ZONE, or ignore the column with --column at=";
+        made.resolve(self.home.as_ref()).map_err(|why| format!("at: {why}; {remedy}"))
+    }
+
+    /// Returns the row's own end, or else the one that its duration gives.
+    fn ends_at(&self, row: Row<'_>, start: When) -> Result<Option<When>, String> {
+        if let Some(end) = self.ends.end(row, start, self.home.as_ref()).map_err(|why| format!("ends_at: {why}"))? {
+            return Ok(Some(end));
+        }
+        let Some(cell) = row.get("duration") else { return Ok(None) };
+        let fault = || format!("duration {} is not a length of up to a day, such as 90 min or 1:30", quoted(cell));
+        let length = times::duration(cell).ok_or_else(fault)?;
+        Ok(match start {
+            _ if length.is_zero() => None,
+            When::Exact(start) => Some(When::Exact(start.plus_ms(length.as_secs() * 1000))),
+            When::Local(start) => Some(When::Local(start.checked_add(length).map_err(|_| fault())?)),
+        })
+    }
+}
+
+/// Reads a column such as "Cancelled". It may have yes or no, a status, or the date on which that happened.
+fn is_marked(row: Row<'_>, field: &str, status: Status) -> Result<bool, String> {
+    let Some(cell) = row.get(field) else { return Ok(false) };
+    if let Ok(Some(written)) = Status::read(cell, &[]) {
+        return Ok(written == status);
+    }
+    let is_date = cell.matches(|sign: char| ('1'..='9').contains(&sign)).count() >= 3;
+    Ok(is_date || row.yes_or_no(field)? == Some(true))
+}
+
+/// Returns the guest's name, which may be in one column or two.
+fn name(row: Row<'_>) -> Option<Cow<'_, str>> {
+    match (row.own("name"), row.get("first_name"), row.get("last_name")) {
+        // Beside a column of surnames, one called "Name" has first names, unless it has whole ones.
+        (Some(name), None, Some(last)) if !name.contains(last) => Some(format!("{name} {last}").into()),
+        (None, Some(first), Some(last)) => Some(format!("{first} {last}").into()),
+        (name, first, last) => name.or(first).or(last).or(row.get("name")).map(Cow::from),
+    }
+}
+
+fn text_of(time: When) -> String {
+    match time {
         When::Exact(time) => time.to_string(),
         When::Local(time) => time.to_string(),
-    };
-    let at = match row.get("at") {
-        Some(cell) => read_time(cell, format)?.resolve(zone).map_err(|why| format!("at: {why}; see --set timezone"))?,
-        None => Time::EPOCH,
-    };
-
-    // The time zone has served to read `at`, and settings belong in the floor plan's event. Without a floor plan a
-    // setting stays in this event, so that the rules refuse it.
-    let is_for_floor = |field: &str| has_floor && field != "type" && CONFIGURE_FIELDS.contains(&field);
-    let mut event =
-        row.blank_event("reserve", |field| !["timezone", "date", "time"].contains(&field) && !is_for_floor(field));
-    let cells =
-        ["restaurant_id", "party_id", "name", "phone", "needs", "table_id"].map(|field| (field, row.get(field)));
-    let fields = cells.into_iter().chain([("size", row.count("size")), ("starts_at", Some(&*starts_at))]);
-    let fields = Vec::from_iter(fields.filter_map(|(field, cell)| Some((field.to_owned(), Value::from(cell?)))));
-    // Ids come from what a row says, so that a sheet can be sent again in any order. Rows that are alike are
-    // numbered, so that they remain separate parties.
-    let hash = xxh3_64(format!("{} {}", Value::from_iter(fields.clone()), at.ms()).as_bytes());
-    let occurrence = seen.entry(hash).or_insert(0);
-    *occurrence += 1;
-    let id = format!("{hash:016x}-{occurrence}");
-    event.extend(fields);
-    event.entry("party_id").or_insert(id.as_str().into());
-    let kind = event["type"].as_str().unwrap_or_default();
-    let occasion = if kind == "reserve" { "" } else { &mapping.occasion };
-    event.insert("event_id".into(), format!("{kind}-{id}{occasion}").into());
-    event.insert("at".into(), at.to_string().into());
-    Ok((at, event.into()))
-}
-
-/// Reads a date and time, trying the user's `format` before the usual ones.
-fn read_time(cell: &str, format: Option<&str>) -> Result<When, String> {
-    let cell = Vec::from_iter(cell.split_whitespace()).join(" ");
-    let local = format.into_iter().chain(FORMATS).find_map(|format| DateTime::strptime(format, &cell).ok());
-    // Two mistakes must be refused here: the span 19:30-21:00 would pass for a time with an offset, and 05/03/27 for
-    // a day in the year 5.
-    let is_span = cell.matches(':').count() == 2 && cell.split_once(' ').is_some_and(|(_, time)| time.contains('-'));
-    let read = local.map(When::Local).or(When::read(&cell).ok().filter(|_| !is_span));
-    read.filter(|when| !matches!(when, When::Local(time) if time.year() < 1970)).ok_or_else(|| {
-        format!("{cell:.40?} is not a date and time such as 2027-03-05 19:30; for another form give --date-format, such as '%d/%m/%Y %H:%M'")
-    })
+    }
 }
