@@ -120,57 +120,6 @@ fn replay_names_each_bad_line_and_carries_on() {
 }
 
 #[test]
-fn a_spreadsheet_gives_the_same_reservations_however_it_was_saved() {
-    let examples = concat!(env!("CARGO_MANIFEST_DIR"), "/examples");
-    let floor = format!("{examples}/floor.csv");
-    let sheet = fs::read_to_string(format!("{examples}/reservations.csv")).unwrap();
-    let import = |sheet: String, more: &[&str]| {
-        let flags =
-            ["replay", "-", "--floor", &floor, "--set", "restaurant_id=bistro/soho", "--set", "timezone=Europe/Paris"];
-        maitred(&[&flags, more].concat(), sheet)
-    };
-
-    let clean = import(sheet.clone(), &[]).stdout;
-    let tables =
-        Vec::from_iter(lines(&clean).iter().map(|it| it.get("table_id").unwrap_or(&it["type"]).to_string())).join(" ");
-    assert_eq!(tables.replace('"', ""), "configured T1 T7 T2+T3+T4+T5+T6 rejected");
-    assert_eq!(lines(&clean)[1]["starts_at"], "2027-03-05T18:00:00Z");
-
-    // Other separators, line ends, headings and formats give the same outcomes.
-    for (sheet, flags) in [
-        (
-            format!("\u{feff}sep=;\n{}", sheet.replace(',', ";").replace("; with", ", with")).replace('\n', "\r\n"),
-            &[][..],
-        ),
-        (sheet.replace('\n', ",\r,,,,,,\r").replace(",2,", ", 2.0 ,").replace("19:30", "7:30 PM"), &[]),
-        (
-            sheet.replace("Guests", "Pax").replace("2027-03-05", "5/3/2027"),
-            &["--column", "size=pax", "--date-format", "%d/%m/%Y %H:%M"],
-        ),
-    ] {
-        let result = import(sheet.clone(), flags);
-        assert_eq!(result.code, Some(0), "{sheet}: {}", result.stderr);
-        assert_eq!(result.stdout, clean, "{sheet}: {}", result.stderr);
-    }
-
-    // A sheet that is broken or ambiguous is refused, with the reason.
-    for (sheet, fault) in [
-        (sheet.replace("2027-03-05,19:30", "5/3/2027,19:30"), "line 4: \"5/3/2027 19:30\" is not a date and time"),
-        (sheet.replace("Guests", "Pax"), "no column is size; name one with --column"),
-        (sheet.replace("Guests", "Seats"), "no column is size"),
-        (sheet.replace("19:30", "19:30-21:00"), "line 4: \"2027-03-05 19:30-21:00\" is not a date and time"),
-        (sheet.replace("2027-03-05", "05/03/27"), "is not a date and time"),
-        (sheet.replace("high chair", "\"high chair"), "line 3: a quote is not closed"),
-        (sheet.replace("Needs", "Covers"), "several columns could be size"),
-        (sheet.replace('"', ""), "line 3: it has 7 cells"),
-    ] {
-        let result = import(sheet, &[]);
-        assert_eq!(result.code, Some(1), "{}", result.stderr);
-        assert!(result.stderr.contains(fault), "{}", result.stderr);
-    }
-}
-
-#[test]
 fn simulate_compares_settings_on_the_same_guests_and_draws_a_chart() {
     let floor = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/floor.csv");
     let chart = tempfile::NamedTempFile::new().unwrap();

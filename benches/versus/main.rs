@@ -13,6 +13,7 @@ mod paced;
 mod report;
 mod scale;
 mod texts;
+mod workbook;
 mod workload;
 
 use std::time::{Duration, Instant};
@@ -38,7 +39,7 @@ pub struct Size {
 type Section = fn(&Size) -> Result<()>;
 
 /// Each section, by its name on the command line.
-const SECTIONS: [(&str, Section); 12] = [
+const SECTIONS: [(&str, Section); 13] = [
     ("backlog", backlog::compare),
     ("builds", backlog::compare_builds),
     ("latency", paced::latency),
@@ -51,6 +52,7 @@ const SECTIONS: [(&str, Section); 12] = [
     ("texts", texts::measure),
     ("on-sale", on_sale::compare),
     ("gateway", gateway::measure),
+    ("workbook", workbook::measure),
 ];
 
 const SIZES: [Size; 3] = [
@@ -63,7 +65,7 @@ const SIZES: [Size; 3] = [
         step: Duration::from_secs(10),
         sections: &[
             "backlog", "latency", "trickle", "ceiling", "scale", "quotes", "month", "failover", "texts", "on-sale",
-            "gateway",
+            "gateway", "workbook",
         ],
     },
     Size {
@@ -73,7 +75,7 @@ const SIZES: [Size; 3] = [
         runs: 1,
         heaps_mib: &[1024],
         step: Duration::from_secs(3),
-        sections: &["backlog", "latency", "texts", "on-sale", "gateway"],
+        sections: &["backlog", "latency", "texts", "on-sale", "gateway", "workbook"],
     },
     Size {
         name: "smoke",
@@ -82,7 +84,7 @@ const SIZES: [Size; 3] = [
         runs: 1,
         heaps_mib: &[512],
         step: Duration::from_secs(1),
-        sections: &["backlog", "latency", "texts", "on-sale", "gateway"],
+        sections: &["backlog", "latency", "texts", "on-sale", "gateway", "workbook"],
     },
 ];
 
