@@ -14,6 +14,7 @@ mod paced;
 mod report;
 mod scale;
 mod texts;
+mod workbook;
 mod workload;
 
 use std::time::{Duration, Instant};
@@ -39,7 +40,7 @@ pub struct Size {
 type Section = fn(&Size) -> Result<()>;
 
 /// Each section, by its name on the command line.
-const SECTIONS: [(&str, Section); 13] = [
+const SECTIONS: [(&str, Section); 14] = [
     ("backlog", backlog::compare),
     ("builds", backlog::compare_builds),
     ("latency", paced::latency),
@@ -53,6 +54,7 @@ const SECTIONS: [(&str, Section); 13] = [
     ("on-sale", on_sale::compare),
     ("gateway", gateway::measure),
     ("mapping", mapping::measure),
+    ("workbook", workbook::measure),
 ];
 
 const SIZES: [Size; 3] = [
@@ -65,7 +67,7 @@ const SIZES: [Size; 3] = [
         step: Duration::from_secs(10),
         sections: &[
             "backlog", "latency", "trickle", "ceiling", "scale", "quotes", "month", "failover", "texts", "on-sale",
-            "gateway", "mapping",
+            "gateway", "mapping", "workbook",
         ],
     },
     Size {
@@ -75,7 +77,7 @@ const SIZES: [Size; 3] = [
         runs: 1,
         heaps_mib: &[1024],
         step: Duration::from_secs(3),
-        sections: &["backlog", "latency", "texts", "on-sale", "gateway", "mapping"],
+        sections: &["backlog", "latency", "texts", "on-sale", "gateway", "mapping", "workbook"],
     },
     Size {
         name: "smoke",
@@ -84,7 +86,7 @@ const SIZES: [Size; 3] = [
         runs: 1,
         heaps_mib: &[512],
         step: Duration::from_secs(1),
-        sections: &["backlog", "latency", "texts", "on-sale", "gateway", "mapping"],
+        sections: &["backlog", "latency", "texts", "on-sale", "gateway", "mapping", "workbook"],
     },
 ];
 

@@ -22,6 +22,7 @@ mod replay;
 mod send;
 mod service;
 mod setup;
+mod sheets;
 mod simulate;
 mod sms;
 mod source_files;
