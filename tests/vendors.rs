@@ -194,7 +194,7 @@ fn tocks_tables_in_alphabetical_order_become_a_group() {
 fn tocks_walk_in_is_known_by_its_walk_in_id() {
     let walk_in = json!({"id": null, "walkinId": "42", "partyState": "ARRIVED", "dinerPatron": null});
     let document = with(tock_edit(0, "19:00", walk_in), json!({"experience": null}));
-    replay(TOCK, &[document]).gave(&[outcome("arrived", "walk-in-42", "19:00")]);
+    replay(TOCK, &[document]).gave(&[outcome("queued", "walk-in-42", "19:00")]);
 }
 
 #[test]
@@ -245,7 +245,7 @@ fn waitwhiles_sample_serves_a_booking_and_a_walk_in_and_its_overtaken_booking_st
         json!({"type": "reserved", "party_id": "visit1", "size": 4, "starts_at": on_the_day("19:30")}),
         json!({"type": "unchanged", "party_id": "visit2"}),
         json!({"type": "rejected", "party_id": "visit2", "code": "superseded"}),
-        with(outcome("arrived", "visit3", "18:40"), json!({"size": 2})),
+        with(outcome("queued", "visit3", "18:40"), json!({"size": 2})),
         with(outcome("seated", "visit3", "18:43"), json!({"size": 2})),
         with(outcome("arrived", "visit1", "19:28"), json!({"size": 4})),
         with(outcome("seated", "visit1", "19:31"), json!({"size": 4})),
@@ -304,7 +304,7 @@ fn waitwhiles_walk_in_that_has_left_is_not_put_back_by_a_repeated_or_late_event(
         waitwhile_walk_in("18:41", json!({"partySize": 3})),
     ];
     replay(WAITWHILE, &documents).gave(&[
-        json!({"type": "arrived", "party_id": "visit1", "size": 2, "warning": null}),
+        json!({"type": "queued", "party_id": "visit1", "size": 2, "warning": null}),
         outcome("cancelled", "visit1", "18:43"),
         json!({"type": "rejected", "party_id": "visit1", "code": "superseded"}),
     ]);

@@ -1,52 +1,83 @@
-//! Reads a file of events. It is either a spreadsheet or has one JSON object on each line, in any of the encodings and
-//! line endings that editors and shells save.
+//! Reads a file of events. It is a spreadsheet, or a chain's own documents with their mapping, or has one JSON object on
+//! each line.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::{Context, ensure};
 use serde::de::IgnoredAny;
 
 use super::flags::decoded;
+use super::lines::Lines;
+use super::mapped_file::{MappedFile, MappingFlags};
 use super::sheets::{Imported, SheetFlags, Source};
 use crate::rule_sets;
-use crate::wire::{self, BadRecord, MAX_RECORD_BYTES};
+use crate::wire::{self, BadRecord};
+
+/// The flags that say how a file of events is read.
+#[derive(clap::Args)]
+pub struct FileFlags {
+    #[command(flatten)]
+    pub sheets: SheetFlags,
+    #[command(flatten)]
+    mapping: MappingFlags,
+}
+
+impl From<SheetFlags> for FileFlags {
+    fn from(sheets: SheetFlags) -> Self {
+        Self { sheets, mapping: MappingFlags::default() }
+    }
+}
 
 /// One event of a file, which has yet to be checked.
 pub struct EventLine<'a> {
     /// The index of the event's rule set in [`rule_sets::ALL`].
     pub rule_set: usize,
     pub json: &'a [u8],
+    pub place: Place,
+}
+
+/// Where an event stands in the files that are read.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    is_in_main_file: bool,
+    line: u64,
 }
 
 /// An open file of events, which counts the lines that its caller refuses.
-pub struct EventFile {
+pub struct EventFile<'a> {
     name: String,
-    /// The name of the file that `--floor` gives, or nothing.
-    floor_name: String,
+    sheets: &'a SheetFlags,
     /// The field that names the venue in each rule set's events, in the order of [`rule_sets::ALL`].
     id_fields: Vec<String>,
-    source: BufReader<Box<dyn Read>>,
-    /// A spreadsheet is read whole, and these are its events.
-    rows: Option<std::vec::IntoIter<Imported>>,
-    line: Vec<u8>,
-    line_file: Source,
-    line_number: u64,
-    /// Whether the last line ended in CR, so that an LF which follows belongs to the same line ending.
-    is_after_cr: bool,
+    kind: Kind,
+    /// The events that have been read and not yet given out. A spreadsheet is read whole.
+    ready: VecDeque<Imported>,
+    json: Vec<u8>,
+    place: Place,
     bad_lines: u64,
     /// Whether an event of the file that `--floor` gives was refused. Those are not counted in `bad_lines`.
     has_bad_floor: bool,
 }
 
-impl EventFile {
+enum Kind {
+    JsonLines(Lines),
+    Sheet,
+    Mapped {
+        file: Box<MappedFile>,
+        /// The restaurants that `--floor` has been applied to.
+        with_floor: HashSet<String>,
+    },
+}
+
+impl<'a> EventFile<'a> {
     /// Opens a file, or stdin if the path is `-`. `watch` may wrap the raw bytes, as a progress bar does, and is told
     /// their number if that is known. The notes on how a spreadsheet was read are printed on stderr.
     pub fn open(
         path: &Path,
-        sheets: &SheetFlags,
+        FileFlags { sheets, mapping }: &'a FileFlags,
         watch: impl FnOnce(Box<dyn Read>, Option<u64>) -> Box<dyn Read>,
     ) -> anyhow::Result<Self> {
         let (name, raw) = if path == "-" {
@@ -56,122 +87,136 @@ impl EventFile {
             let size = file.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
             (path.display().to_string(), watch(Box::new(file), size))
         };
-        let (rows, text): (_, Box<dyn Read>) = if sheets.apply_to(path) {
+        let mut ready = VecDeque::new();
+        let kind = if let Some(mapper) = mapping.mapper()? {
+            let is_for_floor = sheets.floor.is_some() || !sheets.apply_to(path) && sheets.set.is_empty();
+            ensure!(is_for_floor, "--mapping reads JSON, so the flags for spreadsheets can only be for a --floor");
+            Kind::Mapped { file: Box::new(MappedFile::new(mapper, Box::new(decoded(raw)))), with_floor: HashSet::new() }
+        } else if sheets.apply_to(path) {
             let import = sheets.import(raw, &name)?;
-            for note in &import.notes {
-                super::complain(format_args!("{note}"));
-            }
-            (Some(import.rows.into_iter()), Box::new(io::empty()))
+            import.notes.iter().for_each(|note| super::complain(format_args!("{note}")));
+            ready = import.rows.into();
+            Kind::Sheet
         } else {
-            (None, Box::new(decoded(raw)))
+            Kind::JsonLines(Lines::new(Box::new(decoded(raw))))
         };
         Ok(Self {
             name,
-            floor_name: sheets.floor.as_ref().map(|path| path.display().to_string()).unwrap_or_default(),
+            sheets,
             id_fields: rule_sets::all().map(|rules| rules.id_field()).collect(),
-            source: BufReader::with_capacity(1 << 16, text),
-            rows,
-            line: Vec::new(),
-            line_file: Source::Main,
-            line_number: 0,
-            is_after_cr: false,
+            kind,
+            ready,
+            json: Vec::new(),
+            place: Place { is_in_main_file: true, line: 0 },
             bad_lines: 0,
             has_bad_floor: false,
         })
     }
 
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     pub fn is_sheet(&self) -> bool {
-        self.rows.is_some()
+        matches!(self.kind, Kind::Sheet)
     }
 
     /// Returns the rows of a spreadsheet that [`Self::next`] has yet to give, so that their events can be changed.
-    pub fn rows_mut(&mut self) -> Option<&mut [Imported]> {
-        self.rows.as_mut().map(|rows| rows.as_mut_slice())
+    pub fn rows_mut(&mut self) -> &mut [Imported] {
+        self.ready.make_contiguous()
     }
 
-    /// Returns the file and the number of the current line, for a message about it.
-    pub fn place(&self) -> String {
-        let name = match self.line_file {
-            Source::Main => &self.name,
-            Source::Floor => &self.floor_name,
-        };
-        format!("{name}: line {}", self.line_number)
+    /// Prints something about one line on stderr.
+    pub fn remark(&self, Place { is_in_main_file, line }: Place, what: impl std::fmt::Display) {
+        let name = if is_in_main_file { &self.name } else { &self.floor_name() };
+        super::complain(format_args!("{name}: line {line}: {what}"));
     }
 
-    /// Returns the next line that is not blank.
+    /// Returns the next event, or the reason why a line has none.
     pub fn next(&mut self) -> anyhow::Result<Option<Result<EventLine<'_>, BadRecord>>> {
-        if let Some(row) = self.rows.as_mut().and_then(Iterator::next) {
-            (self.line_file, self.line_number) = (row.file, row.line);
-            match row.event {
-                Ok(event) => self.line = event.into_bytes(),
+        if let Kind::JsonLines(lines) = &mut self.kind {
+            let line = lines.read_into(&mut self.json).with_context(|| format!("cannot read {}", self.name))?;
+            let Some(line) = line else { return Ok(None) };
+            self.place.line = line;
+        } else {
+            self.map_more().with_context(|| format!("cannot read {}", self.name))?;
+            let Some(Imported { file, line, event, .. }) = self.ready.pop_front() else { return Ok(None) };
+            self.place = Place { is_in_main_file: file == Source::Main, line };
+            match event {
+                Ok(event) => self.json = event.into_bytes(),
                 Err(why) => return Ok(Some(Err(why))),
             }
-            return Ok(Some(self.current_line()));
         }
-        while self.read_line().with_context(|| format!("cannot read {}", self.name))? {
-            if self.line.len() > MAX_RECORD_BYTES || !self.line.trim_ascii().is_empty() {
-                return Ok(Some(self.current_line()));
-            }
-        }
-        Ok(None)
-    }
-
-    fn current_line(&self) -> Result<EventLine<'_>, BadRecord> {
-        let json = wire::usable(Some(&self.line))?;
-        Ok(EventLine { rule_set: rule_set_of(json, &self.id_fields), json })
+        let event = |json| EventLine { rule_set: rule_set_of(json, &self.id_fields), json, place: self.place };
+        Ok(Some(wire::usable(Some(&self.json)).map(event)))
     }
 
     /// Returns whether the next line has yet to be read from the source, which may block.
     pub fn is_dry(&self) -> bool {
-        self.rows.is_none() && self.source.buffer().trim_ascii_start().is_empty()
+        match &self.kind {
+            Kind::JsonLines(lines) => lines.is_dry(),
+            Kind::Sheet => false,
+            Kind::Mapped { file, .. } => self.ready.is_empty() && file.is_dry(),
+        }
     }
 
     /// Counts the current line as bad, and prints its number and the reason on stderr.
     pub fn refuse(&mut self, why: &BadRecord) {
-        match self.line_file {
-            Source::Main => self.bad_lines += 1,
-            Source::Floor => self.has_bad_floor = true,
-        }
-        super::complain(format_args!("{}: {why}", self.place()));
+        self.bad_lines += u64::from(self.place.is_in_main_file);
+        self.has_bad_floor |= !self.place.is_in_main_file;
+        self.remark(self.place, why);
     }
 
     /// Fails if any line was refused.
     pub fn finish(self) -> anyhow::Result<()> {
-        ensure!(!self.has_bad_floor, "skipped the floor plan in {}", self.floor_name);
-        let count = self.bad_lines;
-        let name = self.name;
-        let what =
+        ensure!(!self.has_bad_floor, "skipped the floor plan in {}", self.floor_name());
+        let (count, name) = (self.bad_lines, &self.name);
+        let lines =
             if count == 1 { "line that is not a well-formed event" } else { "lines that are not well-formed events" };
-        ensure!(count == 0 || self.rows.is_none(), "skipped {count} of the rows of {name}");
-        ensure!(
-            count == 0,
-            "skipped {count} {what} in {name}, which must be UTF-8 text with one JSON object on each line"
-        );
+        let what = match self.kind {
+            Kind::JsonLines(_) => {
+                format!("{lines} in {name}, which must be UTF-8 text with one JSON object on each line")
+            }
+            Kind::Sheet => format!("of the rows of {name}"),
+            Kind::Mapped { .. } => format!("of the documents of {name}"),
+        };
+        ensure!(count == 0, "skipped {count} {what}");
         Ok(())
     }
 
-    /// Reads a line into `self.line`, and returns `false` at the end of the file. A line ends at LF, CRLF or CR. One
-    /// that is too long is cut off a byte past the limit, which is enough to have it refused.
-    fn read_line(&mut self) -> io::Result<bool> {
-        self.line.clear();
-        self.line_number += 1;
-        loop {
-            let bytes = self.source.fill_buf()?;
-            let Some(first) = bytes.first() else { return Ok(!self.line.is_empty()) };
-            if std::mem::take(&mut self.is_after_cr) && *first == b'\n' {
-                self.source.consume(1);
-                continue;
-            }
-            let end = memchr::memchr2(b'\n', b'\r', bytes);
-            let length = end.unwrap_or(bytes.len());
-            let room = MAX_RECORD_BYTES + 1 - self.line.len();
-            self.line.extend_from_slice(&bytes[..length.min(room)]);
-            self.is_after_cr = bytes.get(length) == Some(&b'\r');
-            self.source.consume(length + usize::from(end.is_some()));
-            if end.is_some() {
-                return Ok(true);
+    fn floor_name(&self) -> String {
+        self.sheets.floor.as_ref().map(|path| path.display().to_string()).unwrap_or_default()
+    }
+
+    /// Maps documents until one has given an event or a fault. A restaurant's first event follows its floor plan.
+    fn map_more(&mut self) -> anyhow::Result<()> {
+        let Kind::Mapped { file, with_floor } = &mut self.kind else { return Ok(()) };
+        while self.ready.is_empty()
+            && let Some(document) = file.next_document()?
+        {
+            let imported = |event| Imported { file: Source::Main, line: document.line, event, has_made_up_id: false };
+            let events = match document.events {
+                Ok(events) => events,
+                Err(why) => {
+                    self.ready.push_back(imported(Err(why)));
+                    continue;
+                }
+            };
+            for event in events {
+                if self.sheets.floor.is_some()
+                    && let Some(id) = serde_json::from_slice::<serde_json::Value>(&event)?["restaurant_id"].as_str()
+                    && with_floor.insert(id.to_owned())
+                {
+                    let floor = self.sheets.floor_of(id)?;
+                    for note in floor.notes.iter().filter(|_| with_floor.len() == 1) {
+                        super::complain(format_args!("{note}"));
+                    }
+                    self.ready.extend(floor.rows);
+                }
+                self.ready.push_back(imported(Ok(String::from_utf8(event)?)));
             }
         }
+        Ok(())
     }
 }
 

@@ -21,7 +21,7 @@ const READ_BYTES: usize = 1 << 16;
 /// next document is looked for from this many lines before an error. Going further back could take quadratic time.
 const LOOKBACK_LINES: u64 = 8;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(next_help_heading = "A chain's own shapes")]
 pub struct MappingFlags {
     /// A jq program that turns each JSON document of the file into events

@@ -4,23 +4,23 @@ use std::io::{BufWriter, Write, stdout};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::event_file::EventFile;
+use super::event_file::{EventFile, FileFlags};
 use super::flags::Dedup;
-use super::sheets::SheetFlags;
+
 use crate::rule_sets;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// JSON Lines, each event with its `at`, or CSV; - is stdin
+    /// JSON Lines, each event with its `at`, or a spreadsheet; - is stdin
     file: PathBuf,
     #[command(flatten)]
     dedup: Dedup,
     #[command(flatten)]
-    sheets: SheetFlags,
+    reading: FileFlags,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let mut file = EventFile::open(&args.file, &args.sheets, |raw, _| raw)?;
+    let mut file = EventFile::open(&args.file, &args.reading, |raw, _| raw)?;
     let mut replayers = Vec::from_iter(rule_sets::all().map(|rules| rules.replayer(args.dedup.window_ms())));
     let mut out = BufWriter::with_capacity(1 << 16, stdout().lock());
     let mut outcomes = Vec::new();

@@ -10,13 +10,14 @@ use clap::value_parser;
 use encoding_rs::Encoding;
 use jiff::tz::TimeZone;
 
+use super::rehearsal::Rehearsal;
 use crate::rules::restaurant::import::{self, Clock, Import, Input, Mapping, Status};
 pub use crate::rules::restaurant::import::{Imported, Source};
 
 const EXTENSIONS: [&str; 6] = ["csv", "tsv", "xlsx", "xlsm", "xls", "ods"];
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Spreadsheets")]
 pub struct SheetFlags {
     /// Read it as a spreadsheet, whatever its name
@@ -105,6 +106,14 @@ impl SheetFlags {
         import::events(&main, floor.as_ref(), &self.mapping()).map_err(|why| anyhow!(why))
     }
 
+    /// Turns the floor plan that the flags name into the event for one restaurant.
+    pub fn floor_of(&self, restaurant_id: &str) -> anyhow::Result<Import> {
+        let (name, bytes) = read_file(self.floor.as_deref().context("there is no --floor")?)?;
+        let floor =
+            Input { name: &name, bytes: &bytes, sheet: self.floor_sheet.as_deref(), sheet_flag: "--floor-sheet" };
+        import::floor(&floor, restaurant_id, &self.mapping()).map_err(|why| anyhow!(why))
+    }
+
     fn mapping(&self) -> Mapping {
         Mapping {
             columns: self.column.clone(),
@@ -118,6 +127,19 @@ impl SheetFlags {
             occasion: self.occasion.clone(),
         }
     }
+}
+
+/// Gives each row that has no id, and has been edited since it was sent, the id of its booking. It returns notes on
+/// what is left in doubt.
+pub fn match_rows(rows: &mut [Imported], rehearsal: &mut Rehearsal) -> anyhow::Result<Vec<String>> {
+    let mut notes = Vec::new();
+    for (restaurant_id, places) in import::by_restaurant(rows) {
+        rehearsal.copy(&restaurant_id)?;
+        if let Some(restaurant) = rehearsal.venue(&restaurant_id) {
+            notes.extend(import::match_rows(rows, &places, restaurant));
+        }
+    }
+    Ok(notes)
 }
 
 /// Returns a file's name and its bytes.

@@ -9,7 +9,7 @@ use clap::builder::BoolishValueParser;
 use clap::value_parser;
 use rand::distr::weighted::WeightedIndex;
 
-use super::event_file::EventFile;
+use super::event_file::{EventFile, FileFlags};
 use super::sheets::SheetFlags;
 use crate::engine::Published;
 use crate::rule_sets;
@@ -101,7 +101,8 @@ pub fn run(mut args: Args) -> anyhow::Result<()> {
 
 /// Returns the file's first event, which must be a valid `configure` of a restaurant.
 fn read_floor(args: &Args) -> anyhow::Result<RestaurantEvent> {
-    let mut file = EventFile::open(&args.file, &args.sheets, |raw, _| raw)?;
+    let flags = FileFlags::from(args.sheets.clone());
+    let mut file = EventFile::open(&args.file, &flags, |raw, _| raw)?;
     if let Some(line) = file.next()?.transpose()?
         && rule_sets::ALL[line.rule_set].rules.venue() == Restaurant::VENUE
     {
@@ -111,7 +112,7 @@ fn read_floor(args: &Args) -> anyhow::Result<RestaurantEvent> {
             event.kind = "configure".into();
         }
         if event.kind == "configure" {
-            event.clone().check().with_context(|| file.place())?;
+            event.clone().check().with_context(|| args.file.display().to_string())?;
             return Ok(event);
         }
     }

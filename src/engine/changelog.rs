@@ -12,7 +12,6 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::mailbox::{MAILBOX_ID, Mailbox};
 use crate::values::{Id, Time};
 use crate::wire::{Codec, Datum, Record, codec, derive};
 
@@ -25,7 +24,7 @@ pub const MOVED_OUT_KEY: &[u8] = b"moved-out";
 
 pub static CHECKPOINT: LazyLock<Codec<Checkpoint>> = LazyLock::new(|| codec!("state-checkpoint"));
 pub static MOVE: LazyLock<Codec<Move>> = LazyLock::new(|| codec!("state-move"));
-static PROBE: LazyLock<Codec<Probe>> = LazyLock::new(|| codec!("state-probe"));
+pub(super) static PROBE: LazyLock<Codec<Probe>> = LazyLock::new(|| codec!("state-probe"));
 pub static HEAD: LazyLock<Codec<Head>> = LazyLock::new(|| codec!("state-head"));
 pub static PAGE: LazyLock<Codec<IdPage>> = LazyLock::new(|| codec!("state-page"));
 
@@ -193,23 +192,6 @@ pub fn to_json_with_retired<T: Record, U: Serialize + DeserializeOwned>(
     serde_json::to_value(both).map_err(Damage::unreadable)
 }
 
-/// Shows any changelog value as JSON, for people. `of_machine` does that for a rule set's own entities.
-pub fn describe(
-    key: &[u8],
-    stored: &[u8],
-    of_machine: fn(EntityId, &[u8]) -> Result<serde_json::Value, Damage>,
-) -> Result<serde_json::Value, Damage> {
-    match Key::parse(key)? {
-        Key::Checkpoint => to_json(&CHECKPOINT, stored),
-        Key::Probe => to_json(&PROBE, stored),
-        Key::MovedIn | Key::MovedOut => to_json(&MOVE, stored),
-        Key::Entity(MAILBOX_ID, entity) => Mailbox::describe(entity, stored),
-        Key::Entity(_, EntityId::HEAD) => to_json(&HEAD, stored),
-        Key::Entity(_, entity) if entity.kind() == EntityId::PAGE_KIND => to_json(&PAGE, stored),
-        Key::Entity(_, entity) => of_machine(entity, stored),
-    }
-}
-
 /// Ends a partition's share of a transaction. `schemas/state-checkpoint.avsc` documents the fields.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Datum!)]
 pub struct Checkpoint {
@@ -224,7 +206,7 @@ pub struct Checkpoint {
 }
 
 #[derive(Serialize, Deserialize, Datum!)]
-struct Probe {
+pub(super) struct Probe {
     written_at: Time,
 }
 

@@ -7,6 +7,7 @@
 mod batch;
 pub mod changelog;
 mod config;
+mod describe;
 mod hashes;
 mod machine;
 mod mailbox;
@@ -29,6 +30,7 @@ pub use batch::Record;
 pub use batch::{Batch, Progress, Topic};
 pub use changelog::{CheckpointId, Damage, EntityId};
 pub use config::{Config, Formats};
+pub use describe::describe;
 pub use machine::{
     AT_ONCE, Event, Heading, Machine, Measured, OutcomeRecord, Overwrite, OverwriteKind, Published, Rules, Stored,
 };

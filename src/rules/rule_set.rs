@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::demo::Demo;
 use crate::audit::{self, Audited, Auditor};
-use crate::engine::{Damage, OutcomeRecord, Overwrite, Replay, Replica, Rules, changelog};
+use crate::engine::{Damage, OutcomeRecord, Overwrite, Replay, Replica, Rules, describe};
 use crate::texts::{TextSource, Wording};
 use crate::values::{Id, Time};
 use crate::wire::checks::Checked;
@@ -177,7 +177,7 @@ impl<R: Definition> RuleSet for Erased<R> {
     }
 
     fn state_as_json(&self, key: &[u8], stored: &[u8]) -> Result<serde_json::Value, Damage> {
-        changelog::describe(key, stored, R::describe)
+        describe(key, stored, R::describe)
     }
 
     fn replayer(&self, dedup_window_ms: i64) -> Box<dyn Replayer> {

@@ -8,7 +8,7 @@ use apache_avro::reader::datum::GenericDatumReader;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::engine::{Config, Formats, Partitioner, Published, Restore, Routing, Rules, Verdict, changelog};
+use crate::engine::{Config, Formats, Partitioner, Published, Restore, Routing, Rules, Verdict, describe};
 use crate::wire::event_types::{Allows, AlsoRequired, EventType, Limit};
 use crate::wire::{BadRecord, Cause, Codec, Format, Record};
 
@@ -100,8 +100,7 @@ pub fn check_released_state<M: Rules>(changelog: &str) {
         let record: Value = serde_json::from_str(line).unwrap();
         let key = record["key"].as_str().unwrap().as_bytes();
         let stored = record["value"].as_str().map(|text| BASE64_STANDARD.decode(text).unwrap());
-        let actual =
-            stored.as_ref().map_or(Value::Null, |stored| changelog::describe(key, stored, M::describe).unwrap());
+        let actual = stored.as_ref().map_or(Value::Null, |stored| describe(key, stored, M::describe).unwrap());
         for (field, expected) in record["reads_as"].as_object().into_iter().flatten() {
             assert_eq!(without_nulls(&actual[field]), without_nulls(expected), "{field} of {}", record["key"]);
         }

@@ -7,6 +7,8 @@ mod crashes;
 mod crowds;
 mod deploy;
 mod dining_room;
+mod files;
+mod forwarding;
 mod gateway;
 mod harness;
 mod mappings;

@@ -267,7 +267,7 @@ fn simulate_day(opening: Timestamp, rng: &mut SmallRng) -> (Vec<Booking>, Vec<Va
 
 #[test]
 fn a_day_of_late_and_repeated_snapshots_ends_in_the_chains_own_diary_though_a_worker_is_killed() {
-    let day = (Timestamp::now() + SignedDuration::from_hours(72)).to_zoned(TimeZone::UTC).date();
+    let day = TimeZone::UTC.to_datetime(Timestamp::now() + SignedDuration::from_hours(72)).date();
     let opening: Timestamp = format!("{day}T17:00:00Z").parse().unwrap();
     let (bookings, snapshots) = simulate_day(opening, &mut SmallRng::seed_from_u64(1));
 

@@ -3,6 +3,7 @@
 use std::fs;
 
 use jiff::{SignedDuration, Timestamp};
+
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -69,7 +70,11 @@ fn a_restaurant_with_a_long_line_is_removed_whole() {
     let mut worker = deployment.worker("a", &[]);
     worker.await_metric(r#"maitred_longest_lines{chain="bistro",restaurant="bistro/soho"}"#, (PARTIES - 1) as f64);
 
-    deployment.output(&["remove", "bistro/soho"]);
+    let question = deployment.error_output(&["remove", "bistro/soho"]);
+    assert!(question.contains(&format!("ends 0 reservations and {PARTIES} visits")), "{question}");
+    assert!(question.contains("nothing was removed"), "{question}");
+    fs::write(deployment.path("answer"), "y\n").unwrap();
+    output_of(deployment.command(&["remove", "bistro/soho"]).stdin(fs::File::open(deployment.path("answer")).unwrap()));
     deployment.send(&[join("late")]);
 
     let outcomes = deployment.outcomes(2 * PARTIES + 4);
@@ -97,8 +102,7 @@ fn chosen_dead_letters_are_sent_again_to_the_right_partition() {
     let provider = FakeSmsProvider::start(|_| SmsResponse::Refuse(400, 21211));
     let _worker = deployment.worker("a", &[]);
     deployment.send(&[one_table(3600)]);
-    for (key, value) in
-        [("bistro/soho", join("ana").to_string()), ("\u{1b}[2J", join("ben").to_string()), ("", "junk".into())]
+    for (key, value) in [("soho", join("ana").to_string()), ("\u{1b}[2J", join("ben").to_string()), ("", "junk".into())]
     {
         deployment.produce("restaurant-events", Some(1), Some(key), Some(value.as_bytes()));
     }
@@ -107,7 +111,7 @@ fn chosen_dead_letters_are_sent_again_to_the_right_partition() {
     // The list shows neither a key's escape sequence nor a phone number.
     let list = deployment.output(&["dead-letters"]);
     let rows = Vec::from_iter(list.lines().skip(1).map(|row| Vec::from_iter(row.split_whitespace())));
-    assert_eq!([rows[0][2], rows[1][2], rows[2][2], rows[3][0]], ["wrong_partition", "wrong_key", "invalid_json", "3"]);
+    assert_eq!([rows[0][2], rows[1][2], rows[2][2], rows[3][0]], ["wrong_key", "wrong_key", "invalid_json", "3"]);
     assert!(!list.contains('\u{1b}'), "{list}");
     assert!(!list.contains("5550143"), "{list}");
 
@@ -116,9 +120,9 @@ fn chosen_dead_letters_are_sent_again_to_the_right_partition() {
     assert!(deployment.error_output(&["dead-letters", "--resend", "1:99"]).contains("there is no dead letter 1:99"));
     assert!(deployment.error_output(&["dead-letters", "--resend", rows[2][0]]).contains("not a JSON object"));
     for _ in 0..2 {
-        deployment.output(&["dead-letters", "--resend", "--cause", "wrong_partition"]);
+        deployment.output(&["dead-letters", "--resend", rows[0][0]]);
     }
-    deployment.output(&["dead-letters", "--resend", rows[1][0]]);
+    deployment.output(&["dead-letters", "--resend", "--cause", "wrong_key"]);
     assert_eq!(summarize(&deployment.outcomes(4)), ["configured", "queued ana", "offered ana T1", "queued ben"]);
 
     // A text that the provider refused can be sent again too.

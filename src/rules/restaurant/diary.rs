@@ -20,6 +20,8 @@ pub struct Diary {
     by_party: HashMap<PartyId, ReservationNo>,
     by_table: BookedSpans,
     by_start: BTreeSet<(Time, ReservationNo)>,
+    /// Those that are expected and have no table, and those that lack the one they have chosen.
+    unsettled: BTreeSet<(Time, ReservationNo)>,
     /// When each that is expected is next reminded, or becomes a no-show.
     deadlines: BTreeSet<(Time, ReservationNo)>,
 }
@@ -70,6 +72,15 @@ impl Reservation {
         self.no_show_at.is_some()
     }
 
+    /// Returns the table that it has chosen, unless it has that or the floor has not.
+    pub fn missed_table(&self, plan: &FloorPlan) -> Option<TableNo> {
+        plan.find(self.chosen_table.as_ref()?).filter(|chosen| Some(*chosen) != self.table)
+    }
+
+    fn is_unsettled(&self, plan: &FloorPlan) -> bool {
+        self.is_expected() && self.table.is_none() || self.missed_table(plan).is_some()
+    }
+
     fn deadline(&self) -> Option<Time> {
         self.no_show_at.map(|no_show_at| self.remind_at.unwrap_or(no_show_at))
     }
@@ -96,6 +107,11 @@ impl Diary {
     /// Returns them in the order of their starts.
     pub fn iter(&self) -> impl Iterator<Item = (ReservationNo, &Reservation)> {
         self.by_start.iter().map(|(_, number)| (*number, &self[*number]))
+    }
+
+    /// Returns those that are expected and have no table, and those that lack the one they have chosen, in the order of their starts.
+    pub fn unsettled(&self) -> impl Iterator<Item = (ReservationNo, &Reservation)> {
+        self.unsettled.iter().map(|(_, number)| (*number, &self[*number]))
     }
 
     pub fn first_deadline(&self) -> Option<(Time, ReservationNo)> {
@@ -140,6 +156,7 @@ impl Diary {
             self.by_party.insert(reservation.party_id.clone(), number);
         }
         self.by_start.insert((reservation.starts_at, number));
+        self.unsettled.extend(reservation.is_unsettled(plan).then_some((reservation.starts_at, number)));
         self.reservations.insert(number, reservation);
     }
 
@@ -153,6 +170,7 @@ impl Diary {
             self.by_party.remove(&reservation.party_id);
         }
         self.by_start.remove(&(reservation.starts_at, number));
+        self.unsettled.remove(&(reservation.starts_at, number));
         Some(reservation)
     }
 
@@ -196,7 +214,7 @@ impl Diary {
     }
 
     /// Carries a reseating out, and returns the reservations that have another table now.
-    pub fn reseat(&mut self, Reseating { by_table, kept, moved }: Reseating) -> Vec<ReservationNo> {
+    pub fn reseat(&mut self, Reseating { by_table, kept, moved }: Reseating, plan: &FloorPlan) -> Vec<ReservationNo> {
         self.by_table = by_table;
         // A reservation is stored with its table's id, so a new number alone changes no record.
         for (number, table) in kept {
@@ -205,6 +223,7 @@ impl Diary {
         for &(number, table) in &moved {
             self.reservations.edit(number).table = Some(table);
         }
+        self.unsettled = self.by_start.iter().copied().filter(|(_, number)| self[*number].is_unsettled(plan)).collect();
         moved.into_iter().map(|(number, _)| number).collect()
     }
 

@@ -19,7 +19,7 @@ mod forecast;
 mod ids;
 pub mod import;
 mod last_heard;
-pub mod matching;
+
 mod metrics;
 mod outcome;
 mod published;

@@ -159,6 +159,8 @@ impl Deployment {
             None => Command::new(program),
         };
         command.args(args).env_clear().env("MAITRED_BROKERS", &self.brokers).env("MAITRED_TOPIC_PREFIX", &self.prefix);
+        // Most tests must go on while their events are processed, so `send` waits only where a test asks it to.
+        command.env("MAITRED_WAIT_SECONDS", "0");
         command.envs(self.variables.clone());
         command
     }

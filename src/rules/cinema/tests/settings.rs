@@ -83,11 +83,10 @@ fn of_two_who_have_read_the_same_version_only_the_first_changes_it() {
          17:00 configure expected_version=0         -> configured
          17:00 configure expected_version=0         -> rejected stale_version
          17:01 amend name=Lux expected_version=1    -> configured
-         17:01 amend name=Lux                       -> configured
          17:02 configure expected_version=2         -> configured
          17:02 amend city=Oslo expected_version=2   -> rejected stale_version",
     );
-    assert_eq!(versions(&trial), [1, 1, 2, 2, 3, 3]);
+    assert_eq!(versions(&trial), [1, 1, 2, 3, 3]);
     assert!(last_outcome(&trial).message.unwrap().contains("at version 3"));
     assert_eq!(trial.cinema().settings()["city"], "Cork");
 }
@@ -152,12 +151,14 @@ fn settings_that_are_read_back_make_the_same_cinema_and_change_nothing_in_their_
         let mut trial = Trial::new();
         send(&mut trial, "configure", given);
         let settings = trial.cinema().settings();
-        for kind in ["configure", "amend"] {
+        for (version, kind) in (2..).zip(["configure", "amend"]) {
             let outcome = send(&mut trial, kind, settings.clone());
-            assert_eq!((outcome.kind.as_str(), outcome.version, outcome.warning), ("configured", Some(1), None));
+            assert_eq!((outcome.kind.as_str(), outcome.version, outcome.warning), ("configured", Some(version), None));
         }
         let mut other = Trial::new();
-        send(&mut other, "configure", settings);
+        for _ in 0..3 {
+            send(&mut other, "configure", settings.clone());
+        }
         assert_eq!(*other.cinema().catalog, *trial.cinema().catalog);
     }
 }

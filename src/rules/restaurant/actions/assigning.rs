@@ -1,9 +1,11 @@
 //! Gives reservations their tables, and other tables when those are lost.
 
+use std::collections::BTreeSet;
+
 use crate::rules::restaurant::availability::{self, BLOCK_LASTS_SECONDS, Slot};
 use crate::rules::restaurant::command::ReservationRequest;
 use crate::rules::restaurant::diary::Reservation;
-use crate::rules::restaurant::floor::FloorPlan;
+
 use crate::rules::restaurant::ids::{ReservationNo, TableNo};
 use crate::rules::restaurant::outcome::{Cause, Outcome, ReservationRef, Step};
 use crate::rules::restaurant::refusal::Refusal;
@@ -58,7 +60,7 @@ pub fn make_way(
     others.retain(|other| Some(*other) != replaces);
     let can_move = |other: &ReservationNo| {
         let other = &diary[*other];
-        other.is_expected() && chosen_table(other, room.plan()) != other.table
+        other.chosen_table.as_ref() != other.table.map(|table| &room.plan()[table].id)
     };
     if !others.iter().all(can_move) || !availability::would_do_if_unbooked(restaurant, table, &slot, now) {
         return Vec::new();
@@ -80,23 +82,32 @@ pub fn rehouse(restaurant: &mut Restaurant, numbers: Vec<ReservationNo>, step: &
 /// Finds tables for the reservations that have none, or a blocked one, or another than they have chosen. It
 /// follows whatever can make room for an overbooking, or take a reservation's table away.
 pub fn move_stranded(restaurant: &mut Restaurant, step: &mut Step<'_>) {
-    let plan = restaurant.room.plan();
-    let is_misplaced = |it: &Reservation| chosen_table(it, plan).is_some_and(|chosen| Some(chosen) != it.table);
-    let mut misplaced = some_expected(restaurant, is_misplaced);
+    move_to_chosen_tables(restaurant, step);
+    let Restaurant { room, diary, .. } = &*restaurant;
+    let mut stranded = BTreeSet::new();
+    let without_table = diary.unsettled().filter(|(_, it)| it.is_expected() && it.table.is_none());
+    stranded.extend(without_table.map(|(number, it)| (it.starts_at, number)).take(MAX_MOVED));
+    for (table, _) in room.tables().all_aside().into_iter().filter(|(_, aside)| aside.is_blocked) {
+        let soon = Time::EPOCH..step.at.plus_seconds(BLOCK_LASTS_SECONDS).plus_ms(1);
+        let expected = diary.at_table(room.plan(), table, soon).into_iter().filter(|it| diary[*it].is_expected());
+        stranded.extend(expected.map(|number| (diary[number].starts_at, number)));
+    }
+    for (_, number) in stranded.into_iter().take(MAX_MOVED) {
+        if move_to_best_table(restaurant, number, step.at) {
+            announce_move(restaurant, number, step);
+        }
+    }
+}
+
+/// Moves the reservations that have had to make do with another table to their own, where that has become possible.
+pub fn move_to_chosen_tables(restaurant: &mut Restaurant, step: &mut Step<'_>) {
+    let misplaced = restaurant.diary.unsettled().filter(|(_, it)| it.chosen_table.is_some());
+    let mut misplaced = Vec::from_iter(misplaced.map(|(number, _)| number).take(MAX_MOVED));
     // One that moves can make room for another that was tried before it.
     let mut left = usize::MAX;
     while misplaced.len() < left {
         left = misplaced.len();
         misplaced.retain(|number| !move_to_chosen_table(restaurant, *number, step));
-    }
-    let is_stranded = |it: &Reservation| {
-        let is_soon = it.starts_at <= step.at.plus_seconds(BLOCK_LASTS_SECONDS);
-        it.table.is_none_or(|table| is_soon && restaurant.room.tables().is_blocked(table))
-    };
-    for number in some_expected(restaurant, is_stranded) {
-        if move_to_best_table(restaurant, number, step.at) {
-            announce_move(restaurant, number, step);
-        }
     }
 }
 
@@ -110,11 +121,6 @@ pub fn announce_move(Restaurant { room, diary, .. }: &Restaurant, number: Reserv
     }
 }
 
-fn some_expected(restaurant: &Restaurant, is_wanted: impl Fn(&Reservation) -> bool) -> Vec<ReservationNo> {
-    let wanted = restaurant.diary.iter().filter(|(_, it)| it.is_expected() && is_wanted(it));
-    wanted.map(|(number, _)| number).take(MAX_MOVED).collect()
-}
-
 fn move_to_best_table(restaurant: &mut Restaurant, number: ReservationNo, now: Time) -> bool {
     let slot = slot_of(restaurant, &restaurant.diary[number], Some(number));
     let Ok(table) = availability::best_table(restaurant, &slot, now) else { return false };
@@ -125,8 +131,7 @@ fn move_to_best_table(restaurant: &mut Restaurant, number: ReservationNo, now: T
 /// Returns whether the reservation is at its chosen table afterwards.
 fn move_to_chosen_table(restaurant: &mut Restaurant, number: ReservationNo, step: &mut Step<'_>) -> bool {
     let it = restaurant.diary[number].clone();
-    let chosen = chosen_table(&it, restaurant.room.plan()).filter(|chosen| Some(*chosen) != it.table);
-    let Some(table) = chosen else { return true };
+    let Some(table) = it.missed_table(restaurant.room.plan()) else { return true };
     let evicted = make_way(restaurant, &it, Some(number), table, step.at);
     if availability::check_table(restaurant, table, &slot_of(restaurant, &it, Some(number)), step.at).is_err() {
         return false;
@@ -135,10 +140,6 @@ fn move_to_chosen_table(restaurant: &mut Restaurant, number: ReservationNo, step
     announce_move(restaurant, number, step);
     rehouse(restaurant, evicted, step);
     true
-}
-
-fn chosen_table(reservation: &Reservation, plan: &FloorPlan) -> Option<TableNo> {
-    plan.find(reservation.chosen_table.as_ref()?)
 }
 
 fn slot_of(restaurant: &Restaurant, reservation: &Reservation, replaces: Option<ReservationNo>) -> Slot {

@@ -111,7 +111,7 @@ fn facts_for<'a>(Restaurant { room, diary, .. }: &'a Restaurant, command: &Comma
     let expected = || diary.expected(&party).map(|(_, reservation)| of_reservation(reservation));
     match command {
         Command::CancelReservation { .. } | Command::Arrive { .. } => expected(),
-        Command::Sync(_) => expected().or_else(active),
+
         Command::PutBack { .. } => room.departed().find(&party).map(|(number, visit)| of_visit(number, visit, diary)),
         Command::SeatAt { .. } => active().or_else(expected),
         _ => active(),

@@ -55,7 +55,7 @@ fn replace(restaurant: &mut Restaurant, new: Configuration, step: &mut Step<'_>)
     let reseating = restaurant.diary.plan_reseating(restaurant.room.plan(), &plan).map_err(Refusal::TableBooked)?;
 
     restaurant.room.replace_plan(plan, kept_tables);
-    let moved = restaurant.diary.reseat(reseating);
+    let moved = restaurant.diary.reseat(reseating, restaurant.room.plan());
     let before = mem::replace(restaurant.settings.edit(), settings);
     // The closing time is worked out again from the new settings.
     restaurant.service.edit().closes_at = None;

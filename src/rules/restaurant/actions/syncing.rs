@@ -31,12 +31,19 @@ pub fn sync(restaurant: &mut Restaurant, snapshot: Snapshot, step: &mut Step<'_>
     if snapshot.fingerprint.is_some() && snapshot.fingerprint == standing.heard.fingerprint {
         return Ok(unchanged(party, standing.kept_because()));
     }
-    match snapshot.status {
-        BookingStatus::Booked => book(restaurant, snapshot, &standing, step),
-        BookingStatus::Arrived | BookingStatus::Seated => bring_in(restaurant, snapshot, &standing, step),
-        BookingStatus::Finished => Ok(finish(restaurant, party, &standing, step)),
-        BookingStatus::NoShow | BookingStatus::Cancelled => call_off(restaurant, snapshot, &standing, step),
+    let was_here = restaurant.room.find(&party).is_some();
+    let is_here = matches!(snapshot.status, BookingStatus::Arrived | BookingStatus::Seated);
+    let answer = match snapshot.status {
+        BookingStatus::Booked => book(restaurant, snapshot, &standing, step)?,
+        BookingStatus::Arrived | BookingStatus::Seated => bring_in(restaurant, snapshot, &standing, step)?,
+        BookingStatus::Finished => finish(restaurant, party, &standing, step),
+        BookingStatus::NoShow | BookingStatus::Cancelled => call_off(restaurant, snapshot, &standing, step)?,
+    };
+    // The table that this party has left may be one that an earlier snapshot has given to another.
+    if was_here || is_here {
+        assigning::move_to_chosen_tables(restaurant, step);
     }
+    Ok(answer)
 }
 
 impl Standing {
@@ -123,6 +130,7 @@ fn bring_in(
     let is_old_news = standing.heard.status == Some(status)
         && (status == BookingStatus::Arrived || standing.heard.table == request.table)
         && restaurant.diary.expected(&party).is_none();
+    let named = request.table.as_ref().and_then(|id| restaurant.room.plan().find_in_any_order(id));
     if is_old_news {
         request.table = None;
     }
@@ -143,6 +151,14 @@ fn bring_in(
             None => queue(restaurant, request, booking, status, is_walk_in, step),
         });
     };
+    // A party in line keeps its place in the diary, where it should wait for the table that it is now meant for.
+    let Restaurant { room, diary, .. } = restaurant;
+    if let Some(booked) = room[number].details().reservation.filter(|booked| diary.get(*booked).is_some()) {
+        let chosen = named.map(|table| room.plan()[table].id.clone());
+        if chosen != diary[booked].chosen_table {
+            diary.amend(booked, room.plan(), |booked| booked.chosen_table = chosen);
+        }
+    }
     let corrected = correct(restaurant, number, request, step);
     let visit = &restaurant.room[number];
     let sits_at = visit.stage.table().filter(|_| visit.is_seated());

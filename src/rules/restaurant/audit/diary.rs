@@ -35,11 +35,14 @@ pub fn check(outcomes: &Log<RestaurantOutcome>, findings: &mut Findings) {
         if matches!(kind, "reserved" | "configured") && index >= moved_to {
             let later = outcomes.records[index + 1..].iter().map(|(_, next)| next);
             let is_move = |next: &&RestaurantOutcome| {
-                next.restaurant_id == outcome.restaurant_id && next.code.as_deref() == Some("moved")
+                next.restaurant_id == outcome.restaurant_id
+                    && matches!(next.code.as_deref(), Some("moved" | "rebooked"))
             };
             moved_to = index + 1;
-            for moved in later.take_while(is_move) {
-                room.remove_reservation(moved.party_id.as_deref().unwrap_or_default());
+            for next in later.take_while(is_move) {
+                if next.kind == "reserved" {
+                    room.remove_reservation(next.party_id.as_deref().unwrap_or_default());
+                }
                 moved_to += 1;
             }
         }

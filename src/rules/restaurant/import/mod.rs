@@ -1,8 +1,8 @@
 //! Turns spreadsheets of reservations and floor plans into events.
 //!
 //! `delimited` and `workbook` make a `grid` of a file's bytes. `header` finds the columns in it by their `names`, and a
-//! `sheet` has the rows below that. `reservations` and `floor_plan` make events of those rows. The other modules read
-//! single cells.
+//! `sheet` has the rows below that. `reservations` and `floor_plan` make events of those rows. `matching` finds the
+//! bookings that edited rows stand for. The other modules read single cells.
 
 mod dates;
 mod delimited;
@@ -11,6 +11,7 @@ mod grid;
 mod header;
 mod input;
 mod mapping;
+mod matching;
 mod names;
 mod reservations;
 mod sheet;
@@ -27,6 +28,7 @@ use std::collections::BTreeSet;
 use crate::wire::BadRecord;
 pub use input::Input;
 pub use mapping::{Clock, Mapping};
+pub use matching::{by_restaurant, match_rows};
 use names::Kind;
 pub use status::Status;
 
@@ -54,6 +56,19 @@ pub enum Source {
     Main,
     /// The file that `--floor` names.
     Floor,
+}
+
+/// Returns the event that applies a floor plan to one restaurant. A plan that names its restaurants applies to those.
+pub fn floor(floor: &Input<'_>, restaurant_id: &str, mapping: &Mapping) -> Result<Import, String> {
+    mapping.check()?;
+    let plan = floor.open(Some(Kind::FloorPlan), mapping).map_err(|why| floor.named(&why))?;
+    floor_events(floor, &plan, &BTreeSet::from([restaurant_id]))
+}
+
+fn floor_events(floor: &Input<'_>, plan: &sheet::Sheet<'_>, restaurants: &BTreeSet<&str>) -> Result<Import, String> {
+    let mut notes = plan.notes.clone();
+    let rows = floor_plan::events(plan, Source::Floor, restaurants, &mut notes).map_err(|why| floor.named(&why))?;
+    Ok(Import { rows, notes: notes.iter().map(|note| floor.named(note)).collect() })
 }
 
 /// Returns the events for a file of reservations or a floor plan. If `floor` is given, that floor plan is first applied
@@ -89,10 +104,9 @@ pub fn events(main: &Input<'_>, floor: Option<&Input<'_>>, mapping: &Mapping) ->
             notes.push(floor.named("it was not used, since no reservation could be read"));
             return Ok(Import { rows, notes });
         }
-        let mut floor_notes = plan.notes.clone();
-        let floors = floor_plan::events(&plan, Source::Floor, &restaurants, &mut floor_notes);
-        rows.splice(0..0, floors.map_err(|why| floor.named(&why))?);
-        notes.extend(floor_notes.iter().map(|note| floor.named(note)));
+        let floors = floor_events(floor, &plan, &restaurants)?;
+        rows.splice(0..0, floors.rows);
+        notes.extend(floors.notes);
     }
     Ok(Import { rows, notes })
 }

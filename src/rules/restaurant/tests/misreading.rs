@@ -46,10 +46,10 @@ fn no_type_of_event_passes_over_a_field_that_would_narrow_it() {
         "ends_at": "2027-12-26T19:00", "assignment_id": "another", "tables": [{"id": "T1", "capacity": 2}],
         "sections": [{"tables": ["T1"]}], "joinable": [{"tables": ["T1", "T2"]}], "reservations": {"grace_seconds": 1},
         "hold_seconds": 1, "arrival_seconds": 1, "aging_seconds": 1, "max_join_age_seconds": 1, "on_expiry": "requeue",
-        "closes_at": "23:00", "cleaning": true, "mode": "observe",
+        "closes_at": "23:00", "cleaning": true, "mode": "observe", "expected_version": 7,
     });
     let others = "event_id restaurant_id at type phone name timezone phone_region needs accepted quotes link_stamp \
-        is_temporary reason unknown_fields";
+        is_temporary reason unknown_fields status version walk_in row_hash create_if_missing";
     let schema: Value = serde_json::from_str(EVENTS.schema).unwrap();
     for name in schema["fields"].as_array().unwrap().iter().map(|field| field["name"].as_str().unwrap()) {
         assert!(narrowing.get(name).is_some() || others.split(' ').any(|other| other == name), "{name}");
@@ -62,6 +62,7 @@ fn no_type_of_event_passes_over_a_field_that_would_narrow_it() {
         json!({"type": "resize", "party_id": "cy", "size": 1}),
         json!({"type": "reserve", "party_id": "zoe", "size": 2, "starts_at": "2027-03-06T19:00"}),
         json!({"type": "check_availability", "size": 2, "date": "2027-03-06"}),
+        json!({"type": "sync_reservation", "party_id": "zoe", "status": "booked", "size": 2, "starts_at": "2027-03-06T19:00"}),
         for_party("put_back", "eve"),
         for_table("free_table", "T2"),
         for_table("block_table", "T1"),
@@ -89,6 +90,7 @@ fn no_type_of_event_passes_over_a_field_that_would_narrow_it() {
     let harmless = [
         "join assignment_id",
         "reserve assignment_id",
+        "sync_reservation assignment_id",
         "check_availability party_id",
         "check_availability assignment_id",
         "cancel ends_at",

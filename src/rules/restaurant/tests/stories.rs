@@ -159,7 +159,7 @@ fn holds_with_one_deadline_all_expire_before_matching() {
 fn the_clock_never_runs_backwards() {
     let outcomes = check(
         "18:00 configure T1=2 -> configured
-         17:00 join ana 2     -> queued ana, offered ana T1
+         17:59 join ana 2     -> queued ana, offered ana T1
          18:05 seat ana       -> seated ana T1",
     );
     assert_eq!(outcomes[1].at, outcomes[0].at);
@@ -195,8 +195,9 @@ fn a_join_from_a_till_that_was_offline_is_refused() {
     check(
         "19:00    configure T1=1 T2=2 max_join_age_seconds=600 -> configured
          18:49:59 join ana 2 -> rejected join_too_old
-         18:50    join ana 2 -> queued ana, offered ana T2
-         18:00    seat ben T1 1 -> seated ben T1",
+         18:50    join ana 2 -> queued ana
+         18:00    seat ben T1 1 -> seated ben T1
+         19:01    tick -> offered ana T2",
     );
 }
 

@@ -7,14 +7,15 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::command::{Command, GivenPhone, Snapshot};
-use super::diary::Reservation;
-use super::ids::PartyId;
-use super::last_heard::BookingStatus;
-use super::published::RestaurantEvent;
-use super::state::Restaurant;
+use super::Imported;
+use crate::rules::restaurant::command::{Command, GivenPhone, Snapshot};
+use crate::rules::restaurant::diary::Reservation;
+use crate::rules::restaurant::ids::PartyId;
+use crate::rules::restaurant::last_heard::BookingStatus;
+use crate::rules::restaurant::published::{EVENTS, RestaurantEvent};
+use crate::rules::restaurant::state::Restaurant;
 use crate::values::{Id, Phone, Time};
-use crate::wire::warnings;
+use crate::wire::{Cause, Text, warnings};
 
 /// Nobody books two meals in one restaurant that begin within this of each other.
 const SAME_MEAL_MS: i64 = 4 * 3_600_000;
@@ -24,7 +25,7 @@ const DAY_MS: i64 = 86_400_000;
 const MAX_COMPARED: usize = 50;
 
 /// One of a restaurant's rows.
-pub struct Row {
+struct Row {
     line: u64,
     party: PartyId,
     has_made_up_id: bool,
@@ -34,8 +35,7 @@ pub struct Row {
     is_called_off: bool,
 }
 
-#[derive(Debug, PartialEq)]
-pub enum Verdict {
+enum Verdict {
     /// The row is sent with the id that it has.
     AsItIs,
     SendAs(Id),
@@ -62,8 +62,9 @@ enum Clue {
 
 impl Row {
     /// Returns `None` for an event that is no snapshot with a time, since the rules will say what is wrong with that.
-    pub fn of(event: RestaurantEvent, line: u64, has_made_up_id: bool, restaurant: &Restaurant) -> Option<Self> {
-        let Command::Sync(snapshot) = event.check().ok()?.command?.command else { return None };
+    fn of(row: &Imported, restaurant: &Restaurant) -> Option<Self> {
+        let Imported { line, has_made_up_id, .. } = *row;
+        let Command::Sync(snapshot) = event_of(row)?.check().ok()?.command?.command else { return None };
         let Snapshot { status, request, fingerprint, .. } = *snapshot;
         let settings = &restaurant.settings;
         let parse = |GivenPhone { text, region }| Phone::parse(&text, region.or(settings.phone_region)).ok();
@@ -111,8 +112,41 @@ impl Guest {
     }
 }
 
-/// Decides for each of one restaurant's rows, and returns notes on what the file leaves in doubt.
-pub fn match_rows(rows: &[Row], restaurant: &Restaurant) -> (Vec<Verdict>, Vec<String>) {
+fn event_of(row: &Imported) -> Option<RestaurantEvent> {
+    EVENTS.decode_json(row.event.as_ref().ok()?.as_bytes()).ok()
+}
+
+/// Lists the places of each restaurant's reservations among the rows.
+pub fn by_restaurant(rows: &[Imported]) -> BTreeMap<Id, Vec<usize>> {
+    let mut places = BTreeMap::<Id, Vec<usize>>::new();
+    for (place, row) in rows.iter().enumerate() {
+        if let Some(event) = event_of(row).filter(|event| event.row_hash.is_some()) {
+            places.entry(event.restaurant_id.0).or_default().push(place);
+        }
+    }
+    places
+}
+
+/// Gives one restaurant's rows the ids of their bookings, and refuses those that cannot be matched for sure. It returns
+/// notes on what the file leaves in doubt.
+pub fn match_rows(all: &mut [Imported], places: &[usize], restaurant: &Restaurant) -> Vec<String> {
+    let read = |&place: &usize| Some((place, Row::of(&all[place], restaurant)?));
+    let (places, rows): (Vec<_>, Vec<_>) = places.iter().filter_map(read).unzip();
+    let (verdicts, notes) = decide(&rows, restaurant);
+    for (place, verdict) in places.into_iter().zip(verdicts) {
+        all[place].event = match verdict {
+            Verdict::AsItIs => continue,
+            Verdict::SendAs(id) => {
+                let event = RestaurantEvent { party_id: Some(Text(id)), ..event_of(&all[place]).expect("it was read") };
+                Ok(serde_json::to_string(&event).expect("an event can be written as JSON"))
+            }
+            Verdict::Unsure(why) => Err(Cause::InvalidField.because(why)),
+        };
+    }
+    notes
+}
+
+fn decide(rows: &[Row], restaurant: &Restaurant) -> (Vec<Verdict>, Vec<String>) {
     let mut matcher = Matcher {
         rows,
         restaurant,
