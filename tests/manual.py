@@ -2,8 +2,8 @@
 
     MAITRED_TEST_BROKERS=HOST:PORT tests/python tests/manual.py target/debug/maitred
 
-Every `sh` block of the README and the tutorial is run. On the other pages, an `sh` block is run if an `output` block
-follows it. An `output` block is what the commands must print. Only the lines in SUBSTITUTES are not run as written.
+Every `sh` block of the README, the tutorial and the page on connecting a chain is run. On the other pages, an `sh` block
+is run if an `output` block follows it. An `output` block is what the commands must print. Only the lines in SUBSTITUTES are not run as written.
 """
 
 import json
@@ -201,7 +201,7 @@ class Sandbox:
 
 def comparable(lines: list[str], has_services: bool) -> list[str]:
     """Drops the receipts of `maitred send`. Texts and outcomes come from two processes, so texts are put last."""
-    lines = [line for line in lines if not re.fullmatch(r"sent \d+ events? to \S+", line)]
+    lines = [line for line in lines if not re.fullmatch(r"sent \d+ events? to \S+|(\d+ [a-z_ ]+, )*\d+ refused", line)]
     if not has_services:
         return lines
     masked = [re.sub("|".join(CLOCK_VALUES), "…", line) for line in lines]
@@ -273,8 +273,17 @@ def the_tutorial_prints_what_it_shows(sandbox: Sandbox) -> None:
         follow(terminal, examples)
 
 
+def a_chain_is_connected_as_the_page_shows(sandbox: Sandbox) -> None:
+    with sandbox.terminal() as terminal:
+        for example in examples_of(ROOT / "docs/connecting.md"):
+            before = len(terminal.printed())
+            terminal.run(example)
+            printed = terminal.printed()[before:]
+            require(printed == (example.output or []), "\n".join([f"{example.place} prints", *printed]))
+
+
 def the_other_pages_print_what_they_show(sandbox: Sandbox) -> None:
-    pages = [page for page in sorted(ROOT.glob("docs/*.md")) if page.name != "tutorial.md"]
+    pages = [page for page in sorted(ROOT.glob("docs/*.md")) if page.name not in {"tutorial.md", "connecting.md"}]
     examples = [example for page in pages for example in examples_of(page) if example.output]
     require(examples, "no page shows any output")
     with sandbox.terminal() as terminal:
@@ -343,7 +352,8 @@ def main() -> int:
         the_reference_names_every_field,
         the_readme_runs,
         the_tutorial_prints_what_it_shows,
-        the_other_pages_print_what_they_show,
+        a_chain_is_connected_as_the_page_shows,
+the_other_pages_print_what_they_show,
         the_example_producer_needs_no_registry,
     ]:
         with tempfile.TemporaryDirectory(prefix="manual-") as directory:

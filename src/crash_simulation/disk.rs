@@ -7,7 +7,6 @@ use rand::rngs::SmallRng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 
 use crate::engine::Snapshot;
-use crate::engine::changelog::CHECKPOINT_KEY;
 
 type Tree = BTreeMap<Vec<u8>, Vec<u8>>;
 
@@ -51,9 +50,6 @@ impl Disk {
             0 => self.tree.clear(),
             1 => drop(self.tree.remove(&key)),
             2 => value.truncate(at.max(1)),
-            // A position that claims a later checkpoint cannot be told from a changelog that has lost its
-            // end, so a worker rightly stops at one. Only the position's format version is changed.
-            3 if key == CHECKPOINT_KEY => *value.get_mut(size_of::<i64>())? ^= 1 << rng.random_range(0..8),
             3 => value[at] ^= 1 << rng.random_range(0..8),
             _ => self.tree = self.backups.choose(rng)?.clone(),
         }

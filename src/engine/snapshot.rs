@@ -3,9 +3,12 @@
 //! sled is slow per write, so a range of neighbouring entities shares one value. Its key is the
 //! changelog key of the first entity that it could hold. Its value is, for each live entity, the
 //! id (8 bytes), a length (4 bytes), both little-endian, and the entity's changelog value. The key
-//! `checkpoint` has the checkpoint's changelog offset (8 bytes) and then its changelog value.
+//! `checkpoint` has the checkpoint's changelog offset (8 bytes) and then its changelog value. A hash of those two
+//! follows (8 bytes), except in a store that a release before format 4 has written.
 
 use std::ops::RangeInclusive;
+
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::changelog::{self, CHECKPOINT, CHECKPOINT_KEY, Checkpoint, Damage, EntityId};
 
@@ -31,6 +34,7 @@ impl Snapshot {
     pub fn into_writes(mut self, checkpoint_offset: i64) -> Vec<Write> {
         let mut position = checkpoint_offset.to_le_bytes().to_vec();
         changelog::write(&CHECKPOINT, &self.checkpoint, &mut position);
+        position.extend_from_slice(&xxh3_64(&position).to_le_bytes());
         self.writes.push((CHECKPOINT_KEY.to_vec(), Some(position)));
         self.writes
     }
@@ -86,6 +90,10 @@ pub fn unpack<'a>(packed: &mut &'a [u8]) -> Result<(EntityId, &'a [u8]), Damage>
 /// offset.
 pub fn position(stored: &[u8]) -> Result<(Checkpoint, i64), Damage> {
     let cut_short = || Damage::unreadable("the store's position is cut short");
+    // Damage could otherwise claim a later checkpoint, and pass for a changelog that has lost its end. If the hash is
+    // wrong it stays where it is, and then the checkpoint cannot be read.
+    let checked = stored.split_last_chunk().filter(|(rest, hash)| xxh3_64(rest).to_le_bytes() == **hash);
+    let stored = checked.map_or(stored, |(rest, _)| rest);
     let (offset, checkpoint) = stored.split_first_chunk().ok_or_else(cut_short)?;
     let offset = i64::from_le_bytes(*offset);
     if offset < 0 {

@@ -41,7 +41,7 @@ fn a_default_producers_events_apply_once_and_in_order_though_workers_are_killed(
     for round in 0..4 {
         let mut worker = deployment.worker("b", &[]).ready();
         produce(&deployment, &producer, round * TURNS..(round + 1) * TURNS);
-        deployment.await_progress();
+        wait_until("the worker to forward something", || worker.metric("maitred_forwarded_total") > 0.0);
         worker.kill();
     }
     let _worker = deployment.worker("b", &[]);

@@ -22,7 +22,8 @@ impl Served for Restaurant {
 
     const FIGURES_SPAN_MS: i64 = tonight::KEPT_MS;
 
-    /// A host's key is kept on a tablet at the door, so it may not configure, pause, resume or remove.
+    /// A host's key is kept on a tablet at the door, so it may not change settings, speak for another system,
+    /// pause, resume or remove.
     const HOST_EVENTS: &'static [&'static str] = &[
         "join",
         "confirm",

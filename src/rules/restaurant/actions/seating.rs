@@ -74,7 +74,7 @@ pub fn has_later_party(room: &Room, table: TableNo, own: Option<VisitNo>, step: 
     step.own.is_some() && others_at(room, table, own).any(|other| room[other].own_seated_at() > step.own_at())
 }
 
-fn others_at(room: &Room, table: TableNo, own: Option<VisitNo>) -> impl Iterator<Item = VisitNo> + use<> {
+pub fn others_at(room: &Room, table: TableNo, own: Option<VisitNo>) -> impl Iterator<Item = VisitNo> + use<> {
     room.tables().visits_at(table).into_iter().filter(move |other| Some(*other) != own)
 }
 

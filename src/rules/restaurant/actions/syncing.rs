@@ -135,7 +135,7 @@ fn bring_in(
         request.table = None;
     }
     let table = (status == BookingStatus::Seated).then(|| table_for(restaurant, &request, &booking, step)).flatten();
-    let is_taken_since = table.is_some_and(|table| seating::has_later_party(&restaurant.room, table, active, step));
+    let is_taken_since = table.is_some_and(|table| is_anothers_since(restaurant, table, active, step));
     if is_taken_since || active.is_none() && booking.ends_at <= step.at {
         return Ok(finish(restaurant, party, standing, step));
     }
@@ -146,7 +146,7 @@ fn bring_in(
         return Ok(match table {
             Some(table) => {
                 let (number, _) = reservations::receive_as_told(restaurant, request, booking, step);
-                seating::seat_at(restaurant, number, table, Some(starts_at), step)
+                seat(restaurant, number, table, Some(starts_at), step)
             }
             None => queue(restaurant, request, booking, status, is_walk_in, step),
         });
@@ -163,7 +163,7 @@ fn bring_in(
     let visit = &restaurant.room[number];
     let sits_at = visit.stage.table().filter(|_| visit.is_seated());
     if let Some(table) = table.filter(|table| Some(*table) != sits_at) {
-        return Ok(seating::seat_at(restaurant, number, table, None, step));
+        return Ok(seat(restaurant, number, table, None, step));
     }
     if status == BookingStatus::Arrived && sits_at.is_some() && standing.is_theirs {
         let visit = VisitRef::of(&restaurant.room, number);
@@ -175,6 +175,33 @@ fn bring_in(
     }
     hosting::withdraw_if_outgrown(restaurant, number, step);
     Ok(corrected.unwrap_or_else(|| unchanged(party, None)))
+}
+
+/// Whether another party has sat down at a table after this snapshot, or a later one has it sitting there.
+fn is_anothers_since(restaurant: &Restaurant, table: TableNo, own: Option<VisitNo>, step: &Step<'_>) -> bool {
+    let Restaurant { room, last_heard, .. } = restaurant;
+    let is_told_later = |other: VisitNo| {
+        let heard = last_heard.of(&room[other].party_id).filter(|heard| heard.status == Some(BookingStatus::Seated));
+        heard.is_some_and(|heard| heard.supersedes(step.own_at(), None))
+    };
+    seating::has_later_party(room, table, own, step) || seating::others_at(room, table, own).any(is_told_later)
+}
+
+/// Whoever is displaced has not been said to leave, so a later snapshot that has them seated is news again.
+fn seat(
+    restaurant: &mut Restaurant,
+    number: VisitNo,
+    table: TableNo,
+    booked_for: Option<Time>,
+    step: &mut Step<'_>,
+) -> Outcome {
+    let Restaurant { room, last_heard, .. } = restaurant;
+    for other in seating::others_at(room, table, Some(number)).filter(|other| room[*other].is_seated()) {
+        if let Some(heard) = last_heard.of(&room[other].party_id) {
+            last_heard.put(Heard { status: None, ..heard.clone() });
+        }
+    }
+    seating::seat_at(restaurant, number, table, booked_for, step)
 }
 
 /// Returns the table that a snapshot names. Failing that it is the party's own, or a free one that suits.
