@@ -286,6 +286,17 @@ fn a_workbook_gives_the_same_reservations_as_csv() {
 }
 
 #[test]
+fn a_cell_that_is_merged_down_counts_for_each_of_its_rows() {
+    let folder = Folder::new();
+    let csv = "Guests,Date,Time,Status\n2,2027-03-05,19:00,Cancelled\n3,2027-03-05,20:00,Cancelled\n4,2027-03-06,20:00,Booked\n";
+    let mut book = workbook(&[("Week", csv)]);
+    let sheet = book.worksheet_from_index(0).unwrap();
+    sheet.merge_range(1, 1, 2, 1, "2027-03-05", &Format::new()).unwrap();
+    sheet.merge_range(1, 3, 2, 3, "Cancelled", &Format::new()).unwrap();
+    folder.book("week.xlsx", book.save_to_buffer().unwrap(), &[]).assert_same_as(&folder.book("week.csv", csv, &[]));
+}
+
+#[test]
 fn a_workbooks_numbers_are_ids_and_its_errors_refuse_their_rows() {
     let mut book = workbook(&[("Friday", "Booking ID,Guests,Starts at\n1001,2,\n1002,,2027-03-05 20:00\n")]);
     let sheet = book.worksheet_from_index(0).unwrap();

@@ -112,7 +112,7 @@ fn resend(args: &Args, cluster: &Cluster) -> anyhow::Result<()> {
         match destination_of(letter, payload, cluster, &inputs, &texts) {
             Ok((publisher, key)) => {
                 let place = (publisher.topic.as_str(), publisher.routing.partition_of(key.as_bytes()));
-                publisher.producer.send_again(
+                publisher.producer.send_with_origin(
                     place,
                     key.as_bytes(),
                     payload,

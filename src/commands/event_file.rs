@@ -69,6 +69,8 @@ enum Kind {
         file: Box<MappedFile>,
         /// The restaurants that `--floor` has been applied to.
         with_floor: HashSet<String>,
+        /// How many documents the mapping has given no event for.
+        skipped: u64,
     },
 }
 
@@ -91,7 +93,11 @@ impl<'a> EventFile<'a> {
         let kind = if let Some(mapper) = mapping.mapper()? {
             let is_for_floor = sheets.floor.is_some() || !sheets.apply_to(path) && sheets.set.is_empty();
             ensure!(is_for_floor, "--mapping reads JSON, so the flags for spreadsheets can only be for a --floor");
-            Kind::Mapped { file: Box::new(MappedFile::new(mapper, Box::new(decoded(raw)))), with_floor: HashSet::new() }
+            Kind::Mapped {
+                file: Box::new(MappedFile::new(mapper, Box::new(decoded(raw)))),
+                with_floor: HashSet::new(),
+                skipped: 0,
+            }
         } else if sheets.apply_to(path) {
             let import = sheets.import(raw, &name)?;
             import.notes.iter().for_each(|note| super::complain(format_args!("{note}")));
@@ -169,6 +175,9 @@ impl<'a> EventFile<'a> {
 
     /// Fails if any line was refused.
     pub fn finish(self) -> anyhow::Result<()> {
+        if let Kind::Mapped { skipped: skipped @ 1.., .. } = self.kind {
+            super::complain(format_args!("{}: the mapping gave no event for {skipped} of its documents", self.name));
+        }
         ensure!(!self.has_bad_floor, "skipped the floor plan in {}", self.floor_name());
         let (count, name) = (self.bad_lines, &self.name);
         let lines =
@@ -190,7 +199,7 @@ impl<'a> EventFile<'a> {
 
     /// Maps documents until one has given an event or a fault. A restaurant's first event follows its floor plan.
     fn map_more(&mut self) -> anyhow::Result<()> {
-        let Kind::Mapped { file, with_floor } = &mut self.kind else { return Ok(()) };
+        let Kind::Mapped { file, with_floor, skipped } = &mut self.kind else { return Ok(()) };
         while self.ready.is_empty()
             && let Some(document) = file.next_document()?
         {
@@ -202,6 +211,7 @@ impl<'a> EventFile<'a> {
                     continue;
                 }
             };
+            *skipped += u64::from(events.is_empty());
             for event in events {
                 if self.sheets.floor.is_some()
                     && let Some(id) = serde_json::from_slice::<serde_json::Value>(&event)?["restaurant_id"].as_str()

@@ -24,6 +24,5 @@ pub fn read_sources(path: &Path) -> anyhow::Result<Vec<Source>> {
 pub fn read_mapping(path: &Path, chain: &str) -> anyhow::Result<Mapper> {
     // jq ends a comment only at LF, so with CR alone a file's first comment would swallow the rest of it.
     let code = read_settings(path)?.replace("\r\n", "\n").replace('\r', "\n");
-    let id_fields = Vec::from_iter(rule_sets::all().map(|rules| rules.id_field()));
-    Mapper::new(&code, chain, &id_fields).with_context(|| path.display().to_string())
+    Mapper::new(&code, chain, rule_sets::all()).with_context(|| path.display().to_string())
 }

@@ -61,7 +61,14 @@ impl Tally {
         };
         self.add(word, 1);
         if word == REFUSED {
-            self.remarks.push((place, format!("refused ({code}): {}", field("message"))));
+            let remedy = match (self.is_of_sheet, code) {
+                (true, "unknown_restaurant") => ". Check its id, or send its floor plan first",
+                (true, "invalid_time") if field("message").contains("no timezone") => {
+                    ". Send the floor plan again with --set timezone=Europe/London or the like"
+                }
+                _ => "",
+            };
+            self.remarks.push((place, format!("refused ({code}): {}{remedy}", field("message"))));
         } else if !field("warning").is_empty() {
             self.remarks.push((place, format!("{word}, with a warning: {}", field("warning"))));
         }

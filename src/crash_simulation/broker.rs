@@ -46,7 +46,14 @@ impl<R: Audited + Rules> Logs<R> {
         let (appended_at, key, value, route) = self.inputs.get(offset as usize)?;
         let postmark = if let Route::Forwarded(postmark) = route { Some(*postmark) } else { None };
         let payload = Some(&value[..]).into();
-        Some(Input { offset, appended_at: *appended_at, key: Some(key.as_bytes()), payload, postmark })
+        Some(Input {
+            offset,
+            appended_at: *appended_at,
+            key: Some(key.as_bytes()),
+            payload,
+            postmark,
+            is_mapped: offset % 5 == 4,
+        })
     }
 
     pub fn is_all_processed(&self) -> bool {

@@ -36,7 +36,7 @@ pub use machine::{
 };
 pub use mailbox::{POSTMARK_HEADER, Parcel, Postmark};
 pub use metrics::{DUPLICATES, Instruments, Measurements, Metric, RANKED, REFUSALS, Series};
-pub use partition::{Applied, CLOCK_SLACK_SECONDS, Input, Partition};
+pub use partition::{Applied, CLOCK_SLACK_SECONDS, Input, Partition, SOURCE_HEADER};
 pub use quarantine::{Quarantine, StepId};
 pub use relocation::Relocation;
 pub use replay::Replay;

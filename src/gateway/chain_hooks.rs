@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::time::Duration;
 
 use axum::Json;
@@ -40,6 +41,7 @@ struct Webhook {
     /// Requests get this lock in the order in which they ask for it.
     mapper: Arc<Mutex<Mapper>>,
     waiting: Semaphore,
+    warned_in_minute: AtomicI64,
     metrics: SourceMetrics,
 }
 
@@ -62,7 +64,10 @@ impl ChainWebhooks {
             let mapper = Arc::new(Mutex::new(mapper));
             let waiting = Semaphore::new(MAX_WAITING);
             let metrics = SourceMetrics::new(&name);
-            by_name.insert(name, Webhook { chain, signature, mapper, waiting, metrics });
+            by_name.insert(
+                name,
+                Webhook { chain, signature, mapper, waiting, warned_in_minute: AtomicI64::new(0), metrics },
+            );
         }
         Self { by_name, destinations }
     }
@@ -84,6 +89,11 @@ pub async fn chain_document(
     let webhooks = gateway.options.chain_webhooks.as_ref().ok_or_else(forged)?;
     let webhook = webhooks.by_name.get(&source).ok_or_else(forged)?;
     if !webhook.signature.is_on(&headers, &body, time) {
+        // A wrong secret shows only at the sender otherwise. Anybody can cause this, so it is seldom logged.
+        let minute = time.ms() / 60_000;
+        if webhook.warned_in_minute.swap(minute, Relaxed) != minute {
+            tracing::warn!(source, "a webhook was refused, because its signature or secret is not this source's");
+        }
         return Err(forged());
     }
 

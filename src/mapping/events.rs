@@ -8,6 +8,7 @@ use serde::{Serialize, Serializer};
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
 use super::{MappedEvent, numbered};
+use crate::wire::nearest;
 
 /// The most that all events of one document may have together.
 const MAX_OUTPUT_BYTES: usize = 4 << 20;
@@ -18,8 +19,8 @@ const OWN_ID_PREFIX: &str = "map-";
 
 pub struct Finisher {
     pub chain: String,
-    /// The field that names the venue, for each rule set.
-    pub id_fields: Vec<String>,
+    /// The fields of each rule set's events, beginning with the one that names the venue.
+    pub fields: Vec<Vec<String>>,
 }
 
 impl Finisher {
@@ -28,7 +29,8 @@ impl Finisher {
         let mut events = Vec::new();
         let mut bytes = 0;
         for (index, output) in outputs.iter().enumerate() {
-            let derived_id = || format!("{OWN_ID_PREFIX}{:032x}-{index}", *document_hash);
+            // With the output in it, a document that is sent again through a mended mapping is no repeat.
+            let derived_id = || format!("{OWN_ID_PREFIX}{:032x}-{index}", pair(*document_hash, hash(output)));
             let event = self.finish_one(output, derived_id).map_err(|why| numbered(index, outputs.len(), why))?;
             bytes += event.json.len();
             if bytes > MAX_OUTPUT_BYTES {
@@ -46,9 +48,10 @@ impl Finisher {
             _ => return Err("the mapping gives a value that is not an object; to skip a document, give `empty`".into()),
         };
         // For an event with no venue, the field of the first rule set is named as missing.
-        let rule_set = self.id_fields.iter().position(|name| field(fields, name).is_some()).unwrap_or(0);
-        let id_field = self.id_fields[rule_set].as_str();
+        let rule_set = self.fields.iter().position(|names| field(fields, &names[0]).is_some()).unwrap_or(0);
+        let id_field = self.fields[rule_set][0].as_str();
         let venue_id = id(fields, id_field)?.ok_or_else(|| format!("{id_field} is missing"))?;
+        check_names(fields, &self.fields[rule_set])?;
         let venue_id = match venue_id.split_once('/') {
             None => format!("{}/{venue_id}", self.chain),
             Some((chain, _)) if chain == self.chain => venue_id,
@@ -63,6 +66,18 @@ impl Finisher {
         let json = serde_json::to_vec(&event).map_err(|error| error.to_string())?;
         Ok(MappedEvent { rule_set, json })
     }
+}
+
+/// A mapping builds its events for maitred alone, so a field that maitred would ignore is a mistake.
+fn check_names(fields: &Map, known: &[String]) -> Result<(), String> {
+    let is_unknown = |name: &&[u8]| known.iter().all(|known| known.as_bytes() != *name);
+    let given = fields.iter().filter(|(_, value)| !matches!(value, Val::Null));
+    let Some(name) = given.filter_map(|(name, _)| text(name)).find(is_unknown) else { return Ok(()) };
+    let name = String::from_utf8_lossy(name);
+    Err(match nearest(&name, &Vec::from_iter(known.iter().map(String::as_str))) {
+        Some(meant) => format!("{name:.64?} is not a field; did you mean {meant}?"),
+        None => format!("{name:.64?} is not a field of an event"),
+    })
 }
 
 /// Finds a field that is not null.
@@ -92,7 +107,6 @@ fn text(value: &Val) -> Option<&[u8]> {
 /// Hashes a document's content, so that its spacing, escapes and order of fields make no difference. Event ids depend
 /// on this, so after a change to it a redelivery would not be seen as a repeat.
 fn hash(value: &Val) -> u128 {
-    let pair = |first: u128, second: u128| xxh3_128([first.to_le_bytes(), second.to_le_bytes()].as_flattened());
     match value {
         Val::TStr(bytes) | Val::BStr(bytes) => xxh3_128(&bytes[..]),
         Val::Arr(items) => items.iter().map(hash).fold(1, pair),
@@ -101,6 +115,10 @@ fn hash(value: &Val) -> u128 {
         Val::Bool(truth) => 4 + u128::from(*truth),
         Val::Num(number) => xxh3_128_with_seed(number.to_string().as_bytes(), 1),
     }
+}
+
+fn pair(first: u128, second: u128) -> u128 {
+    xxh3_128([first.to_le_bytes(), second.to_le_bytes()].as_flattened())
 }
 
 /// An output, with the two ids that replace its own.

@@ -35,20 +35,20 @@ pub struct Mapping {
 /// One event that a mapping has made. It is of the mapping's own chain and has an id, but is not yet checked.
 #[derive(Debug, PartialEq)]
 pub struct MappedEvent {
-    /// The index of its venue's field in the `id_fields` that [`Mapping::compile`] was given.
+    /// The index of its rule set in the `fields` that [`Mapping::compile`] was given.
     pub rule_set: usize,
     pub json: Vec<u8>,
 }
 
 impl Mapping {
-    /// Compiles a program, or says on which line it is wrong. `id_fields` are the fields that name a venue, one for
-    /// each rule set.
-    pub fn compile(code: &str, chain: &str, id_fields: Vec<String>) -> Result<Self, String> {
+    /// Compiles a program, or says on which line it is wrong. `fields` has those of each rule set's events,
+    /// beginning with the one that names the venue.
+    pub fn compile(code: &str, chain: &str, fields: Vec<Vec<String>>) -> Result<Self, String> {
         Ok(Self {
             program: Program::compile(code, "")?,
             locator: Locator::new(code),
             chain: chain.to_owned().into(),
-            finisher: Finisher { chain: chain.to_owned(), id_fields },
+            finisher: Finisher { chain: chain.to_owned(), fields },
         })
     }
 

@@ -3,8 +3,10 @@
 use jaq_core::data::JustLut;
 use jaq_core::load::{self, Arena, File, Loader, lex};
 use jaq_core::native::{Fun, bome, v};
-use jaq_core::{Ctx, Filter, Native, Vars, compile};
+use jaq_core::{Ctx, Error, Filter, Native, Vars, compile};
 use jaq_json::Val;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
 
 type Data = JustLut<Val>;
 
@@ -45,7 +47,7 @@ impl Program {
             defs.extend(load::parse(own, |parser| parser.defs()).expect("built-in definitions are valid"));
         }
         let natives = jaq_core::funs::<Data>().chain(jaq_std::funs::<Data>()).chain(jaq_json::funs::<Data>());
-        let natives = natives.filter(|(name, ..)| !LEFT_OUT.contains(name)).chain(constants);
+        let natives = natives.filter(|(name, ..)| !LEFT_OUT.contains(name)).chain(constants).chain([in_zone()]);
 
         let loader = Loader::new(defs);
         let arena = Arena::default();
@@ -73,6 +75,22 @@ fn constants() -> [Fun<Data>; 3] {
         ("true", v(0), Native::<Data>::new(|_| bome(Ok(Val::Bool(true))))),
         ("false", v(0), Native::<Data>::new(|_| bome(Ok(Val::Bool(false))))),
     ]
+}
+
+/// Reads a local time in a zone, and gives it in RFC 3339. jq's own filters for times drop the zone.
+fn in_zone() -> Fun<Data> {
+    fn read(local: &Val, zone: &Val) -> Option<Val> {
+        let (Val::TStr(local), Val::TStr(zone)) = (local, zone) else { return None };
+        let local: DateTime = str::from_utf8(local).ok()?.parse().ok()?;
+        let zone = TimeZone::get(str::from_utf8(zone).ok()?).ok()?;
+        Some(zone.to_timestamp(local).ok()?.to_string().into())
+    }
+    let run = Native::<Data>::new(|(mut context, local)| {
+        let zone = context.pop_var();
+        let fault = || Error::str(format_args!("{local} and {zone} are not a local time and an IANA time zone"));
+        bome(read(&local, &zone).ok_or_else(fault))
+    });
+    ("in_zone", v(1), run)
 }
 
 /// Words the first of the errors that keep a program from being read.

@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 use super::*;
 
 fn compile(code: &str) -> Result<Mapping, String> {
-    Mapping::compile(code, "bistro", vec!["restaurant_id".into(), "cinema_id".into()])
+    let others = "event_id type at party_id table_id size name tables needs version phone hours known";
+    let fields = |id_field| format!("{id_field} {others}").split(' ').map(String::from).collect();
+    Mapping::compile(code, "bistro", vec![fields("restaurant_id"), fields("cinema_id")])
 }
 
 fn events(code: &str, document: &str) -> Vec<Value> {
@@ -49,6 +51,18 @@ fn a_redelivery_has_the_same_ids_however_it_is_written() {
 }
 
 #[test]
+fn a_mended_mapping_gives_new_ids() {
+    let id = |size| events(&format!(r#"{{restaurant_id: "a", size: {size}}}"#), "{}")[0]["event_id"].clone();
+    assert_ne!(id(1), id(2));
+}
+
+#[test]
+fn a_local_time_is_read_in_a_zone() {
+    let code = r#"{restaurant_id: "a", at: in_zone("America/New_York")}"#;
+    assert_eq!(events(code, r#""2027-07-01 19:30""#)[0]["at"], "2027-07-01T23:30:00Z");
+}
+
+#[test]
 fn long_ids_survive_exactly() {
     let document = r#"{"restaurant_id": 9007199254740993, "table_id": 9007199254740995, "party_id": 123456789012345678901234567890}"#;
     let event = &events(".", document)[0];
@@ -77,6 +91,8 @@ fn an_output_that_is_no_event_of_the_chain_is_refused_by_its_field() {
         (r#"{restaurant_id: "a", name: ("x" * 5000000)}"#, "over the limit of 4194304 bytes"),
         (r#"[{restaurant_id: "a"}]"#, "gives an array"),
         (".absent", "not an object"),
+        (r#"{restaurant_id: "a", phoen: "1"}"#, r#""phoen" is not a field; did you mean phone?"#),
+        (r#"{at: ("19:00" | in_zone("UTC"))}"#, "are not a local time and an IANA time zone"),
     ] {
         let why = failure(code, "{}");
         assert!(why.contains(words), "{code}: {why}");

@@ -21,7 +21,7 @@ use super::topic_watcher::TopicWatcher;
 use super::worker::{Action, Now, Round, Settings, Worker};
 use super::{CommitReport, Failure, News, Options, Reporter, relaying};
 use crate::engine::changelog::{self, PROBE_KEY};
-use crate::engine::{Applied, CLOCK_SLACK_SECONDS, Input, Rules};
+use crate::engine::{Applied, CLOCK_SLACK_SECONDS, Input, Rules, SOURCE_HEADER};
 use crate::outside::kafka::{FetchedRecord, Generation, Member, Polled, Producer, Role};
 use crate::outside::registry::SchemaCache;
 use crate::outside::telemetry::{Health, Meter};
@@ -284,8 +284,8 @@ impl<M: Rules> Driver<M> {
             }
         };
         let appended_at = time_of(record.timestamp(), wall, &mut self.warned_of_clock_at);
-        let input =
-            Input { offset: record.offset(), appended_at, key: record.key(), payload, postmark: record.postmark() };
+        let (postmark, is_mapped) = (record.postmark(), record.raw_header(SOURCE_HEADER).is_some());
+        let input = Input { offset: record.offset(), appended_at, key: record.key(), payload, postmark, is_mapped };
         self.worker.on_record(partition, &input, wall)
     }
 

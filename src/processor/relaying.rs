@@ -20,7 +20,7 @@ pub fn send<M: Rules>(parcel: &Parcel, producer: &Producer, input_topic: &str, r
     let tally = Arc::new(Tally { receipts, reporter: reporter.clone() });
     for (place, (postmark, message)) in parcel.messages.iter().enumerate() {
         let tally = tally.clone();
-        producer.send_again(
+        producer.send_with_origin(
             (input_topic, parcel.to),
             message.venue_id.as_bytes(),
             message.payload(),

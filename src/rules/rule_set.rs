@@ -61,6 +61,13 @@ pub trait RuleSet: Sync {
         format!("{}_id", self.venue())
     }
 
+    /// Lists every field that some type of its events has, beginning with the id field.
+    fn event_fields(&self) -> Vec<String> {
+        let of_types = self.event_types().all.iter().flat_map(|kind| kind.fields());
+        let all = std::collections::BTreeSet::from_iter(of_types.chain(["event_id", "type", "at"]));
+        [self.id_field()].into_iter().chain(all.into_iter().map(String::from)).collect()
+    }
+
     fn text_source(&self) -> TextSource {
         TextSource { venue: self.venue(), plural: self.plural(), wording: self.wording() }
     }

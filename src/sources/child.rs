@@ -99,5 +99,5 @@ fn compile(message: &[Vec<u8>]) -> Result<Mapping, String> {
     let mut texts = message.iter().map(|part| String::from_utf8_lossy(part).into_owned());
     let code = texts.next().unwrap_or_default();
     let chain = texts.next().unwrap_or_default();
-    Mapping::compile(&code, &chain, texts.collect())
+    Mapping::compile(&code, &chain, texts.map(|fields| fields.split(' ').map(String::from).collect()).collect())
 }

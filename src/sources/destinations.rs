@@ -6,7 +6,7 @@ use tokio::sync::mpsc::error::TryRecvError;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::mapper::Mapped;
-use crate::engine::Routing;
+use crate::engine::{Routing, SOURCE_HEADER};
 use crate::mapping::{MappedEvent, numbered};
 use crate::outside::kafka::{Cluster, DeadLetterRecord, Producer, Role};
 use crate::rules::{CheckedEvent, RuleSet};
@@ -108,13 +108,9 @@ impl Destinations {
             Ok(events) => {
                 for (rule_set, event) in events {
                     let key = event.venue_id.as_bytes();
-                    producer.send(
-                        &self.topics[*rule_set],
-                        self.routing.partition_of(key),
-                        key,
-                        &event.value,
-                        receipt(),
-                    );
+                    let place = (self.topics[*rule_set].as_str(), self.routing.partition_of(key));
+                    let payload = Some(&event.value[..]).into();
+                    producer.send_with_origin(place, key, payload, (SOURCE_HEADER, document.source), receipt());
                 }
                 let fate = if events.is_empty() { Fate::Skipped } else { Fate::Mapped };
                 Delivery { fate, events: events.len(), failures }

@@ -2,7 +2,7 @@
 //!
 //! | From | Message |
 //! |---|---|
-//! | The parent, once | The program, the chain, and each rule set's id field |
+//! | The parent, once | The program, the chain, and each rule set's fields with spaces between them |
 //! | The child, once | Nothing if the program compiles, and otherwise the reason |
 //! | The parent | Some documents |
 //! | The child | One answer for each of the first few, and then an empty message |

@@ -14,6 +14,7 @@ use rustix::process::Signal;
 use super::child::{COMMAND, MEMORY_LIMIT_MIB, OUT_OF_TIME_STATUS, TIME_LIMIT};
 use super::frames;
 use crate::mapping::{MAX_DOCUMENT_BYTES, MappedEvent};
+use crate::rules::RuleSet;
 use crate::wire::Cause;
 use crate::wire::checks::Checked;
 
@@ -46,10 +47,15 @@ pub enum MapperError {
 }
 
 impl Mapper {
-    /// Checks that a program compiles. `id_fields` has the field that names a venue, for each rule set.
-    pub fn new(code: &str, chain: &str, id_fields: &[String]) -> Result<Self, MapperError> {
+    /// Checks that a program compiles. `rule_sets` are those that its events may be for.
+    pub fn new(
+        code: &str,
+        chain: &str,
+        rule_sets: impl Iterator<Item = &'static dyn RuleSet>,
+    ) -> Result<Self, MapperError> {
         let mut parts = vec![code.as_bytes(), chain.as_bytes()];
-        parts.extend(id_fields.iter().map(String::as_bytes));
+        let fields = Vec::from_iter(rule_sets.map(|rules| rules.event_fields().join(" ")));
+        parts.extend(fields.iter().map(String::as_bytes));
         let mut greeting = Vec::new();
         frames::write(&mut greeting, &parts);
         Process::start(&greeting)?;

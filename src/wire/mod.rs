@@ -21,7 +21,7 @@ pub use lenient::{Count, Text, number_or_noise};
 /// The standard `derive`, which also takes `Datum!`.
 pub use macro_rules_attribute::derive;
 pub use payload::{Payload, SCHEMA_HEADER, SchemaRef};
-pub use unknown::refuse_slips;
+pub use unknown::{nearest, refuse_slips};
 pub use writer::Writer;
 
 /// Input larger than this is refused unread. It keeps all that is stored or published for one
@@ -51,6 +51,7 @@ pub enum Cause {
     InvalidField,
     WrongKey,
     WrongPartition,
+    UnknownVenue,
     RulesFailed,
     TextRefused,
     TextGivenUp,

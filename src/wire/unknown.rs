@@ -103,7 +103,7 @@ fn normalize(name: &str) -> String {
 }
 
 /// Returns the field whose name is closest to `name`, if one is at most two edits away.
-fn nearest<'a>(name: &str, fields: &[&'a str]) -> Option<&'a str> {
+pub fn nearest<'a>(name: &str, fields: &[&'a str]) -> Option<&'a str> {
     let name = normalize(name);
     let distance_to = |field: &'a str| {
         let distance = strsim::osa_distance(&name, &normalize(field));

@@ -68,7 +68,8 @@ impl Connector<'_> {
         let group = format!("{}connect-{}", self.cluster.topic_prefix, self.source);
         let member = Member::join(self.cluster, &group, None, self.topic.clone())?;
         // The group would wait in silence for a topic that does not exist.
-        member.bounds(0, LOOKUP_TIMEOUT).with_context(|| format!("cannot read the topic {}", self.topic))?;
+        let unreadable = || format!("the topic {} does not exist, or cannot be read", self.topic);
+        member.bounds(0, LOOKUP_TIMEOUT).with_context(unreadable)?;
         let producer = Producer::ordered(self.cluster)?;
         let mut progress =
             Progress::new(&member, metrics, gauge!("maitred_lag_records", "source" => self.source.clone()));

@@ -119,6 +119,34 @@ fn a_row_that_cannot_be_matched_for_sure_is_refused_until_it_has_an_id() {
 }
 
 #[test]
+fn an_edit_of_a_row_undoes_nothing_that_a_host_has_done() {
+    let (deployment, _worker) = open_restaurant();
+    send_rows(&deployment, &[ANA, BEN, CY]);
+    let ids = Vec::from_iter(diary(&deployment).into_iter().map(|it| it["party_id"].clone()));
+    deployment.send(&[
+        event("change_reservation", json!({"party_id": ids[0], "starts_at": "2099-03-09 12:00"})),
+        event("cancel_reservation", json!({"party_id": ids[1]})),
+    ]);
+    let edited = send_rows(&deployment, &[&ANA.replace("Ana", "Anna"), &BEN.replace("Ben", "Benn"), CY]);
+    assert_eq!(edited.counts, "0 booked, 1 changed, 2 unchanged, 0 refused");
+    assert!(edited.stderr.contains("taken for edits: line 2 of the booking"), "{}", edited.stderr);
+    assert_eq!(bookings(&deployment), ["Anna 09T12:00", "Cy 07T20:00"]);
+}
+
+#[test]
+fn another_file_neither_moves_a_guest_nor_books_one_twice() {
+    let (deployment, _worker) = open_restaurant();
+    send_rows(&deployment, &[ANA]);
+    let numbered = |row: &str| send(&deployment, &format!("ID,{HEADER}1,{row}"), &[]).stderr;
+    assert!(send_rows(&deployment, &[&ANA.replace("19:00", "13:00")]).stderr.contains("may or may not be an edit"));
+    assert!(numbered(ANA).contains("already, from a row with no id"));
+    assert_eq!(numbered(BEN), "");
+    assert!(numbered(CY).contains("which is another guest's"));
+    assert!(send_rows(&deployment, &[BEN]).stderr.contains("may or may not be an edit of the booking 1 "));
+    assert_eq!(bookings(&deployment), ["Ana 06T19:00", "Ben 06T19:00"]);
+}
+
+#[test]
 fn with_no_processor_a_file_and_its_edit_wait_and_still_book_one_table() {
     let (deployment, mut worker) = open_restaurant();
     worker.stop();

@@ -112,6 +112,20 @@ fn a_document_that_does_not_map_is_kept_and_goes_through_the_mended_mapping() {
 }
 
 #[test]
+fn a_document_for_a_restaurant_that_is_not_there_yet_is_kept() {
+    let deployment = Deployment::new(2);
+    let sources = write_sources(&deployment, &[("till", TILL)]);
+    let _worker = deployment.worker("a", &[]).ready();
+    let gateway = deployment.gateway(&["--sources", &sources]);
+    post_signed(&gateway, "till", SECRET, &ticket("ana")).ok();
+    gateway.send(&[one_table(300)]);
+    assert!(deployment.output(&["dead-letters", "--cause", "unknown_venue", "--resend"]).contains("sent 1 event"));
+    deployment.await_caught_up();
+    assert_eq!(summarize(&deployment.outcomes(3)), ["configured", "queued ana", "offered ana T1"]);
+    deployment.audit();
+}
+
+#[test]
 fn a_mapping_that_does_not_compile_stops_a_service_at_its_start() {
     let deployment = Deployment::without_topics(&Broker::shared(), 1);
     let sources = write_sources(&deployment, &[("till", "{\n  size: .guests |\n}")]);

@@ -93,7 +93,9 @@ fn a_cinemas_settings_are_read_back_by_its_own_system_and_can_be_posted_as_they_
     assert_eq!(settings, expected);
     let again = post("configure", settings.clone()).ok();
     assert_eq!((&again["version"], &again["warning"]), (&json!(3), &Value::Null));
-    assert_eq!(read().ok(), settings);
+    let mut unchanged = settings.clone();
+    unchanged["version"] = 3.into();
+    assert_eq!(read().ok(), unchanged);
 
     assert_validity(&deployment, &gateway, "Event", &[cinema_event("configure", expected)], true);
     assert_validity(&deployment, &gateway, "CinemaSettings", &[settings], true);

@@ -85,8 +85,8 @@ impl Producer {
         self.enqueue(BaseRecord::with_opaque_to(topic, receipt).partition(partition).key(key).payload(value));
     }
 
-    /// Queues a payload that was read from a topic, with one more header that says where it comes from.
-    pub fn send_again(
+    /// Queues a payload, with a header that says where it comes from.
+    pub fn send_with_origin(
         &self,
         (topic, partition): (&str, i32),
         key: &[u8],

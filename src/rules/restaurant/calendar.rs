@@ -27,7 +27,9 @@ impl When {
         let exact = Time::deserialize(serde_json::Value::from(text)).map(Self::Exact);
         // A date alone would pass for its midnight.
         let local = || text.trim().parse().ok().filter(|_| text.contains(':')).map(Self::Local);
-        exact.ok().or_else(local).ok_or_else(|| format!("{text:.40?} is not a date and time, such as 2027-03-05 19:30"))
+        exact.ok().or_else(local).ok_or_else(|| {
+            format!("{text:.40?} is not a date and time, such as 2027-03-05 19:30, or epoch milliseconds")
+        })
     }
 
     /// Reads a local time in the event's own zone, if it names one.

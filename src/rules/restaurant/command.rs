@@ -6,6 +6,7 @@ use super::amendment::{Amendment, Configuration};
 use super::calendar::When;
 use super::ids::{PartyId, TableId};
 use super::last_heard::BookingStatus;
+
 use crate::notification::Stamp;
 use crate::values::{Id, PhoneRegion, Time};
 
@@ -155,8 +156,9 @@ pub struct Snapshot {
     pub is_walk_in: bool,
     /// Whether it is a row of a spreadsheet, which has no time of its last edit.
     pub is_row: bool,
-    /// Snapshots with the same fingerprint are copies of one. With no time, version or row, a copy cannot be told.
-    pub fingerprint: Option<i64>,
+    /// Its `at`, as it was written.
+    pub stated_at: Option<Time>,
+    pub version: Option<i64>,
 }
 
 impl ReservationRequest {

@@ -1,13 +1,14 @@
 //! What was last heard of each reservation, by which an event about it is known to be out of date.
 //!
 //! An entry outlasts its reservation, since a cancellation must go on outranking the booking that it
-//! has overtaken. It has no name or phone.
+//! has overtaken. It has no name or phone, but only short hashes of them.
 
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
 use super::ids::{PartyId, TableId};
+use super::marks::Marks;
 use crate::engine::TrackedMap;
 use crate::values::Time;
 
@@ -26,8 +27,9 @@ pub struct LastHeard {
 #[derive(Clone, Default, PartialEq)]
 pub struct Heard {
     pub party_id: PartyId,
-    /// The latest own time of an event that had no version.
-    pub at: Option<Time>,
+    /// The latest own times of a snapshot and of any other event, of those that had no version.
+    pub snapshot_at: Option<Time>,
+    pub other_at: Option<Time>,
     /// The highest version, and the own time that came with it.
     pub version: Option<i64>,
     pub version_at: Option<Time>,
@@ -35,6 +37,8 @@ pub struct Heard {
     pub fingerprint: Option<i64>,
     pub status: Option<BookingStatus>,
     pub table: Option<TableId>,
+    /// What else that snapshot said, if it was a spreadsheet's row.
+    pub row: Option<Marks>,
     /// What has happened here since a snapshot last changed the booking.
     pub since: Option<DoneHere>,
     pub starts_at: Option<Time>,
@@ -61,22 +65,30 @@ pub enum DoneHere {
     Changed,
     Cancelled,
     Came,
+    /// A snapshot of another party has taken its table.
+    Displaced,
 }
 
 impl Heard {
     /// Whether an event with this own time and version is older than one that has come.
     pub fn supersedes(&self, at: Option<Time>, version: Option<i64>) -> bool {
+        self.has_newer_snapshot(at, version) || at.is_some() && at < self.other_at
+    }
+
+    /// The same, but it looks only at snapshots and at events with a version, which are the other system's own.
+    pub fn has_newer_snapshot(&self, at: Option<Time>, version: Option<i64>) -> bool {
         let is_before = |other: Option<Time>| at.is_some() && at < other;
         let by_versioned = match version.zip(self.version) {
             Some((own, highest)) if own != highest => own < highest,
             _ => is_before(self.version_at),
         };
-        by_versioned || is_before(self.at)
+        by_versioned || is_before(self.snapshot_at)
     }
 
-    pub fn note(&mut self, at: Option<Time>, version: Option<i64>) {
+    pub fn note(&mut self, at: Option<Time>, version: Option<i64>, is_snapshot: bool) {
         if version.is_none() {
-            self.at = self.at.max(at);
+            let latest = if is_snapshot { &mut self.snapshot_at } else { &mut self.other_at };
+            *latest = at.max(*latest);
         } else if (version, at) > (self.version, self.version_at) {
             (self.version, self.version_at) = (version, at);
         }

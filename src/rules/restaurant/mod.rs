@@ -20,9 +20,11 @@ mod ids;
 pub mod import;
 mod last_heard;
 
+mod marks;
 mod metrics;
 mod outcome;
 mod published;
+mod reading;
 mod refusal;
 mod room;
 mod settings;

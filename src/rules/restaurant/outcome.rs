@@ -11,6 +11,7 @@ use super::room::{Quote, Room};
 use crate::engine;
 use crate::notification::Stamp;
 use crate::values::{Id, Time};
+use crate::wire::warnings;
 
 pub type Step<'a> = engine::Step<'a, Outcome>;
 
@@ -46,6 +47,8 @@ pub enum Outcome {
         visit: VisitRef,
         size: u32,
         booked_for: Option<Time>,
+        /// Only a party that another's snapshot has moved has a cause.
+        cause: Option<Cause>,
         waited_seconds: Option<i32>,
         warning: Option<String>,
     },
@@ -159,7 +162,11 @@ pub enum Cause {
     /// Another system says that the party is expected after all.
     Rebooked,
     Removed,
+    /// The party that had taken its table turns out not to sit there.
+    Restored,
     Resumed,
+    /// Another party has taken its table, and left its own.
+    Swapped,
     Undelivered,
     /// Another system has taken back that the party sat down.
     Undone,
@@ -187,6 +194,16 @@ pub struct ReservationRef {
     pub table: Option<TableRef>,
     pub span: Range<Time>,
     pub link_stamp: Stamp,
+}
+
+impl Outcome {
+    /// Adds a sentence to the warning of a reservation or a seating.
+    pub fn with_warning(mut self, sentence: Option<String>) -> Self {
+        if let Self::Reserved { warning, .. } | Self::Seated { warning, .. } = &mut self {
+            warnings::add(warning, sentence);
+        }
+        self
+    }
 }
 
 impl VisitRef {

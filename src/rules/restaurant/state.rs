@@ -30,6 +30,8 @@ pub struct Service {
     pub is_closing: bool,
     /// When it next closes by itself.
     pub closes_at: Option<Time>,
+    /// Until then, events may be the rest of an upload whose earlier ones were late.
+    pub late_until: Option<Time>,
 }
 
 /// The names are stored.

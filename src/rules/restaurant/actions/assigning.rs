@@ -6,11 +6,12 @@ use crate::rules::restaurant::availability::{self, BLOCK_LASTS_SECONDS, Slot};
 use crate::rules::restaurant::command::ReservationRequest;
 use crate::rules::restaurant::diary::Reservation;
 
-use crate::rules::restaurant::ids::{ReservationNo, TableNo};
+use crate::rules::restaurant::ids::{ReservationNo, TableId, TableNo};
 use crate::rules::restaurant::outcome::{Cause, Outcome, ReservationRef, Step};
 use crate::rules::restaurant::refusal::Refusal;
 use crate::rules::restaurant::state::Restaurant;
 use crate::values::Time;
+use crate::wire::warnings;
 
 /// How many reservations one step tries to find a new table for.
 const MAX_MOVED: usize = 200;
@@ -28,6 +29,10 @@ pub fn assign_table(
 ) -> Result<Option<String>, Refusal> {
     let slot = slot_of(restaurant, it, replaces);
     let named = request.table.as_ref().map(|id| restaurant.room.plan().find_in_any_order(id).ok_or(id));
+    // A table that was chosen earlier is kept for as long as it will do.
+    let kept = it.chosen_table.as_ref().filter(|_| named.is_none()).and_then(|id| restaurant.room.plan().find(id));
+    let named =
+        named.or(kept.filter(|table| availability::check_table(restaurant, *table, &slot, now).is_ok()).map(Ok));
     let found = match named {
         Some(Ok(table)) => availability::check_table(restaurant, table, &slot, now),
         Some(Err(_)) if !request.is_fact() => return Err(Refusal::UnknownTable),
@@ -40,8 +45,13 @@ pub fn assign_table(
     it.table = found.or_else(|_| availability::best_table(restaurant, &slot, now)).ok();
     let chosen = named.and_then(Result::ok).filter(|_| found.is_ok() || request.is_fact());
     it.chosen_table = chosen.map(|table| restaurant.room.plan()[table].id.clone());
-    let unknown = named.and_then(Result::err).map(|id| format!("the floor has no table {id:?}, so another was chosen"));
-    Ok(obstacle.map(|why| format!("this is an overbooking: {why}")).or(unknown))
+    let mut warning = named.and_then(Result::err).map(no_such_table);
+    warnings::add(&mut warning, obstacle.map(|why| format!("this is an overbooking: {why}")));
+    Ok(warning)
+}
+
+pub fn no_such_table(id: &TableId) -> String {
+    format!("the floor has no table or group {id:?}, so maitred has chosen for itself")
 }
 
 /// Clears a table for the reservation that another system has put there, unless one that is in the way has

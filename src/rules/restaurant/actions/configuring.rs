@@ -61,6 +61,7 @@ fn replace(restaurant: &mut Restaurant, new: Configuration, step: &mut Step<'_>)
     restaurant.service.edit().closes_at = None;
 
     wire::warnings::add(&mut warning, warnings::of_new_hours(restaurant, &before));
+    wire::warnings::add(&mut warning, warnings::of_new_zone(restaurant, &before));
     wire::warnings::add(&mut warning, warnings::of_new_floor(&restaurant.room));
     for number in moved {
         assigning::announce_move(restaurant, number, step);

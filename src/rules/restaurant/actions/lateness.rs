@@ -32,18 +32,36 @@ pub fn is_late(settings: &Settings, step: &Step<'_>) -> bool {
     delay_ms(settings, step) > LATE_MS
 }
 
-/// Keeps the rules from calling a party whose coming is reported late. It returns a warning if that is for good.
-pub fn hold_back(visit: &mut Visit, settings: &Settings, step: &Step<'_>) -> Option<String> {
-    if !is_late(settings, step) {
-        return None;
+/// Until when the rules do not call a party that has just been reported, and a warning if that is for good.
+#[derive(Default)]
+pub struct Holding(Option<Time>, Option<String>);
+
+impl Holding {
+    pub fn apply_to(self, visit: &mut Visit) -> Option<String> {
+        if self.0.is_some() {
+            visit.details_mut().held_back_until = self.0;
+        }
+        self.1
     }
+}
+
+/// Decides how long the party of this step's event must wait for what else an upload has to say of it.
+pub fn hold_back(Restaurant { settings, service, .. }: &mut Restaurant, step: &Step<'_>) -> Holding {
     let delay_ms = delay_ms(settings, step);
-    let is_long_gone = delay_ms > settings.max_join_age_seconds.map_or(LONG_GONE_MS, |limit| i64::from(limit) * 1000);
-    let until = if is_long_gone { Time::END } else { step.hold_start.plus_seconds(UPLOAD_SECONDS) };
-    visit.details_mut().held_back_until = Some(until);
-    is_long_gone.then(|| {
-        format!("this event is {} minutes old, so the party may have gone, and only a host calls it", delay_ms / 60_000)
-    })
+    let upload_ends_at = step.hold_start.plus_seconds(UPLOAD_SECONDS);
+    // The last minutes of an upload are not late by themselves, and are known by what has come just before them.
+    let is_in_upload = service.late_until.is_some_and(|until| step.at <= until);
+    if delay_ms > LATE_MS {
+        service.edit().late_until = Some(step.at.plus_seconds(UPLOAD_SECONDS));
+    } else if !is_in_upload || delay_ms < i64::from(UPLOAD_SECONDS) * 1000 {
+        return Holding::default();
+    }
+    if delay_ms <= settings.max_join_age_seconds.map_or(LONG_GONE_MS, |limit| i64::from(limit) * 1000) {
+        return Holding(Some(upload_ends_at), None);
+    }
+    let minutes = delay_ms / 60_000;
+    let warning = format!("this event is {minutes} minutes old, so the party may have gone, and only a host calls it");
+    Holding(Some(Time::END), Some(warning))
 }
 
 /// Lets the rules call the parties that are still in line after their upload, and returns whether there are any.

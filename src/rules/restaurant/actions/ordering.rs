@@ -2,8 +2,11 @@
 
 use crate::rules::restaurant::command::{Command, Conditions, Snapshot};
 use crate::rules::restaurant::ids::{PartyId, TableId};
+use crate::rules::restaurant::last_heard::BookingStatus::{Arrived, Finished, Seated};
 use crate::rules::restaurant::last_heard::{BookingStatus, DoneHere, Heard};
+use crate::rules::restaurant::marks::Marks;
 use crate::rules::restaurant::outcome::{Outcome, Step};
+use crate::rules::restaurant::reading::Reading;
 use crate::rules::restaurant::refusal::Refusal;
 use crate::rules::restaurant::state::Restaurant;
 use crate::values::Time;
@@ -22,7 +25,7 @@ pub struct News {
 }
 
 enum Kind {
-    Snapshot { status: BookingStatus, fingerprint: Option<i64>, table: Option<TableId> },
+    Snapshot { status: BookingStatus, fingerprint: Option<i64>, table: Option<TableId>, row: Option<Marks> },
     Made,
     Here(DoneHere),
 }
@@ -49,18 +52,22 @@ impl News {
             Command::Sync(snapshot) => {
                 // A row's time says when it was booked, and not when it was last edited.
                 at = at.filter(|_| !snapshot.is_row);
-                let Snapshot { status, fingerprint, ref request, .. } = **snapshot;
-                (
-                    &request.party,
-                    request.starts_at,
-                    Kind::Snapshot { status, fingerprint, table: request.table.clone() },
-                )
+                let Snapshot { status, is_row, ref request, .. } = **snapshot;
+                let Reading { fingerprint, marks, .. } = Reading::of(snapshot, settings);
+                let (table, row) = (request.table.clone(), is_row.then_some(marks));
+                (&request.party, request.starts_at, Kind::Snapshot { status, fingerprint, table, row })
             }
             _ => return Ok(None),
         };
         // A guest at the door is there, whatever has been done to the booking since.
         let has_come = matches!(kind, Kind::Here(DoneHere::Came));
-        if !has_come && last_heard.of(party).is_some_and(|heard| heard.supersedes(at, version)) {
+        let is_present = matches!(kind, Kind::Snapshot { status: Arrived | Seated | Finished, .. });
+        let is_newer = |heard: &Heard| match heard.since {
+            // That a host here has just checked the party in does not undo its sitting down over there.
+            Some(DoneHere::Came | DoneHere::Changed) if is_present => heard.has_newer_snapshot(at, version),
+            _ => heard.supersedes(at, version),
+        };
+        if !has_come && last_heard.of(party).is_some_and(is_newer) {
             return Err(Refusal::Superseded);
         }
         let given_start = given_start.and_then(|when| when.resolve(settings.zone().as_ref()).ok());
@@ -70,7 +77,7 @@ impl News {
 
     /// A refused event leaves no trace, or a change that has overtaken its booking would shut the booking out.
     /// A cancellation that has done so is meant to.
-    pub fn remember(self, restaurant: &mut Restaurant, answer: &Result<Option<Outcome>, Refusal>, now: Time) {
+    pub fn remember(mut self, restaurant: &mut Restaurant, answer: &Result<Option<Outcome>, Refusal>, now: Time) {
         let counts = match (answer, &self.kind) {
             (Ok(_), _) => true,
             (Err(Refusal::UnknownReservation), Kind::Here(DoneHere::Cancelled)) => {
@@ -84,17 +91,23 @@ impl News {
             return;
         }
         let mut heard = known.cloned().unwrap_or_else(|| Heard { party_id: self.party, ..Heard::default() });
-        heard.note(self.at, self.version);
+        heard.note(self.at, self.version, matches!(self.kind, Kind::Snapshot { .. }));
         match self.kind {
-            Kind::Snapshot { status, fingerprint, table } => {
-                (heard.status, heard.fingerprint, heard.table) = (Some(status), fingerprint, table);
-                if matches!(answer, Ok(Some(Outcome::Unchanged { .. }))) {
-                    if heard.since.is_some() {
-                        // What was done here stands, and so does the time that it was done to.
-                        return restaurant.last_heard.put(heard);
-                    }
-                } else {
-                    heard.since.take_if(|done| *done != DoneHere::Came || status == BookingStatus::Booked);
+            Kind::Snapshot { status, fingerprint, table, row } => {
+                let booking = restaurant.diary.expected(&heard.party_id).map(|(_, booking)| booking);
+                let agrees = booking.map(|booking| row == Some(Marks::of(booking)) && table == booking.chosen_table);
+                let is_unchanged = matches!(answer, Ok(Some(Outcome::Unchanged { .. })));
+                let is_copy = heard.fingerprint == fingerprint;
+                heard.since.take_if(|done| match done {
+                    DoneHere::Displaced => !is_copy || !is_unchanged,
+                    DoneHere::Changed if row.is_some() && agrees.is_some() => agrees == Some(true),
+                    DoneHere::Came => !is_unchanged && status == BookingStatus::Booked,
+                    DoneHere::Changed | DoneHere::Cancelled => !is_unchanged,
+                });
+                (heard.status, heard.fingerprint, heard.table, heard.row) = (Some(status), fingerprint, table, row);
+                if heard.since.is_some() && (is_unchanged || booking.is_some()) {
+                    // What was done here stands, and so does the time that it was done to.
+                    self.starts_at = booking.map(|booking| booking.starts_at).or(heard.starts_at);
                 }
             }
             Kind::Made => (heard.status, heard.since) = (None, heard.fingerprint.map(|_| DoneHere::Changed)),

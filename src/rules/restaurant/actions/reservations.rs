@@ -124,7 +124,10 @@ pub fn change(
         return Ok(Outcome::Unchanged { party: request.party, warning });
     }
     restaurant.diary.remove(number, restaurant.room.plan());
-    let reservation = write_down(restaurant, number, new, request.is_accepted, step);
+    // A row's guest knows of the booking already, and has no use for a text about a new spelling or table.
+    let is_same_to_guest = (new.size, new.starts_at, new.phone) == (old.size, old.starts_at, old.phone);
+    let reservation =
+        write_down(restaurant, number, new, request.is_accepted || request.is_whole && is_same_to_guest, step);
     assigning::rehouse(restaurant, evicted, step);
     move_stranded(restaurant, step);
     Ok(Outcome::Reserved { reservation, cause: Some(Cause::Changed), warning })
@@ -164,9 +167,10 @@ pub fn arrive(
         availability::check_seatable(restaurant.room.plan(), size, &reservation.needs)?;
     }
     let visit = receive(restaurant, number, size, step);
-    let Restaurant { room, settings, .. } = restaurant;
+    let holding = lateness::hold_back(restaurant, step);
+    let room = &mut restaurant.room;
     let mut warning = None;
-    room.amend(visit, |visit| warning = lateness::hold_back(visit, settings, step));
+    room.amend(visit, |visit| warning = holding.apply_to(visit));
     Ok(Outcome::Arrived { visit: VisitRef::of(room, visit), size: room[visit].size, warning })
 }
 
@@ -315,15 +319,15 @@ fn fresh_stamp(reservation: &Reservation, number: ReservationNo, step: &Step<'_>
     notification::fresh_stamp(number.0, origin.as_bytes())
 }
 
-/// Adds a reservation to the diary and confirms it to the guest, unless the system that accepted it has done so.
+/// Adds a reservation to the diary and confirms it to the guest, unless the guest `has_been_told`.
 fn write_down(
     Restaurant { room, diary, settings, .. }: &mut Restaurant,
     number: ReservationNo,
     reservation: Reservation,
-    is_accepted: bool,
+    has_been_told: bool,
     step: &mut Step<'_>,
 ) -> ReservationRef {
-    if !is_accepted {
+    if !has_been_told {
         notifying::text_reservation(&reservation, RESERVATION_CONFIRMED, settings, step);
     }
     diary.add(number, reservation, room.plan());

@@ -23,7 +23,7 @@ pub fn seat_as_offered(
     let (visit, size, waited_seconds) = sit(restaurant, number, offer.table, step);
     // With the usual length of stay, any reservation in its way was named when the host called it.
     let warning = stays_until.and_then(|_| warnings::of_taking(restaurant, number, step.at));
-    Ok(Outcome::Seated { visit, size, booked_for: None, waited_seconds, warning })
+    Ok(Outcome::Seated { visit, size, booked_for: None, cause: None, waited_seconds, warning })
 }
 
 /// The dining room is right and the state is wrong, so whoever had the table gives way. A mere
@@ -99,7 +99,7 @@ pub fn seat_at(
     restaurant.room.set_aside(table, |aside| aside.awaits_reset = false);
     let (visit, size, waited_seconds) = sit(restaurant, number, table, step);
     let warning = warnings::of_taking(restaurant, number, step.at);
-    Outcome::Seated { visit, size, booked_for, waited_seconds, warning }
+    Outcome::Seated { visit, size, booked_for, cause: None, waited_seconds, warning }
 }
 
 pub fn free_table(

@@ -3,19 +3,25 @@
 //! Snapshots may skip any stage, and may take one back. They take back only what their own system has
 //! said: a guest whom a host here has checked in is not sent away because the other system knows nothing of it.
 
-use super::{assigning, hosting, lateness, notifying, reservations, seating, visits, waitlist};
+use super::{assigning, displacing, hosting, lateness, merging, notifying, reservations, seating, visits, waitlist};
 use crate::notification;
 use crate::rules::restaurant::command::{Join, ReservationRequest, Snapshot};
 use crate::rules::restaurant::diary::Reservation;
 use crate::rules::restaurant::ids::{PartyId, TableNo, VisitNo};
 use crate::rules::restaurant::last_heard::{BookingStatus, DoneHere, Heard};
+use crate::rules::restaurant::marks::Marks;
 use crate::rules::restaurant::metrics;
 use crate::rules::restaurant::outcome::{Cause, Outcome, ReservationRef, Step, VisitRef};
+use crate::rules::restaurant::reading::Reading;
 use crate::rules::restaurant::refusal::Refusal;
 use crate::rules::restaurant::room::Stage;
 use crate::rules::restaurant::state::Restaurant;
 use crate::values::Time;
 use crate::wire::warnings;
+
+const OVERSTAY_SECONDS: u32 = 2 * 3600;
+/// No party is here this long before its time.
+const FAR_AHEAD_SECONDS: u32 = 12 * 3600;
 
 /// Where a snapshot's party stands here.
 struct Standing {
@@ -25,20 +31,35 @@ struct Standing {
     is_theirs: bool,
 }
 
-pub fn sync(restaurant: &mut Restaurant, snapshot: Snapshot, step: &mut Step<'_>) -> Result<Outcome, Refusal> {
+pub fn sync(restaurant: &mut Restaurant, mut snapshot: Snapshot, step: &mut Step<'_>) -> Result<Outcome, Refusal> {
     let party = snapshot.request.party.clone();
     let standing = Standing::of(restaurant, &party);
-    if snapshot.fingerprint.is_some() && snapshot.fingerprint == standing.heard.fingerprint {
+    let Reading { fingerprint, marks, .. } = Reading::of(&snapshot, &restaurant.settings);
+    if fingerprint.is_some() && fingerprint == standing.heard.fingerprint {
         return Ok(unchanged(party, standing.kept_because()));
     }
-    let was_here = restaurant.room.find(&party).is_some();
+    let mut warning = None;
+    if matches!(snapshot.status, BookingStatus::Arrived | BookingStatus::Seated)
+        && marks.starts_at > Some(step.at.plus_seconds(FAR_AHEAD_SECONDS))
+    {
+        snapshot.status = BookingStatus::Booked;
+        warning = Some("its time is over 12 hours away, so it is booked and not put in the room".into());
+    }
+    let visit = restaurant.room.find(&party).map(|number| &restaurant.room[number]);
+    let was_here = visit.is_some();
+    // A party that has finished did sit there, whereas any other change may correct a mistake.
+    let sat_at =
+        visit.filter(|it| it.is_seated() && snapshot.status != BookingStatus::Finished).and_then(|it| it.stage.table());
     let is_here = matches!(snapshot.status, BookingStatus::Arrived | BookingStatus::Seated);
     let answer = match snapshot.status {
-        BookingStatus::Booked => book(restaurant, snapshot, &standing, step)?,
+        BookingStatus::Booked => book(restaurant, snapshot, marks, &standing, step)?.with_warning(warning),
         BookingStatus::Arrived | BookingStatus::Seated => bring_in(restaurant, snapshot, &standing, step)?,
         BookingStatus::Finished => finish(restaurant, party, &standing, step),
         BookingStatus::NoShow | BookingStatus::Cancelled => call_off(restaurant, snapshot, &standing, step)?,
     };
+    if let Some(table) = sat_at {
+        displacing::restore(restaurant, table, step);
+    }
     // The table that this party has left may be one that an earlier snapshot has given to another.
     if was_here || is_here {
         assigning::move_to_chosen_tables(restaurant, step);
@@ -64,12 +85,23 @@ impl Standing {
         match self.heard.since? {
             DoneHere::Changed => Some("it has been changed here since, and stays so"),
             DoneHere::Cancelled => Some("it has been cancelled here since, and stays so"),
-            DoneHere::Came => None,
+            DoneHere::Came | DoneHere::Displaced => None,
         }
     }
 
+    /// Says what a snapshot that changes the booking has thereby undone.
+    fn undone(&self) -> Option<String> {
+        match self.heard.since? {
+            DoneHere::Changed => Some("this replaces a change that was made here".into()),
+            DoneHere::Cancelled => Some("it had been cancelled here, and is booked again".into()),
+            DoneHere::Came | DoneHere::Displaced => None,
+        }
+    }
+
+    /// Whether this has been done here to the booking that a snapshot has for this time.
     fn was(&self, done: DoneHere, starts_at: Time) -> bool {
-        self.heard.since == Some(done) && self.heard.starts_at == Some(starts_at)
+        let row_start = self.heard.row.and_then(|row| row.starts_at);
+        self.heard.since == Some(done) && [self.heard.starts_at, row_start].contains(&Some(starts_at))
     }
 }
 
@@ -79,7 +111,8 @@ fn unchanged(party: PartyId, warning: Option<&str>) -> Outcome {
 
 fn book(
     restaurant: &mut Restaurant,
-    Snapshot { request, is_row, .. }: Snapshot,
+    Snapshot { mut request, is_row, .. }: Snapshot,
+    marks: Marks,
     standing: &Standing,
     step: &mut Step<'_>,
 ) -> Result<Outcome, Refusal> {
@@ -105,10 +138,13 @@ fn book(
             .unwrap_or_else(|| unchanged(party, Some("its time has passed, so it is not booked"))),
         });
     }
-    if restaurant.diary.expected(&party).is_some() {
-        return reservations::change(restaurant, request, step);
+    if let Some((_, booking)) = restaurant.diary.expected(&party) {
+        let undoes = !is_row || merging::keep_what_is_unedited(&mut request, marks, &standing.heard, booking);
+        return Ok(reservations::change(restaurant, request, step)?.with_warning(standing.undone().filter(|_| undoes)));
     }
-    let Some(number) = their_visit else { return reservations::reserve(restaurant, request, step) };
+    let Some(number) = their_visit else {
+        return Ok(reservations::reserve(restaurant, request, step)?.with_warning(standing.undone()));
+    };
     // The visit is in the way of its own booking, so it ends first, and then nothing may refuse the booking.
     let request = ReservationRequest { is_accepted: true, ..request };
     reservations::check_new(restaurant, &request, step)?;
@@ -118,7 +154,7 @@ fn book(
 
 fn bring_in(
     restaurant: &mut Restaurant,
-    Snapshot { status, mut request, is_walk_in, .. }: Snapshot,
+    Snapshot { status, mut request, is_walk_in, is_row, .. }: Snapshot,
     standing: &Standing,
     step: &mut Step<'_>,
 ) -> Result<Outcome, Refusal> {
@@ -127,16 +163,25 @@ fn bring_in(
     let starts_at = booking.starts_at;
     let active = restaurant.room.find(&party);
     // Only what the other system says anew counts, since a host here may have moved the party or ended its visit.
+    let was_displaced = standing.heard.since == Some(DoneHere::Displaced);
     let is_old_news = standing.heard.status == Some(status)
+        && !was_displaced
         && (status == BookingStatus::Arrived || standing.heard.table == request.table)
         && restaurant.diary.expected(&party).is_none();
     let named = request.table.as_ref().and_then(|id| restaurant.room.plan().find_in_any_order(id));
+    let unknown_table = request.table.as_ref().filter(|_| named.is_none()).map(assigning::no_such_table);
     if is_old_news {
         request.table = None;
     }
     let table = (status == BookingStatus::Seated).then(|| table_for(restaurant, &request, &booking, step)).flatten();
-    let is_taken_since = table.is_some_and(|table| is_anothers_since(restaurant, table, active, step));
-    if is_taken_since || active.is_none() && booking.ends_at <= step.at {
+    let is_taken_since = table.is_some_and(|table| displacing::is_anothers_since(restaurant, table, active, step));
+    // Guests come late and stay long, so news that is fresh is believed for a while after the stay should have ended.
+    let is_fresh = step.own.is_some() && !is_row && !lateness::is_late(&restaurant.settings, step);
+    let is_over = booking.ends_at.plus_seconds(if is_fresh { OVERSTAY_SECONDS } else { 0 }) <= step.at;
+    if active.is_none() && is_over && restaurant.diary.expected(&party).is_none() {
+        return Ok(unchanged(party, Some("its stay is over, so it is not put in the room")));
+    }
+    if is_taken_since || active.is_none() && is_over {
         return Ok(finish(restaurant, party, standing, step));
     }
     let Some(number) = active else {
@@ -146,7 +191,7 @@ fn bring_in(
         return Ok(match table {
             Some(table) => {
                 let (number, _) = reservations::receive_as_told(restaurant, request, booking, step);
-                seat(restaurant, number, table, Some(starts_at), step)
+                displacing::seat(restaurant, number, table, Some(starts_at), step).with_warning(unknown_table)
             }
             None => queue(restaurant, request, booking, status, is_walk_in, step),
         });
@@ -163,7 +208,7 @@ fn bring_in(
     let visit = &restaurant.room[number];
     let sits_at = visit.stage.table().filter(|_| visit.is_seated());
     if let Some(table) = table.filter(|table| Some(*table) != sits_at) {
-        return Ok(seat(restaurant, number, table, None, step));
+        return Ok(displacing::seat(restaurant, number, table, None, step).with_warning(unknown_table));
     }
     if status == BookingStatus::Arrived && sits_at.is_some() && standing.is_theirs {
         let visit = VisitRef::of(&restaurant.room, number);
@@ -175,33 +220,6 @@ fn bring_in(
     }
     hosting::withdraw_if_outgrown(restaurant, number, step);
     Ok(corrected.unwrap_or_else(|| unchanged(party, None)))
-}
-
-/// Whether another party has sat down at a table after this snapshot, or a later one has it sitting there.
-fn is_anothers_since(restaurant: &Restaurant, table: TableNo, own: Option<VisitNo>, step: &Step<'_>) -> bool {
-    let Restaurant { room, last_heard, .. } = restaurant;
-    let is_told_later = |other: VisitNo| {
-        let heard = last_heard.of(&room[other].party_id).filter(|heard| heard.status == Some(BookingStatus::Seated));
-        heard.is_some_and(|heard| heard.supersedes(step.own_at(), None))
-    };
-    seating::has_later_party(room, table, own, step) || seating::others_at(room, table, own).any(is_told_later)
-}
-
-/// Whoever is displaced has not been said to leave, so a later snapshot that has them seated is news again.
-fn seat(
-    restaurant: &mut Restaurant,
-    number: VisitNo,
-    table: TableNo,
-    booked_for: Option<Time>,
-    step: &mut Step<'_>,
-) -> Outcome {
-    let Restaurant { room, last_heard, .. } = restaurant;
-    for other in seating::others_at(room, table, Some(number)).filter(|other| room[*other].is_seated()) {
-        if let Some(heard) = last_heard.of(&room[other].party_id) {
-            last_heard.put(Heard { status: None, ..heard.clone() });
-        }
-    }
-    seating::seat_at(restaurant, number, table, booked_for, step)
 }
 
 /// Returns the table that a snapshot names. Failing that it is the party's own, or a free one that suits.
@@ -241,13 +259,14 @@ fn queue(
         return waitlist::enqueue(restaurant, join, step.own.map(|own| own.at.min(booking.starts_at)), step);
     }
     let (number, mut warning) = reservations::receive_as_told(restaurant, request, booking, step);
-    let Restaurant { room, settings, .. } = restaurant;
+    let holding = lateness::hold_back(restaurant, step);
+    let room = &mut restaurant.room;
     room.amend(number, |visit| {
         if status == BookingStatus::Seated {
             visit.details_mut().held_back_until = Some(Time::END);
             warnings::add(&mut warning, Some("no table is free here for this party, so a host must seat it".into()));
         } else {
-            warnings::add(&mut warning, lateness::hold_back(visit, settings, step));
+            warnings::add(&mut warning, holding.apply_to(visit));
         }
     });
     Outcome::Arrived { visit: VisitRef::of(room, number), size: room[number].size, warning }

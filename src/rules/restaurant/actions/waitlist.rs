@@ -28,13 +28,14 @@ pub fn enqueue(restaurant: &mut Restaurant, join: Join, own_since: Option<Time>,
     visit.phone = phone;
     visit.name = name.map(|name| name.as_str().into());
     visit.own_since = own_since;
-    warnings::add(&mut warning, lateness::hold_back(&mut visit, &restaurant.settings, step));
+    warnings::add(&mut warning, lateness::hold_back(restaurant, step).apply_to(&mut visit));
+    let is_held_back = visit.is_passed_over();
     let number = visits::begin(restaurant, visit, step);
     step.count(metrics::JOINS);
 
     // An upload is no rush of guests, and nobody is there to be told a wait.
     let mut quote = None;
-    if !lateness::is_late(&restaurant.settings, step) {
+    if !is_held_back {
         restaurant.forecast.learn(&restaurant.settings, |experience| experience.note_join(size, now));
         quote = restaurant.forecast.quote(restaurant.room.waiting_party(number), restaurant.chooser(now, now));
     }

@@ -22,6 +22,15 @@ pub fn of_new_hours(Restaurant { settings, diary, .. }: &Restaurant, before: &Se
     warnings::naming("these reservations stand, and are now outside the opening hours", shut_out.map(|it| &it.party_id))
 }
 
+/// Names the reservations that a new time zone shows at another time of day.
+pub fn of_new_zone(Restaurant { settings, diary, .. }: &Restaurant, before: &Settings) -> Option<String> {
+    let (old, new) = (before.zone()?, settings.zone().filter(|_| settings.timezone != before.timezone)?);
+    let is_shifted = |time: Time| old.to_offset(time.timestamp()) != new.to_offset(time.timestamp());
+    let shifted = diary.iter().map(|(_, it)| it).filter(|it| it.is_expected() && is_shifted(it.starts_at));
+    let words = "these reservations keep their instants, so send them again if they were meant in the new time zone";
+    warnings::naming(words, shifted.map(|it| &it.party_id))
+}
+
 /// Names the waiting parties that no table of the floor suits.
 pub fn of_new_floor(room: &Room) -> Option<String> {
     let line = Vec::from_iter(room.line().iter());

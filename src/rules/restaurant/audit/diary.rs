@@ -20,6 +20,7 @@ struct Room<'a> {
 
 pub fn check(outcomes: &Log<RestaurantOutcome>, findings: &mut Findings) {
     let mut rooms = HashMap::<&str, Room<'_>>::default();
+    // This is where the latest run of moves ends.
     let mut moved_to = 0;
     for (index, (offset, outcome)) in outcomes.records.iter().enumerate() {
         let room = rooms.entry(&outcome.restaurant_id).or_default();
@@ -32,7 +33,11 @@ pub fn check(outcomes: &Log<RestaurantOutcome>, findings: &mut Findings) {
             );
         };
         // The reservations that one step moves all move at once, so one may take the old table of another.
-        if matches!(kind, "reserved" | "configured") && index >= moved_to {
+        // The reservation that leads to them may be among them, and has been entered by the time that they begin.
+        let is_first_move = outcome.code.as_deref() == Some("moved")
+            && index > 0
+            && outcomes.records[index - 1].1.code.as_deref() != Some("moved");
+        if matches!(kind, "reserved" | "configured") && index >= moved_to || is_first_move {
             let later = outcomes.records[index + 1..].iter().map(|(_, next)| next);
             let is_move = |next: &&RestaurantOutcome| {
                 next.restaurant_id == outcome.restaurant_id

@@ -40,7 +40,7 @@ impl Audited for Restaurant {
             "reserved" => outcome.code.as_deref() != Some("moved"),
             "closed" => outcome.event_id.is_some(),
             // These have a code only when they are the side effect of something else.
-            "extended" | "cancelled" | "reservation_cancelled" | "put_back" => outcome.code.is_none(),
+            "seated" | "extended" | "cancelled" | "reservation_cancelled" | "put_back" => outcome.code.is_none(),
             // Seating a party at an occupied table finishes the party that was there. If this is the first outcome
             // in the log, retention may have deleted such a seating.
             "finished" => outcome.code.is_none() && !previous.is_none_or(follows_seating),

@@ -96,7 +96,7 @@ pub fn check<'a>(
             }
             "seated" => {
                 if before == Place::Absent {
-                    party.has_phone = outcome.starts_at.is_none().then_some(false);
+                    party.has_phone = (outcome.starts_at.is_none() && outcome.code.is_none()).then_some(false);
                     if cause.is_some_and(|seat| !seat.details.is_walk_in) && outcome.starts_at.is_none() {
                         breach("absent_party_has_table", "the party has left, or never joined");
                     }
@@ -167,7 +167,7 @@ pub fn members(outcome: &RestaurantOutcome) -> impl Iterator<Item = &str> {
 /// that the host reports as a fact takes its tables, and the outcomes right after it say from whom.
 fn gives_way(later: &[(i64, RestaurantOutcome)], holder: &str, seating: &RestaurantOutcome) -> Option<bool> {
     let follows = |next: &RestaurantOutcome| {
-        matches!(next.kind.as_str(), "withdrawn" | "finished")
+        (matches!(next.kind.as_str(), "withdrawn" | "finished") || next.code.as_deref() == Some("swapped"))
             && (&next.restaurant_id, &next.event_id) == (&seating.restaurant_id, &seating.event_id)
     };
     let mut later = later.iter().map(|(_, next)| next);

@@ -80,7 +80,8 @@ impl Header {
             // the floor, so every column has to make sense for a table.
             bookings.has("table_id") && floor.columns.len() == line.cells().len()
         } else {
-            floor.has("capacity") || bookings.has("table_id")
+            // A table has no phone, so a list of guests with their "Seats" is no floor.
+            (floor.has("capacity") || bookings.has("table_id")) && !bookings.has("phone")
         };
         if is_floor && !has_times { floor } else { bookings }
     }

@@ -8,6 +8,10 @@ use super::sheet::Sheet;
 use super::words::{listed, quoted};
 use super::workbook::Workbook;
 
+/// Rows may have these in common. A guest or a size that is merged down is one booking, and must not become two.
+const SHARED_FIELDS: [&str; 8] =
+    ["restaurant_id", "starts_at", "date", "time", "status", "area", "features", "joinable"];
+
 /// A whole file, which is either a workbook or delimited text.
 pub struct Input<'a> {
     pub name: &'a str,
@@ -37,7 +41,13 @@ impl Input<'_> {
             Some(chosen) => (self.named_sheet(&workbook, chosen)?, None),
             None => self.only_usable_sheet(&mut workbook, wanted, mapping)?,
         };
-        let mut sheet = Sheet::new(workbook.read(&name, usize::MAX)?, wanted, mapping)?;
+        let top = workbook.read(&name, MAX_HEADER_LINE, &[])?;
+        let header = Header::find(&top, wanted, mapping).ok_or("it is empty")?;
+        let is_shared =
+            |column| header.columns.iter().any(|it| it.index == column && SHARED_FIELDS.contains(&it.field));
+        let mut merges = workbook.merges(&name)?;
+        merges.retain(|merge| u64::from(merge.start.0) >= top.line(header.index).number && is_shared(merge.start.1));
+        let mut sheet = Sheet::new(workbook.read(&name, usize::MAX, &merges)?, wanted, mapping)?;
         if let Some(note) = note {
             sheet.notes.insert(0, note);
         }
@@ -63,7 +73,7 @@ impl Input<'_> {
         let mut filled = Vec::new();
         let mut usable = Vec::new();
         for name in workbook.visible_sheets() {
-            let top = workbook.read(&name, MAX_HEADER_LINE)?;
+            let top = workbook.read(&name, MAX_HEADER_LINE, &[])?;
             let Some(header) = Header::find(&top, wanted, mapping) else { continue };
             if header.is_complete() {
                 usable.push(name.clone());

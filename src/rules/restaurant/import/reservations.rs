@@ -14,7 +14,7 @@ use super::time_column::TimeColumn;
 use super::words::{self, listed, quoted};
 use super::{Imported, Source, times};
 use crate::rules::restaurant::calendar::When;
-use crate::rules::restaurant::published::CONFIGURE_FIELDS;
+use crate::rules::restaurant::published::SETTINGS;
 use crate::values::Time;
 use crate::wire::Cause;
 
@@ -73,7 +73,8 @@ struct Entry<'a> {
 struct Booking {
     at: Time,
     status: Status,
-    row_hash: i64,
+    /// A hash of all that the row says.
+    hash: u64,
     json: String,
 }
 
@@ -98,7 +99,7 @@ fn compare_rows_with_one_id(entries: &mut [Entry<'_>]) {
         }
     }
     for ((_, id), places) in places.into_iter().filter(|(_, places)| places.len() > 1) {
-        let hash_at = |place: usize| entries[place].booking.as_ref().ok().map(|booking| booking.row_hash);
+        let hash_at = |place: usize| entries[place].booking.as_ref().ok().map(|booking| booking.hash);
         let are_same = places.iter().all(|place| hash_at(*place).is_some() && hash_at(*place) == hash_at(places[0]));
         if are_same {
             for place in &places[1..] {
@@ -168,38 +169,28 @@ impl<'a> RowReader<'a> {
 
         // Settings belong in the floor plan's event. Without a floor plan a setting stays in this event, so that the
         // rules refuse it.
-        let is_for_floor = |field: &str| self.has_floor && CONFIGURE_FIELDS.contains(&field);
+        let is_for_floor = |field: &str| self.has_floor && SETTINGS.contains(&field);
         let mut event = row.blank_event(|field| !READING_FIELDS.contains(&field) && !is_for_floor(field));
         event.extend(fields);
         event.extend(ends_at.map(|end| ("ends_at".to_owned(), Value::from(text_of(end)))));
         event.entry("party_id").or_insert(id.as_str().into());
         event.insert("type".into(), self.kind.into());
         event.insert("at".into(), at.to_string().into());
-        let row_hash = if self.kind == SYNC { self.complete_sync(&mut event, status) } else { 0 };
+        if self.kind == SYNC {
+            event.insert("status".into(), <&str>::from(status).into());
+            event.insert("is_row".into(), true.into());
+            event.entry("accepted").or_insert(false.into());
+        }
+        let hash = xxh3_64(serde_json::json!(&event).to_string().as_bytes());
         event.insert("event_id".into(), self.event_id(&id).into());
-        Ok(Some(Booking { at, status, row_hash, json: Value::from(event).to_string() }))
-    }
-
-    /// Adds the fields that only a `sync_reservation` has, and returns its `row_hash`.
-    fn complete_sync(&self, event: &mut Map<String, Value>, status: Status) -> i64 {
-        event.insert("status".into(), <&str>::from(status).into());
-        event.entry("accepted").or_insert(false.into());
-        event.remove("event_id");
-        event.sort_keys();
-        // These two change what a row means even when they go to the floor plan's event.
-        let [zone, region] = ["timezone", "phone_region"].map(|field| self.sheet.mapping.fixed_text(field));
-        let all_it_says = serde_json::json!([&*event, zone, region]).to_string();
-        // Any reader of JSON can hold 53 bits exactly.
-        let row_hash = (xxh3_64(all_it_says.as_bytes()) >> 11) as i64;
-        event.insert("row_hash".into(), row_hash.into());
-        row_hash
+        Ok(Some(Booking { at, status, hash, json: Value::from(event).to_string() }))
     }
 
     fn event_id(&self, id: &str) -> String {
         let occasion = &self.sheet.mapping.occasion;
         match self.kind {
             SYNC => format!("reserve-{id}{occasion}"),
-            // A plain `reserve` has no `row_hash`, so its id is what keeps it from being applied twice.
+            // A plain `reserve` is not known as a row, so its id is what keeps it from being applied twice.
             "reserve" => format!("reserve-{id}"),
             kind => format!("{kind}-{id}{occasion}"),
         }

@@ -69,25 +69,11 @@ fn a_row_with_no_id_keeps_the_id_that_earlier_releases_gave_it() {
 }
 
 #[test]
-fn a_rows_hash_changes_with_what_it_says_and_with_nothing_else() {
-    let csv = "Ref,Date,Time,Guests,Status\nr1,2027-03-05,19:30,2,Booked\n";
-    let hash = |csv: &str, mapping: &Mapping| events(csv, mapping)[0]["row_hash"].as_i64().unwrap();
-    let clean = hash(csv, &mapping());
-    assert!((0..(1_i64 << 53)).contains(&clean));
-    let retyped = format!("A title\n\n{}", csv.replace("19:30", "7:30pm").replace("Booked", "confirmed"));
-    assert_eq!(hash(&retyped, &Mapping { occasion: "-later".into(), ..mapping() }), clean);
-    assert_ne!(hash(&csv.replace("Booked", "Seated"), &mapping()), clean);
-    assert_ne!(hash(&csv.replace(",2,", ",3,"), &mapping()), clean);
-    assert_ne!(hash(csv, &set(mapping(), "timezone", "UTC")), clean);
-    assert_ne!(hash(csv, &set(mapping(), "accepted", true)), clean);
-}
-
-#[test]
 fn a_type_that_is_set_has_no_status_and_cannot_book_a_cancelled_row() {
     let csv = "Ref,Date,Time,Guests,Status\nr1,2027-03-05,19:30,2,\nr2,2027-03-05,19:30,2,Cancelled\n";
     let rows = events(csv, &set(mapping(), "type", "change_reservation"));
     assert_eq!(rows[0]["type"], "change_reservation");
-    assert!(["status", "row_hash", "accepted"].iter().all(|field| rows[0].get(*field).is_none()));
+    assert!(["status", "is_row", "accepted"].iter().all(|field| rows[0].get(*field).is_none()));
     assert_has(rows[1].as_str().unwrap(), "its status is cancelled");
 }
 
@@ -287,6 +273,7 @@ fn any_fault_refuses_a_whole_floor_plan() {
     assert_eq!(fault("table,seats\nT1,2\n\nT1,4\n"), "a.csv: line 4: the table \"T1\" is also on line 2");
     assert_eq!(fault("table,seats\nT1,#REF!\n"), "a.csv: line 2: capacity is the spreadsheet error #REF!");
     assert_eq!(fault("table,seats\n"), "a.csv: it has no tables");
+    assert_has(&fault("Name,Seats,Phone\nAna,2,2025550113\n"), "no column is size");
     // These are reservations whose time has an unknown header, and they must not replace the floor.
     assert_has(&fault("Table,Covers,Hora\n1,2,19:00\n"), "no column is starts_at");
 }

@@ -101,7 +101,8 @@ impl<'a> TimeColumn<'a> {
 
     /// A workbook stores a typed 7:30 as half past seven in the morning, and keeps no sign of what was meant.
     pub fn note_on_mornings(&self) -> Option<String> {
-        let line = self.habits.early_line?;
+        // Beside times with am or pm, each such row is refused as ambiguous.
+        let line = self.habits.early_line.filter(|_| !self.habits.has_am_pm)?;
         (self.sheet.origin() != Origin::Text && self.sheet.mapping.clock.is_none()).then(|| {
             format!("line {line} has a time in the morning; if such times are meant for the evening, give --clock pm")
         })
@@ -112,6 +113,9 @@ impl<'a> TimeColumn<'a> {
         let time = match self.written(row)? {
             Written { exact: Some(time), .. } => When::Exact(time),
             Written { date: None, time: None, .. } => return Ok(None),
+            Written { date: None, .. } if self.sheet.has("date") => {
+                return Err("the date is empty; each row needs its own".into());
+            }
             Written { date: None, .. } => {
                 return Err("the date is missing; if no column has it, give --set date=2027-03-05 or the like".into());
             }

@@ -3,13 +3,14 @@
 use std::fmt::Display;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
-use calamine::{Data, Ods, Reader, SheetType, SheetVisible, Sheets, Xls, XlsOptions, Xlsx};
+use calamine::{Data, Dimensions, Ods, Reader, SheetType, SheetVisible, Sheets, Xls, XlsOptions, Xlsx};
 use jiff::{SignedDuration, civil};
 use quick_xml::events::{BytesStart, Event};
 use zip::ZipArchive;
 
 use super::dates;
 use super::grid::{Grid, MAX_TEXT_BYTES, Origin};
+use super::merges::Filler;
 
 const ZIP_SIGNATURE: &[u8] = b"PK\x03\x04";
 const XLS_SIGNATURE: &[u8] = b"\xd0\xcf\x11\xe0";
@@ -63,29 +64,38 @@ impl<'a> Workbook<'a> {
         visible.map(|sheet| sheet.name.clone()).collect()
     }
 
-    /// Reads a sheet, and stops once it has more than `max_lines` lines that are not blank.
-    pub fn read(&mut self, name: &str, max_lines: usize) -> Result<Grid, String> {
+    /// Lists the areas of a sheet that have been merged into one cell. An `.ods` file does not give them.
+    pub fn merges(&mut self, name: &str) -> Result<Vec<Dimensions>, String> {
+        match &mut self.sheets {
+            Sheets::Xlsx(book) => book.merge_cells_by_sheet_name(name).map_err(unreadable),
+            Sheets::Xls(book) => book.merge_cells_by_sheet_name(name).map_err(unreadable),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    /// Reads a sheet, and stops once it has more than `max_lines` lines that are not blank. Each row of one of the
+    /// `merges` gets its value.
+    pub fn read(&mut self, name: &str, max_lines: usize, merges: &[Dimensions]) -> Result<Grid, String> {
         let is_1904 = self.is_1904;
-        let mut grid = Grid::new(Origin::Workbook { is_1904 });
+        let mut filler = Filler::new(Grid::new(Origin::Workbook { is_1904 }), merges);
         if let Sheets::Xlsx(book) = &mut self.sheets {
             let mut cells = book.worksheet_cells_reader(name).map_err(unreadable)?;
-            while grid.line_count() <= max_lines
+            while filler.grid.line_count() <= max_lines
                 && let Some(cell) = cells.next_cell().map_err(unreadable)?
             {
-                let (row, column) = cell.get_position();
-                grid.push(u64::from(row) + 1, column, &text_of(cell.get_value().clone().into(), is_1904), None)?;
+                filler.push(cell.get_position(), text_of(cell.get_value().clone().into(), is_1904))?;
             }
-            return Ok(grid);
+            return filler.finish();
         }
         let range = self.sheets.worksheet_range(name).map_err(unreadable)?;
         let (top, left) = range.start().unwrap_or((0, 0));
         for (row, column, value) in range.used_cells() {
-            grid.push(u64::from(top) + row as u64 + 1, left + column as u32, &text_of(value.clone(), is_1904), None)?;
-            if grid.line_count() > max_lines {
+            filler.push((top + row as u32, left + column as u32), text_of(value.clone(), is_1904))?;
+            if filler.grid.line_count() > max_lines {
                 break;
             }
         }
-        Ok(grid)
+        filler.finish()
     }
 }
 

@@ -5,7 +5,6 @@
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::event::{self, RestaurantEvent};
 use super::settings;
@@ -279,25 +278,16 @@ impl RestaurantEvent {
             self.size = None;
             self.starts_at = unless_blank(self.starts_at.take()).map(Text);
         }
-        let has_order = self.at.is_some() || self.version.is_some();
-        let fingerprint = self.row_hash.or_else(|| has_order.then(|| self.fingerprint()));
         let is_accepted = self.accepted.unwrap_or(true);
         let request = ReservationRequest { is_accepted, is_whole: true, ..*self.reservation_request()? };
         Ok(Snapshot {
             status,
             request,
             is_walk_in: self.walk_in == Some(true),
-            is_row: self.row_hash.is_some(),
-            fingerprint,
+            is_row: self.is_row == Some(true),
+            stated_at: self.at,
+            version: self.version,
         })
-    }
-
-    /// Hashes all that the event says but its id. JSON leaves nulls out, so a new field of the schema changes no hash.
-    fn fingerprint(&mut self) -> i64 {
-        let event_id = std::mem::take(&mut self.event_id);
-        let hash = xxh3_64(&event::EVENTS.to_bytes(self, wire::Format::Json));
-        self.event_id = event_id;
-        hash.cast_signed()
     }
 
     fn text_report(&mut self) -> Checked<Box<TextReport>> {

@@ -80,7 +80,7 @@ pub struct RestaurantEvent {
     #[serde(default, deserialize_with = "crate::wire::number_or_noise")]
     pub version: Option<i64>,
     pub walk_in: Option<bool>,
-    pub row_hash: Option<i64>,
+    pub is_row: Option<bool>,
     #[serde(default, deserialize_with = "crate::wire::number_or_noise")]
     pub expected_version: Option<i64>,
     pub create_if_missing: Option<bool>,

@@ -12,7 +12,7 @@ mod types;
 pub use event::{EVENTS, RestaurantEvent, Table};
 pub use outcome::{OUTCOMES, RestaurantOutcome};
 pub use reading_back::settings_as_json;
-pub use settings::CONFIGURE_FIELDS;
+pub use types::SETTINGS;
 
 use super::command::Request;
 use super::state::Restaurant;

@@ -96,10 +96,10 @@ impl Builder<'_> {
             Outcome::Extended { visit, expires_at, cause } => {
                 self.kind(kinds::EXTENDED).visit(visit).expires_at(expires_at).cause(cause)
             }
-            Outcome::Seated { visit, size, booked_for, waited_seconds, warning } => {
+            Outcome::Seated { visit, size, booked_for, cause, waited_seconds, warning } => {
                 self.record.waited_seconds = waited_seconds;
                 self.record.starts_at = booked_for;
-                self.kind(kinds::SEATED).visit(visit).size(size).warning(warning)
+                self.kind(kinds::SEATED).visit(visit).size(size).cause(cause).warning(warning)
             }
             Outcome::Withdrawn { visit, cause } => self.kind(kinds::WITHDRAWN).visit(visit).cause(cause),
             Outcome::Cancelled { visit, cause } => self.kind(kinds::CANCELLED).visit(visit).cause(cause),

@@ -3,6 +3,7 @@
 use jiff::civil;
 
 use super::event::{self, EVENTS, RestaurantEvent};
+use super::types::SETTINGS;
 use crate::rules::restaurant::amendment::Amendment;
 use crate::rules::restaurant::calendar::{self, OpeningHours};
 use crate::rules::restaurant::floor::Table;
@@ -17,31 +18,6 @@ const MAX_TABLES_A_RUN: usize = 32;
 /// This bounds `turn_times` and `hours`.
 const MAX_ENTRIES: usize = 100;
 const DAY_SECONDS: u32 = 86_400;
-
-pub const CONFIGURE_FIELDS: [&str; 22] = [
-    "expected_version",
-    "create_if_missing",
-    "event_id",
-    "restaurant_id",
-    "at",
-    "type",
-    "name",
-    "tables",
-    "timezone",
-    "phone_region",
-    "hold_seconds",
-    "arrival_seconds",
-    "aging_seconds",
-    "on_expiry",
-    "mode",
-    "max_join_age_seconds",
-    "sections",
-    "joinable",
-    "reservations",
-    "closes_at",
-    "cleaning",
-    "quotes",
-];
 
 pub fn amendment(event: &mut RestaurantEvent) -> Checked<Amendment> {
     let narrowing = [
@@ -65,9 +41,10 @@ pub fn amendment(event: &mut RestaurantEvent) -> Checked<Amendment> {
         ("reason", event.reason.is_some()),
         ("status", event.status.is_some()),
         ("walk_in", event.walk_in.is_some()),
-        ("row_hash", event.row_hash.is_some()),
+        ("is_row", event.is_row.is_some()),
     ];
-    let warning = EVENTS.judge_unknown(event.unknown_fields.take(), &misplaced, &CONFIGURE_FIELDS)?;
+    let own_fields = [&["event_id", "restaurant_id", "at", "type"], SETTINGS].concat();
+    let warning = EVENTS.judge_unknown(event.unknown_fields.take(), &misplaced, &own_fields)?;
     let policy = *event.reservations.take().unwrap_or_default();
     let all_hours = |hours| at_most(MAX_ENTRIES, "hours", hours)?.into_iter().map(opening_hours).collect();
     let grace = |seconds| between(0, DAY_SECONDS, "grace_seconds", seconds);

@@ -10,49 +10,37 @@ const TABLE: &[&str] = &["table_id"];
 /// These keep a late event from reaching a later offer, or a later guest with the same `party_id`.
 const STAMPS: &[&str] = &["assignment_id", "link_stamp"];
 
+/// The fields of an `amend`. A `configure` needs the first, and has no use for the last.
+pub const SETTINGS: &[&str] = &[
+    "tables",
+    "name",
+    "timezone",
+    "phone_region",
+    "hold_seconds",
+    "arrival_seconds",
+    "aging_seconds",
+    "on_expiry",
+    "mode",
+    "max_join_age_seconds",
+    "sections",
+    "joinable",
+    "reservations",
+    "closes_at",
+    "cleaning",
+    "quotes",
+    "expected_version",
+    "version",
+    "create_if_missing",
+];
+
 const TYPES: &[EventType] = &[
     EventType::new("configure", "Creates the restaurant, or replaces its floor and all of its settings.")
         .required(&["tables"])
-        .optional(&[
-            "name",
-            "timezone",
-            "phone_region",
-            "hold_seconds",
-            "arrival_seconds",
-            "aging_seconds",
-            "on_expiry",
-            "mode",
-            "max_join_age_seconds",
-            "sections",
-            "joinable",
-            "reservations",
-            "closes_at",
-            "cleaning",
-            "quotes",
-            "expected_version",
-            "version",
-        ]),
-    EventType::new("amend", "Replaces the settings that it gives, and keeps the rest.").optional(&[
-        "tables",
-        "name",
-        "timezone",
-        "phone_region",
-        "hold_seconds",
-        "arrival_seconds",
-        "aging_seconds",
-        "on_expiry",
-        "mode",
-        "max_join_age_seconds",
-        "sections",
-        "joinable",
-        "reservations",
-        "closes_at",
-        "cleaning",
-        "quotes",
-        "expected_version",
-        "version",
-        "create_if_missing",
-    ]),
+        .optional(match SETTINGS {
+            [_, optional @ .., _] => optional,
+            _ => unreachable!(),
+        }),
+    EventType::new("amend", "Replaces the settings that it gives, and keeps the rest.").optional(SETTINGS),
     EventType::new("join", "Puts a party at the back of the line.").required(&["party_id", "size"]).optional(&[
         "phone",
         "phone_region",
@@ -115,7 +103,7 @@ const TYPES: &[EventType] = &[
             "accepted",
             "walk_in",
             "version",
-            "row_hash",
+            "is_row",
         ])
         .also_required(AlsoRequired::Fields {
             fields: &["size", "starts_at"],

@@ -245,17 +245,24 @@ pub struct StoredService {
     is_line_paused: bool,
     is_closing: bool,
     closes_at: Option<Time>,
+    late_until: Option<Time>,
 }
 
 impl StoredService {
     pub fn of(service: &Service) -> Self {
-        let Service { status, is_line_paused, is_closing, closes_at } = *service;
-        Self { status: Id::const_new(status.into()), is_line_paused, is_closing, closes_at }
+        let Service { status, is_line_paused, is_closing, closes_at, late_until } = *service;
+        Self { status: Id::const_new(status.into()), is_line_paused, is_closing, closes_at, late_until }
     }
 
     pub fn load(self) -> Result<Service, Damage> {
-        let Self { status, is_line_paused, is_closing, closes_at } = self;
-        Ok(Service { status: status.parse().map_err(|_| unknown_status())?, is_line_paused, is_closing, closes_at })
+        let Self { status, is_line_paused, is_closing, closes_at, late_until } = self;
+        Ok(Service {
+            status: status.parse().map_err(|_| unknown_status())?,
+            is_line_paused,
+            is_closing,
+            closes_at,
+            late_until,
+        })
     }
 }
 
@@ -283,7 +290,7 @@ pub fn service_in_old_floor(stored: &[u8]) -> Result<Service, Damage> {
         Some(_) => return Err(unknown_status()),
     };
     let Night { is_line_paused, is_closing, ends_at } = night.unwrap_or_default();
-    Ok(Service { status, is_line_paused, is_closing, closes_at: ends_at })
+    Ok(Service { status, is_line_paused, is_closing, closes_at: ends_at, late_until: None })
 }
 
 fn unknown_status() -> Damage {

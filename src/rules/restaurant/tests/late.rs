@@ -72,12 +72,15 @@ fn an_upload_records_the_true_waits_and_calls_nobody_who_has_gone() {
          19:40 join cy 2 +12025550103    -> queued cy
          19:45 join di 2 +12025550104    -> queued di
          19:50 cancel cy                 -> cancelled cy
+         19:57 join ed 2 +12025550105    -> queued ed
          19:58 free_table T1             -> finished ana T1
+         19:59 seat ed T2                -> seated ed T2
+         19:59 free_table T2             -> finished ed T2
          20:01 tick                      -> offered di T1, table_ready to +12025550104
          20:02 call ben                  -> offered ben T2 (called), table_ready to +12025550102",
     );
     let waits = outcomes.iter().filter_map(|outcome| Some((outcome.party_id.as_deref()?, outcome.waited_seconds?)));
-    assert_eq!(Vec::from_iter(waits), [("ana", 20 * 60), ("ben", 52 * 60)]);
+    assert_eq!(Vec::from_iter(waits), [("ana", 20 * 60), ("ed", 2 * 60), ("ben", 52 * 60)]);
 }
 
 #[test]

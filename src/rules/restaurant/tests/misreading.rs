@@ -49,7 +49,7 @@ fn no_type_of_event_passes_over_a_field_that_would_narrow_it() {
         "closes_at": "23:00", "cleaning": true, "mode": "observe", "expected_version": 7,
     });
     let others = "event_id restaurant_id at type phone name timezone phone_region needs accepted quotes link_stamp \
-        is_temporary reason unknown_fields status version walk_in row_hash create_if_missing";
+        is_temporary reason unknown_fields status version walk_in is_row create_if_missing";
     let schema: Value = serde_json::from_str(EVENTS.schema).unwrap();
     for name in schema["fields"].as_array().unwrap().iter().map(|field| field["name"].as_str().unwrap()) {
         assert!(narrowing.get(name).is_some() || others.split(' ').any(|other| other == name), "{name}");

@@ -99,7 +99,7 @@ fn snapshot(
         accepted: rng.random_ratio(1, 5).then_some(false),
         walk_in: rng.random_ratio(1, 5).then_some(true),
         version: rng.random_ratio(1, 5).then(|| rng.random_range(0..4)),
-        row_hash: rng.random_ratio(1, 5).then(|| rng.random_range(0..3)),
+        is_row: Some(rng.random_ratio(1, 5)),
         ..event
     }
 }

@@ -63,7 +63,8 @@ fn snapshots_take_a_party_through_its_visit_and_may_skip_a_stage() {
          19:10 sync_reservation cy no_show           -> no_show cy T2
          20:00 sync_reservation ana finished         -> finished ana T1
          19:30 sync_reservation ana seated 1 19:00   -> rejected superseded
-         23:00 sync_reservation flo seated 2 19:00   -> unchanged flo",
+         21:00 sync_reservation flo seated 2 19:00   -> seated flo T1
+         23:00 sync_reservation gus seated 2 19:00   -> unchanged gus with a warning",
     );
 }
 
@@ -90,17 +91,100 @@ fn a_snapshot_takes_back_nothing_that_was_done_here() {
 }
 
 #[test]
+fn two_seated_parties_swap_tables_and_nobody_else_is_called() {
+    check(
+        "12:00 configure T1=2 T2=2 timezone=UTC -> configured
+         13:00 sync_reservation ana booked 2 19:00 -> reserved ana T1
+         13:00 sync_reservation ben booked 2 19:00 -> reserved ben T2
+         19:00 seat ana T1 -> seated ana T1
+         19:00 seat ben T2 -> seated ben T2
+         19:01 join cy 2   -> queued cy
+         19:05 sync_reservation ana seated 2 19:00 table_id=T2 -> seated ana T2, seated ben T1 (swapped)
+         19:05 sync_reservation ben seated 2 19:00 table_id=T1 -> unchanged ben",
+    );
+}
+
+#[test]
+fn a_party_that_a_mistake_has_displaced_gets_its_table_back() {
+    check(
+        "12:00 configure T1=2 T2=2 timezone=UTC -> configured
+         19:00 sync_reservation ana seated 2 19:00 table_id=T1 -> seated ana T1
+         19:10 sync_reservation ben seated 2 19:10 table_id=T1 -> seated ben T1, finished ana T1
+         19:11 sync_reservation ben seated 2 19:10 table_id=T2 -> seated ben T2, seated ana T1 (restored)
+         19:12 sync_reservation cy seated 2 19:10 table_id=T1  -> seated cy T1, finished ana T1
+         19:13 sync_reservation ana finished                   -> unchanged ana
+         19:14 sync_reservation cy cancelled                   -> finished cy T1 (undone)",
+    );
+}
+
+#[test]
+fn a_hosts_check_in_does_not_outrank_a_seating_from_just_before() {
+    check(
+        "12:00 configure T1=2 T2=2 timezone=UTC -> configured
+         13:00 sync_reservation ana booked 2 19:00 -> reserved ana T1
+         19:00:02 arrive ana -> arrived ana, offered ana T1
+         19:00 sync_reservation ana seated 2 19:00 table_id=T2 -> seated ana T2",
+    );
+}
+
+#[test]
+fn a_row_applies_again_once_the_settings_that_it_is_read_by_are_put_right() {
+    let outcomes = check(
+        "12:00 configure T1=2 timezone=UTC -> configured
+         13:00 sync_reservation ana booked 2 19:00 2025550101 is_row=true -> reserved ana T1 with a warning
+         13:01 amend phone_region=US -> configured
+         13:02 sync_reservation ana booked 2 19:00 2025550101 is_row=true -> reserved ana T1 (changed)
+         13:03 amend timezone=America/New_York -> configured with a warning
+         13:04 sync_reservation ana booked 2 19:00 2025550101 is_row=true -> reserved ana T1 (changed)",
+    );
+    assert_eq!(outcomes[5].starts_at.unwrap().to_string(), "2027-03-06T00:00:00Z");
+}
+
+#[test]
+fn an_edit_of_a_row_replaces_only_what_it_edits() {
+    let outcomes = check(
+        "12:00 configure T1=2 T2=4 timezone=UTC phone_region=US -> configured
+         13:00 sync_reservation ana booked 2 19:00 2025550101 name=Anna is_row=true accepted=false -> reserved ana T1, reservation_confirmed to +12025550101
+         13:05 change_reservation ana 2 20:00 table_id=T2 accepted=true -> reserved ana T2 (changed)
+         13:06 sync_reservation ana booked 2 19:00 +12025550101 name=Anna is_row=true accepted=false -> unchanged ana with a warning
+         13:07 sync_reservation ana booked 2 19:00 2025550101 name=Ana is_row=true accepted=false -> reserved ana T2 (changed)
+         13:08 sync_reservation ana booked 2 19:00 2.02555E+09x name=Ana is_row=true accepted=false -> unchanged ana
+         13:09 sync_reservation ana booked 2 21:00 2025550101 name=Ana is_row=true accepted=false -> reserved ana T2 with a warning (changed), reservation_confirmed to +12025550101",
+    );
+    assert_eq!(outcomes[4].starts_at.unwrap().to_string(), "2027-03-05T20:00:00Z");
+}
+
+#[test]
+fn a_party_is_not_seated_a_day_before_its_time() {
+    check(
+        "06:00 configure T1=2 timezone=UTC -> configured
+         06:00 sync_reservation ana seated 2 19:00 -> reserved ana T1 with a warning
+         19:00 sync_reservation ana seated 2 19:00 -> seated ana T1",
+    );
+}
+
+#[test]
+fn a_change_keeps_a_chosen_table_for_as_long_as_it_will_do() {
+    check(
+        "12:00 configure T1=2 T2=4 T3=6 timezone=UTC -> configured
+         13:00 reserve ana 2 19:00 table_id=T2 -> reserved ana T2
+         13:01 change_reservation ana 2 20:00  -> reserved ana T2 (changed)
+         13:02 change_reservation ana 5        -> reserved ana T3 (changed)",
+    );
+}
+
+#[test]
 fn a_row_applies_only_when_it_has_been_edited_and_revives_nothing() {
     check(
         "12:00 configure T1=2 timezone=UTC -> configured
-         13:00 sync_reservation ana booked 2 19:00 row_hash=1 -> reserved ana T1
+         13:00 sync_reservation ana booked 2 19:00 is_row=true -> reserved ana T1
          13:05 change_reservation ana 2 20:00                 -> reserved ana T1 (changed)
-         13:00 sync_reservation ana booked 2 19:00 row_hash=1 -> unchanged ana with a warning
-         13:00 sync_reservation ana booked 1 19:00 row_hash=2 -> reserved ana T1 (changed)
+         13:00 sync_reservation ana booked 2 19:00 is_row=true -> unchanged ana with a warning
+         13:00 sync_reservation ana booked 1 19:00 is_row=true -> reserved ana T1 (changed)
          14:00 cancel_reservation ana                         -> reservation_cancelled ana T1
-         15:00 sync_reservation ana booked 1 19:00 row_hash=2 -> unchanged ana with a warning
-         15:00 sync_reservation ana booked 2 19:00 row_hash=3 -> unchanged ana with a warning
-         15:00 sync_reservation ana booked 2 21:00 row_hash=4 -> reserved ana T1
-         21:00+1 sync_reservation ana booked 2 21:00 row_hash=4 -> no_show ana T1, unchanged ana",
+         15:00 sync_reservation ana booked 1 19:00 is_row=true -> unchanged ana with a warning
+         15:00 sync_reservation ana booked 2 19:00 is_row=true -> unchanged ana with a warning
+         15:00 sync_reservation ana booked 2 21:00 is_row=true -> reserved ana T1 with a warning
+         21:00+1 sync_reservation ana booked 2 21:00 is_row=true -> no_show ana T1, unchanged ana",
     );
 }

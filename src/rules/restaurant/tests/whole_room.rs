@@ -79,6 +79,8 @@ fn the_audit_passes_and_no_walk_in_passes_an_aged_party_or_takes_a_booked_table(
         "rebooked",
         "undone",
         "passed",
+        "swapped",
+        "restored",
     ];
     assert!(
         seeds.count() < 100 || required.iter().all(|kind| reached.contains(*kind)),

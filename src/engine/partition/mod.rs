@@ -1,5 +1,7 @@
 //! Applies the records and deadlines of one input partition to its venues, and adds the results to a batch.
 
+mod records;
+
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::mem;
@@ -7,24 +9,23 @@ use std::mem;
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::batch::{Batch, DeadLetter, Progress, Topic};
+pub use records::{Input, SOURCE_HEADER};
+
+use super::batch::{Batch, Progress, Topic};
 use super::changelog::{self, CHECKPOINT, CHECKPOINT_KEY, Checkpoint};
 use super::config::{Config, Formats};
 use super::hashes::EntityHashes;
-use super::machine::{Event, Rules};
-use super::mailbox::{MAILBOX_ID, Mailbox, Message, Parcel, Postmark};
+use super::machine::Rules;
+use super::mailbox::{MAILBOX_ID, Mailbox, Parcel};
 use super::metrics::{GaugeDeltas, Measurements, Metric, RANKED};
 use super::quarantine::StepId;
 use super::snapshot::Snapshot;
-use super::step::{Effects, OwnTime};
-use super::venue::{Moment, Venue};
+use super::step::Effects;
+use super::venue::Venue;
 use crate::values::{Id, Time};
-use crate::wire::{BadRecord, Cause, Payload};
 use crate::{notification, payment};
 
 const RECORDS: Metric = Metric::new("maitred_input_records_total");
-const DEAD_LETTERS: Metric = Metric::new("maitred_dead_letters_total");
-const FORWARDED: Metric = Metric::new("maitred_forwarded_total");
 /// A clock that is this far ahead was set wrongly, since well-kept clocks never differ by so much.
 const WRONG_CLOCK_SECONDS: u32 = 600;
 
@@ -71,29 +72,12 @@ pub(super) enum StoreIs {
     Unusable,
 }
 
-/// A record of the input topic, not yet decoded.
-pub struct Input<'a> {
-    pub offset: i64,
-    pub appended_at: Time,
-    pub key: Option<&'a [u8]>,
-    pub payload: Payload<'a>,
-    /// Only a message from another partition has one.
-    pub postmark: Option<Postmark>,
-}
-
 #[derive(Debug, PartialEq)]
 #[must_use]
 pub enum Applied {
     Done,
     /// The batch filled before the record was applied. Commit the batch, then give the same record again.
     BatchFull,
-}
-
-impl Input<'_> {
-    /// The time that forwarding takes does not make an event late.
-    fn first_appended_at(&self) -> Time {
-        self.postmark.map_or(self.appended_at, |postmark| postmark.origin_time.min(self.appended_at))
-    }
 }
 
 impl<M: Rules> Partition<M> {
@@ -193,13 +177,7 @@ impl<M: Rules> Partition<M> {
         let venue_hash = xxh3_64(input.key.unwrap_or_default());
         let step = StepId { partition: self.number, offset: Some(input.offset), venue: venue_hash };
         self.config.quarantine.begin(step);
-        match self.check_quarantine(step).and_then(|()| self.decode(input)) {
-            Ok(event) => match self.other_home(&event.venue_id) {
-                None => self.apply_event(event, input.first_appended_at(), wall, batch),
-                Some(home) => self.forward(event.venue_id, home, input, batch),
-            },
-            Err(why) => self.dead_letter(input, why, batch),
-        }
+        self.take_record(input, step, wall, batch);
         self.config.quarantine.end();
         Applied::Done
     }
@@ -217,17 +195,6 @@ impl<M: Rules> Partition<M> {
         }
         self.conclude_step(slot, changed_before, batch);
         self.config.quarantine.end();
-    }
-
-    fn check_quarantine(&self, step: StepId) -> Result<(), BadRecord> {
-        let fault = if self.config.quarantine.is_blamed(step) {
-            "this record made the rules panic or overrun, and has changed nothing; the processor's log says more"
-        } else if self.config.quarantine.is_suspended_at(step) {
-            "this venue is suspended until its worker restarts, because it made the rules panic or overrun"
-        } else {
-            return Ok(());
-        };
-        Err(Cause::RulesFailed.because(fault))
     }
 
     /// Returns the venues whose deadlines do not fire, and whose events are dead-lettered.
@@ -337,71 +304,6 @@ impl<M: Rules> Partition<M> {
             ranked.select_nth_unstable(RANKED);
         }
         ranked.into_iter().take(RANKED).map(|(Reverse(rank), id)| (rank, id)).collect()
-    }
-
-    /// Decodes a record, and checks that it has its venue's id as its key.
-    fn decode(&self, input: &Input<'_>) -> Result<Event<M::Command>, BadRecord> {
-        let event = M::decode(input.payload)?;
-        if input.key != Some(event.venue_id.as_bytes()) {
-            let detail = format!("the key must be the {} id, {:?}, as plain UTF-8", M::VENUE, event.venue_id);
-            return Err(Cause::WrongKey.because(detail));
-        }
-        Ok(event)
-    }
-
-    /// Returns the partition that a venue belongs on, unless that is this one.
-    fn other_home(&self, venue_id: &Id) -> Option<i32> {
-        // A venue is only ever opened on its own partition, so a known one needs no hashing.
-        if self.slot_by_id.contains_key(venue_id) {
-            return None;
-        }
-        Some(self.config.routing.partition_of(venue_id.as_bytes())).filter(|home| *home != self.number)
-    }
-
-    /// Passes on an event whose producer hashes keys in another way than this deployment does.
-    fn forward(&mut self, venue_id: Id, home: i32, input: &Input<'_>, batch: &mut Batch) {
-        self.effects.measurements.count(FORWARDED.overall());
-        let value = input.payload.value.unwrap_or_default().to_vec();
-        batch.weigh(value.len());
-        let schema_header = input.payload.schema_header.unwrap_or_default().to_vec();
-        let origin_time = input.first_appended_at();
-        self.mailbox.send(home, Message { venue_id, value, schema_header, origin_offset: input.offset, origin_time });
-    }
-
-    fn apply_event(&mut self, event: Event<M::Command>, appended_at: Time, wall: Time, batch: &mut Batch) {
-        let Some(command) = event.command else { return };
-        let own = OwnTime::new(event.at, appended_at);
-        let now = Moment { clock: self.checkpoint.clock, wall, own, dedup_window_ms: self.config.dedup_window_ms };
-        if let Some(&slot) = self.slot_by_id.get(&event.venue_id) {
-            self.touch(slot);
-            let venue = &mut self.slots[slot].venue;
-            let changed_before = venue.changed.len();
-            venue.apply(&event.event_id, command, now, &mut self.effects);
-            self.conclude_step(slot, changed_before, batch);
-        } else if let Some(venue) = Venue::open(&event.venue_id, &event.event_id, command, now, &mut self.effects) {
-            let slot = self.add(venue, EntityHashes::default());
-            self.slots[slot].touched = true;
-            self.touched.push(slot);
-            self.conclude_step(slot, 0, batch);
-        } else {
-            emit::<M>(&mut self.effects, &event.venue_id, self.number, self.config.formats, &mut self.scratch, batch);
-        }
-    }
-
-    fn dead_letter(&mut self, input: &Input<'_>, why: BadRecord, batch: &mut Batch) {
-        self.effects.measurements.count(DEAD_LETTERS.with("cause", why.cause.into()).overall());
-        let key_bytes = input.key.map_or(0, <[u8]>::len);
-        let header_bytes = input.payload.schema_header.map_or(0, <[u8]>::len);
-        batch.weigh(key_bytes + header_bytes + why.detail.len());
-        batch.dead_letters.push(DeadLetter {
-            partition: self.number,
-            offset: input.offset,
-            appended_at: input.appended_at,
-            key: input.key.map(<[u8]>::to_vec),
-            value: input.payload.value.map(<[u8]>::to_vec),
-            schema_header: input.payload.schema_header.map(<[u8]>::to_vec),
-            why,
-        });
     }
 
     /// Marks a venue for the next seal, and takes it out of the gauges until sealing adds its new levels.
