@@ -2,8 +2,9 @@
 
     MAITRED_TEST_BROKERS=HOST:PORT tests/python tests/manual.py target/debug/maitred
 
-Every `sh` block of the README, the tutorial and the page on connecting a chain is run. On the other pages, an `sh` block
-is run if an `output` block follows it. An `output` block is what the commands must print. Only the lines in SUBSTITUTES are not run as written.
+Every `sh` block of the README, the tutorial and the page on connecting a chain is run. On the other pages, an
+`sh` block is run if an `output` block follows it. An `output` block is what the commands must print. Only the lines in
+SUBSTITUTES are not run as written.
 """
 
 import json
