@@ -354,7 +354,7 @@ def main() -> int:
         the_readme_runs,
         the_tutorial_prints_what_it_shows,
         a_chain_is_connected_as_the_page_shows,
-the_other_pages_print_what_they_show,
+        the_other_pages_print_what_they_show,
         the_example_producer_needs_no_registry,
     ]:
         with tempfile.TemporaryDirectory(prefix="manual-") as directory:
