@@ -129,7 +129,7 @@ fn an_edit_of_a_row_undoes_nothing_that_a_host_has_done() {
     ]);
     let edited = send_rows(&deployment, &[&ANA.replace("Ana", "Anna"), &BEN.replace("Ben", "Benn"), CY]);
     assert_eq!(edited.counts, "0 booked, 1 changed, 2 unchanged, 0 refused");
-    assert!(edited.stderr.contains("taken for edits: line 2 of the booking"), "{}", edited.stderr);
+    assert!(edited.stderr.contains("taken for edits: \"line 2 of the booking"), "{}", edited.stderr);
     assert_eq!(bookings(&deployment), ["Anna 09T12:00", "Cy 07T20:00"]);
 }
 

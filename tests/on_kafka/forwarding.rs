@@ -32,26 +32,34 @@ fn produce(deployment: &Deployment, producer: &BaseProducer, turns: std::ops::Ra
 
 #[test]
 fn a_default_producers_events_apply_once_and_in_order_though_workers_are_killed() {
-    const TURNS: usize = 200;
+    const TURNS: usize = 50;
     let mut deployment = Deployment::new(6);
     // With no window for event ids, only the mailbox can drop a message that is relayed twice.
     deployment.variables.push(("MAITRED_DEDUP_SECONDS", "0".into()));
     let producer: BaseProducer = deployment.client().create().unwrap();
     let _steady = deployment.worker("a", &[]);
-    for round in 0..4 {
+    let mut turns = 0;
+    for _ in 0..4 {
         let mut worker = deployment.worker("b", &[]).ready();
-        produce(&deployment, &producer, round * TURNS..(round + 1) * TURNS);
-        wait_until("the worker to forward something", || worker.metric("maitred_forwarded_total") > 0.0);
+        // The other worker does all of it until this one has been given some partitions.
+        wait_until("the worker to forward something", || {
+            produce(&deployment, &producer, turns..turns + TURNS);
+            turns += TURNS;
+            worker.metric("maitred_forwarded_total") > 0.0 || {
+                deployment.await_caught_up();
+                false
+            }
+        });
         worker.kill();
     }
     let _worker = deployment.worker("b", &[]);
 
     let mut by_restaurant = BTreeMap::<String, Vec<String>>::new();
-    let outcomes = deployment.outcomes(4 * TURNS * RESTAURANTS);
+    let outcomes = deployment.outcomes(turns * RESTAURANTS);
     for (outcome, summary) in outcomes.iter().zip(summarize(&outcomes)) {
         by_restaurant.entry(outcome["restaurant_id"].to_string()).or_default().push(summary);
     }
-    let joins = (1..4 * TURNS).map(|turn| format!("queued {turn}"));
+    let joins = (1..turns).map(|turn| format!("queued {turn}"));
     let expected = Vec::from_iter(["configured".to_owned()].into_iter().chain(joins));
     assert_eq!(by_restaurant.len(), RESTAURANTS);
     assert!(by_restaurant.values().all(|actual| *actual == expected));

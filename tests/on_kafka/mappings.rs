@@ -188,7 +188,7 @@ fn a_chains_own_topic_loses_nothing_and_keeps_its_order_through_a_kill() {
         ["till", "slow"].iter().all(|source| letters.iter().any(|letter| letter["key"] == *source)).then_some(letters)
     });
     assert!(letters.iter().all(|letter| letter["key"] == "slow" || letter["value"] == "not JSON"), "{letters:?}");
-    second.await_log(&format!("cannot read the topic {}", deployment.topic("missing")));
+    second.await_log(&format!("the topic {} does not exist", deployment.topic("missing")));
 
     // After a clean stop the offsets are committed, so the next reader maps only what is new.
     second.await_metric(r#"maitred_source_documents_total{source="till",result="dead_lettered"}"#, 1);
