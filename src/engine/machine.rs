@@ -1,7 +1,7 @@
 //! What the engine needs of a rule set. Each trait is one concern: deciding, storing, publishing and measuring.
 
 use super::changelog::{Damage, EntityId};
-use super::metrics::Instruments;
+use super::metrics::{Instruments, Metric};
 use super::step::{Outcome, Step};
 use crate::values::{Id, Time};
 use crate::wire::event_types::EventTypes;
@@ -93,11 +93,14 @@ pub trait Published: Machine {
 }
 
 /// What a venue reports as metrics.
-pub trait Measured {
+pub trait Measured: Machine {
     const INSTRUMENTS: Instruments;
 
     /// Returns what the venue adds to each of its chain's [`Instruments::gauges`], in their order.
     fn levels(&self) -> impl IntoIterator<Item = i64>;
+
+    /// Tells `add` what an outcome adds to its chain's counters, besides what the rules have counted in their step.
+    fn count(_outcome: &OutcomeRecord<Self>, _add: impl FnMut(Metric, u64)) {}
 
     /// Returns the venue's value in [`Instruments::ranking`].
     fn rank(&self) -> i64;

@@ -86,7 +86,11 @@ impl Metric {
 
 impl Measurements {
     pub fn count(&mut self, series: Series) {
-        *self.counts.entry(series).or_default() += 1;
+        self.add(series, 1);
+    }
+
+    pub fn add(&mut self, series: Series, amount: u64) {
+        *self.counts.entry(series).or_default() += amount;
     }
 
     pub fn sample(&mut self, series: Series, value: f64) {

@@ -82,7 +82,7 @@ impl<O: Outcome> Step<'_, O> {
         self.own.map(|own| own.at)
     }
 
-    /// See [`Envelope::public_id`].
+    /// See [`public_id`].
     pub fn public_id(&self, serial: u64) -> Id {
         self.envelope().public_id(serial)
     }
@@ -149,16 +149,21 @@ impl<O: Outcome> Step<'_, O> {
 }
 
 impl Envelope<'_> {
-    /// Turns a serial into an id that no other venue gives out. It owes nothing to partitions, offsets
-    /// or clocks, so the same events give the same ids in any deployment.
+    /// See [`public_id`].
     pub fn public_id(&self, serial: u64) -> Id {
-        let mut digits = [0; 16];
-        hex::encode_to_slice(self.salt.to_be_bytes(), &mut digits).expect("eight bytes are sixteen digits");
-        let mut id = Id::from_utf8(digits).expect("hex digits are text");
-        id.push('-');
-        id.push_str(itoa::Buffer::new().format(serial));
-        id
+        public_id(self.salt, serial)
     }
+}
+
+/// Turns a serial into an id that no other venue gives out. It owes nothing to partitions, offsets
+/// or clocks, so the same events give the same ids in any deployment.
+pub fn public_id(salt: u64, serial: u64) -> Id {
+    let mut digits = [0; 16];
+    hex::encode_to_slice(salt.to_be_bytes(), &mut digits).expect("eight bytes are sixteen digits");
+    let mut id = Id::from_utf8(digits).expect("hex digits are text");
+    id.push('-');
+    id.push_str(itoa::Buffer::new().format(serial));
+    id
 }
 
 impl<O: Outcome> Default for Effects<O> {

@@ -5,11 +5,11 @@ use std::mem;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::changelog::{self, Damage, EntityId, HEAD, Head, PAGE};
-use super::machine::{Machine, Stored};
+use super::machine::{Machine, Measured, Stored};
 use super::metrics::DUPLICATES;
 use super::seen::SeenIds;
 use super::step::{Effects, OwnTime, Serials, Step};
-use crate::values::{Id, Time};
+use crate::values::{Id, Time, chain_of};
 
 pub struct Venue<M> {
     pub id: Id,
@@ -32,7 +32,13 @@ pub struct Moment {
     pub dedup_window_ms: i64,
 }
 
-impl<M: Machine + Stored> Venue<M> {
+/// Finds in a venue's stored entities what its published ids begin with.
+pub fn salt_in<'a>(mut entities: impl Iterator<Item = (EntityId, &'a [u8])>) -> Option<u64> {
+    let (_, head) = entities.find(|(entity, _)| *entity == EntityId::HEAD)?;
+    Some(changelog::read(&HEAD, head).ok()?.salt.cast_unsigned())
+}
+
+impl<M: Machine + Stored + Measured> Venue<M> {
     /// Applies a command to a venue that does not exist. Unless the command founds it, nothing is
     /// remembered, so the event can be sent again.
     pub fn open(
@@ -81,7 +87,7 @@ impl<M: Machine + Stored> Venue<M> {
             self.seen.admit(event_id, clock, dedup_window_ms, &mut self.changed);
         }
         self.changed.push(EntityId::HEAD);
-        self.end_step();
+        self.end_step(first, effects);
     }
 
     /// A removed venue goes on dropping repeats until the last of its event ids has left the window.
@@ -97,13 +103,14 @@ impl<M: Machine + Stored> Venue<M> {
         let next_serial = self.serials.next;
         let (machine, mut step) = self.begin_step(None, at, wall, effects);
         let Some(machine) = machine else { return self.seen.forget_some(&mut self.changed) };
+        let first = step.published();
         machine.fire(&mut step);
         #[cfg(feature = "broker-tests")]
         super::quarantine::provoke(step.venue_id);
         if self.serials.next != next_serial {
             self.changed.push(EntityId::HEAD);
         }
-        self.end_step();
+        self.end_step(first, effects);
     }
 
     fn begin_step<'a>(
@@ -117,7 +124,11 @@ impl<M: Machine + Stored> Venue<M> {
         (machine.as_mut(), Step { venue_id: id, event_id, at, hold_start: at.max(wall), own: None, serials, effects })
     }
 
-    fn end_step(&mut self) {
+    /// The step's outcomes begin at `first`.
+    fn end_step(&mut self, first: usize, effects: &mut Effects<M::Outcome>) {
+        for outcome in &effects.outcomes[first..] {
+            M::count(outcome, |metric, amount| effects.measurements.add(metric.of_chain(chain_of(&self.id)), amount));
+        }
         let Some(machine) = &mut self.machine else { return };
         machine.take_changes(&mut self.changed);
         if machine.is_removed() {

@@ -10,7 +10,10 @@ mod links;
 mod tests;
 mod wording;
 
+use std::collections::BTreeMap;
+
 use minijinja::Environment;
+use strum::VariantArray;
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use catalogue::SHARED;
@@ -119,12 +122,22 @@ impl Texts {
         Ok(ComposedText { body: format!("{words} {reference}"), reference, sender: style.sender })
     }
 
-    /// Returns what a venue's forms say beside the field for a phone. The forms are in English.
+    /// Returns what a venue's forms say beside the field for a phone. It is in English, unless the venue has its own.
     pub fn consent(&self, venue: &str, venue_id: &str) -> String {
+        self.consent_in(&self.style.choose(venue, venue_id, ""), Language::En)
+    }
+
+    /// Returns the code of a venue's language, and its words of consent by the code of each language.
+    pub fn consents(&self, venue: &str, venue_id: &str) -> (&'static str, BTreeMap<&'static str, String>) {
         let style = self.style.choose(venue, venue_id, "");
-        style.consent.clone().unwrap_or_else(|| {
-            format!("{} {}", self.catalogue.phrase(SHARED, "consent", Language::En), self.opt_out(&style, Language::En))
-        })
+        let in_each = Language::VARIANTS.iter().map(|language| (language.into(), self.consent_in(&style, *language)));
+        (style.language.into(), in_each.collect())
+    }
+
+    fn consent_in(&self, style: &Style, language: Language) -> String {
+        let built_in =
+            || format!("{} {}", self.catalogue.phrase(SHARED, "consent", language), self.opt_out(style, language));
+        style.consent.clone().unwrap_or_else(built_in)
     }
 
     /// Returns the number, name or Messaging Service that a venue's texts come from, if that is known.

@@ -38,6 +38,11 @@ pub trait Wording: Sync {
         false
     }
 
+    /// Whether a kind of text makes no sense to a guest who was never told of its offer.
+    fn presumes_offer(&self, _kind: &str) -> bool {
+        false
+    }
+
     fn follow_up(&self, _kind: &str) -> FollowUp {
         FollowUp::None
     }

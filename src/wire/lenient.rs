@@ -15,19 +15,35 @@ pub struct Text(pub CompactString);
 #[serde(transparent)]
 pub struct Count(pub i32);
 
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum OrNoise<T> {
+    Value(T),
+    Noise(de::IgnoredAny),
+}
+
+impl<T> OrNoise<T> {
+    fn value(self) -> Option<T> {
+        if let Self::Value(value) = self { Some(value) } else { None }
+    }
+}
+
 impl Text {
     /// Deserializes a field whose faults must not cost the whole record. A value that is not text is read as `?`.
     pub fn or_noise<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Self>, D::Error> {
+        Ok(Option::<OrNoise<Self>>::deserialize(deserializer)?.map(|any| any.value().unwrap_or("?".into())))
+    }
+
+    /// Deserializes a field that a producer may have for a purpose of its own. A value that is not text is left out.
+    pub fn unless_noise<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Self>, D::Error> {
+        Ok(OrNoise::deserialize(deserializer)?.value())
+    }
+
+    /// Does the same for a field of several words.
+    pub fn list_unless_noise<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<Self>>, D::Error> {
         #[derive(Deserialize)]
-        #[serde(untagged)]
-        enum Any {
-            Text(Text),
-            Noise(de::IgnoredAny),
-        }
-        Ok(Option::deserialize(deserializer)?.map(|any| match any {
-            Any::Text(text) => text,
-            Any::Noise(_) => "?".into(),
-        }))
+        struct Words(#[serde(deserialize_with = "Text::one_or_more")] Option<Vec<Text>>);
+        Ok(OrNoise::<Words>::deserialize(deserializer)?.value().and_then(|words| words.0))
     }
 
     /// Deserializes several words, given either as a list, whose nulls are skipped, or as text with commas.

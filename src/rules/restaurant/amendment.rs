@@ -1,7 +1,9 @@
 //! Lays the settings that an event gives over those that a restaurant has. A `configure` is laid over the defaults.
 
+use std::ops::RangeInclusive;
+
 use foldhash::HashSet;
-use jiff::civil;
+use jiff::civil::{self, Date};
 
 use super::calendar::OpeningHours;
 use super::floor::{FloorPlan, Table};
@@ -33,6 +35,10 @@ pub struct Amendment {
     pub covers_per_quarter_hour: Option<u32>,
     pub grace_seconds: Option<u32>,
     pub reminder_seconds: Option<u32>,
+    pub closed_dates: Option<Vec<RangeInclusive<Date>>>,
+    pub min_notice_seconds: Option<u32>,
+    pub max_days_ahead: Option<u32>,
+    pub walk_in_hours: Option<Vec<OpeningHours>>,
     pub closes_at: Option<civil::Time>,
     pub cleaning: Option<bool>,
     pub quotes: Option<bool>,
@@ -78,14 +84,20 @@ impl Amendment {
                 covers_per_quarter_hour: self.covers_per_quarter_hour.or(policy.covers_per_quarter_hour),
                 grace_seconds: self.grace_seconds.or(policy.grace_seconds),
                 reminder_seconds: self.reminder_seconds.or(policy.reminder_seconds),
+                closed_dates: self.closed_dates.unwrap_or(policy.closed_dates),
+                min_notice_seconds: self.min_notice_seconds.or(policy.min_notice_seconds),
+                max_days_ahead: self.max_days_ahead.or(policy.max_days_ahead),
             },
+            walk_in_hours: self.walk_in_hours.or(old.walk_in_hours),
             closes_at: self.closes_at.or(old.closes_at),
             cleaning: self.cleaning.unwrap_or(old.cleaning),
             quotes: self.quotes.unwrap_or(old.quotes),
             ..old
         };
-        if settings.timezone.is_none() && (settings.closes_at.is_some() || settings.reservations.hours.is_some()) {
-            return Err(invalid("timezone", "is missing, and closes_at and hours are read in it"));
+        let has_hours = settings.reservations.hours.is_some() || settings.walk_in_hours.is_some();
+        let has_dates = !settings.reservations.closed_dates.is_empty();
+        if settings.timezone.is_none() && (settings.closes_at.is_some() || has_hours || has_dates) {
+            return Err(invalid("timezone", "is missing, and closes_at, hours and closed_dates are read in it"));
         }
         let mut warning = self.warning;
         warnings::add(&mut warning, kept.warning());
@@ -120,7 +132,11 @@ impl KeptLists<'_> {
         let mut kept = Vec::new();
         for run in runs {
             let parts = run.tables.split(|table| self.is_gone(table)).filter(|part| part.len() > 1);
-            kept.extend(parts.map(|part| JoinableRun { tables: part.to_vec(), lost_seats: run.lost_seats }));
+            kept.extend(parts.map(|part| JoinableRun {
+                tables: part.to_vec(),
+                lost_seats: run.lost_seats,
+                capacity: run.capacity.filter(|_| part.len() == run.tables.len()),
+            }));
         }
         kept
     }

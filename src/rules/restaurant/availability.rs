@@ -5,14 +5,14 @@ use std::ops::Range;
 use jiff::civil::Date;
 
 use super::calendar::{self, QUARTER_HOUR_MS};
+use super::diary::Reservation;
 use super::floor::{FloorPlan, Want};
 use super::ids::{ReservationNo, TableNo};
 use super::refusal::Refusal;
 use super::state::Restaurant;
 use crate::values::{Id, Time};
 
-/// A table that is blocked now is taken to be back after this long.
-pub const BLOCK_LASTS_SECONDS: u32 = 12 * 3600;
+pub const HORIZON_YEARS: i64 = 5;
 
 /// A table that is wanted for some time.
 pub struct Slot {
@@ -34,16 +34,47 @@ pub fn check_seatable(plan: &FloorPlan, size: u32, needs: &[Id]) -> Result<(), R
 }
 
 /// Checks all that can stand against a reservation apart from the tables.
-pub fn check_policy(Restaurant { settings, diary, .. }: &Restaurant, slot: &Slot) -> Result<(), Obstacle> {
-    let policy = &settings.reservations;
-    if !calendar::is_open(policy.hours.as_deref(), slot.span.start, &settings.zone_or_utc()) {
-        return Err("that is outside the opening hours");
-    }
+pub fn check_policy(restaurant: &Restaurant, slot: &Slot, now: Time) -> Result<(), Obstacle> {
+    check_hours(restaurant, slot, now)?;
+    let (policy, diary) = (&restaurant.settings.reservations, &restaurant.diary);
     let covers = diary.covers_in_quarter_of(slot.span.start, slot.replaces) + u64::from(slot.want.size);
     if policy.covers_per_quarter_hour.is_some_and(|limit| covers > limit.into()) {
         return Err("that quarter of an hour has its covers");
     }
     Ok(())
+}
+
+/// Checks the day and the time. A reservation that keeps its start has given its notice already, and one that an
+/// earlier release has taken beyond the horizon can still be changed.
+pub fn check_hours(Restaurant { settings, diary, .. }: &Restaurant, slot: &Slot, now: Time) -> Result<(), Obstacle> {
+    let (policy, days, start) = (&settings.reservations, settings.booking_calendar(), slot.span.start);
+    let day = calendar::service_date(start, &days.zone);
+    if !days.is_open(start) {
+        return Err(if days.is_closed_on(day) {
+            "the restaurant is closed on that day"
+        } else {
+            "that is outside the opening hours"
+        });
+    }
+    let known = slot.replaces.and_then(|own| diary.get(own).or_else(|| Some(&diary.ended.get(own)?.reservation)));
+    if known.is_some_and(|own| own.starts_at == start || is_beyond_horizon(own.starts_at, now)) {
+        return Ok(());
+    }
+    if policy.min_notice_seconds.is_some_and(|seconds| start < now.plus_seconds(seconds)) {
+        return Err("that is sooner than the restaurant takes reservations");
+    }
+    let days_ahead = || (day - calendar::service_date(now, &days.zone)).get_days();
+    if is_beyond_horizon(start, now)
+        || now != Time::EPOCH && policy.max_days_ahead.is_some_and(|most| days_ahead() > most.cast_signed())
+    {
+        return Err("that is further ahead than the restaurant takes reservations");
+    }
+    Ok(())
+}
+
+/// Whether a start can only be a slip. At the epoch, a file that has no times is being replayed.
+pub fn is_beyond_horizon(start: Time, now: Time) -> bool {
+    now != Time::EPOCH && start.ms_since(now) > HORIZON_YEARS * calendar::YEAR_MS
 }
 
 /// Finds the table that wastes least among those that can be booked.
@@ -81,10 +112,17 @@ pub fn would_do_if_unbooked(restaurant: &Restaurant, table: TableNo, slot: &Slot
 }
 
 /// Lists the times on a day, a quarter of an hour apart, at which a party could book.
-pub fn free_times(restaurant: &Restaurant, day: Date, size: u32, needs: &[Id], now: Time) -> Vec<Time> {
+pub fn free_times(
+    restaurant: &Restaurant,
+    day: Date,
+    size: u32,
+    needs: &[Id],
+    replaces: Option<ReservationNo>,
+    now: Time,
+) -> Vec<Time> {
     let policy = &restaurant.settings.reservations;
     let mut times = Vec::new();
-    for starts in calendar::services(policy.hours.as_deref(), day, &restaurant.settings.zone_or_utc()) {
+    for starts in restaurant.settings.booking_calendar().services(day) {
         let each_quarter = (starts.start().ms()..=starts.end().ms()).step_by(QUARTER_HOUR_MS as usize);
         times.extend(each_quarter.map(Time::from_ms).filter(|start| *start >= now));
     }
@@ -92,24 +130,34 @@ pub fn free_times(restaurant: &Restaurant, day: Date, size: u32, needs: &[Id], n
     times.dedup();
     let want = restaurant.room.plan().want(size, needs);
     times.retain(|start| {
-        let slot = Slot { want, span: *start..start.plus_seconds(policy.turn_seconds(size)), replaces: None };
-        check_policy(restaurant, &slot).is_ok() && best_table(restaurant, &slot, now).is_ok()
+        let slot = Slot { want, span: *start..start.plus_seconds(policy.turn_seconds(size)), replaces };
+        check_policy(restaurant, &slot, now).is_ok() && best_table(restaurant, &slot, now).is_ok()
     });
     times
 }
 
 /// Whether no reservation, no party that is there now and no block is in the way.
-fn is_clear(restaurant: &Restaurant, table: TableNo, slot: &Slot, now: Time) -> bool {
+pub fn is_clear(restaurant: &Restaurant, table: TableNo, slot: &Slot, now: Time) -> bool {
     restaurant.diary.is_clear(restaurant.room.plan(), table, slot.span.clone(), slot.replaces)
         && is_ready(restaurant, table, slot, now)
 }
 
-fn is_ready(Restaurant { room, settings, .. }: &Restaurant, table: TableNo, slot: &Slot, now: Time) -> bool {
-    let start = slot.span.start;
+/// Whether a table is not blocked, and any party that is at it now is likely to have left.
+pub fn is_ready(restaurant: &Restaurant, table: TableNo, slot: &Slot, now: Time) -> bool {
+    let Restaurant { room, settings, .. } = restaurant;
     let is_left_in_time = |member| {
         let visit = room.tables().visit_at(member);
-        visit.is_none_or(|visit| room[visit].likely_leaves_at(&settings.reservations, now) <= start)
+        visit.is_none_or(|visit| room[visit].likely_leaves_at(&settings.reservations, now) <= slot.span.start)
     };
-    room.plan().members(table).all(is_left_in_time)
-        && (start > now.plus_seconds(BLOCK_LASTS_SECONDS) || !room.tables().is_blocked(table))
+    room.plan().members(table).all(is_left_in_time) && !is_blocked(restaurant, table, slot)
+}
+
+pub fn is_blocked(Restaurant { room, diary, .. }: &Restaurant, table: TableNo, slot: &Slot) -> bool {
+    room.tables().is_blocked(table) || !diary.blocks.is_clear(room.plan(), table, slot.span.clone(), slot.replaces)
+}
+
+impl Slot {
+    pub fn of(plan: &FloorPlan, reservation: &Reservation, replaces: Option<ReservationNo>) -> Self {
+        Self { want: plan.want(reservation.size, &reservation.needs), span: reservation.span(), replaces }
+    }
 }

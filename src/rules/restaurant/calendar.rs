@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use compact_str::ToCompactString;
+use jiff::Span;
 use jiff::civil::{self, Date, DateTime, Weekday};
 use jiff::tz::{AmbiguousOffset, TimeZone};
 use serde::Deserialize;
@@ -10,8 +11,9 @@ use serde::Deserialize;
 use crate::values::{Id, Time};
 
 pub const QUARTER_HOUR_MS: i64 = 15 * 60_000;
+pub const YEAR_MS: i64 = 366 * 86_400_000;
 /// With no hours given, a day's service runs from this to the same time the next morning.
-const DAWN: civil::Time = civil::time(5, 0, 0, 0);
+pub const DAWN: civil::Time = civil::time(5, 0, 0, 0);
 /// This is the midnight that ends a day.
 const END_OF_DAY: &str = "24:00";
 
@@ -56,11 +58,13 @@ impl When {
     }
 }
 
-/// When reservations may start, on some days of the week.
+/// When reservations may start or walk-ins may join, on some days of the week or on one date.
 #[derive(Clone, Debug, PartialEq)]
 pub struct OpeningHours {
     /// With no list, the hours hold on every day.
     pub days: Option<Vec<Weekday>>,
+    /// A date that has hours of its own has no others.
+    pub date: Option<Date>,
     first_start: civil::Time,
     last_start: civil::Time,
     /// Whether the last start is on the next date. Such a service belongs to the day on which it began.
@@ -71,8 +75,12 @@ impl OpeningHours {
     /// Reads hours that hold on every day. It returns `None` unless both are times of day.
     pub fn read(from: &str, until: &str) -> Option<Self> {
         let (first_start, last_start) = (time_of_day(from)?, time_of_day(until)?);
+        if first_start == civil::Time::midnight() && last_start == first_start && until.trim() != END_OF_DAY {
+            // From midnight to midnight is all day, and not one start.
+            return Self::read(from, "23:59");
+        }
         let is_overnight = last_start < first_start || until.trim() == END_OF_DAY;
-        Some(Self { days: None, first_start, last_start, is_overnight })
+        Some(Self { days: None, date: None, first_start, last_start, is_overnight })
     }
 
     /// Returns the two times as [`OpeningHours::read`] takes them.
@@ -108,24 +116,53 @@ pub fn service_day(day: Date, zone: &TimeZone) -> Option<RangeInclusive<Time>> {
     Some(instant(day.to_datetime(DAWN), zone)..=next_dawn.plus_ms(-1))
 }
 
-/// Returns the first and last start of each of a day's services. With no hours, the whole day is one.
-pub fn services(hours: Option<&[OpeningHours]>, day: Date, zone: &TimeZone) -> Vec<RangeInclusive<Time>> {
-    match hours {
-        Some(hours) => hours.iter().filter_map(|hours| hours.on(day, zone)).collect(),
-        None => Vec::from_iter(service_day(day, zone)),
-    }
+/// The days and hours on which something may begin.
+#[derive(Clone)]
+pub struct Calendar<'a> {
+    /// With no list, each day is one service. So is each date without hours of its own, if the list has only dates.
+    pub hours: Option<&'a [OpeningHours]>,
+    pub closed_dates: &'a [RangeInclusive<Date>],
+    pub zone: TimeZone,
 }
 
-/// Whether a reservation may start at this time.
-pub fn is_open(hours: Option<&[OpeningHours]>, time: Time, zone: &TimeZone) -> bool {
-    let today = date_of(time, zone);
-    let days = [Ok(today), today.yesterday()].into_iter().flatten();
-    days.flat_map(|day| services(hours, day, zone)).any(|starts| starts.contains(&time))
+impl Calendar<'_> {
+    /// Returns the first and last start of each of a day's services.
+    pub fn services(&self, day: Date) -> Vec<RangeInclusive<Time>> {
+        if self.is_closed_on(day) {
+            return Vec::new();
+        }
+        let hours = self.hours.unwrap_or_default();
+        let date = hours.iter().any(|it| it.date == Some(day)).then_some(day);
+        let has_only_dates = !hours.is_empty() && hours.iter().all(|it| it.date.is_some());
+        if self.hours.is_none() || date.is_none() && has_only_dates {
+            return Vec::from_iter(service_day(day, &self.zone));
+        }
+        hours.iter().filter(|it| it.date == date).filter_map(|it| it.on(day, &self.zone)).collect()
+    }
+
+    pub fn is_closed_on(&self, day: Date) -> bool {
+        self.closed_dates.iter().any(|dates| dates.contains(&day))
+    }
+
+    pub fn is_open(&self, time: Time) -> bool {
+        let today = date_of(time, &self.zone);
+        let days = [Ok(today), today.yesterday()].into_iter().flatten();
+        days.flat_map(|day| self.services(day)).any(|starts| starts.contains(&time))
+    }
+
+    /// Whether a service has begun after `from`, and by `until`.
+    pub fn has_start_within(&self, from: Time, until: Time) -> bool {
+        let days =
+            date_of(from, &self.zone).series(Span::new().days(1)).take_while(|day| *day <= date_of(until, &self.zone));
+        // After a year with no service, whatever has closed the restaurant counts as over.
+        until.ms_since(from) > YEAR_MS
+            || days.flat_map(|day| self.services(day)).any(|starts| from < *starts.start() && *starts.start() <= until)
+    }
 }
 
 /// Whether a time is on a date. The small hours count for their own date, and for that of the evening before.
 pub fn is_on(date: Date, time: Time, zone: &TimeZone) -> bool {
-    date_of(time, zone) == date || date_of(dawn_before(time, zone), zone) == date
+    date_of(time, zone) == date || service_date(time, zone) == date
 }
 
 /// Returns the first time after `now` at which the clock shows this time of day.
@@ -135,11 +172,22 @@ pub fn next(time_of_day: civil::Time, now: Time, zone: &TimeZone) -> Option<Time
     days.map(|day| instant(day.to_datetime(time_of_day), zone)).find(|time| *time > now)
 }
 
+/// Returns the latest time up to `now` at which the clock showed this time of day.
+pub fn last(time_of_day: civil::Time, now: Time, zone: &TimeZone) -> Option<Time> {
+    let today = date_of(now, zone);
+    let days = [Ok(today), today.yesterday()].into_iter().flatten();
+    days.map(|day| instant(day.to_datetime(time_of_day), zone)).find(|time| *time <= now)
+}
+
 /// Returns when the present day of service began.
 pub fn dawn_before(now: Time, zone: &TimeZone) -> Time {
-    let local = zone.to_datetime(now.timestamp());
-    let day = if local.time() < DAWN { local.date().yesterday().unwrap_or(local.date()) } else { local.date() };
-    instant(day.to_datetime(DAWN), zone)
+    instant(service_date(now, zone).to_datetime(DAWN), zone)
+}
+
+/// Returns the day of service that a time is in. The small hours belong to the evening before.
+pub fn service_date(time: Time, zone: &TimeZone) -> Date {
+    let local = zone.to_datetime(time.timestamp());
+    if local.time() < DAWN { local.date().yesterday().unwrap_or(local.date()) } else { local.date() }
 }
 
 fn date_of(time: Time, zone: &TimeZone) -> Date {

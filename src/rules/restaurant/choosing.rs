@@ -4,12 +4,14 @@ use fixedbitset::FixedBitSet;
 use foldhash::HashSet;
 
 use super::diary::{Diary, Reservation};
-use super::floor::{FloorPlan, TableKind};
+use super::floor::{FloorPlan, TableKind, Want};
 use super::ids::{TableNo, VisitNo};
 use super::room::{FreeTables, Line, Room, WaitingParty};
 use super::settings::Settings;
 use crate::values::Time;
 
+/// A party that comes earlier than this for its reservation waits its turn among the walk-ins until then.
+const PRIORITY_SECONDS: u32 = 15 * 60;
 const MAX_SUGGESTIONS: usize = 20;
 /// Only so many parties that have come for their reservations are looked at, which bounds the cost of an event.
 const MAX_BOOKED_IN_FRONT: usize = 200;
@@ -26,6 +28,8 @@ pub struct Chooser<'a> {
     pub now: Time,
     /// When a meal that is offered now would begin.
     pub meal_from: Time,
+    /// While the restaurant is closed, only a party that has come for its reservation is served.
+    pub is_closed: bool,
 }
 
 /// A party and the table that it gets.
@@ -86,10 +90,46 @@ impl Chooser<'_> {
 
     /// Returns the table of a party's reservation if that is free, or else the free one that wastes least.
     pub fn table_for(&self, party: WaitingParty) -> Option<TableNo> {
-        let will_do = |table| self.is_free(table) && self.is_unbooked(table, party);
-        let own = self.reservation_of(party).and_then(|reservation| reservation.table);
-        let own = own.filter(|table| party.want.size <= self.plan()[*table].capacity && will_do(*table));
-        own.or_else(|| self.plan().best_for(party.want, will_do))
+        self.table_among(party, |_| true)
+    }
+
+    /// Whether a party is ahead of all walk-ins, because it has come for a reservation that is due.
+    pub fn has_priority(&self, party: WaitingParty) -> bool {
+        let is_due = |own: &Reservation| own.starts_at <= self.now.plus_seconds(PRIORITY_SECONDS);
+        party.reservation.is_some() && self.reservation_of(party).is_none_or(is_due)
+    }
+
+    /// Orders the line as it will be served, if all want the same.
+    pub fn precedence(&self, party: WaitingParty) -> (bool, VisitNo) {
+        (!self.has_priority(party), party.visit)
+    }
+
+    /// Counts the parties in front of one that want something that passes.
+    pub fn count_ahead(&self, party: WaitingParty, passes: impl Fn(Want) -> bool) -> usize {
+        let others = self
+            .line
+            .out_of_turn()
+            .filter(|other| self.precedence(*other) < self.precedence(party) && passes(other.want));
+        others.count() + if self.has_priority(party) { 0 } else { self.line.count_before(party.visit, &passes) }
+    }
+
+    pub fn count_rivals_ahead(&self, party: WaitingParty) -> usize {
+        self.count_ahead(party, self.competes_with(party))
+    }
+
+    /// Returns a test of whether a party that wants something could take the table that suits this one best.
+    pub fn competes_with(&self, party: WaitingParty) -> impl Fn(Want) -> bool {
+        let plan = self.plan();
+        let best = plan.best_for(party.want, |table| !self.room.tables().is_blocked(table));
+        move |other| best.is_none_or(|best| plan.members(best).chain([best]).any(|table| plan.suits(table, other)))
+    }
+
+    fn table_among(&self, party: WaitingParty, passes: impl Fn(TableNo) -> bool) -> Option<TableNo> {
+        let will_do = |table| self.is_free(table) && self.is_unbooked(table, party) && passes(table);
+        let own = self
+            .reservation_of(party)
+            .and_then(|own| own.table.filter(|table| own.fits(self.plan(), *table, party.want.size)));
+        own.filter(|table| will_do(*table)).or_else(|| self.plan().best_for(party.want, will_do))
     }
 
     pub fn is_free(&self, table: TableNo) -> bool {
@@ -102,7 +142,7 @@ impl Chooser<'_> {
 
     /// A party with a reservation chooses its table.
     fn next_booked(&self, search: &mut Search) -> Option<Choice> {
-        for party in self.booked() {
+        for party in self.booked().filter(|party| self.has_priority(*party)) {
             if !search.unserved.contains(&party.visit) {
                 if let Some(table) = self.table_for(party) {
                     return Some(Choice { party, table });
@@ -110,13 +150,26 @@ impl Chooser<'_> {
                 search.unserved.insert(party.visit);
             }
         }
-        None
+        self.booked().filter(|party| !self.has_priority(*party)).find_map(|party| {
+            let earlier = self.line.fronts().filter(|other| other.visit < party.visit && !self.is_closed);
+            let could_have = |other: WaitingParty, table| {
+                // Tables that make up a group are kept for it one by one.
+                let needs_it = |own| {
+                    self.plan().overlap(own, table)
+                        && self.plan().suits(own, other.want)
+                        && self.is_unbooked(own, other)
+                };
+                needs_it(table) || self.has_aged(other) && self.plan().groups().any(needs_it)
+            };
+            let table = self.table_among(party, |table| !earlier.clone().any(|other| could_have(other, table)))?;
+            Some(Choice { party, table })
+        })
     }
 
     /// Among walk-ins the tables choose: the single ones from the smallest up, and then the groups.
     fn next_walk_in(&self, search: &mut Search) -> Option<Choice> {
         let plan = self.plan();
-        let singles = self.free.seating(self.line.smallest_walk_in()?);
+        let singles = self.free.seating(self.line.smallest_walk_in().filter(|_| !self.is_closed)?);
         let largest = self.line.largest_walk_in()?;
         let groups = plan.groups().filter(|group| plan.min_size(*group) <= largest);
         let claim = *search.claim.get_or_insert_with(|| self.claim(&mut search.without_claim));
@@ -172,7 +225,8 @@ impl Chooser<'_> {
         }
         let mut aged = Vec::from_iter(self.line.fronts().filter(|party| self.has_aged(*party)));
         aged.sort_unstable();
-        for party in self.booked().filter(|party| !self.can_wait_for_own_table(*party)).chain(aged) {
+        let booked = self.booked().filter(|party| self.has_priority(*party) && !self.can_wait_for_own_table(*party));
+        for party in booked.chain(aged) {
             if !without_claim.contains(&party.visit) {
                 if let Some(table) = self.group_to_keep_for(party) {
                     return Some(Choice { party, table });
@@ -209,13 +263,15 @@ impl Chooser<'_> {
     }
 
     fn can_wait_for_own_table(&self, party: WaitingParty) -> bool {
-        let will_do = |table| party.want.size <= self.plan()[table].capacity && !self.room.tables().is_blocked(table);
-        self.reservation_of(party).is_some_and(|own| self.now < own.ends_at && own.table.is_some_and(will_do))
+        let is_usable = |table| !self.room.tables().is_blocked(table) && self.is_unbooked(table, party);
+        let will_do = |own: &Reservation, table| own.fits(self.plan(), table, party.want.size) && is_usable(table);
+        self.reservation_of(party)
+            .is_some_and(|own| self.now < own.ends_at && own.table.is_some_and(|table| will_do(own, table)))
     }
 
-    /// Whether no other reservation needs the table before this party's meal would end.
+    /// Whether no other reservation and no block needs the table before this party's meal would end.
     fn is_unbooked(&self, table: TableNo, party: WaitingParty) -> bool {
-        if self.diary.is_empty() {
+        if self.diary.is_empty() && self.diary.blocks.is_empty() {
             return true;
         }
         let mut end = self.meal_from.plus_seconds(self.settings.reservations.turn_seconds(party.want.size));
@@ -224,6 +280,7 @@ impl Chooser<'_> {
             end = end.min(own.ends_at);
         }
         self.diary.is_clear(self.plan(), table, self.now..end, party.reservation)
+            && self.diary.blocks.is_clear(self.plan(), table, self.now..end, party.reservation)
     }
 }
 

@@ -7,6 +7,7 @@ use super::calendar::When;
 use super::ids::{PartyId, TableId};
 use super::last_heard::BookingStatus;
 
+use super::profile::ProfileChange;
 use crate::notification::Stamp;
 use crate::values::{Id, PhoneRegion, Time};
 
@@ -27,7 +28,7 @@ pub enum Command {
         /// Whether it founds a restaurant that does not exist.
         creates: bool,
     },
-    Join(Join),
+    Join(Box<Join>),
     Confirm {
         party: PartyId,
     },
@@ -41,11 +42,12 @@ pub enum Command {
         party: PartyId,
         table: TableId,
         sitting: Sitting,
-        /// Whether it is only a request after all, which ends nobody's meal.
-        is_request: bool,
+        overrules: Overrules,
     },
     Cancel {
         party: PartyId,
+        /// Whether the restaurant removes the party, which has then not walked away.
+        by_host: bool,
     },
     FreeTable {
         table: TableId,
@@ -82,6 +84,18 @@ pub enum Command {
     },
     PutBack {
         party: PartyId,
+        table: Option<TableId>,
+        is_accepted: bool,
+    },
+    ChangeParty(Box<PartyChange>),
+    Swap {
+        party: PartyId,
+        other: PartyId,
+    },
+    /// A guest has texted something that only a host can act on.
+    Reply {
+        party: PartyId,
+        text: Id,
     },
     TextAgain {
         party: PartyId,
@@ -92,9 +106,11 @@ pub enum Command {
     Sent(Box<TextReport>),
     Block {
         table: TableId,
+        period: Option<Period>,
     },
     Unblock {
         table: TableId,
+        period: Option<Period>,
     },
     Reset {
         table: TableId,
@@ -102,9 +118,36 @@ pub enum Command {
     PauseLine,
     ResumeLine,
     Close,
+    Open,
 }
 
+/// What a `seat` may take its table from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Overrules {
+    Nothing,
+    AnOffer,
+    AMeal,
+}
+
+/// It has at least one of the three.
 #[derive(Debug, PartialEq)]
+pub struct Period {
+    pub starts_at: Option<When>,
+    pub ends_at: Option<When>,
+    pub date: Option<Date>,
+}
+
+/// What is `None` stays as it is, and a blank clears.
+#[derive(Debug, PartialEq)]
+pub struct PartyChange {
+    pub party: PartyId,
+    pub name: Option<Id>,
+    pub phone: Option<GivenPhone>,
+    pub needs: Option<Vec<Id>>,
+    pub profile: ProfileChange,
+}
+
+#[derive(Debug, Default, PartialEq)]
 pub struct Join {
     pub party: PartyId,
     pub size: u32,
@@ -113,10 +156,17 @@ pub struct Join {
     pub needs: Vec<Id>,
     /// When the party joined, by the producer's own clock.
     pub at: Option<Time>,
+    pub profile: ProfileChange,
+    /// Whether the guest is texted the link to their page.
+    pub sends_link: bool,
+    /// Whether the guest has joined alone, at the public door.
+    pub is_public: bool,
+    /// Whether such a guest means to take a second place with one phone.
+    pub is_second_party: bool,
 }
 
 /// A phone as it was typed, with the event's own `phone_region` if it has one.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct GivenPhone {
     pub text: Id,
     pub region: Option<PhoneRegion>,
@@ -130,7 +180,7 @@ pub struct Sitting {
 }
 
 /// A new reservation has a size and a start. A change has only what changes.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct ReservationRequest {
     pub party: PartyId,
     pub size: Option<u32>,
@@ -146,6 +196,10 @@ pub struct ReservationRequest {
     pub is_accepted: bool,
     /// Whether it is the whole booking, so that what it leaves out is gone.
     pub is_whole: bool,
+    pub profile: ProfileChange,
+    pub is_private: Option<bool>,
+    /// Whether the guest is texted even if it is accepted.
+    pub sends_link: bool,
 }
 
 /// A booking as another system now has it.
@@ -214,23 +268,26 @@ impl Command {
             | Self::CheckAvailability { .. }
             | Self::PauseLine
             | Self::ResumeLine
-            | Self::Close => (None, None),
-            Self::Join(Join { party, .. })
+            | Self::Close
+            | Self::Open => (None, None),
+            Self::Join(join) => (Some(&join.party), None),
+            Self::ChangeParty(change) => (Some(&change.party), None),
+            Self::Swap { party, .. }
+            | Self::Reply { party, .. }
             | Self::Confirm { party }
             | Self::Seat { party, .. }
             | Self::CancelReservation { party }
             | Self::Arrive { party, .. }
             | Self::Withdraw { party }
             | Self::Resize { party, .. }
-            | Self::PutBack { party }
             | Self::TextAgain { party }
-            | Self::Cancel { party } => (Some(party), None),
+            | Self::Cancel { party, .. } => (Some(party), None),
             Self::Undelivered(report) | Self::Sent(report) => (Some(&report.party), None),
             Self::SeatAt { party, table, .. } => (Some(party), Some(table)),
             Self::Reserve(request) | Self::ChangeReservation(request) => (Some(&request.party), request.table.as_ref()),
             Self::Sync(snapshot) => (Some(&snapshot.request.party), snapshot.request.table.as_ref()),
-            Self::Call { party, table } => (Some(party), table.as_ref()),
-            Self::Block { table } | Self::Unblock { table } | Self::Reset { table } => (None, Some(table)),
+            Self::Call { party, table } | Self::PutBack { party, table, .. } => (Some(party), table.as_ref()),
+            Self::Block { table, .. } | Self::Unblock { table, .. } | Self::Reset { table } => (None, Some(table)),
             Self::FreeTable { table, party } => (party.as_ref(), Some(table)),
         };
         Subject { party: party.cloned(), table: table.cloned() }

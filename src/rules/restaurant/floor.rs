@@ -38,6 +38,8 @@ pub struct FloorPlan {
 pub struct Table {
     pub id: TableId,
     pub capacity: u32,
+    /// Where it is drawn on a plan of the room, from the left and from the top.
+    pub place: Option<(u16, u16)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -135,6 +137,11 @@ impl FloorPlan {
         &self.features
     }
 
+    pub fn features_of(&self, table: TableNo) -> impl Iterator<Item = &Id> {
+        let own = self.traits(table).features;
+        self.features.iter().enumerate().filter(move |(bit, _)| own >> bit & 1 == 1).map(|(_, feature)| feature)
+    }
+
     pub fn largest_capacity(&self) -> u32 {
         self.largest_capacity
     }
@@ -227,14 +234,15 @@ impl FloorPlan {
 
     /// Makes a group of every two or more neighbours in each run.
     fn add_groups(&mut self, joinable: &[JoinableRun], max_groups: usize) -> Checked<()> {
-        // Two runs can make the same group, in which case the first counts.
+        // Two runs can make the same group, in which case the first counts, unless a later one gives its capacity.
         let mut by_members = BTreeMap::new();
         for run in joinable {
             let tables = self.find_all("a joinable run", &run.tables)?;
             for members in (2..=tables.len()).flat_map(|length| tables.windows(length)) {
                 let mut sorted = members.to_vec();
                 sorted.sort_unstable();
-                by_members.entry(sorted).or_insert_with(|| self.join(members, run.lost_seats));
+                let (group, _) = by_members.entry(sorted).or_insert_with(|| self.join(members, run.lost_seats));
+                group.capacity = run.capacity.filter(|_| members.len() == tables.len()).unwrap_or(group.capacity);
             }
             if by_members.len() > max_groups {
                 return Err(invalid("joinable", &format!("makes more than the limit of {max_groups} groups")));
@@ -250,11 +258,11 @@ impl FloorPlan {
     }
 
     /// A group has the features that all of its tables have, and takes no party that it could seat with one table less.
-    fn join(&self, members: &[TableNo], lost_seats: u32) -> (Table, Traits) {
+    fn join(&self, members: &[TableNo], lost_seats: i32) -> (Table, Traits) {
         let seats_at = |tables: &[TableNo]| {
-            let all: u64 = tables.iter().map(|table| u64::from(self[*table].capacity)).sum();
-            let lost = u64::from(lost_seats) * (tables.len() as u64 - 1);
-            all.saturating_sub(lost).min(i32::MAX as u64) as u32
+            let all: i64 = tables.iter().map(|table| i64::from(self[*table].capacity)).sum();
+            let lost = i64::from(lost_seats) * (tables.len() as i64 - 1);
+            (all - lost).clamp(0, i32::MAX.into()) as u32
         };
         let ids = Vec::from_iter(members.iter().map(|table| &*self[*table].id));
         let traits = Traits {
@@ -263,7 +271,7 @@ impl FloorPlan {
             features: members.iter().fold(u32::MAX, |all, table| all & self.traits(*table).features),
             walk_in_only: members.iter().any(|table| !self.is_bookable(*table)),
         };
-        (Table { id: TableId(ids.join("+").into()), capacity: seats_at(members) }, traits)
+        (Table { id: TableId(ids.join("+").into()), capacity: seats_at(members), place: None }, traits)
     }
 }
 

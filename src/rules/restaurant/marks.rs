@@ -3,6 +3,7 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::diary::Reservation;
+use super::profile::Profile;
 use crate::values::{Id, Phone, Time};
 
 /// The details of a booking, one by one.
@@ -14,6 +15,8 @@ pub struct Marks {
     pub name: Option<Mark>,
     pub phone: Option<Mark>,
     pub needs: Mark,
+    /// This covers the notes, the tags and the email.
+    pub profile: Mark,
 }
 
 /// A hash that is long enough to show an edit, and too short to tell who the guest is.
@@ -29,6 +32,7 @@ impl Marks {
             name: booking.name.as_deref().map(Mark::of),
             phone: booking.phone.map(Mark::of_phone),
             needs: Mark::of_needs(&booking.needs),
+            profile: Mark::of_profile(&booking.profile),
         }
     }
 }
@@ -42,6 +46,12 @@ impl Mark {
 
     pub fn of_phone(phone: Phone) -> Self {
         Self::of(&phone.e164())
+    }
+
+    pub fn of_profile(Profile { notes, tags, email, .. }: &Profile) -> Self {
+        Self::of(
+            &[notes.as_deref().unwrap_or_default(), &tags.join(","), email.as_deref().unwrap_or_default()].join("\n"),
+        )
     }
 
     pub fn of_needs(needs: &[Id]) -> Self {

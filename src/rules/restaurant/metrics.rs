@@ -1,21 +1,18 @@
 //! What a restaurant reports as metrics.
 
 use super::command::Command;
+use super::figures::{self, Figure};
+use super::published::RestaurantOutcome;
 use super::settings::Mode;
 use super::state::{Restaurant, Status};
 use crate::engine::{DUPLICATES, Instruments, Measured, Metric};
 
-pub const JOINS: Metric = Metric::new("maitred_joins_total");
 pub const OFFERS: Metric = Metric::new("maitred_offers_total");
-pub const SEATINGS: Metric = Metric::new("maitred_seatings_total");
-pub const EXPIRIES: Metric = Metric::new("maitred_expiries_total");
-pub const WALK_AWAYS: Metric = Metric::new("maitred_walk_aways_total");
+const CORRECTIONS: Metric = Metric::new("maitred_corrections_total");
 pub const ABANDONED: Metric = Metric::new("maitred_abandoned_visits_total");
 const RESERVATIONS: Metric = Metric::new("maitred_reservations_total");
 pub const RESERVED: Metric = RESERVATIONS.with("result", "reserved");
 pub const ARRIVALS: Metric = RESERVATIONS.with("result", "arrived");
-pub const NO_SHOWS: Metric = RESERVATIONS.with("result", "no_show");
-pub const RESERVATIONS_CANCELLED: Metric = RESERVATIONS.with("result", "cancelled");
 const QUOTES: Metric = Metric::new("maitred_quotes_total");
 pub const QUOTED_WELL: Metric = QUOTES.with("wait", "within");
 pub const QUOTED_TOO_LONG: Metric = QUOTES.with("wait", "shorter");
@@ -43,17 +40,24 @@ impl Measured for Restaurant {
     const INSTRUMENTS: Instruments = Instruments {
         gauges: &GAUGES,
         counters: &[
-            JOINS,
+            counter_of(Figure::Joins),
+            counter_of(Figure::Seatings),
+            counter_of(Figure::Covers),
+            counter_of(Figure::WalkAways),
+            counter_of(Figure::Expiries),
+            counter_of(Figure::NoShows),
+            counter_of(Figure::Cancellations),
+            corrections_of(Figure::Seatings),
+            corrections_of(Figure::Covers),
+            corrections_of(Figure::WalkAways),
+            corrections_of(Figure::Expiries),
+            corrections_of(Figure::NoShows),
+            corrections_of(Figure::Cancellations),
             OFFERS,
-            SEATINGS,
-            EXPIRIES,
-            WALK_AWAYS,
             ABANDONED,
             DUPLICATES,
             RESERVED,
             ARRIVALS,
-            NO_SHOWS,
-            RESERVATIONS_CANCELLED,
             QUOTED_WELL,
             QUOTED_TOO_LONG,
             QUOTED_TOO_SHORT,
@@ -82,9 +86,41 @@ impl Measured for Restaurant {
         levels
     }
 
+    fn count(outcome: &RestaurantOutcome, mut add: impl FnMut(Metric, u64)) {
+        figures::count(outcome, |figure, change| {
+            add(if change < 0 { corrections_of(figure) } else { counter_of(figure) }, change.unsigned_abs());
+        });
+    }
+
     fn rank(&self) -> i64 {
         self.room.line().len() as i64
     }
+}
+
+pub const fn counter_of(figure: Figure) -> Metric {
+    match figure {
+        Figure::Joins => Metric::new("maitred_joins_total"),
+        Figure::Seatings => Metric::new("maitred_seatings_total"),
+        Figure::Covers => Metric::new("maitred_covers_total"),
+        Figure::WalkAways => Metric::new("maitred_walk_aways_total"),
+        Figure::Expiries => Metric::new("maitred_expiries_total"),
+        Figure::NoShows => RESERVATIONS.with("result", "no_show"),
+        Figure::Cancellations => RESERVATIONS.with("result", "cancelled"),
+    }
+}
+
+/// A counter cannot go down, so what is taken back from a figure has a counter of its own.
+pub const fn corrections_of(figure: Figure) -> Metric {
+    let name = match figure {
+        Figure::Joins => "joins",
+        Figure::Seatings => "seatings",
+        Figure::Covers => "covers",
+        Figure::WalkAways => "walk_aways",
+        Figure::Expiries => "expiries",
+        Figure::NoShows => "no_shows",
+        Figure::Cancellations => "cancellations",
+    };
+    CORRECTIONS.with("figure", name)
 }
 
 /// Returns the counter of a command by which a host overrules the rules.
@@ -98,6 +134,8 @@ pub fn host_action(command: &Command) -> Option<Metric> {
         Command::Block { .. } => "block_table",
         Command::PauseLine => "pause_line",
         Command::Close => "close",
+        Command::Open => "open",
+        Command::Swap { .. } => "swap_tables",
         _ => return None,
     };
     Some(HOST_ACTIONS.with("action", action))

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::command::Subject;
 use super::diary::Reservation;
+use super::ending::Ending;
 use super::floor::FloorPlan;
 use super::ids::{OfferNo, PartyId, TableId, TableNo, VisitNo};
 use super::refusal::Refusal;
@@ -74,10 +75,11 @@ pub enum Outcome {
         size: u32,
         warning: Option<String>,
     },
-    /// A snapshot has changed the size, name or phone of a party that is here.
+    /// The details of a party that is here have changed. It has a new stamp if its phone has.
     Corrected {
         visit: VisitRef,
         size: u32,
+        link_stamp: Option<Stamp>,
         warning: Option<String>,
     },
     Unchanged {
@@ -87,6 +89,21 @@ pub enum Outcome {
     Resized {
         visit: VisitRef,
         size: u32,
+        warning: Option<String>,
+    },
+    Swapped {
+        party: PartyId,
+        other: PartyId,
+        warning: Option<String>,
+    },
+    Replied {
+        party: PartyId,
+    },
+    /// Another outcome, which takes back an ending, or replaces the size with which a meal was counted.
+    Correction {
+        outcome: Box<Outcome>,
+        undoes: Option<Ending>,
+        counted_size: Option<u32>,
     },
     PutBack {
         visit: VisitRef,
@@ -116,6 +133,7 @@ pub enum Outcome {
         cause: Option<Cause>,
     },
     Reminded(ReservationRef),
+    Confirmed(ReservationRef),
     NoShow(ReservationRef),
     Availability {
         size: u32,
@@ -124,9 +142,14 @@ pub enum Outcome {
     Suggested(Vec<(PartyId, TableId)>),
     TableBlocked {
         table: TableRef,
+        span: Option<Range<Time>>,
         warning: Option<String>,
     },
-    TableUnblocked(TableRef),
+    TableUnblocked {
+        table: TableRef,
+        span: Option<Range<Time>>,
+        warning: Option<String>,
+    },
     TableSetAside(TableRef),
     TableReset(TableRef),
     Paused,
@@ -135,6 +158,7 @@ pub enum Outcome {
     LinePaused,
     LineResumed,
     Closed,
+    Opened,
     Rejected {
         refusal: Refusal,
         subject: Subject,
@@ -154,7 +178,7 @@ pub enum Cause {
     Displaced,
     /// Another system says that the meal is over.
     Finished,
-    /// A host has withdrawn the offer.
+    /// A host has withdrawn the offer, or removed the party.
     Host,
     Moved,
     /// Another system has moved the booking to a time that has passed.
@@ -197,6 +221,13 @@ pub struct ReservationRef {
 }
 
 impl Outcome {
+    pub fn correcting(self, undoes: Option<Ending>, counted_size: Option<u32>) -> Self {
+        if undoes.is_none() && counted_size.is_none() {
+            return self;
+        }
+        Self::Correction { outcome: Box::new(self), undoes, counted_size }
+    }
+
     /// Adds a sentence to the warning of a reservation or a seating.
     pub fn with_warning(mut self, sentence: Option<String>) -> Self {
         if let Self::Reserved { warning, .. } | Self::Seated { warning, .. } = &mut self {
@@ -229,7 +260,10 @@ impl ReservationRef {
         Self {
             party: reservation.party_id.clone(),
             size: reservation.size,
-            table: reservation.table.map(|table| TableRef::of(plan, table)),
+            table: reservation.table.map(|table| match reservation.is_private() {
+                true => TableRef { id: plan[table].id.clone(), members: reservation.private_tables.clone() },
+                false => TableRef::of(plan, table),
+            }),
             span: reservation.span(),
             link_stamp: reservation.link_stamp,
         }

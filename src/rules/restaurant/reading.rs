@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::calendar::When;
 use super::command::{GivenPhone, Snapshot};
 use super::marks::{Mark, Marks};
+use super::profile::Profile;
 use super::settings::Settings;
 use crate::values::Phone;
 
@@ -34,13 +35,22 @@ impl Reading {
             name: request.name.as_deref().map(Mark::of),
             phone: phone.map(Mark::of_phone),
             needs: Mark::of_needs(request.needs.as_deref().unwrap_or_default()),
+            profile: Mark::of_profile(&Profile::NONE.with(&request.profile)),
         };
         // Fingerprints are stored, so what goes into one must not change. A row's time says when it was booked, which
         // is no part of the booking.
         let all_it_says = (
             (<&str>::from(status), is_walk_in, stated_at.filter(|_| !is_row), version),
             (marks.size, marks.starts_at, marks.ends_at, request.table.as_deref()),
-            (request.name.as_deref(), phone, marks.needs.0),
+            (
+                request.name.as_deref(),
+                phone,
+                marks.needs.0,
+                &request.profile.notes,
+                &request.profile.tags,
+                &request.profile.email,
+                request.is_private,
+            ),
         );
         let hash = || xxh3_64(&serde_json::to_vec(&all_it_says).expect("these are plain values")).cast_signed();
         Self { fingerprint: (*is_row || stated_at.is_some() || version.is_some()).then(hash), marks, phone }

@@ -62,7 +62,15 @@ pub enum Refusal {
     NoOffers,
     #[error("that table is not free, or none that is free suits this party")]
     TableNotFree,
-    #[error("no such party has expired or been cancelled in the last 30 minutes")]
+    #[error("the restaurant is closed")]
+    Closed,
+    #[error("a party with this phone is in line already")]
+    PhoneInLine,
+    #[error("this party is not seated")]
+    NotSeated,
+    #[error("the tables have their limit of {0} blocks")]
+    TooManyBlocks(usize),
+    #[error("no visit or reservation of this party has ended recently enough to be put back")]
     NothingToPutBack,
     #[error("this party gets no texts")]
     NoPhone,

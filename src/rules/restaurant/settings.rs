@@ -1,9 +1,11 @@
 //! What a `configure` says besides the tables. `schemas/restaurant-event.avsc` documents each setting.
 
-use jiff::civil;
+use std::ops::RangeInclusive;
+
+use jiff::civil::{self, Date};
 use jiff::tz::TimeZone;
 
-use super::calendar::OpeningHours;
+use super::calendar::{Calendar, OpeningHours};
 use super::ids::TableId;
 use crate::values::{Id, PhoneRegion};
 
@@ -23,6 +25,8 @@ pub struct Settings {
     pub joinable: Vec<JoinableRun>,
     pub reservations: ReservationPolicy,
     pub closes_at: Option<civil::Time>,
+    /// With no list, a party may join at any time at which the restaurant is not closed.
+    pub walk_in_hours: Option<Vec<OpeningHours>>,
     /// Whether a table waits to be reset after each meal.
     pub cleaning: bool,
     pub quotes: bool,
@@ -48,6 +52,7 @@ impl Default for Settings {
             joinable: Vec::new(),
             reservations: ReservationPolicy::default(),
             closes_at: None,
+            walk_in_hours: None,
             cleaning: false,
             quotes: true,
             version: 0,
@@ -80,8 +85,10 @@ pub struct Section {
 #[derive(Clone, Debug, PartialEq)]
 pub struct JoinableRun {
     pub tables: Vec<TableId>,
-    /// How many seats go where two tables meet.
-    pub lost_seats: u32,
+    /// How many seats go where two tables meet. Below zero, seats are gained.
+    pub lost_seats: i32,
+    /// What all of the tables seat together, if that is not what `lost_seats` gives.
+    pub capacity: Option<u32>,
 }
 
 /// What is `None` or empty here was not given, and has its default.
@@ -93,6 +100,10 @@ pub struct ReservationPolicy {
     pub covers_per_quarter_hour: Option<u32>,
     pub grace_seconds: Option<u32>,
     pub reminder_seconds: Option<u32>,
+    /// The days of service on which the restaurant is closed, to walk-ins too.
+    pub closed_dates: Vec<RangeInclusive<Date>>,
+    pub min_notice_seconds: Option<u32>,
+    pub max_days_ahead: Option<u32>,
 }
 
 /// How long a table is booked for by parties of up to some size.
@@ -109,6 +120,21 @@ impl Settings {
 
     pub fn zone_or_utc(&self) -> TimeZone {
         self.zone().unwrap_or(TimeZone::UTC)
+    }
+
+    /// Says when reservations may start.
+    pub fn booking_calendar(&self) -> Calendar<'_> {
+        let policy = &self.reservations;
+        Calendar { hours: policy.hours.as_deref(), closed_dates: &policy.closed_dates, zone: self.zone_or_utc() }
+    }
+
+    /// Says when the door opens. A restaurant that takes no reservations has empty hours for those, and still opens.
+    pub fn service_calendar(&self) -> Calendar<'_> {
+        let bookings = self.booking_calendar();
+        Calendar {
+            hours: self.walk_in_hours.as_deref().or(bookings.hours.filter(|hours| !hours.is_empty())),
+            ..bookings
+        }
     }
 
     pub fn sends_texts(&self) -> bool {

@@ -2,9 +2,12 @@
 
 use super::choosing::Chooser;
 use super::diary::Diary;
+use super::door::{self, DoorSwitch, Shut};
 use super::floor::FloorPlan;
 use super::forecast::Forecast;
+use super::ids::{TableId, TableNo};
 use super::last_heard::LastHeard;
+use super::refusal::Refusal;
 use super::room::Room;
 use super::settings::{Mode, Settings};
 use crate::engine::Tracked;
@@ -32,6 +35,9 @@ pub struct Service {
     pub closes_at: Option<Time>,
     /// Until then, events may be the rest of an upload whose earlier ones were late.
     pub late_until: Option<Time>,
+    pub door: DoorSwitch,
+    /// When the restaurant opens, if parties are waiting for that.
+    pub opens_at: Option<Time>,
 }
 
 /// The names are stored.
@@ -69,9 +75,18 @@ impl Restaurant {
         self.settings.mode == mode && self.service.status == Status::Open && !self.service.is_closing
     }
 
+    pub(super) fn shut(&self, now: Time) -> Option<Shut> {
+        door::shut(&self.settings, self.service.door, now)
+    }
+
+    pub(super) fn find_table(&self, id: &TableId) -> Result<TableNo, Refusal> {
+        self.room.plan().find_in_any_order(id).ok_or(Refusal::UnknownTable)
+    }
+
     /// `meal_from` is when a meal that is offered now would begin.
     pub(super) fn chooser(&self, now: Time, meal_from: Time) -> Chooser<'_> {
         let Self { room, diary, settings, .. } = self;
-        Chooser { room, diary, settings, free: room.tables().free(), line: room.line(), now, meal_from }
+        let is_closed = self.shut(now) == Some(Shut::ForTheDay);
+        Chooser { room, diary, settings, free: room.tables().free(), line: room.line(), now, meal_from, is_closed }
     }
 }

@@ -7,6 +7,9 @@ use crate::values::Time;
 use crate::wire::Payload;
 use crate::wire::checks::Checked;
 
+pub const JOINED: &str = "joined";
+pub const HOLD_LAPSED: &str = "hold_lapsed";
+pub const HOLD_LAPSED_IN_LINE: &str = "hold_lapsed_in_line";
 pub const TABLE_READY: &str = "table_ready";
 pub const TABLE_STILL_HELD: &str = "table_still_held";
 pub const OFFER_WITHDRAWN: &str = "offer_withdrawn";
@@ -31,6 +34,10 @@ enum Subject<'a> {
 
 #[derive(Hash)]
 enum Statement<'a> {
+    Waiting,
+    Lapsed {
+        assignment_id: &'a str,
+    },
     Offered {
         assignment_id: &'a str,
     },
@@ -69,6 +76,8 @@ impl Wording for RestaurantWording {
         let assignment_id = text.assignment_id.as_deref();
         Some(match text.kind.as_str() {
             TABLE_READY | TABLE_STILL_HELD => Claim::new(visit, Statement::Offered { assignment_id: assignment_id? }),
+            JOINED => Claim::new(visit, Statement::Waiting),
+            HOLD_LAPSED | HOLD_LAPSED_IN_LINE => Claim::new(visit, Statement::Lapsed { assignment_id: assignment_id? }),
             OFFER_WITHDRAWN => Claim::new(visit, Statement::Withdrawn { assignment_id: assignment_id? }),
             RESERVATION_CONFIRMED | RESERVATION_REMINDER => Claim::new(
                 reservation,
@@ -92,7 +101,12 @@ impl Wording for RestaurantWording {
                 claims.replace(visit, offer.map(|assignment_id| Statement::Withdrawn { assignment_id }))
             }
             kinds::CANCELLED | kinds::FINISHED => claims.end(visit, Standing::Overtaken),
-            kinds::EXPIRED => claims.end(visit, Standing::Lapsed),
+            kinds::QUEUED | kinds::PUT_BACK => claims.replace(visit, Some(Statement::Waiting)),
+            kinds::CORRECTED if outcome.table_id.is_none() => claims.replace(visit, Some(Statement::Waiting)),
+            kinds::EXPIRED => {
+                claims.end(&visit, Standing::Lapsed);
+                claims.replace(visit, offer.map(|assignment_id| Statement::Lapsed { assignment_id }));
+            }
             kinds::SEATED => {
                 claims.end(visit, Standing::Overtaken);
                 // Only the seating of a party that was still expected has a start.
@@ -108,6 +122,10 @@ impl Wording for RestaurantWording {
         }
     }
 
+    fn presumes_offer(&self, kind: &str) -> bool {
+        matches!(kind, HOLD_LAPSED | HOLD_LAPSED_IN_LINE)
+    }
+
     fn takes_reports(&self) -> bool {
         true
     }
@@ -117,7 +135,7 @@ impl Wording for RestaurantWording {
         match kind {
             TABLE_READY => FollowUp::Offer,
             TABLE_STILL_HELD => FollowUp::RepeatedOffer,
-            RESERVATION_CONFIRMED | RESERVATION_REMINDER => FollowUp::Report,
+            JOINED | RESERVATION_CONFIRMED | RESERVATION_REMINDER => FollowUp::Report,
             _ => FollowUp::None,
         }
     }

@@ -74,7 +74,7 @@ pub struct SmsSender {
     /// The earliest time at which the rate limit lets the next text start.
     next_slot: tokio::sync::Mutex<Instant>,
     /// The hashed ids of texts that went out, in a newer set and an older one. They keep a notification that is read
-    /// again after a rebalance from being sent twice.
+    /// again after a rebalance from being sent twice. They also have the ids of the offers whose texts did not go out.
     sent: Mutex<[HashSet<u128>; 2]>,
     report_queues: ReportQueues,
 }
@@ -130,9 +130,16 @@ impl Handler for SmsSender {
     async fn execute(&self, pending: Box<PendingText>, origin: Origin, recall: &CancellationToken) -> Handled {
         let PendingText { notification, sms, follow_up, place, .. } = &*pending;
         let id_hash = xxh3_128(sms.id.as_bytes());
-        if self.remembers_sending(id_hash) {
+        if self.remembers(id_hash) {
             Settled::AlreadySent.count(1);
             return Handled::Settled;
+        }
+        // Such a guest is about to be put back in line, and must not hear that their hold has run out.
+        let missed_offer = notification.assignment_id.as_ref().map(|id| xxh3_128(id.as_bytes()));
+        if pending.source.wording.presumes_offer(&notification.kind)
+            && missed_offer.is_some_and(|id| self.remembers(id))
+        {
+            return Settled::Overtaken.end(&pending, "");
         }
         let mut tries = Tries { count: 0, failed_lookups: 0, maybe_sent: origin.maybe_done, is_reported: false };
         let Some((settled, why)) = self.try_until_settled(&pending, origin.partition, &mut tries, recall).await else {
@@ -143,7 +150,9 @@ impl Handler for SmsSender {
         let may_be_reported = tries.is_reported || origin.maybe_done || *follow_up == FollowUp::RepeatedOffer;
         let report = settled.report(&pending, &why, may_be_reported);
         if matches!(settled, Settled::Sent | Settled::AlreadySent) {
-            self.remember_sending(id_hash);
+            self.remember(id_hash);
+        } else if let Some(offer) = missed_offer.filter(|_| *follow_up == FollowUp::Offer) {
+            self.remember(offer);
         }
         if let Some(place) = place {
             recall.run_until_cancelled(place.wait_for_turn()).await;
@@ -353,13 +362,13 @@ impl SmsSender {
         requested + doubled.mul_f64(rand::random_range(0.5..1.0))
     }
 
-    fn remembers_sending(&self, id_hash: u128) -> bool {
+    fn remembers(&self, id_hash: u128) -> bool {
         let sent = self.sent.lock().expect("no panic holds the lock");
         sent.iter().any(|ids| ids.contains(&id_hash))
     }
 
-    /// Notes that a text has gone out. When the newer set of ids is full, it replaces the older one.
-    fn remember_sending(&self, id_hash: u128) {
+    /// Notes an id. When the newer set of ids is full, it replaces the older one.
+    fn remember(&self, id_hash: u128) {
         let [latest, earlier] = &mut *self.sent.lock().expect("no panic holds the lock");
         if latest.len() >= IDS_REMEMBERED {
             *earlier = mem::take(latest);

@@ -1,12 +1,15 @@
 //! Gives reservations their tables, and other tables when those are lost.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
-use crate::rules::restaurant::availability::{self, BLOCK_LASTS_SECONDS, Slot};
+use super::private;
+
+use crate::rules::restaurant::availability::{self, Slot};
 use crate::rules::restaurant::command::ReservationRequest;
 use crate::rules::restaurant::diary::Reservation;
 
-use crate::rules::restaurant::ids::{ReservationNo, TableId, TableNo};
+use crate::rules::restaurant::ids::{ReservationNo, TableId, TableNo, VisitNo};
 use crate::rules::restaurant::outcome::{Cause, Outcome, ReservationRef, Step};
 use crate::rules::restaurant::refusal::Refusal;
 use crate::rules::restaurant::state::Restaurant;
@@ -28,6 +31,11 @@ pub fn assign_table(
     now: Time,
 ) -> Result<Option<String>, Refusal> {
     let slot = slot_of(restaurant, it, replaces);
+    (it.is_stranded, it.private_tables) = (false, Vec::new());
+    if private::is_private(restaurant, it, request.is_accepted) {
+        let obstacle = private::assign_tables(restaurant, it, &slot, request.is_accepted, now)?;
+        return Ok(obstacle.map(overbooking));
+    }
     let named = request.table.as_ref().map(|id| restaurant.room.plan().find_in_any_order(id).ok_or(id));
     // A table that was chosen earlier is kept for as long as it will do.
     let kept = it.chosen_table.as_ref().filter(|_| named.is_none()).and_then(|id| restaurant.room.plan().find(id));
@@ -38,7 +46,7 @@ pub fn assign_table(
         Some(Err(_)) if !request.is_fact() => return Err(Refusal::UnknownTable),
         _ => availability::best_table(restaurant, &slot, now),
     };
-    let obstacle = availability::check_policy(restaurant, &slot).and(found).err();
+    let obstacle = availability::check_policy(restaurant, &slot, now).and(found).err();
     if let Some(why) = obstacle.filter(|_| !request.is_accepted) {
         return Err(Refusal::NoAvailability(why));
     }
@@ -46,8 +54,12 @@ pub fn assign_table(
     let chosen = named.and_then(Result::ok).filter(|_| found.is_ok() || request.is_fact());
     it.chosen_table = chosen.map(|table| restaurant.room.plan()[table].id.clone());
     let mut warning = named.and_then(Result::err).map(no_such_table);
-    warnings::add(&mut warning, obstacle.map(|why| format!("this is an overbooking: {why}")));
+    warnings::add(&mut warning, obstacle.map(overbooking));
     Ok(warning)
+}
+
+fn overbooking(why: &str) -> String {
+    format!("this is an overbooking: {why}")
 }
 
 pub fn no_such_table(id: &TableId) -> String {
@@ -81,37 +93,76 @@ pub fn make_way(
     others
 }
 
-/// Gives each of these reservations the best table that is left, if there is one, and says so.
-pub fn rehouse(restaurant: &mut Restaurant, numbers: Vec<ReservationNo>, step: &mut Step<'_>) {
-    for number in numbers {
-        move_to_best_table(restaurant, number, step.at);
-        announce_move(restaurant, number, step);
+/// Gives each of these reservations the best table that is left, if there is one, and says so. It returns a
+/// warning that names those that are left with none.
+pub fn rehouse(restaurant: &mut Restaurant, numbers: Vec<ReservationNo>, step: &mut Step<'_>) -> Option<String> {
+    for (tried, number) in numbers.iter().enumerate() {
+        if tried < MAX_MOVED {
+            move_to_best_table(restaurant, *number, step.at);
+        }
+        announce_move(restaurant, *number, step);
     }
+    let homeless = numbers.iter().map(|number| &restaurant.diary[*number]).filter(|it| it.table.is_none());
+    warnings::naming("these reservations have lost their tables to this one", homeless.map(|it| &it.party_id))
 }
 
-/// Finds tables for the reservations that have none, or a blocked one, or another than they have chosen. It
-/// follows whatever can make room for an overbooking, or take a reservation's table away.
-pub fn move_stranded(restaurant: &mut Restaurant, step: &mut Step<'_>) {
-    move_to_chosen_tables(restaurant, step);
+/// Finds tables for the reservations that start before `until` and have none that they can use, or another than they
+/// have chosen. It follows whatever can make room for them.
+pub fn move_stranded(restaurant: &mut Restaurant, until: Time, step: &mut Step<'_>) {
+    move_to_chosen_tables(restaurant, until, step);
     let Restaurant { room, diary, .. } = &*restaurant;
-    let mut stranded = BTreeSet::new();
-    let without_table = diary.unsettled().filter(|(_, it)| it.is_expected() && it.table.is_none());
-    stranded.extend(without_table.map(|(number, it)| (it.starts_at, number)).take(MAX_MOVED));
+    let unsettled = diary.unsettled().take_while(|(_, it)| it.starts_at < until);
+    let stranded = unsettled.filter(|(_, it)| it.is_expected() && (it.table.is_none() || it.is_stranded));
+    let mut stranded = BTreeSet::from_iter(stranded.map(|(number, it)| (it.starts_at, number)).take(MAX_MOVED));
+    // Those that were stored by format 3 or earlier are not marked.
     for (table, _) in room.tables().all_aside().into_iter().filter(|(_, aside)| aside.is_blocked) {
-        let soon = Time::EPOCH..step.at.plus_seconds(BLOCK_LASTS_SECONDS).plus_ms(1);
-        let expected = diary.at_table(room.plan(), table, soon).into_iter().filter(|it| diary[*it].is_expected());
-        stranded.extend(expected.map(|number| (diary[number].starts_at, number)));
+        stranded.extend(
+            diary
+                .at_table(room.plan(), table, step.at..until)
+                .into_iter()
+                .map(|number| (diary[number].starts_at, number)),
+        );
     }
-    for (_, number) in stranded.into_iter().take(MAX_MOVED) {
-        if move_to_best_table(restaurant, number, step.at) {
+    rescue(restaurant, stranded.into_iter().map(|(_, number)| number).take(MAX_MOVED).collect(), step);
+}
+
+/// Moves the reservations that need a party's table before it is likely to have left. A warning names those that stay.
+pub fn rescue_from_party(restaurant: &mut Restaurant, number: VisitNo, step: &mut Step<'_>) -> Option<String> {
+    let visit = &restaurant.room[number];
+    let table = visit.stage.table().filter(|_| !restaurant.diary.is_empty())?;
+    let stay = step.at..visit.likely_leaves_at(&restaurant.settings.reservations, step.at);
+    rescue_from(restaurant, table, stay, step);
+    super::warnings::of_taking(restaurant, number, step.at)
+}
+
+/// Moves the reservations that have a table during a span, and can no longer use it.
+pub fn rescue_from(restaurant: &mut Restaurant, table: TableNo, span: Range<Time>, step: &mut Step<'_>) {
+    rescue(restaurant, restaurant.diary.at_table(restaurant.room.plan(), table, span), step);
+}
+
+/// Gives each of these that lacks a usable table another, and marks those for which there is none.
+pub fn rescue(restaurant: &mut Restaurant, numbers: Vec<ReservationNo>, step: &mut Step<'_>) {
+    for (tried, number) in numbers.into_iter().enumerate() {
+        let it = &restaurant.diary[number];
+        let slot = slot_of(restaurant, it, Some(number));
+        // A party that has arrived gets the first table that comes free.
+        if !it.is_expected() {
+            continue;
+        }
+        let is_usable = it.table.is_some_and(|table| availability::is_ready(restaurant, table, &slot, step.at));
+        let is_stranded = !is_usable && it.table.is_some();
+        if !is_usable && tried < MAX_MOVED && move_to_best_table(restaurant, number, step.at) {
             announce_move(restaurant, number, step);
+        } else if is_stranded != restaurant.diary[number].is_stranded {
+            restaurant.diary.amend(number, restaurant.room.plan(), |it| it.is_stranded = is_stranded);
         }
     }
 }
 
 /// Moves the reservations that have had to make do with another table to their own, where that has become possible.
-pub fn move_to_chosen_tables(restaurant: &mut Restaurant, step: &mut Step<'_>) {
-    let misplaced = restaurant.diary.unsettled().filter(|(_, it)| it.chosen_table.is_some());
+pub fn move_to_chosen_tables(restaurant: &mut Restaurant, until: Time, step: &mut Step<'_>) {
+    let unsettled = restaurant.diary.unsettled().take_while(|(_, it)| it.starts_at < until);
+    let misplaced = unsettled.filter(|(_, it)| it.chosen_table.is_some());
     let mut misplaced = Vec::from_iter(misplaced.map(|(number, _)| number).take(MAX_MOVED));
     // One that moves can make room for another that was tried before it.
     let mut left = usize::MAX;
@@ -132,9 +183,13 @@ pub fn announce_move(Restaurant { room, diary, .. }: &Restaurant, number: Reserv
 }
 
 fn move_to_best_table(restaurant: &mut Restaurant, number: ReservationNo, now: Time) -> bool {
-    let slot = slot_of(restaurant, &restaurant.diary[number], Some(number));
+    let it = &restaurant.diary[number];
+    if it.is_private() || it.wants_all_tables {
+        return false;
+    }
+    let slot = slot_of(restaurant, it, Some(number));
     let Ok(table) = availability::best_table(restaurant, &slot, now) else { return false };
-    restaurant.diary.amend(number, restaurant.room.plan(), |reservation| reservation.table = Some(table));
+    restaurant.diary.amend(number, restaurant.room.plan(), |it| (it.table, it.is_stranded) = (Some(table), false));
     true
 }
 
@@ -146,12 +201,12 @@ fn move_to_chosen_table(restaurant: &mut Restaurant, number: ReservationNo, step
     if availability::check_table(restaurant, table, &slot_of(restaurant, &it, Some(number)), step.at).is_err() {
         return false;
     }
-    restaurant.diary.amend(number, restaurant.room.plan(), |reservation| reservation.table = Some(table));
+    restaurant.diary.amend(number, restaurant.room.plan(), |it| (it.table, it.is_stranded) = (Some(table), false));
     announce_move(restaurant, number, step);
     rehouse(restaurant, evicted, step);
     true
 }
 
 fn slot_of(restaurant: &Restaurant, reservation: &Reservation, replaces: Option<ReservationNo>) -> Slot {
-    Slot { want: restaurant.room.plan().want(reservation.size, &reservation.needs), span: reservation.span(), replaces }
+    Slot::of(restaurant.room.plan(), reservation, replaces)
 }

@@ -2,12 +2,14 @@
 //!
 //! There may be more of them than one transaction can take, so each step ends only some.
 
-use super::{notifying, visits};
+use super::{blocking, notifying, visits};
 use crate::rules::restaurant::calendar;
+use crate::rules::restaurant::door::{self, DoorSwitch, Shut};
+use crate::rules::restaurant::ending::Ending;
 use crate::rules::restaurant::ids::VisitNo;
 use crate::rules::restaurant::metrics;
 use crate::rules::restaurant::outcome::{Cause, Outcome, ReservationRef, Step};
-use crate::rules::restaurant::room::Room;
+use crate::rules::restaurant::room::{self, Room};
 use crate::rules::restaurant::state::{Restaurant, Service, Status};
 use crate::values::Time;
 
@@ -20,6 +22,26 @@ pub fn plan_closing_time(Restaurant { settings, service, .. }: &mut Restaurant, 
     }
 }
 
+/// Sets a deadline for the opening, if parties are in line while the restaurant is closed.
+pub fn plan_opening(restaurant: &mut Restaurant, now: Time) {
+    let is_awaited = restaurant.room.line().len() > 0 && restaurant.shut(now) == Some(Shut::ForTheDay);
+    let Restaurant { settings, service, .. } = restaurant;
+    let opens_at = is_awaited.then(|| door::opens_at(settings, service.door, now)).flatten();
+    if opens_at != service.opens_at {
+        service.edit().opens_at = opens_at;
+    }
+    // An old closing is forgotten, so that no later event has to look at the days since.
+    if service.door.closed_at.is_some_and(|at| settings.service_calendar().has_start_within(at, now)) {
+        service.edit().door.closed_at = None;
+    }
+}
+
+/// Opens the door until the next closing or the next morning, whatever the hours and closed dates say.
+pub fn open(restaurant: &mut Restaurant, now: Time) -> Outcome {
+    restaurant.service.edit().door = DoorSwitch { closed_at: None, opened_at: Some(now) };
+    Outcome::Opened
+}
+
 pub fn close(restaurant: &mut Restaurant, step: &mut Step<'_>) {
     let status = restaurant.service.status;
     *restaurant.service.edit() = Service { status, is_closing: true, ..Service::default() };
@@ -30,7 +52,7 @@ pub fn close(restaurant: &mut Restaurant, step: &mut Step<'_>) {
 pub fn go_on_closing(restaurant: &mut Restaurant, step: &mut Step<'_>) {
     for number in some_visits(&restaurant.room) {
         notifying::text_closing(restaurant, number, step);
-        visits::force_end(restaurant, number, Cause::Closed, step);
+        end_and_keep(restaurant, number, Cause::Closed, Ending::Closed, step);
     }
     restaurant.service.edit().is_closing = restaurant.room.has_visits();
 }
@@ -52,21 +74,37 @@ pub fn go_on_removing(restaurant: &mut Restaurant, step: &mut Step<'_>) {
         step.publish(Outcome::ReservationCancelled { reservation, cause: Some(Cause::Removed) });
     }
     forget_what_has_ended(restaurant, Time::END);
+    blocking::end_blocks(restaurant, Time::END, step);
 }
 
 pub fn forget_what_has_ended(restaurant: &mut Restaurant, by: Time) {
     restaurant.last_heard.forget_by(by, VISITS_PER_STEP);
     restaurant.room.forget_departed_by(by, VISITS_PER_STEP);
+    restaurant.diary.ended.forget_by(by, VISITS_PER_STEP);
 }
 
-/// Returns `false` if some remain for the next step.
+/// Ends the waits that have lasted too long, and the visits that nothing has touched for days. It returns `false` if
+/// some remain for the next step.
 pub fn end_abandoned_visits(restaurant: &mut Restaurant, step: &mut Step<'_>) -> bool {
     for _ in 0..VISITS_PER_STEP {
-        let Some(number) = restaurant.room.first_abandoned(step.at) else { return true };
+        let waiting = restaurant.room.line().earliest().filter(|party| room::wait_ends_at(party.joined_at) <= step.at);
+        if let Some(party) = waiting {
+            end_and_keep(restaurant, party.visit, Cause::Abandoned, Ending::TimedOut, step);
+        } else if let Some(number) = restaurant.room.first_abandoned(step.at) {
+            visits::force_end(restaurant, number, Cause::Abandoned, step);
+        } else {
+            return true;
+        }
         step.count(metrics::ABANDONED);
-        visits::force_end(restaurant, number, Cause::Abandoned, step);
     }
-    restaurant.room.first_abandoned(step.at).is_none()
+    false
+}
+
+fn end_and_keep(restaurant: &mut Restaurant, number: VisitNo, cause: Cause, ending: Ending, step: &mut Step<'_>) {
+    let (is_seated, cause) = (restaurant.room[number].is_seated(), Some(cause));
+    restaurant.room.amend(number, room::Visit::forget_last_offer);
+    let visit = visits::end_and_keep(restaurant, number, ending, step.at);
+    step.publish(if is_seated { Outcome::Finished { visit, cause } } else { Outcome::Cancelled { visit, cause } });
 }
 
 /// Returns one step's share: first those in line, and then those at tables.

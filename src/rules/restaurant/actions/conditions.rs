@@ -2,7 +2,7 @@
 //!
 //! None is passed over. One that describes the party must be true of it, so a `cancel` with a
 //! `size` of 2 never ends the visit of a party of 6. One that asks for what the rules cannot do,
-//! such as a `block_table` for next week, is refused.
+//! such as a `close` for next week, is refused.
 
 use crate::notification::Stamp;
 use crate::rules::restaurant::calendar;
@@ -103,17 +103,20 @@ fn facts_for<'a>(Restaurant { room, diary, .. }: &'a Restaurant, command: &Comma
     let party = match command {
         Command::Join(_) => return None,
         Command::FreeTable { table, .. } => {
-            return room.tables().visits_at(room.plan().find(table)?).pop().map(of_active);
+            return room.tables().visits_at(room.plan().find_in_any_order(table)?).pop().map(of_active);
         }
         _ => command.subject().party?,
     };
     let active = || room.find(&party).map(of_active);
     let expected = || diary.expected(&party).map(|(_, reservation)| of_reservation(reservation));
+    let ended = || diary.ended.find(&party).map(|(_, ended)| of_reservation(&ended.reservation));
+    let departed = || room.departed().find(&party).map(|(number, visit)| of_visit(number, visit, diary));
     match command {
-        Command::CancelReservation { .. } | Command::Arrive { .. } => expected(),
-
-        Command::PutBack { .. } => room.departed().find(&party).map(|(number, visit)| of_visit(number, visit, diary)),
-        Command::SeatAt { .. } => active().or_else(expected),
+        Command::CancelReservation { .. } | Command::ChangeReservation(_) => expected(),
+        Command::Arrive { .. } => expected().or_else(ended),
+        Command::PutBack { .. } => departed().or_else(ended),
+        Command::Confirm { .. } => active().or_else(expected),
+        Command::SeatAt { .. } | Command::Reply { .. } => active().or_else(expected).or_else(departed).or_else(ended),
         _ => active(),
     }
 }

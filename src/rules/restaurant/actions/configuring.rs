@@ -11,6 +11,7 @@ use crate::rules::restaurant::room::{Offer, Stage};
 use crate::rules::restaurant::state::{Restaurant, Status};
 use crate::rules::restaurant::stored;
 use crate::rules::restaurant::texts::TABLE_STILL_HELD;
+use crate::values::Time;
 use crate::wire;
 
 /// Makes a restaurant, if that is what the first event for it asks.
@@ -63,10 +64,11 @@ fn replace(restaurant: &mut Restaurant, new: Configuration, step: &mut Step<'_>)
     wire::warnings::add(&mut warning, warnings::of_new_hours(restaurant, &before));
     wire::warnings::add(&mut warning, warnings::of_new_zone(restaurant, &before));
     wire::warnings::add(&mut warning, warnings::of_new_floor(&restaurant.room));
-    for number in moved {
-        assigning::announce_move(restaurant, number, step);
+    for number in &moved {
+        assigning::announce_move(restaurant, *number, step);
     }
-    assigning::move_stranded(restaurant, step);
+    assigning::rescue(restaurant, moved, step);
+    assigning::move_stranded(restaurant, Time::END, step);
     Ok(Outcome::Configured { version: restaurant.settings.version, warning })
 }
 

@@ -5,6 +5,7 @@
 
 use crate::rules::restaurant::command::TextReport;
 use crate::rules::restaurant::diary::{Diary, Reservation};
+use crate::rules::restaurant::ending::Ending;
 use crate::rules::restaurant::ids::{OfferNo, ReservationNo, VisitNo};
 use crate::rules::restaurant::outcome::{Cause, Outcome, Step, VisitRef};
 use crate::rules::restaurant::refusal::Refusal;
@@ -19,7 +20,9 @@ pub fn note_undelivered(
 ) -> Result<Outcome, Refusal> {
     let Restaurant { room, diary, .. } = restaurant;
     let has_lapsed = |(number, visit): (VisitNo, &Visit)| {
-        is_about_visit(&report, number, visit) && is_about_offer(&report, visit.details().lapsed_offer, step)
+        visit.can_be_put_back(step.at)
+            && is_about_visit(&report, number, visit)
+            && is_about_offer(&report, visit.details().lapsed_offer, step)
     };
     if let Some(number) = reported_visit(room, &report) {
         room.amend(number, |visit| mark_active(visit, &report, step));
@@ -30,7 +33,8 @@ pub fn note_undelivered(
         let number =
             room.put_back(&report.party, step.at, |visit| mark(visit, &report, true)).expect("it was just found");
         let visit = VisitRef::of(room, number);
-        step.publish(Outcome::PutBack { visit, size: room[number].size, cause: Some(Cause::Undelivered) });
+        let put_back = Outcome::PutBack { visit, size: room[number].size, cause: Some(Cause::Undelivered) };
+        step.publish(put_back.correcting(Some(Ending::Lapsed), None));
     } else {
         return Err(Refusal::UnknownParty);
     }

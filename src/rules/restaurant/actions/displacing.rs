@@ -4,9 +4,10 @@
 //! or the new one may have been put there by mistake.
 
 use super::{seating, visits};
+use crate::rules::restaurant::ending::Ending;
 use crate::rules::restaurant::ids::{TableNo, VisitNo};
 use crate::rules::restaurant::last_heard::{BookingStatus, DoneHere, Heard};
-use crate::rules::restaurant::outcome::{Cause, Outcome, Step, VisitRef};
+use crate::rules::restaurant::outcome::{Cause, Outcome, Step};
 use crate::rules::restaurant::room::{Stage, Visit};
 use crate::rules::restaurant::state::Restaurant;
 use crate::values::Time;
@@ -55,14 +56,13 @@ pub fn seat(
             swap = Some((other, Stage::Seated { table, since }));
         } else {
             let cause = room.plan().is_group(table).then_some(Cause::Displaced);
-            let (visit, ended) = visits::end(restaurant, other);
-            restaurant.room.keep_as_departed(other, ended, step.at);
+            let visit = visits::end_and_keep(restaurant, other, Ending::Removed, step.at);
             step.publish(Outcome::Finished { visit, cause });
         }
     }
     let seated = seating::seat_at(restaurant, number, table, booked_for, step);
     if let Some((other, stage)) = swap {
-        put_at(restaurant, other, stage, Cause::Swapped, step);
+        seating::move_meal(restaurant, other, stage, Cause::Swapped, step);
     }
     seated
 }
@@ -72,7 +72,9 @@ pub fn restore(restaurant: &mut Restaurant, table: TableNo, step: &mut Step<'_>)
     let Restaurant { room, last_heard, .. } = restaurant;
     let was_displaced = |visit: &&Visit| {
         last_heard.of(&visit.party_id).is_some_and(|heard| {
-            heard.since == Some(DoneHere::Displaced) && heard.table.as_ref() == Some(&room.plan()[table].id)
+            visit.details().ended_meal.is_some()
+                && heard.since == Some(DoneHere::Displaced)
+                && heard.table.as_ref() == Some(&room.plan()[table].id)
         })
     };
     let displaced = room.departed().latest_first().take(MAX_LOOKED_AT).find(was_displaced);
@@ -81,20 +83,6 @@ pub fn restore(restaurant: &mut Restaurant, table: TableNo, step: &mut Step<'_>)
         return;
     };
     let number = room.put_back(&party, step.at, Visit::forget_last_offer).expect("it was just found");
-    let since = room[number].own_since.unwrap_or(step.at).max(room[number].joined_at).min(step.at);
-    put_at(restaurant, number, Stage::Seated { table, since }, Cause::Restored, step);
-}
-
-/// The party goes on with the same meal, so this counts as no seating.
-fn put_at(Restaurant { room, .. }: &mut Restaurant, number: VisitNo, stage: Stage, cause: Cause, step: &mut Step<'_>) {
-    room.amend(number, |visit| (visit.stage, visit.touched_at) = (stage, step.at));
-    let (visit, size) = (VisitRef::of(room, number), room[number].size);
-    step.publish(Outcome::Seated {
-        visit,
-        size,
-        booked_for: None,
-        cause: Some(cause),
-        waited_seconds: None,
-        warning: None,
-    });
+    let since = room[number].details().ended_meal.as_ref().map_or(step.at, |meal| meal.since);
+    seating::move_meal(restaurant, number, Stage::Seated { table, since }, Cause::Restored, step);
 }

@@ -38,6 +38,9 @@ pub fn keep_what_is_unedited(row: &mut ReservationRequest, new: Marks, heard: &H
     if new.needs == old.needs {
         row.needs = Some(booking.needs.clone());
     }
+    if new.profile == old.profile {
+        row.profile = Default::default();
+    }
     let replaces_table = clash(&heard.table, &row.table, &booking.chosen_table);
     if row.table == heard.table {
         row.table = booking.chosen_table.clone();

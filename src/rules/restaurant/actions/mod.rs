@@ -4,9 +4,11 @@
 //! think of who gets a table next: [`settle`] does that after each step that has changed something.
 
 mod assigning;
+mod blocking;
 mod closing;
 mod conditions;
 mod configuring;
+mod correcting;
 mod delivery;
 mod displacing;
 mod hosting;
@@ -15,24 +17,30 @@ mod merging;
 mod notifying;
 mod offers;
 mod ordering;
+mod private;
+mod reminding;
 mod reservations;
 mod seating;
 mod syncing;
+mod undoing;
 mod visits;
 mod waitlist;
 mod warnings;
 
 use super::availability;
 use super::command::{Command, Request};
+use super::ending::Ending;
 use super::ids::{PartyId, VisitNo};
 use super::metrics;
 use super::outcome::{Outcome, Step};
 use super::refusal::Refusal;
+use super::room;
 use super::settings::Mode;
-use super::state::{Restaurant, Status};
+use super::state::{Restaurant, Service, Status};
 use crate::engine::{AT_ONCE, Machine};
 use crate::values::Time;
 use ordering::News;
+use undoing::Counted;
 
 impl Machine for Restaurant {
     type Command = Request;
@@ -64,8 +72,11 @@ impl Machine for Restaurant {
         let hold = self.room.tables().first_hold_ends_at().filter(|_| self.service.status == Status::Open);
         let reservation = self.diary.first_deadline().map(|(at, _)| at);
         let held_back = self.room.first_held_back().map(|(until, _)| until);
-        let cleanups = [self.room.next_cleanup_at(), self.last_heard.next_deadline()];
-        [hold, reservation, held_back, self.service.closes_at].into_iter().chain(cleanups).flatten().min()
+        let block = self.diary.blocks.iter().next().map(|(_, block)| block.span.end).filter(|end| *end != Time::END);
+        let wait = self.room.line().earliest().map(|party| room::wait_ends_at(party.joined_at));
+        let Service { closes_at, opens_at, .. } = *self.service;
+        let cleanups = [self.room.next_cleanup_at(), self.last_heard.next_deadline(), self.diary.ended.next_deadline()];
+        [hold, reservation, held_back, block, wait, closes_at, opens_at].into_iter().chain(cleanups).flatten().min()
     }
 
     fn fire(&mut self, step: &mut Step<'_>) {
@@ -80,8 +91,10 @@ impl Machine for Restaurant {
             closing::close(self, step);
         } else if closing::end_abandoned_visits(self, step) {
             closing::forget_what_has_ended(self, step.at);
-            has_released = lateness::release_held_back(self, step.at);
-            reservations::remind_and_strike_no_shows(self, step);
+            has_released = lateness::release_held_back(self, step.at)
+                | blocking::end_blocks(self, step.at, step)
+                | self.service.opens_at.is_some_and(|at| at <= step.at);
+            reminding::remind_and_strike_no_shows(self, step);
             offers::expire_holds(self, step);
         } else {
             // More visits are abandoned than one step can end, and none of them may be offered a table.
@@ -98,6 +111,8 @@ impl Machine for Restaurant {
             && !self.room.has_visits()
             && self.diary.is_empty()
             && self.last_heard.is_empty()
+            && self.diary.blocks.is_empty()
+            && self.diary.ended.next_deadline().is_none()
             && self.room.departed().next_deadline().is_none()
     }
 }
@@ -109,11 +124,26 @@ fn apply(restaurant: &mut Restaurant, request: Request, step: &mut Step<'_>) -> 
         conditions::check(restaurant, &conditions, &command, step)?;
     }
     let host_action = metrics::host_action(&command);
+    let counted = Counted::of(restaurant, &command);
+    let owed_a_link = match &command {
+        Command::Join(join) if join.sends_link => Some(join.party.clone()),
+        // Its last text has said that it has no place any more.
+        Command::PutBack { party, .. } => restaurant
+            .room
+            .departed()
+            .find(party)
+            .filter(|(_, it)| matches!(it.details().ending, Some(Ending::Closed | Ending::Lapsed)))
+            .map(|_| party.clone()),
+        _ => None,
+    };
     let answer = execute(restaurant, command, step);
     if let Some(news) = news {
         news.remember(restaurant, &answer, step.at);
     }
-    let answer = answer?;
+    let answer = match (answer?, counted) {
+        (Some(answer), Some(counted)) => Some(counted.mark(restaurant, answer)),
+        (answer, _) => answer,
+    };
     // A question changes nothing, and neither does a report that says nothing new.
     if !matches!(answer, None | Some(Outcome::Availability { .. })) {
         if let Some(action) = host_action {
@@ -122,11 +152,16 @@ fn apply(restaurant: &mut Restaurant, request: Request, step: &mut Step<'_>) -> 
         closing::plan_closing_time(restaurant, step.at);
         settle(restaurant, step);
     }
+    // This comes last, since a party that has been offered a table at once has its link in that text.
+    if let Some(number) = owed_a_link.and_then(|party| restaurant.room.find(&party)) {
+        notifying::text_link(restaurant, number, step);
+    }
     Ok(answer)
 }
 
 /// Offers every free table that some party can have or, where hosts make the offers, suggests them.
 fn settle(restaurant: &mut Restaurant, step: &mut Step<'_>) {
+    closing::plan_opening(restaurant, step.at);
     offers::offer_free_tables(restaurant, &[], step);
     if restaurant.is_running(Mode::Suggest) {
         offers::suggest(restaurant, step);
@@ -142,16 +177,20 @@ fn execute(it: &mut Restaurant, command: Command, step: &mut Step<'_>) -> Result
         Command::Remove => closing::remove(it, step),
         Command::Close => {
             closing::close(it, step);
+            it.service.edit().door.closed_at = Some(step.at);
             Outcome::Closed
         }
+        Command::Open => closing::open(it, step.at),
 
-        Command::Join(join) => waitlist::join(it, join, step)?,
-        Command::Confirm { party } => waitlist::confirm(it, active(it, &party)?, step)?,
-        Command::Cancel { party } => waitlist::cancel(it, active(it, &party)?, step)?,
-
+        Command::Join(join) => waitlist::join(it, *join, step)?,
+        Command::Confirm { party } => match (it.room.find(&party), it.diary.expected(&party)) {
+            (None, Some((number, _))) => reservations::confirm(it, number)?,
+            (visit, _) => waitlist::confirm(it, visit.ok_or(Refusal::UnknownParty)?, step)?,
+        },
+        Command::Cancel { party, by_host } => waitlist::cancel(it, active(it, &party)?, by_host, step)?,
         Command::Seat { party, sitting } => seating::seat_as_offered(it, active(it, &party)?, &sitting, step)?,
-        Command::SeatAt { party, table, sitting, is_request } => {
-            seating::seat_as_reported(it, party, &table, &sitting, is_request, step)?
+        Command::SeatAt { party, table, sitting, overrules } => {
+            seating::seat_as_reported(it, party, &table, &sitting, overrules, step)?
         }
         Command::FreeTable { table, party } => seating::free_table(it, &table, party, step)?,
 
@@ -161,16 +200,19 @@ fn execute(it: &mut Restaurant, command: Command, step: &mut Step<'_>) -> Result
         Command::Sync(snapshot) => syncing::sync(it, *snapshot, step)?,
         Command::Arrive { party, size } => reservations::arrive(it, &party, size, step)?,
         Command::CheckAvailability { day, size, needs } => {
-            Outcome::Availability { size, times: availability::free_times(it, day, size, &needs, step.at) }
+            Outcome::Availability { size, times: availability::free_times(it, day, size, &needs, None, step.at) }
         }
 
         Command::Call { party, table } => hosting::call(it, active(it, &party)?, table, step)?,
         Command::Withdraw { party } => hosting::withdraw(it, active(it, &party)?, step)?,
         Command::Resize { party, size } => hosting::resize(it, active(it, &party)?, size, step)?,
-        Command::PutBack { party } => hosting::put_back(it, &party, step)?,
+        Command::PutBack { party, table, is_accepted } => undoing::put_back(it, &party, table, is_accepted, step)?,
+        Command::ChangeParty(change) => correcting::change_party(it, active(it, &change.party)?, *change, step)?,
+        Command::Swap { party, other } => seating::swap(it, active(it, &party)?, active(it, &other)?, step)?,
+        Command::Reply { party, text } => correcting::note_reply(it, party, text, step)?,
         Command::TextAgain { party } => hosting::text_again(it, active(it, &party)?, step)?,
-        Command::Block { table } => hosting::block(it, &table, step)?,
-        Command::Unblock { table } => hosting::unblock(it, &table, step)?,
+        Command::Block { table, period } => blocking::block(it, &table, period, step)?,
+        Command::Unblock { table, period } => blocking::unblock(it, &table, period, step)?,
         Command::Reset { table } => hosting::reset(it, &table)?,
         Command::PauseLine => hosting::pause_line(it, true),
         Command::ResumeLine => hosting::pause_line(it, false),

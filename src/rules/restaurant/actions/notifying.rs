@@ -7,12 +7,14 @@ use crate::rules::restaurant::command::GivenPhone;
 use crate::rules::restaurant::diary::Reservation;
 use crate::rules::restaurant::ids::{PartyId, VisitNo};
 use crate::rules::restaurant::outcome::Step;
+use crate::rules::restaurant::room::Stage;
 use crate::rules::restaurant::settings::Settings;
 use crate::rules::restaurant::state::Restaurant;
-use crate::rules::restaurant::texts::{CLOSED_FOR_THE_NIGHT, TABLE_STILL_HELD};
+use crate::rules::restaurant::texts::{CLOSED_FOR_THE_NIGHT, JOINED, TABLE_STILL_HELD};
 use crate::values::{Id, Phone, Time};
 
-const CLOSING_TEXT_LASTS_SECONDS: u32 = 30 * 60;
+/// A text about the line is sent within this time, or not at all.
+const TEXT_LASTS_SECONDS: u32 = 30 * 60;
 
 /// Returns a party's phone or, if that is unusable, a warning. A bad phone never costs a party its place.
 pub fn read_phone(given: Option<GivenPhone>, settings: &Settings) -> (Option<Phone>, Option<String>) {
@@ -24,7 +26,13 @@ pub fn read_phone(given: Option<GivenPhone>, settings: &Settings) -> (Option<Pho
 }
 
 /// Texts a notified party about the offer that it has.
-pub fn text_offer(restaurant: &Restaurant, number: VisitNo, kind: &'static str, stale_at: Time, step: &mut Step<'_>) {
+pub fn text_offer(
+    restaurant: &mut Restaurant,
+    number: VisitNo,
+    kind: &'static str,
+    stale_at: Time,
+    step: &mut Step<'_>,
+) {
     let Restaurant { room, settings, .. } = restaurant;
     let visit = &room[number];
     let (Some(phone), Some(offer)) = (visit.phone.filter(|_| settings.sends_texts()), visit.offer()) else { return };
@@ -37,23 +45,38 @@ pub fn text_offer(restaurant: &Restaurant, number: VisitNo, kind: &'static str, 
     text.table_id = Some(room.plan()[offer.table].id.0.clone());
     text.assignment_id = Some(assignment_id);
     send(text, &visit.party_id, visit.name.as_deref(), settings, step);
+    room.note_text(number, step.hold_start);
+}
+
+/// Sends a waiting party the link to its page, unless it may have gone.
+pub fn text_link(Restaurant { room, settings, .. }: &mut Restaurant, number: VisitNo, step: &mut Step<'_>) {
+    let visit = &room[number];
+    let is_there = visit.stage == Stage::Waiting && (!visit.is_passed_over() || visit.details().was_withdrawn);
+    let Some(phone) = visit.phone.filter(|_| settings.sends_texts() && is_there) else { return };
+    let (serial, stale_at) = (step.next_serial(), step.hold_start.plus_seconds(TEXT_LASTS_SECONDS));
+    let mut text = Notification::new(&step.public_id(serial), visit.link_stamp(number), JOINED, phone, stale_at);
+    text.size = Some(visit.size.cast_signed());
+    send(text, &visit.party_id, visit.name.as_deref(), settings, step);
+    room.note_text(number, step.hold_start);
 }
 
 /// Tells a party that has not been seated that it will not be tonight.
-pub fn text_closing(Restaurant { room, settings, .. }: &Restaurant, number: VisitNo, step: &mut Step<'_>) {
+pub fn text_closing(Restaurant { room, settings, .. }: &mut Restaurant, number: VisitNo, step: &mut Step<'_>) {
     let visit = &room[number];
     let Some(phone) = visit.phone.filter(|_| settings.sends_texts() && !visit.is_seated()) else { return };
-    let stale_at = step.hold_start.plus_seconds(CLOSING_TEXT_LASTS_SECONDS);
+    let stale_at = step.hold_start.plus_seconds(TEXT_LASTS_SECONDS);
     let mut text =
         Notification::new(&step.public_id(number.0.get()), visit.link_stamp(number), "closed", phone, stale_at);
-    // The id ends in a shorter word than the kind.
+    // The id ends in a shorter word than the kind. A party that was put back may be closed out again, with another text.
     text.kind = Id::const_new(CLOSED_FOR_THE_NIGHT);
+    text.notification_id.extend(visit.texted_at.map(|at| format!("-{}", at.ms())));
     send(text, &visit.party_id, visit.name.as_deref(), settings, step);
+    room.note_text(number, step.hold_start);
 }
 
 /// Returns whether a text is sent.
 pub fn text_reservation(
-    reservation: &Reservation,
+    reservation: &mut Reservation,
     kind: &'static str,
     settings: &Settings,
     step: &mut Step<'_>,
@@ -65,6 +88,7 @@ pub fn text_reservation(
     text.starts_at = Some(reservation.starts_at);
     text.size = Some(reservation.size.cast_signed());
     send(text, &reservation.party_id, reservation.name.as_deref(), settings, step);
+    reservation.texted_at = Some(step.hold_start);
     true
 }
 

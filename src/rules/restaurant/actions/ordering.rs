@@ -1,6 +1,7 @@
 //! Keeps an event about a reservation from undoing a later one that has overtaken it.
 
 use crate::rules::restaurant::command::{Command, Conditions, Snapshot};
+use crate::rules::restaurant::ending::Ending;
 use crate::rules::restaurant::ids::{PartyId, TableId};
 use crate::rules::restaurant::last_heard::BookingStatus::{Arrived, Finished, Seated};
 use crate::rules::restaurant::last_heard::{BookingStatus, DoneHere, Heard};
@@ -46,7 +47,14 @@ impl News {
             Command::CancelReservation { party } => {
                 (party, conditions.and_then(|it| it.starts_at), Kind::Here(DoneHere::Cancelled))
             }
-            Command::Arrive { party, .. } | Command::SeatAt { party, .. } if diary.expected(party).is_some() => {
+            Command::PutBack { party, .. }
+                if diary.ended.find(party).is_some_and(|(_, it)| it.ending == Ending::Cancelled) =>
+            {
+                (party, None, Kind::Here(DoneHere::Changed))
+            }
+            Command::Arrive { party, .. } | Command::SeatAt { party, .. } | Command::PutBack { party, .. }
+                if diary.expected(party).is_some() || diary.ended.find(party).is_some() =>
+            {
                 (party, None, Kind::Here(DoneHere::Came))
             }
             Command::Sync(snapshot) => {

@@ -1,20 +1,21 @@
 //! Reservations, from their making to the party's arrival.
 
 use super::assigning::{self, assign_table, move_stranded};
-use super::{lateness, notifying, visits};
+use super::{lateness, notifying, private, reminding, undoing, visits};
 use crate::notification::{self, Stamp};
-use crate::rules::restaurant::availability;
+use crate::rules::restaurant::availability::{self, HORIZON_YEARS, Slot};
 use crate::rules::restaurant::calendar::{self, When};
 use crate::rules::restaurant::command::{GivenPhone, ReservationRequest};
 use crate::rules::restaurant::diary::{Diary, Reservation};
+use crate::rules::restaurant::ending::Ending;
 use crate::rules::restaurant::ids::{PartyId, ReservationNo, VisitNo};
 use crate::rules::restaurant::metrics;
-use crate::rules::restaurant::outcome::{Cause, Outcome, ReservationRef, Step, VisitRef};
+use crate::rules::restaurant::outcome::{Cause, Outcome, ReservationRef, Step};
 use crate::rules::restaurant::refusal::Refusal;
 use crate::rules::restaurant::room::{Visit, VisitDetails};
 use crate::rules::restaurant::settings::Settings;
 use crate::rules::restaurant::state::Restaurant;
-use crate::rules::restaurant::texts::{RESERVATION_CANCELLED, RESERVATION_CONFIRMED, RESERVATION_REMINDER};
+use crate::rules::restaurant::texts::{RESERVATION_CANCELLED, RESERVATION_CONFIRMED};
 use crate::values::Time;
 use crate::wire::warnings;
 
@@ -38,9 +39,46 @@ pub fn reserve(
     let number = ReservationNo(step.next_serial());
     new.link_stamp = fresh_stamp(&new, number, step);
     step.count(metrics::RESERVED);
-    let reservation = write_down(restaurant, number, new, request.is_accepted, step);
-    assigning::rehouse(restaurant, evicted, step);
+    let reservation = write_down(restaurant, number, new, request.is_accepted && !request.sends_link, step);
+    warnings::add(&mut warning, assigning::rehouse(restaurant, evicted, step));
     Ok(Outcome::Reserved { reservation, cause: None, warning })
+}
+
+/// Books a cancelled reservation again, with its old link.
+pub fn book_again(
+    restaurant: &mut Restaurant,
+    number: ReservationNo,
+    mut it: Reservation,
+    request: &ReservationRequest,
+    step: &mut Step<'_>,
+) -> Result<Outcome, Refusal> {
+    check_room_in_diary(&restaurant.diary)?;
+    set_deadlines(&mut it, false, &restaurant.settings, step)?;
+    let evicted = make_way(restaurant, &it, Some(number), request, step.at);
+    let mut warning = assign_table(restaurant, &mut it, Some(number), request, step.at)?;
+    let reservation = write_down(restaurant, number, it, false, step);
+    warnings::add(&mut warning, assigning::rehouse(restaurant, evicted, step));
+    Ok(Outcome::Reserved { reservation, cause: None, warning })
+}
+
+pub fn confirm(Restaurant { room, diary, .. }: &mut Restaurant, number: ReservationNo) -> Result<Outcome, Refusal> {
+    if diary[number].is_confirmed {
+        return Err(Refusal::AlreadyConfirmed);
+    }
+    diary.amend(number, room.plan(), |reservation| reservation.is_confirmed = true);
+    Ok(Outcome::Confirmed(ReservationRef::of(room.plan(), &diary[number])))
+}
+
+/// This refuses a reservation that is accepted too, since its guest's phone would be kept for as long.
+fn check_horizon(starts_at: Time, now: Time) -> Result<(), Refusal> {
+    if availability::is_beyond_horizon(starts_at, now) {
+        return Err(Refusal::InvalidTime(format!("{starts_at} is over {HORIZON_YEARS} years ahead")));
+    }
+    Ok(())
+}
+
+fn check_room_in_diary(diary: &Diary) -> Result<(), Refusal> {
+    if diary.len() < MAX_RESERVATIONS { Ok(()) } else { Err(Refusal::DiaryFull(MAX_RESERVATIONS)) }
 }
 
 /// Returns a new reservation with its party and times, unless something other than the room stands against it.
@@ -52,10 +90,9 @@ pub fn check_new(
     if restaurant.diary.expected(&request.party).is_some() {
         return Err(Refusal::AlreadyReserved);
     }
-    if restaurant.diary.len() >= MAX_RESERVATIONS {
-        return Err(Refusal::DiaryFull(MAX_RESERVATIONS));
-    }
+    check_room_in_diary(&restaurant.diary)?;
     let mut new = as_requested(request, &restaurant.settings)?;
+    check_horizon(new.starts_at, step.at)?;
     set_deadlines(&mut new, !request.is_accepted, &restaurant.settings, step)?;
     Ok(new)
 }
@@ -65,7 +102,8 @@ pub fn as_requested(request: &ReservationRequest, settings: &Settings) -> Result
     with_party_and_times(Reservation { party_id: request.party.clone(), ..Reservation::default() }, request, settings)
 }
 
-/// Only a fact takes its table from others, since nothing can refuse it afterwards.
+/// Only a fact, or a private party that is accepted, takes its tables from others,
+/// since nothing can refuse it afterwards.
 fn make_way(
     restaurant: &mut Restaurant,
     it: &Reservation,
@@ -73,10 +111,13 @@ fn make_way(
     request: &ReservationRequest,
     now: Time,
 ) -> Vec<ReservationNo> {
+    if it.wants_all_tables && request.is_accepted {
+        return private::make_way(restaurant, it, &Slot::of(restaurant.room.plan(), it, replaces));
+    }
     let named = request
         .table
         .as_ref()
-        .filter(|_| request.is_fact())
+        .filter(|_| request.is_fact() && !private::is_private(restaurant, it, true))
         .and_then(|id| restaurant.room.plan().find_in_any_order(id));
     named.map_or_else(Vec::new, |table| assigning::make_way(restaurant, it, replaces, table, now))
 }
@@ -91,29 +132,41 @@ pub fn change(
     let old = old.clone();
     let mut kept = old.clone();
     if request.is_whole {
-        (kept.phone, kept.name, kept.needs, kept.has_own_end, kept.chosen_table) = Default::default();
+        (kept.phone, kept.name, kept.has_own_end, kept.chosen_table) = Default::default();
+        // Without its needs, a party that a host has given a section would take the room.
+        kept.needs.retain(|_| old.wants_all_tables);
     }
     let mut new = with_party_and_times(kept, &request, &restaurant.settings)?;
     let has_usual_length = request.ends_at.is_none() && new.has_own_end == old.has_own_end;
-    let is_same_slot = (new.size, &new.needs, new.starts_at) == (old.size, &old.needs, old.starts_at)
+    let is_same_slot = (new.size, &new.needs, new.starts_at, new.wants_all_tables)
+        == (old.size, &old.needs, old.starts_at, old.wants_all_tables)
         && (has_usual_length || new.ends_at == old.ends_at);
     let named = request.table.as_ref().and_then(|id| restaurant.room.plan().find_in_any_order(id));
     let own_table = named.filter(|table| request.is_whole && Some(*table) == old.table);
     let mut warning = None;
     let mut evicted = Vec::new();
     if is_same_slot && (request.table.is_none() || own_table.is_some()) {
-        new.chosen_table = own_table.map(|table| restaurant.room.plan()[table].id.clone()).or(new.chosen_table);
+        new.chosen_table = own_table
+            .filter(|_| !old.is_private())
+            .map(|table| restaurant.room.plan()[table].id.clone())
+            .or(new.chosen_table);
         // A new name or phone must not cost the table, even if turn times or hours have changed since.
         new.ends_at = old.ends_at;
     } else {
         // A party that is on its way within the grace period may still change its size.
         let must_be_ahead = !request.is_accepted && new.starts_at != old.starts_at;
+        if !availability::is_beyond_horizon(old.starts_at, step.at) {
+            check_horizon(new.starts_at, step.at)?;
+        }
         set_deadlines(&mut new, must_be_ahead, &restaurant.settings, step)?;
         evicted = make_way(restaurant, &new, Some(number), &request, step.at);
         warning = assign_table(restaurant, &mut new, Some(number), &request, step.at)?;
     }
     warnings::add(&mut warning, set_phone(&mut new, request.phone, &restaurant.settings));
-    new.name = request.name.or(new.name);
+    new.name = request.name.or(new.name).filter(|name| request.is_whole || !name.trim().is_empty());
+    if new.starts_at != old.starts_at {
+        (new.moved_from, new.is_confirmed) = (Some(old.starts_at), false);
+    }
     if new.phone != old.phone {
         // A link that went to a mistyped number must not open the reservation.
         new.link_stamp = fresh_stamp(&new, number, step);
@@ -124,12 +177,12 @@ pub fn change(
         return Ok(Outcome::Unchanged { party: request.party, warning });
     }
     restaurant.diary.remove(number, restaurant.room.plan());
-    // A row's guest knows of the booking already, and has no use for a text about a new spelling or table.
+    // The guest has no use for a text about a new spelling, note or table.
     let is_same_to_guest = (new.size, new.starts_at, new.phone) == (old.size, old.starts_at, old.phone);
-    let reservation =
-        write_down(restaurant, number, new, request.is_accepted || request.is_whole && is_same_to_guest, step);
-    assigning::rehouse(restaurant, evicted, step);
-    move_stranded(restaurant, step);
+    let has_been_told = is_same_to_guest && !old.is_undelivered || request.is_accepted && !request.sends_link;
+    let reservation = write_down(restaurant, number, new, has_been_told, step);
+    warnings::add(&mut warning, assigning::rehouse(restaurant, evicted, step));
+    move_stranded(restaurant, Time::END, step);
     Ok(Outcome::Reserved { reservation, cause: Some(Cause::Changed), warning })
 }
 
@@ -144,11 +197,12 @@ pub fn cancel(
     let (number, expected) = diary.expected(party).ok_or(Refusal::UnknownReservation)?;
     let reservation = ReservationRef::of(room.plan(), expected);
     if !is_accepted {
-        notifying::text_reservation(expected, RESERVATION_CANCELLED, settings, step);
+        diary.amend(number, room.plan(), |it| {
+            _ = notifying::text_reservation(it, RESERVATION_CANCELLED, settings, step)
+        });
     }
-    diary.remove(number, room.plan());
-    step.count(metrics::RESERVATIONS_CANCELLED);
-    move_stranded(restaurant, step);
+    diary.end(number, room.plan(), Ending::Cancelled, step.at);
+    move_stranded(restaurant, Time::END, step);
     Ok(Outcome::ReservationCancelled { reservation, cause: None })
 }
 
@@ -158,20 +212,27 @@ pub fn arrive(
     size: Option<u32>,
     step: &mut Step<'_>,
 ) -> Result<Outcome, Refusal> {
-    let (number, reservation) = restaurant.diary.expected(party).ok_or(Refusal::UnknownReservation)?;
+    let missed = undoing::missed_booking(restaurant, party);
+    let as_missed = missed.and_then(|number| Some((number, &restaurant.diary.ended.get(number)?.reservation)));
+    let (number, reservation) = restaurant.diary.expected(party).or(as_missed).ok_or(Refusal::UnknownReservation)?;
     if restaurant.room.find(party).is_some() {
         return Err(Refusal::PartyAlreadyActive);
     }
-    due_now(&restaurant.diary, party, step.at).ok_or(Refusal::TooEarly)?;
-    if let Some(size) = size.filter(|size| *size > reservation.size) {
+    if !is_due(reservation.starts_at, step.at) {
+        return Err(Refusal::TooEarly);
+    }
+    if let Some(size) = size.filter(|size| *size > reservation.size && !reservation.is_private()) {
         availability::check_seatable(restaurant.room.plan(), size, &reservation.needs)?;
+    }
+    if missed.is_some() {
+        undoing::revive(restaurant, number, step.at);
     }
     let visit = receive(restaurant, number, size, step);
     let holding = lateness::hold_back(restaurant, step);
     let room = &mut restaurant.room;
     let mut warning = None;
     room.amend(visit, |visit| warning = holding.apply_to(visit));
-    Ok(Outcome::Arrived { visit: VisitRef::of(room, visit), size: room[visit].size, warning })
+    Ok(visits::arrived(restaurant, visit, warning))
 }
 
 pub fn is_due(starts_at: Time, now: Time) -> bool {
@@ -188,9 +249,21 @@ pub fn receive_as_told(
 ) -> (VisitNo, Option<String>) {
     let known = restaurant.diary.expected(&request.party).map(|(number, _)| number);
     let old = known.and_then(|number| restaurant.diary.remove(number, restaurant.room.plan()));
-    let number = known.unwrap_or_else(|| ReservationNo(step.next_serial()));
+    let ended = restaurant.diary.ended.find(&request.party).map(|(number, ended)| (number, ended.reservation.clone()));
+    let number =
+        known.or(ended.as_ref().map(|(number, _)| *number)).unwrap_or_else(|| ReservationNo(step.next_serial()));
+    let old = old.or(ended.map(|(_, reservation)| reservation));
+    if let Some(old) = &old {
+        (new.profile, new.texted_at) = (old.profile.clone().with(&request.profile), old.texted_at);
+        new.wants_all_tables = request.is_private.unwrap_or(old.wants_all_tables);
+        if new.wants_all_tables && request.needs.is_none() {
+            new.needs = old.needs.clone();
+        }
+    }
+    restaurant.diary.ended.take(&request.party);
     let table = request.table.or_else(|| Some(restaurant.room.plan()[old.as_ref()?.table?].id.clone()));
     let request = ReservationRequest { table, is_accepted: true, ..request };
+    let evicted = if new.wants_all_tables { make_way(restaurant, &new, None, &request, step.at) } else { Vec::new() };
     assign_table(restaurant, &mut new, None, &request, step.at).expect("a fact is not refused");
     let warning = set_phone(&mut new, request.phone, &restaurant.settings);
     new.name = request.name;
@@ -199,6 +272,7 @@ pub fn receive_as_told(
         _ => fresh_stamp(&new, number, step),
     };
     restaurant.diary.add(number, new, restaurant.room.plan());
+    let _ = assigning::rehouse(restaurant, evicted, step);
     (receive(restaurant, number, None, step), warning)
 }
 
@@ -217,6 +291,7 @@ pub fn receive(restaurant: &mut Restaurant, number: ReservationNo, size: Option<
         link_stamp: Some(reservation.link_stamp),
         stays_until: reservation.has_own_end.then_some(reservation.ends_at),
         is_undelivered: reservation.is_undelivered,
+        profile: reservation.profile.clone(),
         ..VisitDetails::NONE
     };
     let mut visit = Visit::new(reservation.party_id.clone(), size.unwrap_or(reservation.size), step.at, details);
@@ -225,36 +300,14 @@ pub fn receive(restaurant: &mut Restaurant, number: ReservationNo, size: Option<
     restaurant.diary.amend(number, restaurant.room.plan(), |reservation| {
         visit.phone = reservation.phone.take();
         visit.name = reservation.name.take().map(|name| name.as_str().into());
-        reservation.no_show_at = None;
+        visit.texted_at = reservation.texted_at;
+        (reservation.no_show_at, reservation.profile) = (None, Default::default());
     });
     step.count(metrics::ARRIVALS);
     visits::begin(restaurant, visit, step)
 }
 
-/// Does what is due in the diary.
-pub fn remind_and_strike_no_shows(restaurant: &mut Restaurant, step: &mut Step<'_>) {
-    let Restaurant { room, diary, settings, .. } = restaurant;
-    let mut has_made_room = false;
-    while let Some((_, number)) = diary.first_deadline().filter(|(due, _)| *due <= step.at) {
-        let reservation = ReservationRef::of(room.plan(), &diary[number]);
-        if diary[number].remind_at.is_some() {
-            diary.amend(number, room.plan(), |reservation| reservation.remind_at = None);
-            if notifying::text_reservation(&diary[number], RESERVATION_REMINDER, settings, step) {
-                step.publish(Outcome::Reminded(reservation));
-            }
-        } else {
-            diary.remove(number, room.plan());
-            step.count(metrics::NO_SHOWS);
-            step.publish(Outcome::NoShow(reservation));
-            has_made_room = true;
-        }
-    }
-    if has_made_room {
-        move_stranded(restaurant, step);
-    }
-}
-
-/// Applies the size, needs and times that a request gives. A reservation that was given its own end
+/// Applies the size, needs, notes and times that a request gives. A reservation that was given its own end
 /// keeps that length when it moves.
 fn with_party_and_times(
     mut it: Reservation,
@@ -264,6 +317,8 @@ fn with_party_and_times(
     it.size = request.size.unwrap_or(it.size);
     it.needs = request.needs.clone().unwrap_or(it.needs);
 
+    it.profile = it.profile.with(&request.profile);
+    it.wants_all_tables = request.is_private.unwrap_or(it.wants_all_tables);
     let zone = settings.zone();
     let resolve =
         |when: Option<When>| when.map(|when| when.resolve(zone.as_ref())).transpose().map_err(Refusal::InvalidTime);
@@ -301,13 +356,13 @@ fn set_deadlines(
         return Err(Refusal::InvalidTime(format!("{} has passed", it.starts_at)));
     }
     it.no_show_at = Some(no_show_at);
-    it.remind_at = policy.reminder_ms().map(|ms| it.starts_at.plus_ms(-ms)).filter(|at| *at > step.hold_start);
+    it.remind_at = reminding::reminder_time(it.starts_at, settings, step.hold_start);
     Ok(())
 }
 
 /// Replaces the phone if one is given, and returns a warning if that is unusable.
 fn set_phone(reservation: &mut Reservation, given: Option<GivenPhone>, settings: &Settings) -> Option<String> {
-    let (phone, warning) = notifying::read_phone(Some(given?), settings);
+    let (phone, warning) = notifying::read_phone(Some(given?).filter(|given| !given.text.trim().is_empty()), settings);
     reservation.phone = phone;
     reservation.is_undelivered = false;
     warning
@@ -323,12 +378,12 @@ fn fresh_stamp(reservation: &Reservation, number: ReservationNo, step: &Step<'_>
 fn write_down(
     Restaurant { room, diary, settings, .. }: &mut Restaurant,
     number: ReservationNo,
-    reservation: Reservation,
+    mut reservation: Reservation,
     has_been_told: bool,
     step: &mut Step<'_>,
 ) -> ReservationRef {
     if !has_been_told {
-        notifying::text_reservation(&reservation, RESERVATION_CONFIRMED, settings, step);
+        notifying::text_reservation(&mut reservation, RESERVATION_CONFIRMED, settings, step);
     }
     diary.add(number, reservation, room.plan());
     ReservationRef::of(room.plan(), &diary[number])

@@ -1,15 +1,20 @@
 //! A party sits down, and later leaves its table.
 
-use super::{lateness, offers, reservations, visits, warnings};
-use crate::rules::restaurant::command::Sitting;
+use super::{assigning, blocking, lateness, offers, reservations, undoing, visits};
+use crate::rules::restaurant::command::{Overrules, Sitting};
+use crate::rules::restaurant::ending::Ending;
 use crate::rules::restaurant::ids::{PartyId, TableId, TableNo, VisitNo};
-use crate::rules::restaurant::metrics;
+
 use crate::rules::restaurant::outcome::{Cause, Outcome, Step, TableRef, VisitRef};
 use crate::rules::restaurant::refusal::Refusal;
 use crate::rules::restaurant::room::{Room, Stage, Visit, VisitDetails};
 use crate::rules::restaurant::settings::Settings;
 use crate::rules::restaurant::state::Restaurant;
 use crate::values::Time;
+use crate::wire::warnings;
+
+/// A table that comes free is looked at for the stranded reservations that start within this time.
+const SOON_SECONDS: u32 = 4 * 3600;
 
 pub fn seat_as_offered(
     restaurant: &mut Restaurant,
@@ -21,25 +26,28 @@ pub fn seat_as_offered(
     let stays_until = end_of(sitting, &restaurant.settings, step.at)?;
     correct_party(&mut restaurant.room, number, sitting.size, stays_until);
     let (visit, size, waited_seconds) = sit(restaurant, number, offer.table, step);
-    // With the usual length of stay, any reservation in its way was named when the host called it.
-    let warning = stays_until.and_then(|_| warnings::of_taking(restaurant, number, step.at));
+    // The offer has left every reservation its table, unless the party now stays for longer.
+    let warning =
+        (*sitting != Sitting::default()).then(|| assigning::rescue_from_party(restaurant, number, step)).flatten();
     Ok(Outcome::Seated { visit, size, booked_for: None, cause: None, waited_seconds, warning })
 }
 
-/// The dining room is right and the state is wrong, so whoever had the table gives way. A mere
-/// request ends nobody's meal, though.
+/// The dining room is right and the state is wrong, so whoever had the table gives way. The event
+/// may limit what it `overrules`, though.
 pub fn seat_as_reported(
     restaurant: &mut Restaurant,
     party: PartyId,
     table: &TableId,
     sitting: &Sitting,
-    is_request: bool,
+    overrules: Overrules,
     step: &mut Step<'_>,
 ) -> Result<Outcome, Refusal> {
     let room = &restaurant.room;
-    let table = room.plan().find(table).ok_or(Refusal::UnknownTable)?;
+    let table = restaurant.find_table(table)?;
     let active = room.find(&party);
-    if is_request && others_at(room, table, active).any(|other| room[other].is_seated()) {
+    let is_in_the_way =
+        |other| overrules == Overrules::Nothing || overrules == Overrules::AnOffer && room[other].is_seated();
+    if others_at(room, table, active).any(is_in_the_way) {
         return Err(Refusal::TableNotFree);
     }
     if has_later_party(room, table, active, step) {
@@ -51,11 +59,17 @@ pub fn seat_as_reported(
     }
 
     let mut booked_for = None;
+    if let Some(missed) = undoing::missed_booking(restaurant, &party).filter(|_| active.is_none()) {
+        undoing::revive(restaurant, missed, step.at);
+    }
     let number = match (active, reservations::due_now(&restaurant.diary, &party, step.at), sitting.size) {
         (Some(number), ..) => number,
         (None, Some(reservation), size) => {
             booked_for = Some(restaurant.diary[reservation].starts_at);
             reservations::receive(restaurant, reservation, size, step)
+        }
+        (None, None, size) if undoing::is_back(&restaurant.room, &party, size, step.at) => {
+            restaurant.room.put_back(&party, step.at, Visit::forget_last_offer).expect("it has departed")
         }
         (None, None, Some(size)) => {
             let mut visit = Visit::new(party, size, step.at, VisitDetails::NONE);
@@ -89,8 +103,7 @@ pub fn seat_at(
     let cause = restaurant.room.plan().is_group(table).then_some(Cause::Displaced);
     for other in others_at(&restaurant.room, table, Some(number)) {
         let displaced = if restaurant.room[other].is_seated() {
-            let (visit, _) = visits::end(restaurant, other);
-            Outcome::Finished { visit, cause }
+            Outcome::Finished { visit: visits::end_and_keep(restaurant, other, Ending::Removed, step.at), cause }
         } else {
             offers::withdraw(restaurant, other, cause, step)
         };
@@ -98,8 +111,59 @@ pub fn seat_at(
     }
     restaurant.room.set_aside(table, |aside| aside.awaits_reset = false);
     let (visit, size, waited_seconds) = sit(restaurant, number, table, step);
-    let warning = warnings::of_taking(restaurant, number, step.at);
+    let mut warning = assigning::rescue_from_party(restaurant, number, step);
+    let is_kept = blocking::is_in_force(restaurant, table, restaurant.room[number].details().reservation, step.at);
+    warnings::add(&mut warning, is_kept.then(|| "this table is blocked now, or a private party's".into()));
     Outcome::Seated { visit, size, booked_for, cause: None, waited_seconds, warning }
+}
+
+/// Two parties change places, so neither table is free for a moment.
+pub fn swap(
+    restaurant: &mut Restaurant,
+    one: VisitNo,
+    other: VisitNo,
+    step: &mut Step<'_>,
+) -> Result<Outcome, Refusal> {
+    let room = &mut restaurant.room;
+    let (Stage::Seated { table: ones, since: one_since }, Stage::Seated { table: others, since }) =
+        (room[one].stage, room[other].stage)
+    else {
+        return Err(Refusal::NotSeated);
+    };
+    room.amend(other, |visit| visit.stage = Stage::Waiting);
+    move_meal(restaurant, one, Stage::Seated { table: others, since: one_since }, Cause::Swapped, step);
+    move_meal(restaurant, other, Stage::Seated { table: ones, since }, Cause::Swapped, step);
+    let mut warning = None;
+    for number in [one, other] {
+        restaurant
+            .room
+            .amend(number, |visit| visit.details_mut().own_moved_at = step.own_at().or(visit.own_seated_at()));
+        warnings::add(&mut warning, assigning::rescue_from_party(restaurant, number, step));
+    }
+    let [party, other] = [one, other].map(|number| restaurant.room[number].party_id.clone());
+    Ok(Outcome::Swapped { party, other, warning })
+}
+
+/// The party goes on with the same meal, so this counts as no seating.
+pub fn move_meal(
+    Restaurant { room, .. }: &mut Restaurant,
+    number: VisitNo,
+    stage: Stage,
+    cause: Cause,
+    step: &mut Step<'_>,
+) {
+    room.amend(number, |visit| {
+        (visit.stage, visit.touched_at, visit.details_mut().ended_meal) = (stage, step.at, None)
+    });
+    let (visit, size) = (VisitRef::of(room, number), room[number].size);
+    step.publish(Outcome::Seated {
+        visit,
+        size,
+        booked_for: None,
+        cause: Some(cause),
+        waited_seconds: None,
+        warning: None,
+    });
 }
 
 pub fn free_table(
@@ -109,7 +173,7 @@ pub fn free_table(
     step: &mut Step<'_>,
 ) -> Result<Outcome, Refusal> {
     let room = &restaurant.room;
-    let named = room.plan().find(table).ok_or(Refusal::UnknownTable)?;
+    let named = restaurant.find_table(table)?;
     let number = sole_party_at(room, named).ok_or(Refusal::TableNotOccupied)?;
     if !room[number].is_seated() {
         return Err(Refusal::TableNotOccupied);
@@ -126,6 +190,11 @@ pub fn finish(restaurant: &mut Restaurant, number: VisitNo, step: &mut Step<'_>)
     let Stage::Seated { table, since } = ended.stage else { unreachable!("only a seated party has a meal") };
     let meal_ms = lateness::own_span_ms(ended.own_since, step.own_at()).unwrap_or(step.at.ms_since(since));
     restaurant.forecast.learn(&restaurant.settings, |experience| experience.note_meal(ended.size, meal_ms));
+    restaurant.room.keep_as_departed(number, ended, Ending::Finished, step.at);
+    offers::end_pauses_after_withdrawal(&mut restaurant.room);
+    if !restaurant.diary.is_empty() {
+        assigning::move_stranded(restaurant, step.at.plus_seconds(SOON_SECONDS), step);
+    }
     if restaurant.settings.cleaning {
         for member in Vec::from_iter(restaurant.room.plan().members(table)) {
             await_reset(&mut restaurant.room, member, step);
@@ -193,12 +262,10 @@ fn sit(
             }
         });
     }
-    // A party that moves to another table goes on with the same meal.
-    let since = if let Stage::Seated { since, .. } = visit.stage {
-        since
-    } else {
-        step.count(metrics::SEATINGS);
-        step.at
+    // A party that moves to another table, or is put back, goes on with the same meal.
+    let since = match (visit.stage, &visit.details().ended_meal) {
+        (Stage::Seated { since, .. }, _) => since,
+        (_, meal) => meal.as_ref().map_or(step.at, |meal| meal.since),
     };
     (seated, size, visits::move_to(restaurant, number, Stage::Seated { table, since }, step))
 }

@@ -3,14 +3,16 @@
 //! Snapshots may skip any stage, and may take one back. They take back only what their own system has
 //! said: a guest whom a host here has checked in is not sent away because the other system knows nothing of it.
 
-use super::{assigning, displacing, hosting, lateness, merging, notifying, reservations, seating, visits, waitlist};
-use crate::notification;
+use super::{
+    assigning, correcting, displacing, lateness, merging, notifying, offers, reservations, seating, visits, waitlist,
+};
 use crate::rules::restaurant::command::{Join, ReservationRequest, Snapshot};
 use crate::rules::restaurant::diary::Reservation;
+use crate::rules::restaurant::ending::Ending;
 use crate::rules::restaurant::ids::{PartyId, TableNo, VisitNo};
 use crate::rules::restaurant::last_heard::{BookingStatus, DoneHere, Heard};
 use crate::rules::restaurant::marks::Marks;
-use crate::rules::restaurant::metrics;
+
 use crate::rules::restaurant::outcome::{Cause, Outcome, ReservationRef, Step, VisitRef};
 use crate::rules::restaurant::reading::Reading;
 use crate::rules::restaurant::refusal::Refusal;
@@ -62,7 +64,7 @@ pub fn sync(restaurant: &mut Restaurant, mut snapshot: Snapshot, step: &mut Step
     }
     // The table that this party has left may be one that an earlier snapshot has given to another.
     if was_here || is_here {
-        assigning::move_to_chosen_tables(restaurant, step);
+        assigning::move_to_chosen_tables(restaurant, Time::END, step);
     }
     Ok(answer)
 }
@@ -204,6 +206,7 @@ fn bring_in(
             diary.amend(booked, room.plan(), |booked| booked.chosen_table = chosen);
         }
     }
+    let old_size = restaurant.room[number].size;
     let corrected = correct(restaurant, number, request, step);
     let visit = &restaurant.room[number];
     let sits_at = visit.stage.table().filter(|_| visit.is_seated());
@@ -213,12 +216,12 @@ fn bring_in(
     if status == BookingStatus::Arrived && sits_at.is_some() && standing.is_theirs {
         let visit = VisitRef::of(&restaurant.room, number);
         visits::move_to(restaurant, number, Stage::Waiting, step);
-        return Ok(Outcome::Withdrawn { visit, cause: Some(Cause::Undone) });
+        return Ok(Outcome::Withdrawn { visit, cause: Some(Cause::Undone) }.correcting(None, Some(old_size)));
     }
     if status == BookingStatus::Seated && sits_at.is_none() {
         restaurant.room.amend(number, |visit| visit.details_mut().held_back_until = Some(Time::END));
     }
-    hosting::withdraw_if_outgrown(restaurant, number, step);
+    offers::withdraw_if_unsuitable(restaurant, number, false, step);
     Ok(corrected.unwrap_or_else(|| unchanged(party, None)))
 }
 
@@ -235,7 +238,9 @@ fn table_for(
     let booked = visit.and_then(|visit| diary.get(visit.details().reservation?));
     let booked = booked.or_else(|| diary.expected(&request.party).map(|(_, booked)| booked));
     let is_free = |table| room.tables().free().contains(plan, table);
-    let is_unbooked = |table| diary.is_clear(plan, table, step.at..booking.ends_at.max(step.at), None);
+    let stay = || step.at..booking.ends_at.max(step.at);
+    let is_unbooked =
+        |table| diary.is_clear(plan, table, stay(), None) && diary.blocks.is_clear(plan, table, stay(), None);
     let want = plan.want(booking.size, &booking.needs);
     (request.table.as_ref().and_then(|id| plan.find_in_any_order(id)))
         .or_else(|| visit?.stage.table())
@@ -254,8 +259,8 @@ fn queue(
     step: &mut Step<'_>,
 ) -> Outcome {
     if is_walk_in && status == BookingStatus::Arrived && restaurant.diary.expected(&request.party).is_none() {
-        let ReservationRequest { party, phone, name, .. } = request;
-        let join = Join { party, size: booking.size, phone, name, needs: booking.needs, at: None };
+        let ReservationRequest { party, phone, name, profile, .. } = request;
+        let join = Join { party, size: booking.size, phone, name, needs: booking.needs, profile, ..Join::default() };
         return waitlist::enqueue(restaurant, join, step.own.map(|own| own.at.min(booking.starts_at)), step);
     }
     let (number, mut warning) = reservations::receive_as_told(restaurant, request, booking, step);
@@ -269,10 +274,10 @@ fn queue(
             warnings::add(&mut warning, holding.apply_to(visit));
         }
     });
-    Outcome::Arrived { visit: VisitRef::of(room, number), size: room[number].size, warning }
+    visits::arrived(restaurant, number, warning)
 }
 
-/// Gives a party that is here the size, name and phone of its snapshot. It returns `None` if it has them already.
+/// Gives a party that is here the details of its snapshot. It returns `None` if it has them already.
 fn correct(
     restaurant: &mut Restaurant,
     number: VisitNo,
@@ -282,21 +287,18 @@ fn correct(
     let (phone, warning) = notifying::read_phone(request.phone, &restaurant.settings);
     let visit = &restaurant.room[number];
     let size = request.size.unwrap_or(visit.size);
-    if (size, phone, request.name.as_deref()) == (visit.size, visit.phone, visit.name.as_deref()) {
+    let profile = visit.details().profile.clone().with(&request.profile);
+    if (size, phone, request.name.as_deref(), &profile)
+        == (visit.size, visit.phone, visit.name.as_deref(), &visit.details().profile)
+    {
         return None;
     }
-    // A link that went to a mistyped number must not open the visit.
-    let origin = format!("{} {:?}", visit.link_stamp(number), step.event_id);
-    let new_stamp = (phone != visit.phone).then(|| notification::fresh_stamp(number.0.get(), origin.as_bytes()));
     restaurant.room.amend(number, |visit| {
-        visit.size = size;
-        (visit.phone, visit.name) = (phone, request.name.map(|name| name.as_str().into()));
-        if new_stamp.is_some() {
-            let details = visit.details_mut();
-            (details.link_stamp, details.is_undelivered, details.text_failure) = (new_stamp, false, None);
-        }
+        (visit.size, visit.name) = (size, request.name.map(|name| name.as_str().into()));
+        visit.details_mut().profile = profile;
     });
-    Some(Outcome::Corrected { visit: VisitRef::of(&restaurant.room, number), size, warning })
+    let link_stamp = correcting::set_phone(restaurant, number, phone, step);
+    Some(Outcome::Corrected { visit: VisitRef::of(&restaurant.room, number), size, link_stamp, warning })
 }
 
 fn finish(restaurant: &mut Restaurant, party: PartyId, standing: &Standing, step: &mut Step<'_>) -> Outcome {
@@ -307,7 +309,13 @@ fn finish(restaurant: &mut Restaurant, party: PartyId, standing: &Standing, step
             reservation,
             cause: Some(Cause::Finished),
         })
-        .unwrap_or_else(|| unchanged(party, None)),
+        .unwrap_or_else(|| {
+            // A party that has finished its meal was no no-show.
+            if super::undoing::missed_booking(restaurant, &party).is_some() {
+                restaurant.diary.ended.take(&party);
+            }
+            unchanged(party, None)
+        }),
     }
 }
 
@@ -325,14 +333,18 @@ fn call_off(
         Some(number) if restaurant.room[number].is_seated() => {
             Ok(visits::end_because(restaurant, number, Cause::Undone))
         }
-        Some(number) => waitlist::cancel(restaurant, number, step),
+        Some(number) => waitlist::cancel(restaurant, number, false, step),
         None if restaurant.diary.expected(&party).is_none() => Ok(unchanged(party, None)),
         None if status == BookingStatus::Cancelled => {
             reservations::cancel(restaurant, &party, request.is_accepted, step)
         }
         None => {
-            step.count(metrics::NO_SHOWS);
-            Ok(strike(restaurant, &party, step, Outcome::NoShow).expect("it is expected"))
+            let Restaurant { room, diary, .. } = restaurant;
+            let (number, booking) = diary.expected(&party).expect("it is expected");
+            let no_show = Outcome::NoShow(ReservationRef::of(room.plan(), booking));
+            diary.end(number, room.plan(), Ending::NoShow, step.at);
+            assigning::move_stranded(restaurant, Time::END, step);
+            Ok(no_show)
         }
     }
 }
@@ -347,6 +359,6 @@ fn strike(
     let (number, _) = restaurant.diary.expected(party)?;
     let reservation = restaurant.diary.remove(number, restaurant.room.plan())?;
     let struck = outcome(ReservationRef::of(restaurant.room.plan(), &reservation));
-    assigning::move_stranded(restaurant, step);
+    assigning::move_stranded(restaurant, Time::END, step);
     Some(struck)
 }

@@ -3,6 +3,7 @@
 use std::num::NonZeroU64;
 
 use super::lateness;
+use crate::rules::restaurant::ending::Ending;
 use crate::rules::restaurant::ids::VisitNo;
 use crate::rules::restaurant::metrics;
 use crate::rules::restaurant::outcome::{Cause, Outcome, Step, VisitRef};
@@ -43,9 +44,11 @@ pub fn move_to(restaurant: &mut Restaurant, number: VisitNo, stage: Stage, step:
         if is_fresh_start {
             visit.forget_last_offer();
         }
-        if is_seating && !visit.is_seated() {
+        let resumes_meal = visit.details().ended_meal.is_some() && visit.details_mut().ended_meal.take().is_some();
+        let has_meal = visit.is_seated() || resumes_meal;
+        if is_seating && !has_meal {
             visit.own_since = step.own_at();
-        } else if visit.is_seated() && (step.own.is_some() || !is_seating) {
+        } else if has_meal && (step.own.is_some() || !is_seating) {
             visit.details_mut().own_moved_at = step.own_at().filter(|_| is_seating);
         }
         visit.end_holding_back();
@@ -54,7 +57,7 @@ pub fn move_to(restaurant: &mut Restaurant, number: VisitNo, stage: Stage, step:
         visit.touched_at = step.at;
     });
     if let Some(reservation) = reservation.filter(|_| is_seating) {
-        restaurant.diary.remove(reservation, restaurant.room.plan());
+        restaurant.diary.fulfil(reservation, restaurant.room.plan(), step.at);
     }
     waited_seconds
 }
@@ -74,6 +77,17 @@ pub fn end(restaurant: &mut Restaurant, number: VisitNo) -> (VisitRef, Box<Visit
     (as_it_was, visit)
 }
 
+/// Ends a visit in such a way that a host can put it back, and its guest's page can say why.
+pub fn end_and_keep(restaurant: &mut Restaurant, number: VisitNo, ending: Ending, now: Time) -> VisitRef {
+    let (as_it_was, ended) = end(restaurant, number);
+    restaurant.room.keep_as_departed(number, ended, ending, now);
+    as_it_was
+}
+
+pub fn arrived(Restaurant { room, .. }: &Restaurant, number: VisitNo, warning: Option<String>) -> Outcome {
+    Outcome::Arrived { visit: VisitRef::of(room, number), size: room[number].size, warning }
+}
+
 /// Ends a visit that has had no event of its own to end it.
 pub fn force_end(restaurant: &mut Restaurant, number: VisitNo, cause: Cause, step: &mut Step<'_>) {
     let ended = end_because(restaurant, number, cause);
@@ -83,8 +97,11 @@ pub fn force_end(restaurant: &mut Restaurant, number: VisitNo, cause: Cause, ste
 /// Ends a visit for another reason than the usual, and returns the outcome that says so.
 pub fn end_because(restaurant: &mut Restaurant, number: VisitNo, cause: Cause) -> Outcome {
     let (visit, ended) = end(restaurant, number);
+    let never_was = ended.is_seated() && matches!(cause, Cause::Undone | Cause::Rebooked | Cause::Passed);
     let cause = Some(cause);
-    if ended.is_seated() { Outcome::Finished { visit, cause } } else { Outcome::Cancelled { visit, cause } }
+    let outcome =
+        if ended.is_seated() { Outcome::Finished { visit, cause } } else { Outcome::Cancelled { visit, cause } };
+    outcome.correcting(None, never_was.then_some(ended.size))
 }
 
 /// Teaches the forecast how a quoted wait has ended: with a table, or with the party giving up.

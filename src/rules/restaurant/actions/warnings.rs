@@ -1,6 +1,7 @@
 //! The warnings of a change that was carried out, and that leaves some guest without a table or an opening hour.
 
-use crate::rules::restaurant::calendar;
+use std::ops::Range;
+
 use crate::rules::restaurant::ids::{TableNo, VisitNo};
 use crate::rules::restaurant::room::Room;
 use crate::rules::restaurant::settings::Settings;
@@ -10,13 +11,11 @@ use crate::wire::warnings;
 
 /// Names the reservations that were within the opening hours of `before`, and no longer are.
 pub fn of_new_hours(Restaurant { settings, diary, .. }: &Restaurant, before: &Settings) -> Option<String> {
-    let (old_hours, old_zone) = (before.reservations.hours.as_deref(), before.zone_or_utc());
-    let (new_hours, new_zone) = (settings.reservations.hours.as_deref(), settings.zone_or_utc());
-    if old_hours == new_hours && old_zone == new_zone {
+    let (old, new) = (before.booking_calendar(), settings.booking_calendar());
+    if (old.hours, old.closed_dates, &old.zone) == (new.hours, new.closed_dates, &new.zone) {
         return None;
     }
-    let is_shut_out =
-        |time| calendar::is_open(old_hours, time, &old_zone) && !calendar::is_open(new_hours, time, &new_zone);
+    let is_shut_out = |time| old.is_open(time) && !new.is_open(time);
     let shut_out =
         diary.iter().map(|(_, reservation)| reservation).filter(|it| it.is_expected() && is_shut_out(it.starts_at));
     warnings::naming("these reservations stand, and are now outside the opening hours", shut_out.map(|it| &it.party_id))
@@ -42,9 +41,28 @@ pub fn of_new_floor(room: &Room) -> Option<String> {
 }
 
 /// Names the reservations that are left on a table that has been blocked.
-pub fn of_block(Restaurant { room, diary, .. }: &Restaurant, table: TableNo, now: Time) -> Option<String> {
-    let ids = diary.at_table(room.plan(), table, now..Time::END).into_iter().map(|number| &diary[number].party_id);
+pub fn of_block(Restaurant { room, diary, .. }: &Restaurant, table: TableNo, span: Range<Time>) -> Option<String> {
+    let blocks =
+        room.plan().members(table).flat_map(|member| diary.blocks.at_table(&room.plan()[member].id, span.clone()));
+    let mut ids = Vec::from_iter(blocks.filter_map(|(number, _)| diary.private_party_of(number)));
+    ids.extend(diary.at_table(room.plan(), table, span).into_iter().map(|number| &diary[number].party_id));
+    ids.sort_unstable();
+    ids.dedup();
     warnings::naming("these reservations are on this table, and have none while it is blocked", ids)
+}
+
+/// Says when a table that has been unblocked is still out of use.
+pub fn of_other_blocks(
+    Restaurant { room, diary, settings, .. }: &Restaurant,
+    table: TableNo,
+    now: Time,
+) -> Option<String> {
+    let blocks =
+        room.plan().members(table).flat_map(|member| diary.blocks.at_table(&room.plan()[member].id, now..Time::END));
+    let zone = settings.zone_or_utc();
+    let starts =
+        blocks.map(|(_, span)| zone.to_datetime(span.start.timestamp()).strftime("%Y-%m-%d %H:%M").to_string());
+    warnings::naming("this table is still blocked, or a private party's, from these times", starts)
 }
 
 /// Names the reservations that need a party's table before it is likely to have left.

@@ -20,8 +20,9 @@ struct Room<'a> {
 
 pub fn check(outcomes: &Log<RestaurantOutcome>, findings: &mut Findings) {
     let mut rooms = HashMap::<&str, Room<'_>>::default();
-    // This is where the latest run of moves ends.
+    // This is where the latest run of moves ends, and the place of each party's last move in it.
     let mut moved_to = 0;
+    let mut last_moves = HashMap::default();
     for (index, (offset, outcome)) in outcomes.records.iter().enumerate() {
         let room = rooms.entry(&outcome.restaurant_id).or_default();
         let kind = outcome.kind.as_str();
@@ -33,11 +34,8 @@ pub fn check(outcomes: &Log<RestaurantOutcome>, findings: &mut Findings) {
             );
         };
         // The reservations that one step moves all move at once, so one may take the old table of another.
-        // The reservation that leads to them may be among them, and has been entered by the time that they begin.
-        let is_first_move = outcome.code.as_deref() == Some("moved")
-            && index > 0
-            && outcomes.records[index - 1].1.code.as_deref() != Some("moved");
-        if matches!(kind, "reserved" | "configured") && index >= moved_to || is_first_move {
+        if matches!(kind, "reserved" | "configured") && index >= moved_to {
+            last_moves.clear();
             let later = outcomes.records[index + 1..].iter().map(|(_, next)| next);
             let is_move = |next: &&RestaurantOutcome| {
                 next.restaurant_id == outcome.restaurant_id
@@ -46,12 +44,16 @@ pub fn check(outcomes: &Log<RestaurantOutcome>, findings: &mut Findings) {
             moved_to = index + 1;
             for next in later.take_while(is_move) {
                 if next.kind == "reserved" {
-                    room.remove_reservation(next.party_id.as_deref().unwrap_or_default());
+                    let moved = next.party_id.as_deref().unwrap_or_default();
+                    room.remove_reservation(moved);
+                    last_moves.insert(moved, moved_to);
                 }
                 moved_to += 1;
             }
         }
         match kind {
+            // It moves again in the same step, so it never is where this says.
+            "reserved" if last_moves.get(party).is_some_and(|last| index < *last) => {}
             "reserved" => {
                 room.remove_reservation(party);
                 let overlaps =
@@ -86,6 +88,8 @@ pub fn check(outcomes: &Log<RestaurantOutcome>, findings: &mut Findings) {
                     room.remove_reservation(party);
                 }
             }
+            // A block for a period need not be in force yet.
+            "table_blocked" | "table_unblocked" if outcome.starts_at.is_some() => {}
             "table_blocked" => room.blocked.extend(members(outcome)),
             "table_unblocked" => remove_tables(&mut room.blocked, outcome),
             "table_set_aside" => room.awaiting_reset.extend(members(outcome)),

@@ -32,11 +32,11 @@ impl Audited for Restaurant {
                 && seating.party_id != outcome.party_id
         };
         match outcome.kind.as_str() {
-            "no_show" => outcome.event_id.is_some(),
+            "no_show" | "table_unblocked" => outcome.event_id.is_some(),
             "expired" | "reminded" | "suggested" | "table_set_aside" => false,
             "offered" => outcome.code.as_deref() == Some("called"),
             "withdrawn" => matches!(outcome.code.as_deref(), Some("host" | "undone")),
-            _ if matches!(outcome.code.as_deref(), Some("finished" | "passed" | "undone")) => true,
+            _ if matches!(outcome.code.as_deref(), Some("finished" | "passed" | "undone" | "host")) => true,
             "reserved" => outcome.code.as_deref() != Some("moved"),
             "closed" => outcome.event_id.is_some(),
             // These have a code only when they are the side effect of something else.
@@ -68,7 +68,11 @@ impl Audited for Restaurant {
                         | "no_show"
                 )
                 | ("join", "queued")
-                | ("confirm", "extended")
+                | ("confirm", "extended" | "confirmed")
+                | ("change_party", "corrected")
+                | ("swap_tables", "swapped")
+                | ("report_reply", "replied")
+                | ("open", "opened")
                 | ("seat", "seated")
                 | ("cancel", "cancelled")
                 | ("free_table", "finished")
@@ -79,7 +83,7 @@ impl Audited for Restaurant {
                 | ("call", "offered")
                 | ("withdraw", "withdrawn")
                 | ("resize", "resized")
-                | ("put_back", "put_back")
+                | ("put_back", "put_back" | "seated" | "arrived" | "reserved")
                 | ("text_again", "texted")
                 | ("report_undelivered", "undelivered")
                 | ("report_sent", "text_sent")

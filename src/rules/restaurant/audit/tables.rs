@@ -96,8 +96,9 @@ pub fn check<'a>(
             }
             "seated" => {
                 if before == Place::Absent {
-                    party.has_phone = (outcome.starts_at.is_none() && outcome.code.is_none()).then_some(false);
-                    if cause.is_some_and(|seat| !seat.details.is_walk_in) && outcome.starts_at.is_none() {
+                    let is_new = outcome.starts_at.is_none() && outcome.undoes.is_none();
+                    party.has_phone = (is_new && outcome.code.is_none()).then_some(false);
+                    if cause.is_some_and(|seat| !seat.details.is_walk_in) && is_new {
                         breach("absent_party_has_table", "the party has left, or never joined");
                     }
                 }
@@ -167,9 +168,11 @@ pub fn members(outcome: &RestaurantOutcome) -> impl Iterator<Item = &str> {
 /// that the host reports as a fact takes its tables, and the outcomes right after it say from whom.
 fn gives_way(later: &[(i64, RestaurantOutcome)], holder: &str, seating: &RestaurantOutcome) -> Option<bool> {
     let follows = |next: &RestaurantOutcome| {
-        (matches!(next.kind.as_str(), "withdrawn" | "finished") || next.code.as_deref() == Some("swapped"))
+        (matches!(next.kind.as_str(), "withdrawn" | "finished" | "reserved") || next.code.as_deref() == Some("swapped"))
             && (&next.restaurant_id, &next.event_id) == (&seating.restaurant_id, &seating.event_id)
     };
     let mut later = later.iter().map(|(_, next)| next);
-    later.find(|next| !follows(next) || next.party_id.as_deref() == Some(holder)).map(follows)
+    later
+        .find(|next| !follows(next) || next.party_id.as_deref() == Some(holder) && next.kind != "reserved")
+        .map(follows)
 }

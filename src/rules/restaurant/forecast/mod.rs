@@ -41,14 +41,13 @@ impl Forecast {
         self.experience.take_change()
     }
 
-    /// Quotes a party that is at the back of the line, or one that is not in it. It returns `None` if
+    /// Quotes a party that is in line, or one that would join it now. It returns `None` if
     /// quotes are off, or no table is in sight.
     pub fn quote(&self, party: WaitingParty, present: Chooser<'_>) -> Option<Quote> {
         if !present.settings.quotes {
             return None;
         }
-        let mut ahead = present.line.first(MAX_AHEAD);
-        ahead.retain(|other| *other != party);
+        let ahead = those_to_play(party, present);
         let line = Line::from_iter(ahead.iter().copied().chain([party]));
         let start = Chooser { line: &line, ..present };
         if start.next(&mut Search::default()).is_some_and(|choice| choice.party == party) {
@@ -60,9 +59,24 @@ impl Forecast {
         let scenario = Scenario::new(party, ahead, start, experience);
         let waits = (0..PLAYS).filter_map(|play| scenario.play(play)).map(|ms| ms as f64 / 1000.0).collect();
         // The wait behind a longer line than is played is scaled up from that of its front.
-        let scale = (present.line.len().saturating_sub(1) as f64 / MAX_AHEAD as f64).max(1.0);
+        let rivals = if present.line.len() > MAX_AHEAD { present.count_rivals_ahead(party) } else { 0 };
+        let scale = (rivals as f64 / MAX_AHEAD as f64).max(1.0);
         summarize(waits, scale, experience.spread_factor())
     }
+}
+
+/// Returns the other parties in line. Of a long line, those in front that compete for the party's tables come first.
+fn those_to_play(party: WaitingParty, present: Chooser<'_>) -> Vec<WaitingParty> {
+    let mut others =
+        Vec::from_iter(present.line.first_of_each_queue(MAX_AHEAD).filter(|other| other.visit != party.visit));
+    if others.len() > MAX_AHEAD {
+        let competes = present.competes_with(party);
+        let is_behind = |other: WaitingParty| present.precedence(other) > present.precedence(party);
+        others.select_nth_unstable_by_key(MAX_AHEAD, |other| (is_behind(*other), !competes(other.want), other.visit));
+        others.truncate(MAX_AHEAD);
+    }
+    others.sort_by_cached_key(|other| present.precedence(*other));
+    others
 }
 
 /// Makes a quote of the waits in seconds that the plays have given.

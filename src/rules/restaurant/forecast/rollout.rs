@@ -92,7 +92,7 @@ impl<'a> Scenario<'a> {
             agenda: BinaryHeap::with_capacity(self.meals.len() + 2 * MAX_AHEAD),
             free: self.start.free.clone(),
             line: self.start.line.clone(),
-            last_visit: self.party.visit,
+            last_visit: self.ahead.iter().map(|other| other.visit).fold(self.party.visit, Ord::max),
         };
         play.plan_what_is_known();
         for _ in 0..MAX_HAPPENINGS {
@@ -145,6 +145,9 @@ impl Play<'_> {
         }
         for (_, reservation) in diary.iter().take(MAX_AHEAD) {
             self.plan(reservation.ends_at.max(now), Happening::ReservationEnds);
+        }
+        for (_, block) in diary.blocks.iter().take(MAX_AHEAD).filter(|(_, block)| block.span.end != Time::END) {
+            self.plan(block.span.end.max(now), Happening::ReservationEnds);
         }
         self.plan_next_join();
     }

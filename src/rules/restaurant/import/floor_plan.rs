@@ -62,6 +62,7 @@ struct Table<'a> {
     row: Row<'a>,
     id: String,
     capacity: u32,
+    place: Option<(u32, u32)>,
     traits: Traits<'a>,
     run: Option<Run<'a>>,
 }
@@ -124,7 +125,7 @@ fn table(row: Row<'_>, has_only_answers: bool) -> Result<Table<'_>, String> {
             None => Some(Run::Named(words::plain(cell).to_lowercase().trim_end_matches('.').to_owned())),
         }
     });
-    Ok(Table { row, id, capacity, traits, run })
+    Ok(Table { row, id, capacity, place: row.count("x")?.zip(row.count("y")?), traits, run })
 }
 
 fn check_distinct(tables: &[&Table<'_>]) -> Result<(), String> {
@@ -152,7 +153,11 @@ fn event(sheet: &Sheet<'_>, restaurant_id: &str, tables: &[&Table<'_>]) -> Strin
         event["create_if_missing"] = true.into();
     }
     event["restaurant_id"] = restaurant_id.into();
-    event["tables"] = tables.iter().map(|table| json!({"id": table.id, "capacity": table.capacity})).collect();
+    let written = |table: &&Table<'_>| match table.place {
+        Some((x, y)) => json!({"id": table.id, "capacity": table.capacity, "x": x, "y": y}),
+        None => json!({"id": table.id, "capacity": table.capacity}),
+    };
+    event["tables"] = tables.iter().map(written).collect();
     // What the sheet has no column for is left as it is.
     if SECTION_FIELDS.iter().any(|field| sheet.gives(field)) {
         event["sections"] = sections(tables);

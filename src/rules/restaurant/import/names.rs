@@ -94,6 +94,13 @@ const RESERVATION_FIELDS: &[Field] = &[
         ],
     ),
     ("needs", &[]),
+    (
+        "notes",
+        &["", "note, visit notes, reservation notes, booking notes", "comments, comment, remarks, special requests"],
+    ),
+    ("allergies", &["allergy, dietary restrictions, dietary requirements, dietary"]),
+    ("tags", &["", "guest tags, reservation tags, visit tags"]),
+    ("email", &["email address, guest email"]),
     ("table_id", &["table", "tables, table no, table nos, table numbers, table name, assigned table, tbl"]),
     ("status", &["reservation status, booking status", "res status, visit status, party state"]),
     (
@@ -129,6 +136,8 @@ const FLOOR_FIELDS: &[Field] = &[
     ),
     ("features", &["", "feature, attributes, tags"]),
     ("area", &["section", "seating area, dining area, room, zone"]),
+    ("x", &[]),
+    ("y", &[]),
     ("walk_in_only", &["walk ins only", "walk in, walk ins"]),
     ("reservable", &["bookable"]),
     ("joinable", &["", "combinable, can join, can combine, join group"]),

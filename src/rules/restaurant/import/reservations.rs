@@ -172,6 +172,7 @@ impl<'a> RowReader<'a> {
         let is_for_floor = |field: &str| self.has_floor && SETTINGS.contains(&field);
         let mut event = row.blank_event(|field| !READING_FIELDS.contains(&field) && !is_for_floor(field));
         event.extend(fields);
+        event.extend(profile(row, self.sheet));
         event.extend(ends_at.map(|end| ("ends_at".to_owned(), Value::from(text_of(end)))));
         event.entry("party_id").or_insert(id.as_str().into());
         event.insert("type".into(), self.kind.into());
@@ -279,6 +280,19 @@ fn is_marked(row: Row<'_>, field: &str, status: Status) -> Result<bool, String> 
     }
     let is_date = cell.matches(|sign: char| ('1'..='9').contains(&sign)).count() >= 3;
     Ok(is_date || row.yes_or_no(field)? == Some(true))
+}
+
+/// Returns what a row says for the staff. An empty cell clears what an earlier sending of its column has given.
+fn profile(row: Row<'_>, sheet: &Sheet<'_>) -> impl Iterator<Item = (String, Value)> + use<> {
+    let allergies = row.get("allergies").map(|cell| format!("Allergies: {cell}"));
+    let notes = Vec::from_iter(allergies.as_deref().into_iter().chain(row.get("notes"))).join("\n");
+    let tags = Vec::from_iter(row.get("tags").into_iter().flat_map(|cell| cell.split([',', ';'])).map(str::trim));
+    let fields = [
+        (sheet.has("notes") || sheet.has("allergies")).then(|| ("notes", notes.into())),
+        sheet.has("tags").then(|| ("tags", tags.into())),
+        sheet.has("email").then(|| ("email", row.get("email").unwrap_or_default().into())),
+    ];
+    fields.into_iter().flatten().map(|(field, value): (&str, Value)| (field.to_owned(), value))
 }
 
 /// Returns the guest's name, which may be in one column or two.

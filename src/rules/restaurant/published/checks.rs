@@ -11,13 +11,18 @@ use super::settings;
 use crate::engine::Event;
 use crate::rules::restaurant::calendar::When;
 use crate::rules::restaurant::command::{
-    Command, Conditions, GivenPhone, Join, Request, ReservationRequest, Sitting, Snapshot, TextReport,
+    Command, Conditions, GivenPhone, Join, Overrules, PartyChange, Period, Request, ReservationRequest, Sitting,
+    Snapshot, TextReport,
 };
 use crate::rules::restaurant::ids::{PartyId, TableId};
 use crate::rules::restaurant::last_heard::BookingStatus;
+use crate::rules::restaurant::profile::ProfileChange;
 use crate::values::Id;
 use crate::wire::checks::{self, Checked, at_least, first_given, id, invalid, unless_blank};
 use crate::wire::{self, Text};
+
+const MAX_NOTES_BYTES: usize = 8192;
+const MAX_TAGS: usize = 100;
 
 impl RestaurantEvent {
     pub fn check(mut self) -> Checked<Event<Request>> {
@@ -43,23 +48,46 @@ impl RestaurantEvent {
     /// A tick has no command.
     fn command(&mut self) -> Checked<Option<Command>> {
         Ok(Some(match self.kind.as_str() {
-            "join" => Command::Join(Join {
+            "join" => Command::Join(Box::new(Join {
                 party: self.party()?,
                 size: self.needed_size()?,
                 phone: self.given_phone()?,
                 name: checks::name("name", self.name.take())?,
                 needs: self.needs()?.unwrap_or_default(),
                 at: self.at,
-            }),
+                profile: self.profile()?,
+                sends_link: self.send_link == Some(true),
+                is_public: self.from_door == Some(true),
+                is_second_party: self.second_party == Some(true),
+            })),
+            "change_party" => Command::ChangeParty(Box::new(PartyChange {
+                party: self.party()?,
+                name: checks::name("name", self.name.take())?,
+                phone: self.given_phone()?,
+                needs: self.needs()?,
+                profile: self.profile()?,
+            })),
+            "swap_tables" => match (self.party()?, PartyId(id("other_party_id", self.other_party_id.take())?)) {
+                (party, other) if party == other => return Err(invalid("other_party_id", "is the same as party_id")),
+                (party, other) => Command::Swap { party, other },
+            },
+            "report_reply" => {
+                let text = checks::needed("reply_text", self.reply_text.take())?.0;
+                Command::Reply { party: self.party()?, text: checks::within(MAX_NOTES_BYTES, "reply_text", text)? }
+            }
             "confirm" => Command::Confirm { party: self.party()? },
             "seat" if self.table_id.is_none() => Command::Seat { party: self.party()?, sitting: self.sitting()? },
             "seat" => Command::SeatAt {
                 party: self.party()?,
                 table: self.table()?,
                 sitting: self.sitting()?,
-                is_request: self.accepted == Some(false),
+                overrules: match (self.only_if_free, self.accepted) {
+                    (Some(true), _) => Overrules::Nothing,
+                    (_, Some(false)) => Overrules::AnOffer,
+                    _ => Overrules::AMeal,
+                },
             },
-            "cancel" => Command::Cancel { party: self.party()? },
+            "cancel" => Command::Cancel { party: self.party()?, by_host: self.by_host == Some(true) },
             "free_table" => Command::FreeTable {
                 table: self.table()?,
                 party: checks::optional_id("party_id", self.party_id.take())?.map(PartyId),
@@ -89,16 +117,21 @@ impl RestaurantEvent {
             "call" => Command::Call { party: self.party()?, table: self.optional_table()? },
             "withdraw" => Command::Withdraw { party: self.party()? },
             "resize" => Command::Resize { party: self.party()?, size: self.needed_size()? },
-            "put_back" => Command::PutBack { party: self.party()? },
+            "put_back" => Command::PutBack {
+                party: self.party()?,
+                table: self.optional_table()?,
+                is_accepted: self.accepted == Some(true),
+            },
             "text_again" => Command::TextAgain { party: self.party()? },
             "report_undelivered" => Command::Undelivered(self.text_report()?),
             "report_sent" => Command::Sent(self.text_report()?),
-            "block_table" => Command::Block { table: self.table()? },
-            "unblock_table" => Command::Unblock { table: self.table()? },
+            "block_table" => Command::Block { table: self.table()?, period: self.period()? },
+            "unblock_table" => Command::Unblock { table: self.table()?, period: self.period()? },
             "reset_table" => Command::Reset { table: self.table()? },
             "pause_line" => Command::PauseLine,
             "resume_line" => Command::ResumeLine,
             "close" => Command::Close,
+            "open" => Command::Open,
             "tick" => return Ok(None),
             other => return Err(super::types::EVENT_TYPES.unknown(other)),
         }))
@@ -129,16 +162,19 @@ impl RestaurantEvent {
         let unsupported = match command {
             // A report is a fact, which nothing narrows.
             Configure(_) | Amend { .. } | Undelivered(_) | Sent(_) => return Ok(None),
-            Reserve(_) | ChangeReservation(_) | Sync(_) => None,
-            Pause | Resume | Remove | Close | PauseLine | ResumeLine | Block { .. } | Unblock { .. } => {
-                period.or(first_given([
+            ChangeReservation(_) => {
+                conditions.link_stamp = self.link_stamp;
+                None
+            }
+            Reserve(_) | Sync(_) => None,
+            Pause | Resume | Remove | Close | Open | PauseLine | ResumeLine | Block { .. } | Unblock { .. } => period
+                .or(first_given([
                     names_table,
                     ("size", size.is_some()),
                     ("needs", !needs.is_empty()),
                     ("party_id", has_party),
                     ("assignment_id", assignment_id.is_some()),
-                ]))
-            }
+                ])),
             Reset { .. } => period,
             CheckAvailability { .. } => first_given([names_table, ("starts_at", starts_at.is_some()), names_end]),
             Join(_) => {
@@ -181,6 +217,7 @@ impl RestaurantEvent {
             ("max_join_age_seconds", self.max_join_age_seconds.is_some()),
             ("on_expiry", self.on_expiry.is_some()),
             ("closes_at", self.closes_at.is_some()),
+            ("walk_in_hours", checks::has_entries(&self.walk_in_hours)),
             ("cleaning", self.cleaning.is_some()),
             ("expected_version", self.expected_version.is_some()),
             ("mode", self.mode.as_ref().is_some_and(|mode| ["observe", "suggest"].contains(&mode.0.as_str()))),
@@ -235,6 +272,24 @@ impl RestaurantEvent {
         When::read(text).and_then(|when| when.in_zone(zone.as_ref())).map_err(|why| invalid(field, &why))
     }
 
+    fn period(&mut self) -> Checked<Option<Period>> {
+        let (starts_at, ends_at, date) = (self.starts_at()?, self.ends_at()?, self.date()?);
+        Ok((starts_at.is_some() || ends_at.is_some() || date.is_some()).then_some(Period { starts_at, ends_at, date }))
+    }
+
+    fn profile(&mut self) -> Checked<ProfileChange> {
+        let tags = |given: Vec<Text>| {
+            let tags = given.iter().map(|tag| Id::from(tag.0.trim())).filter(|tag| !tag.is_empty());
+            let tags = checks::at_most(MAX_TAGS, "tags", tags.collect())?;
+            tags.into_iter().map(|tag| checks::within(crate::values::MAX_ID_BYTES, "a tag", tag)).collect()
+        };
+        Ok(ProfileChange {
+            notes: self.notes.take().map(|notes| checks::within(MAX_NOTES_BYTES, "notes", notes.0)).transpose()?,
+            tags: self.tags.take().map(tags).transpose()?,
+            email: checks::name("email", self.email.take())?,
+        })
+    }
+
     fn sitting(&mut self) -> Checked<Sitting> {
         Ok(Sitting { size: self.size()?, ends_at: self.ends_at()? })
     }
@@ -244,6 +299,9 @@ impl RestaurantEvent {
         let starts_at = self.starts_at()?;
         if has_start && starts_at.is_none() {
             return Err(invalid("starts_at", "is empty"));
+        }
+        if self.private_party == Some(true) && self.table_id.is_some() {
+            return Err(invalid("table_id", "cannot be obeyed: a private party takes every table that has its needs"));
         }
         Ok(Box::new(ReservationRequest {
             party: self.party()?,
@@ -257,6 +315,9 @@ impl RestaurantEvent {
             table: self.optional_table()?,
             is_accepted: self.accepted.unwrap_or(false),
             is_whole: false,
+            profile: self.profile()?,
+            is_private: self.private_party,
+            sends_link: self.send_link == Some(true),
         }))
     }
 

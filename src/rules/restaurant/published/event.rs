@@ -19,8 +19,8 @@ pub static EVENTS: LazyLock<Codec<RestaurantEvent>> = LazyLock::new(|| {
 /// The fields which, if a slip in their names were passed over, would make an event apply too widely or change nothing.
 pub(super) fn guarded_on(kind: &str) -> &'static [&'static str] {
     match kind {
-        "remove" | "close" | "pause" | "pause_line" => &["starts_at", "ends_at", "table_id", "party_id"],
-        "block_table" => &["starts_at", "ends_at"],
+        "remove" | "close" | "open" | "pause" | "pause_line" => &["starts_at", "ends_at", "table_id", "party_id"],
+        "block_table" | "unblock_table" => &["starts_at", "ends_at"],
         "change_reservation" | "cancel_reservation" => &["starts_at", "ends_at", "table_id"],
         _ => &[],
     }
@@ -84,12 +84,32 @@ pub struct RestaurantEvent {
     #[serde(default, deserialize_with = "crate::wire::number_or_noise")]
     pub expected_version: Option<i64>,
     pub create_if_missing: Option<bool>,
+    /// Producers may have these three as fields of their own, of any type.
+    #[serde(default, deserialize_with = "Text::unless_noise")]
+    pub notes: Option<Text>,
+    #[serde(default, deserialize_with = "Text::list_unless_noise")]
+    pub tags: Option<Vec<Text>>,
+    #[serde(default, deserialize_with = "Text::unless_noise")]
+    pub email: Option<Text>,
+    pub other_party_id: Option<Text>,
+    pub private_party: Option<bool>,
+    pub by_host: Option<bool>,
+    pub only_if_free: Option<bool>,
+    pub send_link: Option<bool>,
+    pub from_door: Option<bool>,
+    pub second_party: Option<bool>,
+    pub reply_text: Option<Text>,
+    pub walk_in_hours: Option<Vec<Service>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Datum!)]
 pub struct Table {
     pub id: Text,
     pub capacity: Count,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub x: Option<Count>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub y: Option<Count>,
 }
 
 #[serde_with::skip_serializing_none]
@@ -106,6 +126,7 @@ pub struct Section {
 pub struct Run {
     pub tables: Vec<Text>,
     pub lost_seats: Option<Count>,
+    pub capacity: Option<Count>,
 }
 
 #[serde_with::skip_serializing_none]
@@ -116,6 +137,16 @@ pub struct Policy {
     pub covers_per_quarter_hour: Option<Count>,
     pub grace_seconds: Option<Count>,
     pub reminder_seconds: Option<Count>,
+    pub closed_dates: Option<Vec<Dates>>,
+    pub min_notice_seconds: Option<Count>,
+    pub max_days_ahead: Option<Count>,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Datum!)]
+pub struct Dates {
+    pub from: Id,
+    pub until: Option<Id>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Datum!)]
@@ -130,6 +161,7 @@ pub struct Service {
     pub days: Option<Vec<Id>>,
     pub from: Id,
     pub until: Id,
+    pub date: Option<Id>,
 }
 
 impl RestaurantEvent {

@@ -1,5 +1,6 @@
 //! The record that an outcome is published as.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
@@ -45,6 +46,9 @@ pub struct RestaurantOutcome {
     pub link_stamp: Option<Stamp>,
     pub version: Option<i64>,
     pub waited_seconds: Option<i32>,
+    pub other_party_id: Option<Id>,
+    pub undoes: Option<Id>,
+    pub counted_size: Option<i32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Datum!)]
@@ -111,14 +115,30 @@ impl Builder<'_> {
             Outcome::Arrived { visit, size, warning } => {
                 self.kind(kinds::ARRIVED).visit(visit).size(size).warning(warning)
             }
-            Outcome::Corrected { visit, size, warning } => {
+            Outcome::Correction { outcome, undoes, counted_size } => {
+                self.record.undoes = undoes.map(|ending| Id::const_new(ending.into()));
+                self.record.counted_size = counted_size.map(u32::cast_signed);
+                self.fill(*outcome)
+            }
+            Outcome::Swapped { party, other, warning } => {
+                (self.record.party_id, self.record.other_party_id) = (Some(party.0), Some(other.0));
+                self.kind(kinds::SWAPPED).warning(warning)
+            }
+            Outcome::Replied { party } => {
+                self.record.party_id = Some(party.0);
+                self.kind(kinds::REPLIED)
+            }
+            Outcome::Corrected { visit, size, link_stamp, warning } => {
+                self.record.link_stamp = link_stamp;
                 self.kind(kinds::CORRECTED).visit(visit).size(size).warning(warning)
             }
             Outcome::Unchanged { party, warning } => {
                 self.record.party_id = Some(party.0);
                 self.kind(kinds::UNCHANGED).warning(warning)
             }
-            Outcome::Resized { visit, size } => self.kind(kinds::RESIZED).visit(visit).size(size),
+            Outcome::Resized { visit, size, warning } => {
+                self.kind(kinds::RESIZED).visit(visit).size(size).warning(warning)
+            }
             Outcome::PutBack { visit, size, cause } => self.kind(kinds::PUT_BACK).visit(visit).size(size).cause(cause),
             Outcome::Texted { visit, expires_at } => self.kind(kinds::TEXTED).visit(visit).expires_at(expires_at),
             Outcome::Undelivered { party, assignment_id, reason } => {
@@ -139,6 +159,7 @@ impl Builder<'_> {
                 self.kind(kinds::RESERVATION_CANCELLED).reservation(reservation).cause(cause)
             }
             Outcome::Reminded(reservation) => self.kind(kinds::REMINDED).reservation(reservation),
+            Outcome::Confirmed(reservation) => self.kind(kinds::CONFIRMED).reservation(reservation),
             Outcome::NoShow(reservation) => self.kind(kinds::NO_SHOW).reservation(reservation),
             Outcome::Availability { size, times } => {
                 self.record.times = Some(times);
@@ -150,8 +171,12 @@ impl Builder<'_> {
                 self.record.suggestions = Some(suggestions.collect());
                 self.kind(kinds::SUGGESTED)
             }
-            Outcome::TableBlocked { table, warning } => self.kind(kinds::TABLE_BLOCKED).table(table).warning(warning),
-            Outcome::TableUnblocked(table) => self.kind(kinds::TABLE_UNBLOCKED).table(table),
+            Outcome::TableBlocked { table, span, warning } => {
+                self.kind(kinds::TABLE_BLOCKED).table(table).period(span).warning(warning)
+            }
+            Outcome::TableUnblocked { table, span, warning } => {
+                self.kind(kinds::TABLE_UNBLOCKED).table(table).period(span).warning(warning)
+            }
             Outcome::TableSetAside(table) => self.kind(kinds::TABLE_SET_ASIDE).table(table),
             Outcome::TableReset(table) => self.kind(kinds::TABLE_RESET).table(table),
             Outcome::Paused => self.kind(kinds::PAUSED),
@@ -159,6 +184,7 @@ impl Builder<'_> {
             Outcome::Removed => self.kind(kinds::REMOVED),
             Outcome::LinePaused => self.kind(kinds::LINE_PAUSED),
             Outcome::LineResumed => self.kind(kinds::LINE_RESUMED),
+            Outcome::Opened => self.kind(kinds::OPENED),
             Outcome::Closed => self.kind(kinds::CLOSED),
             Outcome::Rejected { refusal, subject } => {
                 self.record.party_id = subject.party.map(|id| id.0);
@@ -204,6 +230,12 @@ impl Builder<'_> {
             self.table(table);
         }
         self.size(reservation.size)
+    }
+
+    fn period(&mut self, span: Option<Range<Time>>) -> &mut Self {
+        self.record.starts_at = span.as_ref().map(|span| span.start);
+        self.record.ends_at = span.map(|span| span.end).filter(|end| *end != Time::END);
+        self
     }
 
     fn size(&mut self, size: u32) -> &mut Self {

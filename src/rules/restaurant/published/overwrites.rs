@@ -14,6 +14,10 @@ pub fn of(event: &RestaurantEvent) -> Vec<Overwrite> {
         "configure" | "amend" => vec![("the settings", whole, Changes)],
         "pause" | "resume" => vec![("the pause", whole, Changes)],
         "pause_line" | "resume_line" => vec![("the line's pause", whole, Changes)],
+        // A block for a period undoes no other.
+        "block_table" if event.starts_at.is_some() || event.date.is_some() => {
+            vec![("the same table's block", table, Adds)]
+        }
         "block_table" | "unblock_table" => vec![("the same table's block", table, Changes)],
         "reserve" => vec![("the same reservation", party, Adds)],
         // The rules themselves tell whether a snapshot with a time or a version is out of date.
@@ -23,11 +27,14 @@ pub fn of(event: &RestaurantEvent) -> Vec<Overwrite> {
         "change_reservation" | "sync_reservation" => vec![("the same reservation", party, Changes)],
         "cancel_reservation" => vec![("the same reservation", party, Ends)],
         "join" | "arrive" | "put_back" => visit(Adds),
-        "confirm" | "call" | "withdraw" | "resize" | "text_again" => visit(Changes),
+        "confirm" | "call" | "withdraw" | "resize" | "text_again" | "change_party" | "swap_tables" | "report_reply" => {
+            visit(Changes)
+        }
         "cancel" => visit(Ends),
         "seat" => [visit(Changes), vec![("the same table", table, Changes)]].concat(),
         "free_table" | "reset_table" => vec![("the same table", table, Changes)],
         "close" => vec![("the evening", whole, Ends)],
+        "open" => vec![("the evening", whole, Changes)],
         "remove" => vec![],
         _ => return Vec::new(),
     };

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::event::{Policy, RestaurantEvent, Run, Section, Service, Table, TurnTime};
+use super::event::{Dates, Policy, RestaurantEvent, Run, Section, Service, Table, TurnTime};
 use crate::rules::restaurant::calendar::{self, OpeningHours};
 use crate::rules::restaurant::floor::FloorPlan;
 use crate::rules::restaurant::ids::TableId;
@@ -12,14 +12,23 @@ use crate::wire::{Count, Text};
 
 /// Returns what a `configure` would need besides its envelope, and the `version`.
 pub fn settings_as_json(plan: &FloorPlan, settings: &Settings) -> Value {
-    let table = |number| Table { id: Text(plan[number].id.0.clone()), capacity: count(plan[number].capacity) };
+    let table = |number| Table {
+        id: Text(plan[number].id.0.clone()),
+        capacity: count(plan[number].capacity),
+        x: plan[number].place.map(|(x, _)| count(x.into())),
+        y: plan[number].place.map(|(_, y)| count(y.into())),
+    };
     let section = |it: &settings::Section| Section {
         tables: ids(&it.tables),
         features: Some(it.features.iter().cloned().map(Text).collect()),
         min_size: it.min_size.map(count),
         walk_in_only: it.walk_in_only,
     };
-    let run = |it: &settings::JoinableRun| Run { tables: ids(&it.tables), lost_seats: Some(count(it.lost_seats)) };
+    let run = |it: &settings::JoinableRun| Run {
+        tables: ids(&it.tables),
+        lost_seats: Some(Count(it.lost_seats)),
+        capacity: it.capacity.map(count),
+    };
     let event = RestaurantEvent {
         name: settings.name.clone().map(Text),
         tables: Some(plan.singles().map(table).collect()),
@@ -35,6 +44,7 @@ pub fn settings_as_json(plan: &FloorPlan, settings: &Settings) -> Value {
         joinable: Some(settings.joinable.iter().map(run).collect()),
         reservations: Some(Box::new(policy(&settings.reservations))),
         closes_at: settings.closes_at.map(calendar::written),
+        walk_in_hours: settings.walk_in_hours.as_deref().map(services),
         cleaning: Some(settings.cleaning),
         quotes: Some(settings.quotes),
         version: Some(settings.version),
@@ -48,18 +58,29 @@ pub fn settings_as_json(plan: &FloorPlan, settings: &Settings) -> Value {
 
 fn policy(policy: &ReservationPolicy) -> Policy {
     let turn = |it: &settings::TurnTime| TurnTime { up_to: count(it.up_to), seconds: count(it.seconds) };
-    let service = |hours: &OpeningHours| {
-        let (from, until) = hours.written();
-        let days = hours.days.as_ref().map(|days| days.iter().map(|day| weekday_name(*day).into()).collect());
-        Service { days, from, until }
+    let dates = |it: &std::ops::RangeInclusive<jiff::civil::Date>| Dates {
+        from: it.start().to_string().into(),
+        until: Some(it.end().to_string().into()),
     };
     Policy {
         turn_times: Some(policy.turn_times.iter().map(turn).collect()),
-        hours: policy.hours.as_ref().map(|hours| hours.iter().map(service).collect()),
+        hours: policy.hours.as_deref().map(services),
         covers_per_quarter_hour: policy.covers_per_quarter_hour.map(count),
         grace_seconds: policy.grace_seconds.map(count),
         reminder_seconds: policy.reminder_seconds.map(count),
+        closed_dates: (!policy.closed_dates.is_empty()).then(|| policy.closed_dates.iter().map(dates).collect()),
+        min_notice_seconds: policy.min_notice_seconds.map(count),
+        max_days_ahead: policy.max_days_ahead.map(count),
     }
+}
+
+fn services(hours: &[OpeningHours]) -> Vec<Service> {
+    let service = |hours: &OpeningHours| {
+        let (from, until) = hours.written();
+        let days = hours.days.as_ref().map(|days| days.iter().map(|day| weekday_name(*day).into()).collect());
+        Service { days, from, until, date: hours.date.map(|date| date.to_string().into()) }
+    };
+    hours.iter().map(service).collect()
 }
 
 fn count(number: u32) -> Count {

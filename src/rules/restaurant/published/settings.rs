@@ -1,6 +1,8 @@
 //! The checks on a `configure` or an `amend`.
 
-use jiff::civil;
+use std::ops::RangeInclusive;
+
+use jiff::civil::{self, Date};
 
 use super::event::{self, EVENTS, RestaurantEvent};
 use super::types::SETTINGS;
@@ -15,8 +17,10 @@ use crate::wire::checks::{self, Checked, at_least, at_most, between, first_given
 const MAX_TABLES: usize = 10_000;
 
 const MAX_TABLES_A_RUN: usize = 32;
-/// This bounds `turn_times` and `hours`.
-const MAX_ENTRIES: usize = 100;
+const MAX_TURN_TIMES: usize = 100;
+/// This bounds each list of hours or dates.
+const MAX_ENTRIES: usize = 500;
+const MAX_PLACE: u32 = 10_000;
 const DAY_SECONDS: u32 = 86_400;
 
 pub fn amendment(event: &mut RestaurantEvent) -> Checked<Amendment> {
@@ -42,6 +46,17 @@ pub fn amendment(event: &mut RestaurantEvent) -> Checked<Amendment> {
         ("status", event.status.is_some()),
         ("walk_in", event.walk_in.is_some()),
         ("is_row", event.is_row.is_some()),
+        ("notes", event.notes.is_some()),
+        ("tags", event.tags.is_some()),
+        ("email", event.email.is_some()),
+        ("other_party_id", event.other_party_id.is_some()),
+        ("private_party", event.private_party.is_some()),
+        ("by_host", event.by_host.is_some()),
+        ("only_if_free", event.only_if_free.is_some()),
+        ("send_link", event.send_link.is_some()),
+        ("from_door", event.from_door.is_some()),
+        ("second_party", event.second_party.is_some()),
+        ("reply_text", event.reply_text.is_some()),
     ];
     let own_fields = [&["event_id", "restaurant_id", "at", "type"], SETTINGS].concat();
     let warning = EVENTS.judge_unknown(event.unknown_fields.take(), &misplaced, &own_fields)?;
@@ -57,6 +72,10 @@ pub fn amendment(event: &mut RestaurantEvent) -> Checked<Amendment> {
         covers_per_quarter_hour: at_least(1, "covers_per_quarter_hour", policy.covers_per_quarter_hour)?,
         grace_seconds: policy.grace_seconds.map(grace).transpose()?,
         reminder_seconds: at_least(0, "reminder_seconds", policy.reminder_seconds)?,
+        closed_dates: policy.closed_dates.map(closed_dates).transpose()?,
+        min_notice_seconds: at_least(0, "min_notice_seconds", policy.min_notice_seconds)?,
+        max_days_ahead: at_least(0, "max_days_ahead", policy.max_days_ahead)?,
+        walk_in_hours: event.walk_in_hours.take().map(all_hours).transpose()?,
         closes_at: event.closes_at.take().map(|time| time_of_day("closes_at", &time)).transpose()?,
         timezone: checks::timezone(event.timezone.take())?,
         name: checks::name("name", event.name.take())?,
@@ -83,8 +102,14 @@ pub fn amendment(event: &mut RestaurantEvent) -> Checked<Amendment> {
 fn tables(given: Vec<event::Table>) -> Checked<Vec<Table>> {
     let given = at_most(MAX_TABLES, "tables", given)?;
     checks::distinct("tables", given.iter().map(|table| &table.id))?;
+    let place = |field, number| between(0, MAX_PLACE, field, number).map(|number| number as u16);
     let table = |given: event::Table| {
         Ok(Table {
+            place: match (given.x, given.y) {
+                (Some(x), Some(y)) => Some((place("a table's x", x)?, place("a table's y", y)?)),
+                (None, None) => None,
+                _ => return Err(invalid("a table's x and y", "must be given together")),
+            },
             id: TableId(checks::id("a table's id", Some(given.id))?),
             capacity: between(1, u32::MAX, "a table's capacity", given.capacity)?,
         })
@@ -104,7 +129,8 @@ fn section(given: event::Section) -> Checked<Section> {
 fn joinable_run(given: event::Run) -> Checked<JoinableRun> {
     Ok(JoinableRun {
         tables: at_most(MAX_TABLES_A_RUN, "a joinable run", table_ids("a joinable run", given.tables)?)?,
-        lost_seats: at_least(0, "lost_seats", given.lost_seats)?.unwrap_or(0),
+        lost_seats: given.lost_seats.map_or(0, |seats| seats.0),
+        capacity: at_least(1, "a joinable run's capacity", given.capacity)?,
     })
 }
 
@@ -116,7 +142,7 @@ fn table_ids(field: &str, ids: Vec<Text>) -> Checked<Vec<TableId>> {
 
 fn turn_times(given: Vec<event::TurnTime>) -> Checked<Vec<TurnTime>> {
     let mut turn_times: Vec<TurnTime> = Vec::new();
-    for turn in at_most(MAX_ENTRIES, "turn_times", given)? {
+    for turn in at_most(MAX_TURN_TIMES, "turn_times", given)? {
         let up_to = between(1, u32::MAX, "a turn time's up_to", turn.up_to)?;
         let seconds = between(1, DAY_SECONDS, "a turn time's seconds", turn.seconds)?;
         if turn_times.iter().any(|other| other.up_to == up_to) {
@@ -131,7 +157,28 @@ fn opening_hours(given: event::Service) -> Checked<OpeningHours> {
     let mut hours =
         OpeningHours::read(&given.from, &given.until).ok_or_else(|| not_a_time_of_day("a time in hours"))?;
     hours.days = checks::weekdays("the days in hours", given.days)?;
+    hours.date = given.date.map(|text| date("a date in hours", &text)).transpose()?;
+    if hours.date.is_some() && hours.days.is_some() {
+        return Err(invalid("an entry of hours", "has both days and a date"));
+    }
     Ok(hours)
+}
+
+fn closed_dates(given: Vec<event::Dates>) -> Checked<Vec<RangeInclusive<Date>>> {
+    let read = |given: event::Dates| {
+        let from = date("closed_dates.from", &given.from)?;
+        let until = given.until.map_or(Ok(from), |until| date("closed_dates.until", &until))?;
+        if until < from { Err(invalid("closed_dates.until", "is before its from")) } else { Ok(from..=until) }
+    };
+    at_most(MAX_ENTRIES, "closed_dates", given)?.into_iter().map(read).collect()
+}
+
+fn date(field: &str, text: &str) -> Checked<Date> {
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|_| !text.contains(':'))
+        .ok_or_else(|| invalid(field, "must be a day, such as 2027-12-25"))
 }
 
 fn time_of_day(field: &str, text: &str) -> Checked<civil::Time> {

@@ -7,6 +7,7 @@ pub const EVENT_TYPES: EventTypes = EventTypes { all: TYPES, limits: LIMITS };
 
 const PARTY: &[&str] = &["party_id"];
 const TABLE: &[&str] = &["table_id"];
+const PERIOD: &[&str] = &["starts_at", "ends_at", "date", "timezone"];
 /// These keep a late event from reaching a later offer, or a later guest with the same `party_id`.
 const STAMPS: &[&str] = &["assignment_id", "link_stamp"];
 
@@ -26,6 +27,7 @@ pub const SETTINGS: &[&str] = &[
     "joinable",
     "reservations",
     "closes_at",
+    "walk_in_hours",
     "cleaning",
     "quotes",
     "expected_version",
@@ -46,12 +48,49 @@ const TYPES: &[EventType] = &[
         "phone_region",
         "name",
         "needs",
+        "notes",
+        "tags",
+        "email",
+        "send_link",
+        "from_door",
+        "second_party",
     ]),
-    EventType::new("confirm", "Says that a party with an offer is on its way.").required(PARTY).optional(STAMPS),
+    EventType::new("change_party", "Changes the details of a party that is here.").required(PARTY).optional(&[
+        "phone",
+        "phone_region",
+        "name",
+        "needs",
+        "notes",
+        "tags",
+        "email",
+        "link_stamp",
+    ]),
+    EventType::new("swap_tables", "Has two seated parties change places.")
+        .required(&["party_id", "other_party_id"])
+        .optional(&["link_stamp"]),
+    EventType::new("report_reply", "Shows a guest's text to the host.")
+        .required(&["party_id", "reply_text"])
+        .optional(&["link_stamp"]),
+    EventType::new("confirm", "Says that a party with an offer is on its way, or that a booked one will come.")
+        .required(PARTY)
+        .optional(STAMPS),
     EventType::new("seat", "Seats a party at the table that is held for it, or at the one that is named.")
         .required(PARTY)
-        .optional(&["table_id", "size", "ends_at", "timezone", "accepted", "assignment_id", "link_stamp"]),
-    EventType::new("cancel", "Takes a party out of the line, or releases its hold.").required(PARTY).optional(STAMPS),
+        .optional(&[
+            "table_id",
+            "size",
+            "ends_at",
+            "timezone",
+            "accepted",
+            "only_if_free",
+            "assignment_id",
+            "link_stamp",
+        ]),
+    EventType::new("cancel", "Takes a party out of the line, or releases its hold.").required(PARTY).optional(&[
+        "by_host",
+        "assignment_id",
+        "link_stamp",
+    ]),
     EventType::new("free_table", "Says that the party at a table has left.").required(TABLE).optional(&[
         "party_id",
         "assignment_id",
@@ -65,8 +104,13 @@ const TYPES: &[EventType] = &[
         "phone_region",
         "name",
         "needs",
+        "notes",
+        "tags",
+        "email",
         "table_id",
+        "private_party",
         "accepted",
+        "send_link",
         "version",
     ]),
     EventType::new("change_reservation", "Changes the fields of a reservation that it gives.")
@@ -81,8 +125,13 @@ const TYPES: &[EventType] = &[
             "phone_region",
             "name",
             "needs",
+            "notes",
+            "tags",
+            "email",
             "table_id",
+            "private_party",
             "accepted",
+            "send_link",
             "version",
             "link_stamp",
         ]),
@@ -99,8 +148,13 @@ const TYPES: &[EventType] = &[
             "phone_region",
             "name",
             "needs",
+            "notes",
+            "tags",
+            "email",
             "table_id",
+            "private_party",
             "accepted",
+            "send_link",
             "walk_in",
             "version",
             "is_row",
@@ -127,7 +181,11 @@ const TYPES: &[EventType] = &[
     EventType::new("resize", "Changes a party's size, and keeps its place.")
         .required(&["party_id", "size"])
         .optional(STAMPS),
-    EventType::new("put_back", "Gives a party that has expired or left its place back.").required(PARTY),
+    EventType::new("put_back", "Undoes the end of a visit or a reservation.").required(PARTY).optional(&[
+        "table_id",
+        "accepted",
+        "link_stamp",
+    ]),
     EventType::new("text_again", "Texts a party that its table is still held.").required(PARTY).optional(STAMPS),
     EventType::new("report_undelivered", "Reports that a text has failed.").required(PARTY).optional(&[
         "assignment_id",
@@ -140,12 +198,13 @@ const TYPES: &[EventType] = &[
         "link_stamp",
         "is_temporary",
     ]),
-    EventType::new("block_table", "Stops a table from being offered or booked.").required(TABLE),
-    EventType::new("unblock_table", "Ends a table's block.").required(TABLE),
+    EventType::new("block_table", "Stops a table from being offered or booked.").required(TABLE).optional(PERIOD),
+    EventType::new("unblock_table", "Ends a table's block.").required(TABLE).optional(PERIOD),
     EventType::new("reset_table", "Says that a table that was set aside is ready again.").required(TABLE),
     EventType::new("pause_line", "Refuses new joins. Offers continue."),
     EventType::new("resume_line", "Accepts joins again."),
-    EventType::new("close", "Ends every visit, resets the tables and reopens the line."),
+    EventType::new("close", "Ends every visit, resets the tables and shuts the door."),
+    EventType::new("open", "Opens the door, whatever the hours say."),
     EventType::new("pause", "Stops offers and freezes holds."),
     EventType::new("resume", "Ends the pause."),
     EventType::new("remove", "Ends every visit and reservation without a text, and deletes the restaurant."),
@@ -165,7 +224,10 @@ const LIMITS: &[Limit] = &[
     ("on_expiry", Words(&["drop", "requeue"])),
     ("mode", Words(&["live", "suggest", "observe"])),
     ("sections.min_size", AtLeast(1)),
-    ("joinable.lost_seats", AtLeast(0)),
+    ("joinable.capacity", AtLeast(1)),
+    ("walk_in_hours.days", Words(WEEKDAYS)),
+    ("reservations.min_notice_seconds", AtLeast(0)),
+    ("reservations.max_days_ahead", AtLeast(0)),
     ("reservations.turn_times.up_to", AtLeast(1)),
     ("reservations.turn_times.seconds", Between(1, DAY_SECONDS)),
     ("reservations.hours.days", Words(WEEKDAYS)),
@@ -189,11 +251,13 @@ mod tests {
             "hold_seconds": 60, "arrival_seconds": 60, "aging_seconds": 60, "max_join_age_seconds": 60,
             "tables": [{"id": "T1", "capacity": 2}, {"id": "T2", "capacity": 2}],
             "sections": [{"tables": ["T1"], "min_size": 1}],
-            "joinable": [{"tables": ["T1", "T2"], "lost_seats": 0}],
+            "joinable": [{"tables": ["T1", "T2"], "capacity": 4}], "other_party_id": "ben", "reply_text": "Hello",
+            "walk_in_hours": [{"days": ["friday"], "from": "17:00", "until": "22:00"}],
             "reservations": {
                 "turn_times": [{"up_to": 2, "seconds": 3600}],
                 "hours": [{"days": ["friday"], "from": "17:00", "until": "22:00"}],
                 "covers_per_quarter_hour": 8, "grace_seconds": 60, "reminder_seconds": 60,
+                "min_notice_seconds": 60, "max_days_ahead": 60,
             },
         }));
     }

@@ -1,10 +1,12 @@
-//! Parties that expired or were cancelled, for as long as a host can put them back.
+//! Visits that have ended, for as long as a host can put them back.
 
 use std::collections::BTreeSet;
 
+use foldhash::HashMap;
+
 use super::visit::Visit;
 use super::visits::Visits;
-use crate::rules::restaurant::ids::{PartyId, VisitNo};
+use crate::rules::restaurant::ids::{PartyId, TableId, VisitNo};
 use crate::values::Time;
 
 const KEPT_SECONDS: u32 = 30 * 60;
@@ -14,6 +16,8 @@ const KEPT_SECONDS: u32 = 30 * 60;
 pub struct Departed {
     visits: Visits,
     by_time: BTreeSet<(Time, VisitNo)>,
+    /// Only the last meal at each table is kept, so that a busy floor costs no more memory than a quiet one.
+    last_meals: HashMap<TableId, VisitNo>,
 }
 
 impl Departed {
@@ -36,15 +40,26 @@ impl Departed {
 
     /// The party must not be here already.
     pub(super) fn add(&mut self, number: VisitNo, visit: Box<Visit>) {
+        if let Some(earlier) = visit.details().ended_meal.as_ref().and_then(|meal| self.last_meals.get(&meal.table)) {
+            self.remove(*earlier);
+        }
+        self.last_meals.extend(visit.details().ended_meal.as_ref().map(|meal| (meal.table.clone(), number)));
         self.by_time.insert((visit.touched_at, number));
         self.visits.add(number, visit);
     }
 
     pub(super) fn take(&mut self, party_id: &PartyId) -> Option<(VisitNo, Box<Visit>)> {
         let number = self.visits.find(party_id)?;
+        Some((number, self.remove(number)))
+    }
+
+    fn remove(&mut self, number: VisitNo) -> Box<Visit> {
         let visit = self.visits.remove(number);
         self.by_time.remove(&(visit.touched_at, number));
-        Some((number, visit))
+        if let Some(meal) = &visit.details().ended_meal {
+            self.last_meals.remove(&meal.table);
+        }
+        visit
     }
 
     /// Forgets at most `limit` of those that are due by `time`.
@@ -53,8 +68,8 @@ impl Departed {
             if self.next_deadline().is_none_or(|deadline| deadline > time) {
                 return;
             }
-            let (_, number) = self.by_time.pop_first().expect("one is due");
-            self.visits.remove(number);
+            let (_, number) = *self.by_time.first().expect("one is due");
+            self.remove(number);
         }
     }
 

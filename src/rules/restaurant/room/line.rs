@@ -66,7 +66,7 @@ impl Line {
 
     /// Returns the walk-ins by what they want and then by arrival, then the booked, and then the unreachable.
     pub fn iter(&self) -> impl Iterator<Item = WaitingParty> {
-        self.walk_ins.iter().flat_map(parties_in).chain(self.booked()).chain(self.unreachable.values().copied())
+        self.walk_ins.iter().flat_map(parties_in).chain(self.out_of_turn())
     }
 
     /// Returns the earliest walk-in of each queue, smallest first.
@@ -77,9 +77,21 @@ impl Line {
         })
     }
 
-    /// Counts the parties in front of one. This walks the whole line.
-    pub fn ahead_of(&self, party: WaitingParty) -> usize {
-        self.iter().filter(|other| other.precedence() < party.precedence()).count()
+    /// Returns those that are in no queue of walk-ins.
+    pub fn out_of_turn(&self) -> impl Iterator<Item = WaitingParty> {
+        self.booked().chain(self.unreachable.values().copied())
+    }
+
+    /// Returns the party that has waited longest.
+    pub fn earliest(&self) -> Option<WaitingParty> {
+        let others = [&self.booked, &self.unreachable].into_iter().filter_map(|parties| parties.values().next());
+        self.fronts().chain(others.copied()).min()
+    }
+
+    /// Counts the walk-ins that came before a visit and want something that passes.
+    pub fn count_before(&self, visit: VisitNo, passes: impl Fn(Want) -> bool) -> usize {
+        let count = |queue: &Queue| queue.len() - queue.range(visit..).count();
+        self.walk_ins.iter().filter(|(want, _)| passes(**want)).map(|(_, queue)| count(queue)).sum()
     }
 
     pub fn smallest_walk_in(&self) -> Option<u32> {

@@ -15,10 +15,12 @@ use std::ops::Index;
 
 pub use line::{Line, WaitingParty};
 pub use tables::{Aside, FreeTables, Tables};
-pub use visit::{Offer, Quote, Stage, TextFailure, Visit, VisitDetails, own_stamp};
+pub use visit::{EndedMeal, Offer, Quote, Stage, TextFailure, Visit, VisitDetails, own_stamp, wait_ends_at};
 
+use super::ending::Ending;
 use super::floor::FloorPlan;
 use super::ids::{PartyId, TableId, TableNo, VisitNo};
+use super::profile::Message;
 use crate::values::Time;
 use abandoned::AbandonedVisits;
 use departed::Departed;
@@ -72,6 +74,11 @@ impl Room {
 
     pub fn first_held_back(&self) -> Option<(Time, VisitNo)> {
         self.held_back.first().copied().filter(|(until, _)| *until != Time::END)
+    }
+
+    /// Returns the waiting parties that the rules will call again after a while.
+    pub fn held_back(&self) -> impl Iterator<Item = VisitNo> {
+        self.held_back.iter().take_while(|(until, _)| *until != Time::END).map(|(_, number)| *number)
     }
 
     pub fn departed(&self) -> &Departed {
@@ -136,8 +143,13 @@ impl Room {
         self.visits.remove(number)
     }
 
-    /// Keeps a visit that has ended at `left_at`, so that a host can put it back.
-    pub fn keep_as_departed(&mut self, number: VisitNo, mut visit: Box<Visit>, left_at: Time) {
+    /// Keeps a visit that has ended at `left_at`, so that a host can put it back. A seated party is only
+    /// `Removed` by seating another in its place.
+    pub fn keep_as_departed(&mut self, number: VisitNo, mut visit: Box<Visit>, ending: Ending, left_at: Time) {
+        if let Stage::Seated { table, since } = visit.stage {
+            visit.details_mut().ended_meal = Some(EndedMeal { table: self.plan()[table].id.clone(), since });
+        }
+        visit.details_mut().ending = Some(ending);
         visit.stage = Stage::Waiting;
         visit.touched_at = left_at;
         visit.end_holding_back();
@@ -148,9 +160,21 @@ impl Room {
     pub fn put_back(&mut self, party_id: &PartyId, now: Time, change: impl FnOnce(&mut Visit)) -> Option<VisitNo> {
         let (number, mut visit) = self.departed.take(party_id)?;
         visit.touched_at = now;
+        visit.details_mut().ending = None;
         change(&mut visit);
         self.add(number, visit);
         Some(number)
+    }
+
+    pub fn note_message_of_departed(&mut self, party_id: &PartyId, message: Option<Message>) {
+        if let Some((number, mut visit)) = self.departed.take(party_id) {
+            visit.details_mut().profile.message = message;
+            self.departed.add(number, visit);
+        }
+    }
+
+    pub fn note_text(&mut self, number: VisitNo, now: Time) {
+        self.visits.edit(number).texted_at = Some(now);
     }
 
     pub fn forget_departed_by(&mut self, time: Time, limit: usize) {

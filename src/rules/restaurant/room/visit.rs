@@ -1,9 +1,19 @@
 //! One party's visit, from the door until it leaves.
 
 use crate::notification::{self, Stamp};
-use crate::rules::restaurant::ids::{OfferNo, PartyId, ReservationNo, TableNo, VisitNo};
+use crate::rules::restaurant::ending::Ending;
+use crate::rules::restaurant::ids::{OfferNo, PartyId, ReservationNo, TableId, TableNo, VisitNo};
+use crate::rules::restaurant::profile::Profile;
 use crate::rules::restaurant::settings::ReservationPolicy;
 use crate::values::{Id, Phone, Time};
+
+/// Nobody waits for longer, so a party that is still in line then has gone.
+const MAX_WAIT_SECONDS: u32 = 6 * 3600;
+
+/// Returns when the wait of a party that has joined at this time ends by itself.
+pub fn wait_ends_at(joined_at: Time) -> Time {
+    joined_at.plus_seconds(MAX_WAIT_SECONDS)
+}
 
 #[derive(Debug)]
 pub struct Visit {
@@ -16,6 +26,8 @@ pub struct Visit {
     pub own_since: Option<Time>,
     /// When it last changed.
     pub touched_at: Time,
+    /// When its guest was last texted about it.
+    pub texted_at: Option<Time>,
     /// Whether its wait has ended, by an offer or a seating. A wait is measured once.
     pub was_called: bool,
     /// Whether it has had its second chance.
@@ -60,8 +72,21 @@ pub struct VisitDetails {
     pub text_failure: Option<TextFailure>,
     /// The own time of the event that last moved it to another table.
     pub own_moved_at: Option<Time>,
-    /// Its coming was reported late, so the rules do not call it before this time.
+    /// The rules do not call it before this time, since its coming was reported late or its offer was just taken back.
     pub held_back_until: Option<Time>,
+    /// Whether a host has taken its last offer back.
+    pub was_withdrawn: bool,
+    pub profile: Profile,
+    /// Only a visit that has ended has this.
+    pub ending: Option<Ending>,
+    /// The meal that it was having when it ended. If it is put back, it has this until it sits again.
+    pub ended_meal: Option<EndedMeal>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct EndedMeal {
+    pub table: TableId,
+    pub since: Time,
 }
 
 /// A likely wait, and a range that holds about four waits in five.
@@ -93,6 +118,10 @@ impl VisitDetails {
         text_failure: None,
         own_moved_at: None,
         held_back_until: None,
+        was_withdrawn: false,
+        profile: Profile::NONE,
+        ending: None,
+        ended_meal: None,
     };
 }
 
@@ -107,6 +136,7 @@ impl Visit {
             joined_at: now,
             own_since: None,
             touched_at: now,
+            texted_at: None,
             was_called: false,
             was_requeued: false,
             stage: Stage::Waiting,
@@ -156,7 +186,13 @@ impl Visit {
         if let Some(details) = &mut self.details {
             details.lapsed_offer = None;
             details.text_failure = None;
+            details.was_withdrawn = false;
         }
+    }
+
+    /// Whether a visit that has ended can go on.
+    pub fn can_be_put_back(&self, now: Time) -> bool {
+        self.details().ended_meal.is_some() || now < wait_ends_at(self.joined_at)
     }
 
     pub fn end_holding_back(&mut self) {

@@ -233,6 +233,8 @@ impl Evening {
             Some(Count(if self.plan.deadlines { seconds.max(1) } else { NEVER_SECONDS }))
         };
         let table = |(number, capacity): (u32, &i32)| Table {
+            x: None,
+            y: None,
             id: Text(format_compact!("T{number}")),
             capacity: Count(*capacity),
         };

@@ -2,9 +2,12 @@
 //!
 //! Loading applies none of the limits on input, so what was once accepted always loads.
 
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
+use crate::rules::restaurant::door::DoorSwitch;
 use compact_str::ToCompactString;
+use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::{Damage, changelog};
@@ -39,12 +42,15 @@ pub struct StoredFloor {
     house: Option<StoredHouse>,
     version: Option<i64>,
     is_recording: Option<bool>,
+    walk_in_hours: Option<Vec<StoredHours>>,
 }
 
 #[derive(Serialize, Deserialize, Datum!)]
 struct FloorTable {
     id: Id,
     capacity: u32,
+    x: Option<u32>,
+    y: Option<u32>,
 }
 
 /// The default is what a floor had before there were such settings, which includes having no quotes.
@@ -76,6 +82,7 @@ struct StoredSection {
 struct StoredRun {
     tables: Vec<Id>,
     lost_seats: Option<i32>,
+    capacity: Option<i32>,
 }
 
 #[serde_with::skip_serializing_none]
@@ -87,6 +94,16 @@ struct StoredPolicy {
     covers_per_quarter_hour: Option<i32>,
     grace_seconds: Option<i32>,
     reminder_seconds: Option<i32>,
+    closed_dates: Option<Vec<StoredDates>>,
+    min_notice_seconds: Option<i32>,
+    max_days_ahead: Option<i32>,
+}
+
+#[derive(Serialize, Deserialize, Datum!)]
+#[serde(rename = "Dates")]
+struct StoredDates {
+    from: Id,
+    until: Id,
 }
 
 #[derive(Serialize, Deserialize, Datum!)]
@@ -103,11 +120,17 @@ struct StoredHours {
     days: Option<Vec<Id>>,
     from: Id,
     until: Id,
+    date: Option<Id>,
 }
 
 impl StoredFloor {
     pub fn of(plan: &FloorPlan, settings: &Settings) -> Self {
-        let store_table = |number| FloorTable { id: plan[number].id.0.clone(), capacity: plan[number].capacity };
+        let store_table = |number| FloorTable {
+            id: plan[number].id.0.clone(),
+            capacity: plan[number].capacity,
+            x: plan[number].place.map(|(x, _)| x.into()),
+            y: plan[number].place.map(|(_, y)| y.into()),
+        };
         let store_section = |section: &Section| StoredSection {
             tables: store_ids(&section.tables),
             features: Some(section.features.clone()),
@@ -116,7 +139,8 @@ impl StoredFloor {
         };
         let store_run = |run: &JoinableRun| StoredRun {
             tables: store_ids(&run.tables),
-            lost_seats: Some(run.lost_seats.cast_signed()),
+            lost_seats: Some(run.lost_seats),
+            capacity: run.capacity.map(u32::cast_signed),
         };
         Self {
             tables: plan.singles().map(store_table).collect(),
@@ -131,6 +155,7 @@ impl StoredFloor {
             max_join_age_seconds: settings.max_join_age_seconds,
             version: Some(settings.version),
             is_recording: settings.is_recording.then_some(true),
+            walk_in_hours: settings.walk_in_hours.as_deref().map(store_hours),
             house: Some(StoredHouse {
                 sections: settings.sections.iter().map(store_section).collect(),
                 joinable: settings.joinable.iter().map(store_run).collect(),
@@ -154,7 +179,8 @@ impl StoredFloor {
         };
         let load_run = |run: StoredRun| JoinableRun {
             tables: load_ids(run.tables),
-            lost_seats: run.lost_seats.unwrap_or(0).cast_unsigned(),
+            lost_seats: run.lost_seats.unwrap_or(0),
+            capacity: run.capacity.map(i32::cast_unsigned),
         };
         let settings = Settings {
             name: self.name,
@@ -175,11 +201,16 @@ impl StoredFloor {
             reservations: house.reservations.load()?,
             closes_at: house.closes_at.map(|time| calendar::time_of_day(&time).ok_or_else(bad_time)).transpose()?,
             cleaning: house.cleaning,
+            walk_in_hours: self.walk_in_hours.map(load_hours).transpose()?,
             quotes: house.quotes,
             version: self.version.unwrap_or(1),
             is_recording: self.is_recording.is_some(),
         };
-        let tables = self.tables.into_iter().map(|table| Table { id: TableId(table.id), capacity: table.capacity });
+        let tables = self.tables.into_iter().map(|table| Table {
+            id: TableId(table.id),
+            capacity: table.capacity,
+            place: table.x.zip(table.y).map(|(x, y)| (x as u16, y as u16)),
+        });
         let plan = FloorPlan::new(tables.collect(), &settings.sections, &settings.joinable, usize::MAX);
         Ok((plan.map_err(Damage::unreadable)?, settings))
     }
@@ -189,14 +220,17 @@ impl StoredPolicy {
     fn of(policy: &ReservationPolicy) -> Self {
         let store_turn =
             |turn: &TurnTime| StoredTurnTime { up_to: turn.up_to.cast_signed(), seconds: turn.seconds.cast_signed() };
-        let store_hours = |hours: &OpeningHours| {
-            let (from, until) = hours.written();
-            let days = hours.days.as_ref().map(|days| days.iter().map(|day| weekday_name(*day).into()).collect());
-            StoredHours { days, from, until }
+        let store_dates = |it: &RangeInclusive<Date>| StoredDates {
+            from: it.start().to_compact_string(),
+            until: it.end().to_compact_string(),
         };
         Self {
             turn_times: Some(policy.turn_times.iter().map(store_turn).collect()),
-            hours: policy.hours.as_ref().map(|hours| hours.iter().map(store_hours).collect()),
+            hours: policy.hours.as_deref().map(store_hours),
+            closed_dates: (!policy.closed_dates.is_empty())
+                .then(|| policy.closed_dates.iter().map(store_dates).collect()),
+            min_notice_seconds: policy.min_notice_seconds.map(u32::cast_signed),
+            max_days_ahead: policy.max_days_ahead.map(u32::cast_signed),
             covers_per_quarter_hour: policy.covers_per_quarter_hour.map(u32::cast_signed),
             grace_seconds: policy.grace_seconds.map(u32::cast_signed),
             reminder_seconds: policy.reminder_seconds.map(u32::cast_signed),
@@ -208,22 +242,41 @@ impl StoredPolicy {
             up_to: turn.up_to.cast_unsigned(),
             seconds: turn.seconds.cast_unsigned(),
         };
-        let load_hours = |stored: StoredHours| {
-            let mut hours = OpeningHours::read(&stored.from, &stored.until).ok_or_else(bad_time)?;
-            hours.days = stored.days.map(|days| days.iter().filter_map(|name| weekday(name)).collect());
-            Ok(hours)
-        };
+        let load_dates = |it: StoredDates| Ok(load_date(&it.from)?..=load_date(&it.until)?);
         Ok(ReservationPolicy {
             turn_times: self.turn_times.into_iter().flatten().map(load_turn).collect(),
-            hours: self
-                .hours
-                .map(|hours| hours.into_iter().map(load_hours).collect::<Result<_, Damage>>())
-                .transpose()?,
+            hours: self.hours.map(load_hours).transpose()?,
+            closed_dates: self.closed_dates.into_iter().flatten().map(load_dates).collect::<Result<_, Damage>>()?,
+            min_notice_seconds: self.min_notice_seconds.map(i32::cast_unsigned),
+            max_days_ahead: self.max_days_ahead.map(i32::cast_unsigned),
             covers_per_quarter_hour: self.covers_per_quarter_hour.map(i32::cast_unsigned),
             grace_seconds: self.grace_seconds.map(i32::cast_unsigned),
             reminder_seconds: self.reminder_seconds.map(i32::cast_unsigned),
         })
     }
+}
+
+fn store_hours(all: &[OpeningHours]) -> Vec<StoredHours> {
+    let store = |hours: &OpeningHours| {
+        let (from, until) = hours.written();
+        let days = hours.days.as_ref().map(|days| days.iter().map(|day| weekday_name(*day).into()).collect());
+        StoredHours { days, from, until, date: hours.date.map(|date| date.to_compact_string()) }
+    };
+    all.iter().map(store).collect()
+}
+
+fn load_hours(all: Vec<StoredHours>) -> Result<Vec<OpeningHours>, Damage> {
+    let load = |stored: StoredHours| {
+        let mut hours = OpeningHours::read(&stored.from, &stored.until).ok_or_else(bad_time)?;
+        hours.days = stored.days.map(|days| days.iter().filter_map(|name| weekday(name)).collect());
+        hours.date = stored.date.map(|date| load_date(&date)).transpose()?;
+        Ok(hours)
+    };
+    all.into_iter().map(load).collect()
+}
+
+fn load_date(text: &str) -> Result<Date, Damage> {
+    text.parse().map_err(Damage::unreadable)
 }
 
 fn store_ids(ids: &[TableId]) -> Vec<Id> {
@@ -246,17 +299,32 @@ pub struct StoredService {
     is_closing: bool,
     closes_at: Option<Time>,
     late_until: Option<Time>,
+    closed_at: Option<Time>,
+    opened_at: Option<Time>,
+    opens_at: Option<Time>,
 }
 
 impl StoredService {
     pub fn of(service: &Service) -> Self {
-        let Service { status, is_line_paused, is_closing, closes_at, late_until } = *service;
-        Self { status: Id::const_new(status.into()), is_line_paused, is_closing, closes_at, late_until }
+        let Service { status, is_line_paused, is_closing, closes_at, late_until, door, opens_at } = *service;
+        let DoorSwitch { closed_at, opened_at } = door;
+        Self {
+            status: Id::const_new(status.into()),
+            is_line_paused,
+            is_closing,
+            closes_at,
+            late_until,
+            closed_at,
+            opened_at,
+            opens_at,
+        }
     }
 
     pub fn load(self) -> Result<Service, Damage> {
-        let Self { status, is_line_paused, is_closing, closes_at, late_until } = self;
+        let Self { status, is_line_paused, is_closing, closes_at, late_until, closed_at, opened_at, opens_at } = self;
         Ok(Service {
+            door: DoorSwitch { closed_at, opened_at },
+            opens_at,
             status: status.parse().map_err(|_| unknown_status())?,
             is_line_paused,
             is_closing,
@@ -290,7 +358,7 @@ pub fn service_in_old_floor(stored: &[u8]) -> Result<Service, Damage> {
         Some(_) => return Err(unknown_status()),
     };
     let Night { is_line_paused, is_closing, ends_at } = night.unwrap_or_default();
-    Ok(Service { status, is_line_paused, is_closing, closes_at: ends_at, late_until: None })
+    Ok(Service { status, is_line_paused, is_closing, closes_at: ends_at, ..Service::default() })
 }
 
 fn unknown_status() -> Damage {

@@ -6,16 +6,19 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::Damage;
 use crate::notification::Stamp;
-use crate::rules::restaurant::diary::{Diary, Reservation};
+use crate::rules::restaurant::diary::{Block, Diary, Ended, Reservation};
+use crate::rules::restaurant::ending::Ending;
 use crate::rules::restaurant::floor::FloorPlan;
 use crate::rules::restaurant::ids::{OfferNo, PartyId, ReservationNo, TableId, VisitNo};
-use crate::rules::restaurant::room::{self, Offer, Quote, Room, Stage, Visit, VisitDetails};
+use crate::rules::restaurant::profile::{Message, Profile};
+use crate::rules::restaurant::room::{self, EndedMeal, Offer, Quote, Room, Stage, Visit, VisitDetails};
 use crate::texts::{Contact, Page};
 use crate::values::{Id, Phone, Time};
 use crate::wire::{Codec, Datum, codec, derive};
 
 pub static VISITS: LazyLock<Codec<StoredVisit>> = LazyLock::new(|| codec!("state-visit", released 1, 2, 3));
 pub static RESERVATIONS: LazyLock<Codec<StoredReservation>> = LazyLock::new(|| codec!("state-reservation", released 3));
+pub static BLOCKS: LazyLock<Codec<StoredBlock>> = LazyLock::new(|| codec!("state-block"));
 
 #[derive(Serialize, Deserialize, Datum!)]
 #[serde(rename = "Visit")]
@@ -35,6 +38,38 @@ pub struct StoredVisit {
     departed: Option<bool>,
     extras: Option<StoredExtras>,
     own_since: Option<Time>,
+    texted_at: Option<Time>,
+    profile: Option<StoredProfile>,
+    ending: Option<Id>,
+    meal_table_id: Option<Id>,
+    meal_since: Option<Time>,
+}
+
+#[derive(Serialize, Deserialize, Datum!)]
+#[serde(rename = "Profile")]
+struct StoredProfile {
+    notes: Option<Id>,
+    tags: Vec<Id>,
+    email: Option<Id>,
+    message: Option<Id>,
+    message_at: Option<Time>,
+}
+
+impl StoredProfile {
+    fn of(profile: &Profile) -> Option<Self> {
+        let Profile { notes, tags, email, message } = Some(profile).filter(|it| **it != Profile::NONE)?.clone();
+        let (message, message_at) = message.map(|it| (it.text, it.at)).unzip();
+        Some(Self { notes, tags, email, message, message_at })
+    }
+
+    fn load(stored: Option<Self>) -> Profile {
+        let Some(Self { notes, tags, email, message, message_at }) = stored else { return Profile::NONE };
+        Profile { notes, tags, email, message: message.zip(message_at).map(|(text, at)| Message { text, at }) }
+    }
+}
+
+fn load_ending(name: Option<Id>) -> Result<Option<Ending>, Damage> {
+    name.map(|name| name.parse()).transpose().map_err(|_| Damage::unreadable("a record has an unknown ending"))
 }
 
 #[derive(Serialize, Deserialize, Datum!)]
@@ -71,6 +106,7 @@ struct StoredExtras {
     failure: Option<Id>,
     own_moved_at: Option<Time>,
     held_back_until: Option<Time>,
+    was_withdrawn: Option<bool>,
 }
 
 impl StoredVisit {
@@ -96,6 +132,7 @@ impl StoredVisit {
             failure: details.text_failure.map(|failure| Id::const_new(failure.into())),
             own_moved_at: details.own_moved_at,
             held_back_until: details.held_back_until,
+            was_withdrawn: details.was_withdrawn.then_some(true),
         };
         let seated_at = if let Stage::Seated { since, .. } = visit.stage { Some(since) } else { None };
         Some(Self {
@@ -118,6 +155,11 @@ impl StoredVisit {
             departed: present.is_none().then_some(true),
             extras: (extras != StoredExtras::default()).then_some(extras),
             own_since: visit.own_since,
+            texted_at: visit.texted_at,
+            profile: StoredProfile::of(&details.profile),
+            ending: details.ending.map(|ending| Id::const_new(ending.into())),
+            meal_table_id: details.ended_meal.as_ref().map(|meal| meal.table.0.clone()),
+            meal_since: details.ended_meal.as_ref().map(|meal| meal.since),
         })
     }
 
@@ -128,7 +170,16 @@ impl StoredVisit {
         if room.find(&party_id).is_some() || room.departed().find(&party_id).is_some() {
             return Err(Damage::unreadable("a party has two visits"));
         }
-        let details = load_details(self.notes.unwrap_or_default(), self.extras.unwrap_or_default())?;
+        let mut details = load_details(self.notes.unwrap_or_default(), self.extras.unwrap_or_default())?;
+        details.profile = StoredProfile::load(self.profile);
+        details.ended_meal =
+            self.meal_table_id.zip(self.meal_since).map(|(id, since)| EndedMeal { table: TableId(id), since });
+        // Up to version 3, no record said why a party had gone.
+        let ending = load_ending(self.ending)?.unwrap_or(if details.lapsed_offer.is_some() {
+            Ending::Lapsed
+        } else {
+            Ending::Left
+        });
         let touched_at = self.touched_at.or(self.seated_at).unwrap_or(self.joined_at);
         let mut visit = Box::new(Visit::new(party_id, self.size, self.joined_at, details));
         visit.phone = self.phone;
@@ -138,8 +189,9 @@ impl StoredVisit {
         visit.was_requeued = self.requeued;
         visit.stage = stage;
         visit.own_since = self.own_since;
+        visit.texted_at = self.texted_at;
         if self.departed.is_some() {
-            room.keep_as_departed(number, visit, touched_at);
+            room.keep_as_departed(number, visit, ending, touched_at);
         } else {
             room.add(number, visit);
         }
@@ -185,6 +237,8 @@ fn load_details(notes: StoredNotes, extras: StoredExtras) -> Result<VisitDetails
         is_undelivered: notes.undelivered,
         lapsed_offer: extras.lapsed_offer.map(|number| OfferNo(number.cast_unsigned())),
         text_failure: text_failure.map_err(|_| Damage::unreadable("a visit has an unknown kind of failure"))?,
+        was_withdrawn: extras.was_withdrawn.is_some(),
+        ..VisitDetails::NONE
     })
 }
 
@@ -205,11 +259,24 @@ pub struct StoredReservation {
     link_stamp: Option<Stamp>,
     has_own_end: Option<bool>,
     chosen_table_id: Option<Id>,
+    profile: Option<StoredProfile>,
+    wants_all_tables: Option<bool>,
+    private_table_ids: Option<Vec<Id>>,
+    is_stranded: Option<bool>,
+    is_confirmed: Option<bool>,
+    moved_from: Option<Time>,
+    texted_at: Option<Time>,
+    ending: Option<Id>,
+    ended_at: Option<Time>,
+    is_guest_forgotten: Option<bool>,
 }
 
 impl StoredReservation {
-    pub fn of(reservation: &Reservation, plan: &FloorPlan) -> Self {
-        Self {
+    /// Returns `None` if the diary has no such reservation, neither standing nor ended.
+    pub fn of(diary: &Diary, number: ReservationNo, plan: &FloorPlan) -> Option<Self> {
+        let ended = diary.ended.get(number);
+        let reservation = diary.get(number).or(ended.map(|ended| &ended.reservation))?;
+        Some(Self {
             party_id: reservation.party_id.0.clone(),
             size: reservation.size,
             phone: reservation.phone,
@@ -224,7 +291,19 @@ impl StoredReservation {
             link_stamp: Some(reservation.link_stamp),
             has_own_end: reservation.has_own_end.then_some(true),
             chosen_table_id: reservation.chosen_table.clone().map(|id| id.0),
-        }
+            profile: StoredProfile::of(&reservation.profile),
+            wants_all_tables: reservation.wants_all_tables.then_some(true),
+            private_table_ids: reservation
+                .is_private()
+                .then(|| reservation.private_tables.iter().map(|id| id.0.clone()).collect()),
+            is_stranded: reservation.is_stranded.then_some(true),
+            is_confirmed: reservation.is_confirmed.then_some(true),
+            moved_from: reservation.moved_from,
+            texted_at: reservation.texted_at,
+            ending: ended.map(|ended| Id::const_new(ended.ending.into())),
+            ended_at: ended.map(|ended| ended.at),
+            is_guest_forgotten: ended.filter(|ended| !ended.is_whole).map(|_| true),
+        })
     }
 
     pub fn load(self, number: ReservationNo, diary: &mut Diary, plan: &FloorPlan) -> Result<(), Damage> {
@@ -249,8 +328,20 @@ impl StoredReservation {
             remind_at: self.remind_at,
             no_show_at: self.no_show_at,
             is_undelivered: self.undelivered,
+            profile: StoredProfile::load(self.profile),
+            wants_all_tables: self.wants_all_tables.is_some(),
+            private_tables: self.private_table_ids.into_iter().flatten().map(TableId).collect(),
+            is_stranded: self.is_stranded.is_some(),
+            is_confirmed: self.is_confirmed.is_some(),
+            moved_from: self.moved_from,
+            texted_at: self.texted_at,
         };
-        diary.add(number, reservation, plan);
+        match load_ending(self.ending)?.zip(self.ended_at) {
+            Some((ending, at)) => {
+                diary.ended.add(number, Ended { reservation, ending, at, is_whole: self.is_guest_forgotten.is_none() })
+            }
+            None => diary.add(number, reservation, plan),
+        }
         Ok(())
     }
 
@@ -261,5 +352,34 @@ impl StoredReservation {
     /// Version 1 had no stamp, and signed a reservation's links with its start.
     fn stamp(&self) -> Stamp {
         self.link_stamp.unwrap_or(self.starts_at.ms())
+    }
+}
+
+#[derive(Serialize, Deserialize, Datum!)]
+#[serde(rename = "Block")]
+pub struct StoredBlock {
+    table_ids: Vec<Id>,
+    starts_at: Time,
+    ends_at: Time,
+    party_id: Option<Id>,
+}
+
+impl StoredBlock {
+    pub fn of(block: &Block) -> Self {
+        let Block { tables, span, party } = block.clone();
+        Self {
+            table_ids: tables.into_iter().map(|id| id.0).collect(),
+            starts_at: span.start,
+            ends_at: span.end,
+            party_id: party.map(|id| id.0),
+        }
+    }
+
+    pub fn load(self) -> Block {
+        Block {
+            tables: self.table_ids.into_iter().map(TableId).collect(),
+            span: self.starts_at..self.ends_at,
+            party: self.party_id.map(PartyId),
+        }
     }
 }

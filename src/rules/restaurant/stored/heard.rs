@@ -39,6 +39,7 @@ struct StoredRow {
     name: Option<u32>,
     phone: Option<u32>,
     needs: u32,
+    profile: u32,
 }
 
 impl StoredHeard {
@@ -48,13 +49,14 @@ impl StoredHeard {
         let since = heard.since.map(|done| Id::const_new(done.into()));
         let party_id = heard.party_id.0.clone();
         let table_id = heard.table.clone().map(|id| id.0);
-        let row = heard.row.map(|Marks { size, starts_at, ends_at, name, phone, needs }| StoredRow {
+        let row = heard.row.map(|Marks { size, starts_at, ends_at, name, phone, needs, profile }| StoredRow {
             size,
             starts_at,
             ends_at,
             name: name.map(|mark| mark.0),
             phone: phone.map(|mark| mark.0),
             needs: needs.0,
+            profile: profile.0,
         });
         Self {
             row,
@@ -79,13 +81,14 @@ impl StoredHeard {
         let since = self.since.map(|done| done.parse()).transpose().map_err(unknown)?;
         let party_id = PartyId(self.party_id);
         let table = self.table_id.map(TableId);
-        let row = self.row.map(|StoredRow { size, starts_at, ends_at, name, phone, needs }| Marks {
+        let row = self.row.map(|StoredRow { size, starts_at, ends_at, name, phone, needs, profile }| Marks {
             size,
             starts_at,
             ends_at,
             name: name.map(Mark),
             phone: phone.map(Mark),
             needs: Mark(needs),
+            profile: Mark(profile),
         });
         Ok(Heard {
             row,

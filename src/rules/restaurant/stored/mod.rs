@@ -1,5 +1,5 @@
 //! A restaurant as entities: its floor and settings, the state of its service, what it has learned,
-//! each visit, reservation and table that is set aside, and what was last heard of each reservation.
+//! each visit, reservation, block and table that is set aside, and what was last heard of each reservation.
 //!
 //! Who has a table is stored only with the visit. So the two can never disagree, and only a
 //! `configure` writes more on a larger floor.
@@ -20,11 +20,12 @@ use crate::engine::{Damage, EntityId, Stored, changelog};
 use crate::texts::Contact;
 use crate::values::Id;
 use floor::{EXPERIENCES, FLOORS, SERVICES, StoredExperience, StoredFloor, StoredService, StoredTable, TABLES};
-use guests::{RESERVATIONS, StoredReservation, StoredVisit, VISITS};
+use guests::{BLOCKS, RESERVATIONS, StoredBlock, StoredReservation, StoredVisit, VISITS};
 use heard::{HEARD, StoredHeard};
 
 // Entities are loaded in the order of their kinds, and all others refer to the floor.
 pub const FLOOR: EntityId = EntityId::new(b'f', 0);
+const BLOCK_KIND: u8 = b'k';
 const HEARD_KIND: u8 = b'l';
 const EXPERIENCE: EntityId = EntityId::new(b'm', 0);
 const RESERVATION_KIND: u8 = b'r';
@@ -38,6 +39,7 @@ pub enum Entity {
     Floor,
     Experience,
     Service,
+    Block(ReservationNo),
     Heard(u64),
     Reservation(ReservationNo),
     Table(TableNo),
@@ -50,6 +52,7 @@ impl Entity {
             (FLOOR, _) => Some(Self::Floor),
             (EXPERIENCE, _) => Some(Self::Experience),
             (SERVICE, _) => Some(Self::Service),
+            (_, BLOCK_KIND) => Some(Self::Block(ReservationNo(id.number()))),
             (_, HEARD_KIND) => Some(Self::Heard(id.number())),
             (_, RESERVATION_KIND) => Some(Self::Reservation(ReservationNo(id.number()))),
             (_, TABLE_KIND) => id.number().try_into().ok().map(|number| Self::Table(TableNo(number))),
@@ -66,6 +69,7 @@ impl Stored for Restaurant {
         changed.extend(self.service.take_change().then_some(SERVICE));
         changed.extend(self.forecast.take_change().then_some(EXPERIENCE));
         changed.extend(self.diary.take_changes().map(|number| EntityId::new(RESERVATION_KIND, number.0)));
+        changed.extend(self.diary.blocks.take_changes().map(|number| EntityId::new(BLOCK_KIND, number.0)));
         changed.extend(self.last_heard.take_changes().map(|number| EntityId::new(HEARD_KIND, number)));
         changed.extend(self.room.take_changed_tables().map(|number| EntityId::new(TABLE_KIND, number.0.into())));
         changed.extend(self.room.take_changed_visits().map(|number| EntityId::new(VISIT_KIND, number.0.get())));
@@ -80,8 +84,11 @@ impl Stored for Restaurant {
                 changelog::write_if_some(&EXPERIENCES, forecast.experience().map(StoredExperience::of).as_ref(), out)
             }
             Ok(Entity::Reservation(number)) => {
-                let stored = diary.get(number).map(|reservation| StoredReservation::of(reservation, room.plan()));
+                let stored = StoredReservation::of(diary, number, room.plan());
                 changelog::write_if_some(&RESERVATIONS, stored.as_ref(), out)
+            }
+            Ok(Entity::Block(number)) => {
+                changelog::write_if_some(&BLOCKS, diary.blocks.get(number).map(StoredBlock::of).as_ref(), out)
             }
             Ok(Entity::Heard(number)) => {
                 changelog::write_if_some(&HEARD, last_heard.get(number).map(StoredHeard::of).as_ref(), out)
@@ -110,6 +117,7 @@ impl Stored for Restaurant {
                 Entity::Reservation(number) => {
                     changelog::read(&RESERVATIONS, stored)?.load(number, diary, room.plan())?
                 }
+                Entity::Block(number) => diary.blocks.add(number, changelog::read(&BLOCKS, stored)?.load()),
                 Entity::Heard(number) => last_heard.put_as(number, changelog::read(&HEARD, stored)?.load()?),
                 Entity::Table(number) => changelog::read(&TABLES, stored)?.load(number, room)?,
                 Entity::Visit(number) => changelog::read(&VISITS, stored)?.load(number, room)?,
@@ -124,6 +132,7 @@ impl Stored for Restaurant {
             Entity::Experience => changelog::to_json(&EXPERIENCES, stored),
             Entity::Service => changelog::to_json(&SERVICES, stored),
             Entity::Reservation(_) => changelog::to_json(&RESERVATIONS, stored),
+            Entity::Block(_) => changelog::to_json(&BLOCKS, stored),
             Entity::Heard(_) => changelog::to_json(&HEARD, stored),
             Entity::Table(_) => changelog::to_json(&TABLES, stored),
             Entity::Visit(_) => changelog::to_json(&VISITS, stored),
@@ -141,6 +150,6 @@ pub fn contact_in(entity: EntityId, stored: &[u8]) -> Result<Option<Contact>, Da
         Entity::Floor => Some(Contact { page: DOOR_PAGE, id: Id::default(), stamps: vec![0], phone: None }),
         Entity::Reservation(_) => Some(changelog::read(&RESERVATIONS, stored)?.contact(VISIT_PAGE)),
         Entity::Visit(number) => Some(changelog::read(&VISITS, stored)?.contact(number, VISIT_PAGE)),
-        Entity::Experience | Entity::Service | Entity::Heard(_) | Entity::Table(_) => None,
+        Entity::Experience | Entity::Service | Entity::Block(_) | Entity::Heard(_) | Entity::Table(_) => None,
     })
 }

@@ -83,7 +83,7 @@ fn broken_by_inserting(kinds_and_parties: &[(&str, &str)]) -> Vec<&'static str> 
             let planted = RestaurantOutcome {
                 kind: kind.into(),
                 party_id: Some(party.into()),
-                starts_at: Some(Time::from_ms(0)),
+                starts_at: (!kind.starts_with("table_")).then_some(Time::EPOCH),
                 ends_at: Some(Time::from_ms(60_000)),
                 ..outcome(evidence, 3).clone()
             };

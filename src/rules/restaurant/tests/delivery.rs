@@ -15,7 +15,7 @@ fn through_an_outage_the_line_keeps_its_order_and_afterwards_holds_lapse_as_usua
          18:05:30 report_undelivered ana is_temporary=true -> undelivered ana
          18:06 report_sent ana -> text_sent ana
          18:06 report_sent ana ->
-         18:10:01 tick -> expired ana T1"
+         18:10:01 tick -> expired ana T1, hold_lapsed to +12025550143"
     ));
 }
 
@@ -25,7 +25,7 @@ fn a_report_that_comes_after_the_hold_ran_out_puts_the_party_back() {
         "{OFFERED}
          18:01 join ben 2 -> queued ben
          18:01 join cy 2  -> queued cy
-         18:06 report_undelivered ana is_temporary=true -> expired ana T1, offered ben T1, undelivered ana, put_back ana (undelivered)
+         18:06 report_undelivered ana is_temporary=true -> expired ana T1, offered ben T1, undelivered ana, put_back ana (undelivered), hold_lapsed to +12025550143
          18:07 cancel ben -> cancelled ben T1, offered ana T1, table_ready to +12025550143"
     ));
 }
@@ -47,7 +47,7 @@ fn a_party_that_confirmed_or_a_report_of_another_offer_excuses_nothing() {
     check(&format!(
         "{OFFERED}
          18:01 report_undelivered ana is_temporary=true assignment_id=earlier -> undelivered ana
-         18:06 join ben 2 -> expired ana T1, queued ben, offered ben T1
+         18:06 join ben 2 -> expired ana T1, queued ben, offered ben T1, hold_lapsed to +12025550143
          18:06 report_undelivered ben is_temporary=true -> undelivered ben
          18:06 confirm ben -> extended ben T1
          18:17 tick -> expired ben T1"

@@ -60,7 +60,7 @@ fn a_walk_in_never_gets_a_table_that_a_booking_will_need_and_a_no_show_frees_it(
          17:00:01 join cy 2  -> queued cy
          17:00:01 cancel ben -> cancelled ben T1
          19:15    tick       ->
-         19:15:01 arrive ana -> no_show ana T1, offered cy T1, rejected unknown_reservation"
+         19:15:01 arrive ana -> no_show ana T1, offered cy T1, arrived ana"
     ));
 }
 
@@ -224,7 +224,7 @@ fn a_party_keeps_its_place_through_a_new_size_a_withdrawal_and_a_mistake() {
          18:31 resize ana 5            -> rejected party_too_large
          18:31 resize ana 4            -> resized ana
          18:31 unblock_table T2        -> table_unblocked T2, offered ana T2, table_ready to +12025550143
-         18:37 text_again ben          -> expired ana T2, offered ben T2, rejected no_phone
+         18:37 text_again ben          -> expired ana T2, offered ben T2, rejected no_phone, hold_lapsed to +12025550143
          19:06:01 put_back ana         -> expired ben T2, rejected nothing_to_put_back
          19:07 resize ben 2            -> rejected unknown_party
          19:07 put_back ben            -> put_back ben, offered ben T2",
@@ -237,10 +237,10 @@ fn closing_tells_those_who_wait_and_leaves_a_clean_floor() {
         "18:00 configure T1=2 T2=2 cleaning=true closes_at=02:00 timezone=Europe/Paris -> configured
          18:00 seat ana T1 2  -> seated ana T1
          18:00 seat ben T2 2  -> seated ben T2
-         18:01 join cy 2 +12025550143 -> queued cy
-         19:00 free_table T1  -> finished ana T1, table_set_aside T1
-         19:00 pause_line     -> line_paused
-         19:00 join dee 2     -> rejected line_paused
+         21:01 join cy 2 +12025550143 -> queued cy
+         22:00 free_table T1  -> finished ana T1, table_set_aside T1
+         22:00 pause_line     -> line_paused
+         22:00 join dee 2     -> rejected line_paused
          01:00+1 tick         ->
          01:01+1 tick         -> closed, cancelled cy (closed), finished ben T2 (closed), closed_for_the_night to +12025550143
          18:00+5 join dee 2   -> queued dee, offered dee T1

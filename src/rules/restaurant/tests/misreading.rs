@@ -46,10 +46,11 @@ fn no_type_of_event_passes_over_a_field_that_would_narrow_it() {
         "ends_at": "2027-12-26T19:00", "assignment_id": "another", "tables": [{"id": "T1", "capacity": 2}],
         "sections": [{"tables": ["T1"]}], "joinable": [{"tables": ["T1", "T2"]}], "reservations": {"grace_seconds": 1},
         "hold_seconds": 1, "arrival_seconds": 1, "aging_seconds": 1, "max_join_age_seconds": 1, "on_expiry": "requeue",
-        "closes_at": "23:00", "cleaning": true, "mode": "observe", "expected_version": 7,
+        "closes_at": "23:00", "cleaning": true, "mode": "observe", "expected_version": 7, "walk_in_hours": [{"from": "01:00", "until": "02:00"}],
     });
     let others = "event_id restaurant_id at type phone name timezone phone_region needs accepted quotes link_stamp \
-        is_temporary reason unknown_fields status version walk_in is_row create_if_missing";
+        is_temporary reason unknown_fields status version walk_in is_row create_if_missing notes tags email \
+        other_party_id private_party by_host only_if_free send_link from_door second_party reply_text";
     let schema: Value = serde_json::from_str(EVENTS.schema).unwrap();
     for name in schema["fields"].as_array().unwrap().iter().map(|field| field["name"].as_str().unwrap()) {
         assert!(narrowing.get(name).is_some() || others.split(' ').any(|other| other == name), "{name}");
@@ -68,10 +69,13 @@ fn no_type_of_event_passes_over_a_field_that_would_narrow_it() {
         for_table("block_table", "T1"),
         for_table("unblock_table", "T3"),
     ];
-    events.extend(["confirm", "seat", "cancel", "withdraw", "text_again"].map(|kind| for_party(kind, "ana")));
+    events.extend(
+        ["confirm", "seat", "cancel", "withdraw", "text_again", "change_party"].map(|kind| for_party(kind, "ana")),
+    );
     events.extend(["arrive", "cancel_reservation", "change_reservation"].map(|kind| for_party(kind, "dee")));
-    events
-        .extend(["pause", "resume", "remove", "close", "pause_line", "resume_line"].map(|kind| json!({"type": kind})));
+    events.extend(
+        ["pause", "resume", "remove", "close", "open", "pause_line", "resume_line"].map(|kind| json!({"type": kind})),
+    );
 
     let mut ignored = Vec::new();
     for event in events {
@@ -119,8 +123,6 @@ fn a_field_that_is_true_of_the_party_changes_nothing_and_a_false_one_is_refused(
 fn what_is_meant_for_later_or_for_a_part_is_never_done_now_or_to_all() {
     check(
         "18:00 configure T1=2 timezone=UTC -> configured
-         18:00 block_table T1 starts_at=2027-12-25T00:00 -> rejected unsupported_field
-         18:00 block_table T1 ends_at=2027-03-05T19:00   -> rejected unsupported_field
          18:00 close date=2027-12-25    -> rejected unsupported_field
          18:00 remove table_id=T1       -> rejected unsupported_field
          18:00 pause_line size=6        -> rejected unsupported_field

@@ -2,11 +2,14 @@
 
 mod amending;
 mod audit;
+mod calendar;
 mod delivery;
 mod dining_room;
 mod late;
 mod misreading;
 mod model;
+mod night;
+mod night_model;
 mod properties;
 mod random;
 mod records;

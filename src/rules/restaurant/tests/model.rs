@@ -9,6 +9,8 @@ use crate::wire::{Count, Text};
 
 /// A visit that has no outcome for this long is ended as abandoned.
 const TWO_DAYS: i64 = 48 * 3600;
+/// So is a wait of this length.
+const SIX_HOURS: i64 = 6 * 3600;
 
 /// The model holds the state of one restaurant. Its methods name a party by its index in `parties`.
 #[derive(Default)]
@@ -17,6 +19,9 @@ pub struct Model {
     configuration: Option<RestaurantEvent>,
     /// The parties are kept in order of arrival.
     parties: Vec<Party>,
+    /// These have lately left, each at its time, and can still be seated.
+    departed: Vec<(i64, Party)>,
+    joins: u32,
     /// This maps each event id to the time at which its deduplication window began.
     seen: HashMap<String, i64>,
     clock: i64,
@@ -28,6 +33,7 @@ pub struct Model {
 /// A party waits if it has no table, holds an offer if it has a table and a deadline, and is otherwise seated.
 #[derive(Default)]
 struct Party {
+    number: u32,
     id: String,
     size: i32,
     joined_at: i64,
@@ -37,6 +43,7 @@ struct Party {
     table: Option<String>,
     deadline: Option<i64>,
     confirmed: bool,
+    has_finished: bool,
     requeued: bool,
 }
 
@@ -64,7 +71,13 @@ impl Model {
     pub fn apply(&mut self, event: &RestaurantEvent, at: i64, dedup_seconds: i64) -> Vec<String> {
         let now = at.max(self.clock);
         while let Some(deadline) = self.deadlines().min().filter(|end| *end < now) {
-            self.clock = deadline;
+            self.clock = self.clock.max(deadline);
+            let has_waited_too_long =
+                |party: &Party| party.table.is_none() && party.joined_at + SIX_HOURS <= self.clock;
+            if let Some(party) = self.parties.iter().position(has_waited_too_long) {
+                self.force_end(party, "abandoned");
+                continue;
+            }
             while let Some(party) = self.parties.iter().position(|party| party.touched_at + TWO_DAYS == deadline) {
                 self.force_end(party, "abandoned");
             }
@@ -95,6 +108,7 @@ impl Model {
                 deadlines.extend(party.deadline);
             }
             deadlines.push(party.touched_at + TWO_DAYS);
+            deadlines.extend(party.table.is_none().then_some(party.joined_at + SIX_HOURS));
         }
         deadlines.into_iter()
     }
@@ -124,14 +138,31 @@ impl Model {
 
     /// Adds a party to the end of the line, and returns its index.
     fn add_party(&mut self, id: String, size: i32) -> usize {
-        self.parties.push(Party { id, size, joined_at: self.clock, ..Party::default() });
+        self.departed.retain(|(_, party)| party.id != id);
+        self.joins += 1;
+        self.parties.push(Party { number: self.joins, id, size, joined_at: self.clock, ..Party::default() });
         self.parties.len() - 1
     }
 
-    /// Records the last outcome of a visit, and forgets the party.
+    /// Returns a party that has left by mistake to its old place. After a meal, a size may show that it is another.
+    fn take_back(&mut self, id: &str, size: Option<i32>) -> Option<usize> {
+        let is_back = |(at, party): &(i64, Party)| {
+            let is_same = !party.has_finished || size.is_none_or(|size| size == party.size && self.clock <= at + 300);
+            party.id == id && self.clock <= at + 1800 && is_same
+        };
+        let (_, party) = self.departed.remove(self.departed.iter().position(is_back)?);
+        let sat_down_at = party.sat_down_at.filter(|_| party.is_seated());
+        let place = self.parties.partition_point(|other| other.number < party.number);
+        self.parties.insert(place, Party { table: None, sat_down_at, has_finished: false, ..party });
+        Some(place)
+    }
+
+    /// Records the last outcome of a visit, and takes the party out.
     fn end_visit(&mut self, kind: &str, party: usize) {
         self.record(kind, party);
-        self.parties.remove(party);
+        let party = self.parties.remove(party);
+        self.departed.retain(|(_, other)| !(party.is_seated() && other.is_seated() && other.table == party.table));
+        self.departed.push((self.clock, party));
     }
 
     /// Appends a cause to the latest outcome.
@@ -142,7 +173,8 @@ impl Model {
     /// Ends a visit at any stage, and gives `code` as the cause.
     fn force_end(&mut self, party: usize, code: &str) {
         let kind = if self.parties[party].is_seated() { "finished" } else { "cancelled" };
-        self.end_visit(kind, party);
+        self.record(kind, party);
+        self.parties.remove(party);
         self.add_cause(code);
     }
 
@@ -164,6 +196,7 @@ impl Model {
             }
         }
         self.configuration = None;
+        self.departed.clear();
         self.is_paused = false;
     }
 
@@ -256,10 +289,10 @@ impl Model {
             }
             ("seat", Some(table)) => {
                 refuse_if(is_stale && self.party_at(&table) != party.ok(), "stale_signal")?;
-                let party = match (party, size) {
-                    (Ok(party), _) => party,
-                    (Err(_), Some(size)) => self.add_party(id.unwrap(), size),
-                    (Err(code), None) => return Err(code),
+                let party = match (party.ok().or_else(|| self.take_back(id.as_deref()?, size)), size) {
+                    (Some(party), _) => party,
+                    (None, Some(size)) => self.add_party(id.unwrap(), size),
+                    (None, None) => return Err("unknown_party"),
                 };
                 let other = self.party_at(&table);
                 refuse_if(other == Some(party) && self.parties[party].deadline.is_none(), "already_seated")?;
@@ -284,6 +317,7 @@ impl Model {
                     self.party_at(&table.unwrap()).filter(|occupant| self.parties[*occupant].deadline.is_none());
                 let occupant = occupant.ok_or("table_not_occupied")?;
                 refuse_if(is_stale || id.is_some() && party != Ok(occupant), "stale_signal")?;
+                self.parties[occupant].has_finished = true;
                 self.end_visit("finished", occupant);
             }
         }
@@ -303,6 +337,7 @@ impl Model {
             };
             if self.configuration.as_ref().is_some_and(|config| config.on_expiry.is_some())
                 && !self.parties[party].requeued
+                && self.clock < self.parties[party].joined_at + SIX_HOURS
             {
                 self.parties[party].requeued = true;
                 put_back.push(self.parties[party].id.clone());

@@ -40,7 +40,7 @@ pub fn configuration(restaurant_id: &str, rng: &mut SmallRng) -> RestaurantEvent
     for number in 0..5 {
         let capacity = if rng.random_ratio(1, 8) { 3 } else { 2 + number % 3 * 2 - number / 3 };
         if number == 0 || rng.random_ratio(5, 6) {
-            tables.push(Table { id: Text(format!("T{number}").into()), capacity: Count(capacity) });
+            tables.push(Table { id: Text(format!("T{number}").into()), capacity: Count(capacity), x: None, y: None });
         }
     }
     tables.shuffle(rng);
@@ -77,6 +77,9 @@ pub fn any_event(restaurant_id: &str, now: Time, rng: &mut SmallRng) -> Restaura
     }
     let delay_seconds = *[0, 0, 0, 1, 5, 20, 400, 4000].choose(rng).unwrap();
     let at = rng.random_ratio(1, 3).then(|| now.plus_ms(-1000 * delay_seconds));
+    for flag in [&mut event.by_host, &mut event.only_if_free, &mut event.send_link, &mut event.from_door] {
+        *flag = (!["configure", "amend"].contains(&&*event.kind) && rng.random_ratio(1, 5)).then_some(true);
+    }
     RestaurantEvent { at, needs: rng.random_ratio(1, 6).then(|| vec!["patio".into()]), ..event }
 }
 
@@ -115,31 +118,36 @@ fn change_to_host_event(
     // A type that is listed several times is chosen that much more often.
     const KINDS: &str = "reserve reserve reserve reserve change_reservation cancel_reservation arrive arrive arrive \
         check_availability call call withdraw resize put_back put_back text_again report_undelivered \
-        report_undelivered report_sent block_table unblock_table unblock_table reset_table reset_table reset_table \
+        report_undelivered report_sent block_table unblock_table unblock_table change_party swap_tables report_reply put_back reset_table reset_table reset_table \
         resume_line";
     let kinds: Vec<&str> =
-        if rng.random_ratio(1, 40) { vec!["close", "pause_line"] } else { KINDS.split(' ').collect() };
+        if rng.random_ratio(1, 40) { vec!["close", "pause_line", "open", "open"] } else { KINDS.split(' ').collect() };
     let kind = *kinds.choose(rng).unwrap();
     event.kind = kind.into();
 
-    let has_table =
-        gets_field(kind, &["_table"], rng) || (gets_field(kind, &["reserve", "call"], rng) && now.ms() % 4000 == 0);
+    let has_table = gets_field(kind, &["_table"], rng)
+        || (gets_field(kind, &["reserve", "call", "put_back"], rng) && now.ms() % 4000 == 0);
     event.table_id = if has_table { table } else { None };
 
     let party = event.party_id.take().unwrap_or("p0".into());
-    let is_about_no_party = kind.ends_with("_table") || kind.ends_with("_line") || kind == "close";
+    let is_about_no_party = kind.ends_with("_table") || kind.ends_with("_line") || kind == "close" || kind == "open";
     event.party_id = if is_about_no_party { None } else { Some(party) };
 
     let has_size = gets_field(kind, &["reserve", "change_reservation", "check_availability", "resize"], rng);
     event.size = if has_size { size } else { None };
     event.date = gets_field(kind, &["check_availability"], rng).then(|| "2027-01-15".into());
 
-    let has_start = gets_field(kind, &["reserve", "change_reservation"], rng);
-    let has_end = gets_field(kind, &[], rng);
+    let has_start =
+        gets_field(kind, &["reserve", "change_reservation"], rng) || kind.ends_with("block_table") && rng.random();
+    let has_end = gets_field(kind, &[], rng) || kind.ends_with("block_table") && rng.random();
     event.starts_at = has_start.then(|| time_after(now, 0, rng));
     event.ends_at = has_end.then(|| time_after(now, 90, rng));
     event.accepted = Some(rng.random_ratio(1, 5));
     event.is_temporary = Some(rng.random());
+    let other = format!("p{}", rng.random_range(0..10));
+    event.other_party_id = Some(if event.party_id == Some(other.as_str().into()) { "nobody" } else { &other }.into());
+    event.private_party = (event.table_id.is_none() && rng.random_ratio(1, 8)).then(|| rng.random_ratio(3, 4));
+    (event.reply_text, event.notes) = (Some("Running late".into()), rng.random_ratio(1, 3).then(|| "Nuts".into()));
 }
 
 /// Decides whether an event of type `kind` gets a field, which it always does if `kind` ends in one of `suffixes`.
@@ -172,6 +180,9 @@ pub fn whole_room(restaurant_id: &str, rng: &mut SmallRng) -> RestaurantEvent {
     event["quotes"] = rng.random_ratio(1, 3).into();
     event["timezone"] = "UTC".into();
     event["closes_at"] = rng.random::<bool>().then_some("08:05").into();
+    if rng.random_ratio(1, 4) {
+        event["walk_in_hours"] = json!([{"from": "08:06", "until": "08:04"}]);
+    }
     serde_json::from_value(event).unwrap()
 }
 

@@ -54,7 +54,7 @@ fn a_cancel_from_an_evolved_writer_is_never_a_confirm() {
     let writer = Schema::parse(evolved.clone()).unwrap();
     let party = || PartyId("ana".into());
     for (kind, expected) in [
-        ("cancel", Command::Cancel { party: party() }),
+        ("cancel", Command::Cancel { party: party(), by_host: false }),
         ("confirm", Command::Confirm { party: party() }),
         ("seat", Command::Seat { party: party(), sitting: Default::default() }),
     ] {
@@ -192,6 +192,6 @@ fn an_event_in_each_released_schema_is_read_by_its_header() {
         let writer = GenericDatumWriter::builder(&schema).build().unwrap();
         let datum = writer.write_value_to_vec(written.resolve(&schema).unwrap()).unwrap();
         let event = decode(&[&[0xC3, 0x01], &fingerprint.to_be_bytes()[..], &datum].concat()).unwrap();
-        assert_eq!(event.command.unwrap().command, Command::Cancel { party: PartyId("ana".into()) });
+        assert_eq!(event.command.unwrap().command, Command::Cancel { party: PartyId("ana".into()), by_host: false });
     }
 }

@@ -213,7 +213,7 @@ fn a_pause_costs_nobody_a_table_and_the_untexted_are_texted_again() {
          18:40 configure T1=2 T2=2 T3=2 -> configured
          19:00 resume      -> resumed, extended ana T1 (resumed), extended ben T2 (resumed), offered cy T3, table_still_held to +12025550143
          19:01 resume      -> resumed
-         19:06 tick        -> expired ana T1, expired cy T3",
+         19:06 tick        -> expired ana T1, expired cy T3, hold_lapsed to +12025550143",
     );
     let resumed = outcomes.iter().filter(|outcome| outcome.code.is_some());
     let ends: Vec<_> = resumed.map(|outcome| outcome.expires_at.unwrap().to_string()).collect();
@@ -224,11 +224,9 @@ fn a_pause_costs_nobody_a_table_and_the_untexted_are_texted_again() {
 fn a_visit_that_nothing_touches_for_48_hours_ends_by_itself() {
     check(
         "18:00      configure T1=2 T2=2 mode=observe -> configured
-         18:00      join ana 2    -> queued ana
          18:00      seat ben T1 2 -> seated ben T1
          18:00+1    seat ben T2   -> seated ben T2
-         18:00+2    tick          ->
-         18:00:01+2 tick          -> cancelled ana (abandoned)
+         18:00+3    tick          ->
          18:00:01+3 tick          -> finished ben T2 (abandoned)",
     );
 }

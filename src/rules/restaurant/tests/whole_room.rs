@@ -154,7 +154,11 @@ fn has_aged(restaurant: &Restaurant, party: WaitingParty, now: Time) -> bool {
 /// Returns whether a table could be offered to a party if it were free. A party that cannot be texted gets no offers,
 /// and waits for the host.
 fn could_take(restaurant: &Restaurant, table: TableNo, party: WaitingParty, now: Time) -> bool {
+    let is_closed = party.reservation.is_none() && restaurant.chooser(now, now).is_closed;
+    let stay = now..now.plus_seconds(restaurant.settings.reservations.turn_seconds(party.want.size));
     !party.is_unreachable
+        && !is_closed
+        && restaurant.diary.blocks.is_clear(restaurant.room.plan(), table, stay, party.reservation)
         && restaurant.room.plan().suits(table, party.want)
         && !is_booked_by_another(restaurant, table, party, now)
 }

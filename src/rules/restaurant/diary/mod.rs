@@ -1,53 +1,39 @@
-//! The reservations whose parties have yet to sit down.
+//! The reservations whose parties have yet to sit down, and what else keeps a table for a period.
+
+mod blocks;
+mod ended;
+mod reservation;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, Range};
 
 use foldhash::HashMap;
 
+pub use blocks::{Block, Blocks};
+pub use ended::{Ended, EndedReservations};
+pub use reservation::Reservation;
+
 use super::calendar::QUARTER_HOUR_MS;
+use super::ending::Ending;
 use super::floor::FloorPlan;
-use super::ids::{PartyId, ReservationNo, TableId, TableNo};
+use super::ids::{PartyId, ReservationNo, TableNo};
 use crate::engine::TrackedMap;
-use crate::notification::Stamp;
-use crate::values::{Id, Phone, Time};
+use crate::values::Time;
 
 /// Whatever takes a floor plan must be given the room's present one.
 #[derive(Default)]
 pub struct Diary {
+    pub blocks: Blocks,
+    pub ended: EndedReservations,
     reservations: TrackedMap<ReservationNo, Reservation>,
     /// This has only those that are still expected.
     by_party: HashMap<PartyId, ReservationNo>,
     by_table: BookedSpans,
     by_start: BTreeSet<(Time, ReservationNo)>,
-    /// Those that are expected and have no table, and those that lack the one they have chosen.
+    /// Those that are expected and have no usable table, and those that lack the one they have chosen.
     unsettled: BTreeSet<(Time, ReservationNo)>,
     /// When each that is expected is next reminded, or becomes a no-show.
     deadlines: BTreeSet<(Time, ReservationNo)>,
-}
-
-#[derive(Clone, Default, PartialEq)]
-pub struct Reservation {
-    pub party_id: PartyId,
-    pub size: u32,
-    pub phone: Option<Phone>,
-    pub name: Option<Id>,
-    pub needs: Vec<Id>,
-    pub starts_at: Time,
-    pub ends_at: Time,
-    /// Whether an event gave its end, so that it keeps its length when it moves.
-    pub has_own_end: bool,
-    /// An overbooking has no table.
-    pub table: Option<TableNo>,
-    /// The table that an event has named. The reservation keeps that, or gets it as soon as it can.
-    pub chosen_table: Option<TableId>,
-    pub remind_at: Option<Time>,
-    /// This is `None` once its party has arrived.
-    pub no_show_at: Option<Time>,
-    /// Whether a text has failed to reach its phone.
-    pub is_undelivered: bool,
-    /// Its guest's link is signed with this.
-    pub link_stamp: Stamp,
 }
 
 /// Leads from each single table and start to the end and the reservation. One table's spans never overlap.
@@ -60,30 +46,6 @@ pub struct Reseating {
     /// These keep their table, though perhaps under a new number.
     kept: Vec<(ReservationNo, TableNo)>,
     moved: Vec<(ReservationNo, TableNo)>,
-}
-
-impl Reservation {
-    pub fn span(&self) -> Range<Time> {
-        self.starts_at..self.ends_at
-    }
-
-    /// Whether its party has yet to arrive.
-    pub fn is_expected(&self) -> bool {
-        self.no_show_at.is_some()
-    }
-
-    /// Returns the table that it has chosen, unless it has that or the floor has not.
-    pub fn missed_table(&self, plan: &FloorPlan) -> Option<TableNo> {
-        plan.find(self.chosen_table.as_ref()?).filter(|chosen| Some(*chosen) != self.table)
-    }
-
-    fn is_unsettled(&self, plan: &FloorPlan) -> bool {
-        self.is_expected() && self.table.is_none() || self.missed_table(plan).is_some()
-    }
-
-    fn deadline(&self) -> Option<Time> {
-        self.no_show_at.map(|no_show_at| self.remind_at.unwrap_or(no_show_at))
-    }
 }
 
 impl Diary {
@@ -109,7 +71,7 @@ impl Diary {
         self.by_start.iter().map(|(_, number)| (*number, &self[*number]))
     }
 
-    /// Returns those that are expected and have no table, and those that lack the one they have chosen, in the order of their starts.
+    /// Returns those that are expected and have no usable table, and those that lack the one they have chosen, in the order of their starts.
     pub fn unsettled(&self) -> impl Iterator<Item = (ReservationNo, &Reservation)> {
         self.unsettled.iter().map(|(_, number)| (*number, &self[*number]))
     }
@@ -132,10 +94,15 @@ impl Diary {
         found.into_iter().map(|(_, number)| number).collect()
     }
 
-    /// Returns the start of the first reservation at a table that is not yet over.
-    pub fn next_start(&self, single: TableNo, now: Time) -> Option<Time> {
+    /// Returns the first reservation at a table that is not yet over.
+    pub fn next_at(&self, single: TableNo, now: Time) -> Option<&Reservation> {
         let mut own = self.by_table.0.range((single, Time::EPOCH)..=(single, Time::END));
-        own.find(|(_, (end, _))| *end > now).map(|((_, start), _)| *start)
+        own.find(|(_, (end, _))| *end > now).map(|(_, (_, number))| &self[*number])
+    }
+
+    /// Returns the party that a block is for, unless it is a host's.
+    pub fn private_party_of(&self, block: ReservationNo) -> Option<&PartyId> {
+        self.get(block).map(|it| &it.party_id).or_else(|| self.blocks.get(block)?.party.as_ref())
     }
 
     /// Counts the guests who are booked to come in the same quarter of an hour as `time`.
@@ -154,14 +121,19 @@ impl Diary {
         if let Some(deadline) = reservation.deadline() {
             self.deadlines.insert((deadline, number));
             self.by_party.insert(reservation.party_id.clone(), number);
+            self.ended.take(&reservation.party_id);
         }
+        self.blocks.index(number, &reservation.private_tables, reservation.span());
         self.by_start.insert((reservation.starts_at, number));
         self.unsettled.extend(reservation.is_unsettled(plan).then_some((reservation.starts_at, number)));
         self.reservations.insert(number, reservation);
     }
 
     pub fn remove(&mut self, number: ReservationNo, plan: &FloorPlan) -> Option<Reservation> {
+        // A private party that has sat down has only its block left.
+        self.blocks.remove(number);
         let reservation = self.reservations.remove(number)?;
+        self.blocks.unindex(number, &reservation.private_tables, reservation.starts_at);
         for member in reservation.table.into_iter().flat_map(|table| plan.members(table)) {
             self.by_table.0.remove(&(member, reservation.starts_at));
         }
@@ -172,6 +144,21 @@ impl Diary {
         self.by_start.remove(&(reservation.starts_at, number));
         self.unsettled.remove(&(reservation.starts_at, number));
         Some(reservation)
+    }
+
+    /// Takes a reservation out whose party has not used it, and keeps it so that this can be undone.
+    pub fn end(&mut self, number: ReservationNo, plan: &FloorPlan, ending: Ending, at: Time) {
+        let reservation = self.remove(number, plan).expect("only a reservation that is here is ended");
+        self.ended.add(number, Ended { reservation, ending, at, is_whole: true });
+    }
+
+    /// Takes a reservation out whose party has sat down. A private party keeps its tables until its end.
+    pub fn fulfil(&mut self, number: ReservationNo, plan: &FloorPlan, now: Time) {
+        let Some(it) = self.get(number).is_some().then(|| self.remove(number, plan)).flatten() else { return };
+        if it.is_private() && it.ends_at > now {
+            let span = it.span();
+            self.blocks.add(number, Block { tables: it.private_tables, span, party: Some(it.party_id) });
+        }
     }
 
     /// Changes a reservation that is here. Its table must be clear afterwards.
@@ -190,7 +177,7 @@ impl Diary {
         for (number, reservation) in self.iter() {
             let Some(table) = reservation.table else { continue };
             let will_do = |same_id: &TableNo| {
-                new[*same_id].capacity >= reservation.size
+                reservation.fits(new, *same_id, reservation.size)
                     && new.meets_needs(*same_id, new.want(reservation.size, &reservation.needs))
                     && by_table.is_clear(new, *same_id, reservation.span(), None)
             };
@@ -204,9 +191,13 @@ impl Diary {
         }
         let mut moved = Vec::new();
         for (number, reservation) in displaced {
-            let will_do = |table| new.is_bookable(table) && by_table.is_clear(new, table, reservation.span(), None);
+            let will_do = |table| {
+                new.is_bookable(table)
+                    && by_table.is_clear(new, table, reservation.span(), None)
+                    && self.blocks.is_clear(new, table, reservation.span(), None)
+            };
             let table = new.best_for(new.want(reservation.size, &reservation.needs), will_do);
-            let table = table.ok_or_else(|| reservation.party_id.clone())?;
+            let table = table.filter(|_| !reservation.is_private()).ok_or_else(|| reservation.party_id.clone())?;
             by_table.book(new, table, reservation.span(), number);
             moved.push((number, table));
         }
@@ -228,7 +219,7 @@ impl Diary {
     }
 
     pub fn take_changes(&mut self) -> impl Iterator<Item = ReservationNo> {
-        self.reservations.take_changes()
+        self.reservations.take_changes().chain(self.ended.take_changes())
     }
 }
 

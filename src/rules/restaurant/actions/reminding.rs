@@ -1,0 +1,59 @@
+//! What the diary does by itself: it reminds guests, and strikes out those who have not come.
+
+use jiff::civil;
+
+use super::{assigning, notifying};
+use crate::rules::restaurant::calendar;
+use crate::rules::restaurant::ending::Ending;
+use crate::rules::restaurant::outcome::{Outcome, ReservationRef, Step};
+use crate::rules::restaurant::settings::Settings;
+use crate::rules::restaurant::state::Restaurant;
+use crate::rules::restaurant::texts::RESERVATION_REMINDER;
+use crate::values::Time;
+
+const NIGHT_BEGINS: civil::Time = civil::time(22, 0, 0, 0);
+const NIGHT_ENDS: civil::Time = civil::time(7, 0, 0, 0);
+/// A reminder that would come at night comes at this time on the evening before.
+const EVENING: civil::Time = civil::time(20, 0, 0, 0);
+
+/// Returns when the guest of a reservation is reminded, unless that has passed.
+pub fn reminder_time(starts_at: Time, settings: &Settings, now: Time) -> Option<Time> {
+    let usual = starts_at.plus_ms(-settings.reservations.reminder_ms()?);
+    let time = if is_night(usual, settings) { calendar::last(EVENING, usual, &settings.zone()?)? } else { usual };
+    (time > now).then_some(time)
+}
+
+pub fn remind_and_strike_no_shows(restaurant: &mut Restaurant, step: &mut Step<'_>) {
+    let Restaurant { room, diary, settings, .. } = restaurant;
+    let mut has_made_room = false;
+    while let Some((_, number)) = diary.first_deadline().filter(|(due, _)| *due <= step.at) {
+        let reservation = ReservationRef::of(room.plan(), &diary[number]);
+        if diary[number].remind_at.is_none() {
+            diary.end(number, room.plan(), Ending::NoShow, step.at);
+            step.publish(Outcome::NoShow(reservation));
+            has_made_room = true;
+            continue;
+        }
+        // A new time zone, or a processor that is far behind, can still bring a reminder into the night.
+        let morning = is_night(step.hold_start, settings)
+            .then(|| calendar::next(NIGHT_ENDS, step.hold_start, &settings.zone_or_utc()));
+        let mut is_texted = false;
+        diary.amend(number, room.plan(), |it| {
+            it.remind_at = morning.flatten().filter(|morning| *morning < it.starts_at);
+            is_texted = morning.is_none() && notifying::text_reservation(it, RESERVATION_REMINDER, settings, step);
+        });
+        if is_texted {
+            step.publish(Outcome::Reminded(reservation));
+        }
+    }
+    if has_made_room {
+        assigning::move_stranded(restaurant, Time::END, step);
+    }
+}
+
+/// With no time zone, nobody knows when the night is.
+fn is_night(time: Time, settings: &Settings) -> bool {
+    settings
+        .zone()
+        .is_some_and(|zone| !(NIGHT_ENDS..=NIGHT_BEGINS).contains(&zone.to_datetime(time.timestamp()).time()))
+}
