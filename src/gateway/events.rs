@@ -249,6 +249,7 @@ fn check_event<'a>(
     if staff.is_host() && event["at"].is_null() {
         event["at"] = Time::now().to_string().into();
     }
+    (site.complete)(&mut event);
     let has_type = event["type"].is_string();
     let submission = match site.events.check(request, event) {
         // A host that mistypes an event is told so, and not that its key is too weak.

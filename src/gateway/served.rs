@@ -40,7 +40,10 @@ pub trait Served: Definition {
         false
     }
 
-    fn count(_figures: &Self::Figures, _outcome: &OutcomeRecord<Self>) {}
+    /// Adds to an event that comes with a key what only a gateway can know.
+    fn complete(_event: &mut serde_json::Value) {}
+
+    fn add_to_figures(_figures: &Self::Figures, _outcome: &OutcomeRecord<Self>) {}
 
     /// Returns a booking's unpaid charges or its refunds, one of which a provider's webhook may be about.
     fn payment_orders(&self, _venue_id: &Id, _booking_id: &str, _kind: payment::Kind) -> Vec<PaymentOrder> {
@@ -74,8 +77,7 @@ pub struct GuestText<'a> {
     pub from: Phone,
     /// The number that it was sent to, and the Messaging Service that has that number.
     pub to: Vec<&'a str>,
-    /// Its body, without the spaces and punctuation around it.
-    pub word: &'a str,
+    pub body: &'a str,
 }
 
 /// Gives the words that a guest is answered with, if there are any yet.

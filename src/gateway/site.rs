@@ -24,6 +24,7 @@ pub struct Site {
     pub partitions: Arc<Partitions>,
     pub host_events: &'static [&'static str],
     pub figures_span_ms: i64,
+    pub complete: fn(&mut serde_json::Value),
 }
 
 /// Makes a rule set's site, given the format in which its events are written.
@@ -42,6 +43,7 @@ impl SiteBuilder {
                 partitions,
                 host_events: R::HOST_EVENTS,
                 figures_span_ms: R::FIGURES_SPAN_MS,
+                complete: R::complete,
             }
         })
     }
@@ -69,7 +71,7 @@ impl<R: Served> AnyVenues for Venues<R> {
 
     fn on_outcome(&self, gateway: &Gateway, payload: Payload<'_>) -> Result<(), BadRecord> {
         let outcome = R::outcome_codec().decode(payload)?;
-        R::count(&self.figures, &outcome);
+        R::add_to_figures(&self.figures, &outcome);
         gateway.answers.record::<R>(&outcome);
         // The outcome may come just after its state, and the venue's streams show its figures too.
         if let Some(venue) = self.get(R::heading(&outcome).venue_id).filter(|_| R::FIGURES_SPAN_MS > 0) {

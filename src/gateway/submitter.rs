@@ -53,9 +53,9 @@ pub enum Decision {
 #[derive(Serialize, ToSchema)]
 pub struct Welcome {
     /// The address of its page. The last part of the address is its token.
-    link: String,
+    pub link: String,
     #[schema(value_type = Object)]
-    outcome: Value,
+    pub outcome: Value,
 }
 
 /// The event is in the log, and has no outcome yet.

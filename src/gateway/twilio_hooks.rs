@@ -44,7 +44,8 @@ pub struct Recipient {
 
 /// Take a guest's text
 ///
-/// 1 confirms, 9 cancels, and words such as STOP and START opt out and in. The reply is TwiML.
+/// 1 or yes confirms, 9 cancels, and words such as STOP and START opt out and in. Any other text is shown to the host.
+/// The reply is TwiML.
 #[utoipa::path(post, path = "/webhooks/twilio/inbound", tag = "Webhooks",
     request_body(content = Object, content_type = "application/x-www-form-urlencoded"),
     params(("X-Twilio-Signature" = String, Header)), responses((status = OK, body = String, content_type = "text/xml")))]
@@ -59,7 +60,7 @@ pub async fn twilio_inbound(State(gateway): State<Shared>, fields: Signed) -> Re
             id: EventId::of(&[b"inbound", fields.get("MessageSid").as_bytes()]),
             from,
             to: [fields.get("To"), fields.get("MessagingServiceSid")].into_iter().filter(|to| !to.is_empty()).collect(),
-            word: fields.get("Body").trim_matches(|character: char| !character.is_alphanumeric()),
+            body: fields.get("Body"),
         };
         answer_to(&gateway, &text, request).await?
     } else {
@@ -113,7 +114,10 @@ async fn answer_to(gateway: &Gateway, text: &GuestText<'_>, request: Option<OptR
         return Ok((is_new_opt_out && !is_keyword).then(|| confirmation_of_stop(gateway, text)));
     }
     gateway.rate_limits.admit_webhook("twilio")?;
-    if let Some(OptRequest::Start) = request {
+    // To Twilio a YES is a START. From a guest who gets texts already, it is an answer.
+    let is_opted_out = text.to.iter().any(|sender| gateway.opt_outs.has(text.from, Some(sender)));
+    let is_answer = !is_opted_out && text.body.to_lowercase().contains("yes");
+    if request == Some(OptRequest::Start) && !is_answer {
         gateway.rate_limits.admit_reply(text.from)?;
         write_opt_out(gateway, text.from, &text.to, false).await?;
         return Ok(None);

@@ -121,12 +121,15 @@ fn every_panel_shows_what_happened() {
             ("Longest lines now", "bistro/soho", About(3.0)),
             ("Seats in use", "bistro", About(0.5)),
             ("Walk-aways, of parties that joined", "bistro", About(1.0 / 6.0)),
-            ("No-shows, of offers", "cantina", About(1.0)),
+            ("Lapsed holds, of offers", "cantina", About(1.0)),
         ],
     );
 
     let rate = |count: f64| About(count / WINDOW_SECONDS);
-    assert_eq!(sender.metric(r#"maitred_texts_total{result="sent"}"#), 1.0);
+    // On a busy machine the first hold runs out before its text is sent, and there is a second offer.
+    wait_until("the last text", || provider.delivered(0).iter().any(|text| text.body.contains("could not hold")));
+    let texts = provider.delivered(0).len() as f64;
+    sender.await_metric(r#"maitred_texts_total{result="sent"}"#, texts);
     check_dashboard(
         &prometheus,
         "pipeline",
@@ -142,7 +145,7 @@ fn every_panel_shows_what_happened() {
             ("Trouble", "failed commits", About(0.0)),
             ("Trouble", "awaited schemas", About(0.0)),
             ("Dead letters", "unknown_type", rate(1.0)),
-            ("Texts", "sent", rate(1.0)),
+            ("Texts", "sent", rate(texts)),
             ("Texts", "retried", rate(1.0)),
             ("Provider's answer time", "99th percentile", Between(0.0001, 5.0)),
         ],

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 use crate::harness::*;
 
 const HEADER: &str = "Date,Time,Guests,Name,Phone,Status\n";
-const ANA: &str = "2099-03-06,19:00,2,Ana,+447700900101,\n";
-const BEN: &str = "2099-03-06,19:00,2,Ben,+447700900102,\n";
-const CY: &str = "2099-03-07,20:00,2,Cy,,\n";
+const ANA: &str = "YYYY-03-06,19:00,2,Ana,+447700900101,\n";
+const BEN: &str = "YYYY-03-06,19:00,2,Ben,+447700900102,\n";
+const CY: &str = "YYYY-03-07,20:00,2,Cy,,\n";
 
 /// A deployment whose restaurant has two tables for two. Its processor forgets event ids at once, as if a day had
 /// passed between any two commands.
@@ -30,7 +30,7 @@ struct Sent {
 
 fn send(deployment: &Deployment, text: &str, flags: &[&str]) -> Sent {
     let path = deployment.path("friday.csv");
-    fs::write(&path, text).unwrap();
+    fs::write(&path, next_year(text)).unwrap();
     let output =
         deployment.run(&[&["send", path.to_str().unwrap(), "--set", "restaurant_id=bistro/soho"], flags].concat());
     let stdout = String::from_utf8(output.stdout).unwrap();
@@ -49,7 +49,8 @@ fn diary(deployment: &Deployment) -> Vec<Value> {
     for record in deployment.tail("restaurant-state") {
         by_key.insert(record["key"].as_str().unwrap().to_owned(), record["value"].clone());
     }
-    let reservations = by_key.into_iter().filter(|(key, value)| key.starts_with('r') && !value.is_null());
+    let reservations =
+        by_key.into_iter().filter(|(key, value)| key.starts_with('r') && !value.is_null() && value["ending"].is_null());
     let mut reservations = Vec::from_iter(reservations.map(|(_, value)| value));
     reservations.sort_by_key(|reservation| reservation["name"].to_string());
     reservations
@@ -68,7 +69,7 @@ fn an_edited_row_changes_its_booking_and_an_unedited_one_revives_nothing() {
 
     let (later_ana, earlier_cy) =
         (ANA.replace("19:00", "20:30"), CY.replace("03-07", "03-06").replace("20:00", "13:00"));
-    let edited = [&later_ana, BEN, &earlier_cy, "2099-03-07,20:00,2,Di,,\n"];
+    let edited = [&later_ana, BEN, &earlier_cy, "YYYY-03-07,20:00,2,Di,,\n"];
     let dry_run = send(&deployment, &[&[HEADER], &edited[..]].concat().concat(), &["--dry-run"]);
     assert_eq!(dry_run.counts, "sent nothing; it would be 1 booked, 2 changed, 1 unchanged, 0 refused");
     assert_eq!(bookings(&deployment), ["Ana 06T19:00", "Ben 06T19:00", "Cy 07T20:00"]);
@@ -95,7 +96,7 @@ fn an_edited_row_changes_its_booking_and_an_unedited_one_revives_nothing() {
 fn a_refused_row_is_named_and_its_correction_is_no_repeat() {
     let (deployment, _worker) = open_restaurant();
     let cy = CY.replace("03-07,20:00", "03-06,19:00");
-    let first = send_rows(&deployment, &[ANA, BEN, &cy, "2099-03-06,soon,2,Di,,\n"]);
+    let first = send_rows(&deployment, &[ANA, BEN, &cy, "YYYY-03-06,soon,2,Di,,\n"]);
     assert_eq!((first.counts.as_str(), first.is_success), ("2 booked, 0 changed, 0 unchanged, 2 refused", false));
     assert!(first.stderr.contains("friday.csv: line 4: refused (no_availability)"), "{}", first.stderr);
     assert!(first.stderr.contains("friday.csv: line 5: "), "{}", first.stderr);
@@ -108,13 +109,13 @@ fn a_refused_row_is_named_and_its_correction_is_no_repeat() {
 #[test]
 fn a_row_that_cannot_be_matched_for_sure_is_refused_until_it_has_an_id() {
     let (deployment, _worker) = open_restaurant();
-    send_rows(&deployment, &["2099-03-07,20:00,2,Jon Reed,,\n"]);
-    let unsure = send_rows(&deployment, &["2099-03-07,20:00,2,John Reed,,\n"]);
+    send_rows(&deployment, &["YYYY-03-07,20:00,2,Jon Reed,,\n"]);
+    let unsure = send_rows(&deployment, &["YYYY-03-07,20:00,2,John Reed,,\n"]);
     assert_eq!((unsure.counts.as_str(), unsure.is_success), ("0 booked, 0 changed, 0 unchanged, 1 refused", false));
     let id = diary(&deployment)[0]["party_id"].as_str().unwrap().to_owned();
     assert!(unsure.stderr.contains(&format!("may or may not be an edit of the booking {id}")), "{}", unsure.stderr);
 
-    let with_id = format!("party_id,Date,Time,Guests,Name\n{id},2099-03-07,20:00,2,John Reed\n");
+    let with_id = format!("party_id,Date,Time,Guests,Name\n{id},YYYY-03-07,20:00,2,John Reed\n");
     assert_eq!(send(&deployment, &with_id, &[]).counts, "0 booked, 1 changed, 0 unchanged, 0 refused");
 }
 
@@ -124,7 +125,7 @@ fn an_edit_of_a_row_undoes_nothing_that_a_host_has_done() {
     send_rows(&deployment, &[ANA, BEN, CY]);
     let ids = Vec::from_iter(diary(&deployment).into_iter().map(|it| it["party_id"].clone()));
     deployment.send(&[
-        event("change_reservation", json!({"party_id": ids[0], "starts_at": "2099-03-09 12:00"})),
+        event("change_reservation", json!({"party_id": ids[0], "starts_at": next_year("YYYY-03-09 12:00")})),
         event("cancel_reservation", json!({"party_id": ids[1]})),
     ]);
     let edited = send_rows(&deployment, &[&ANA.replace("Ana", "Anna"), &BEN.replace("Ben", "Benn"), CY]);

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use rdkafka::ClientConfig;
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use serde_json::json;
 
@@ -36,7 +37,7 @@ fn a_default_producers_events_apply_once_and_in_order_though_workers_are_killed(
     let mut deployment = Deployment::new(6);
     // With no window for event ids, only the mailbox can drop a message that is relayed twice.
     deployment.variables.push(("MAITRED_DEDUP_SECONDS", "0".into()));
-    let producer: BaseProducer = deployment.client().create().unwrap();
+    let producer: BaseProducer = ClientConfig::new().set("bootstrap.servers", &deployment.brokers).create().unwrap();
     let _steady = deployment.worker("a", &[]);
     let mut turns = 0;
     for _ in 0..4 {

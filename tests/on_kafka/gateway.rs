@@ -46,7 +46,10 @@ fn an_event_is_answered_with_its_outcome_and_a_read_then_shows_it() {
     assert_eq!(quote["position"], 2);
     assert!(quote["quote"]["wait_seconds"].as_i64() > line["waiting"][0]["quote"]["wait_seconds"].as_i64());
     assert_eq!(gateway.read(&format!("{SOHO}/reservations")).ok()[0]["party_id"], "dee");
-    assert_eq!(gateway.read(&format!("{SOHO}/availability?size=2&date=2099-01-01")).ok().as_array().unwrap().len(), 96);
+    assert_eq!(
+        gateway.read(&next_year(&format!("{SOHO}/availability?size=2&date=YYYY-03-05"))).ok().as_array().unwrap().len(),
+        96
+    );
     for (path, problem) in [
         (format!("{SOHO}/quote?size=3"), "422 party_too_large"),
         (format!("{SOHO}/quote?size=many"), "400 bad_request"),
@@ -121,8 +124,10 @@ fn a_key_is_for_one_request_and_a_refusal_that_asks_for_a_retry_is_not_kept() {
     let deployment = Deployment::new(1);
     let _workers = [deployment.worker("a", &[]).ready(), deployment.cinema_worker(&[]).ready()];
     let gateway = deployment.gateway(&["--max-answers", "10000", "--chain-rate", "100000"]);
-    let booking =
-        event("reserve", json!({"event_id": "mine", "party_id": 7, "size": 2, "starts_at": "2099-03-05T19:00Z"}));
+    let booking = event(
+        "reserve",
+        json!({"event_id": "mine", "party_id": 7, "size": 2, "starts_at": next_year("YYYY-03-05T19:00Z")}),
+    );
     let submit = |event: &Value| gateway.event(event).header("Idempotency-Key", "k").fetch();
     assert_eq!(submit(&booking).problem(), "404 unknown_restaurant");
     gateway.send(&[one_table(300)]);
@@ -156,7 +161,7 @@ fn a_reservations_link_follows_its_booking_and_ends_with_a_corrected_phone() {
 
     // This sends an event about reservation 7, and returns the path of the link in the text that follows.
     let link_after = |kind, name: &str, phone: &str, time: &str| {
-        let starts_at = format!("2099-03-05T{time}Z");
+        let starts_at = next_year(&format!("YYYY-03-05T{time}Z"));
         gateway.send(&[event(
             kind,
             json!({"party_id": 7, "size": 2, "name": name, "phone": phone, "starts_at": starts_at}),

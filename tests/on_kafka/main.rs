@@ -12,6 +12,7 @@ mod forwarding;
 mod gateway;
 mod harness;
 mod mappings;
+mod night;
 mod oauth;
 mod on_call;
 mod openapi;

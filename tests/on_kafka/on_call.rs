@@ -156,7 +156,8 @@ fn a_letter_that_is_sent_again_never_undoes_a_newer_event() {
     let _worker = deployment.worker("a", &[]);
     let bare = |kind| event(kind, json!({}));
     let about_ana = |kind| event(kind, json!({"party_id": "ana"}));
-    let booking = || event("reserve", json!({"party_id": "ana", "size": 2, "starts_at": "2099-03-05T19:00Z"}));
+    let booking =
+        || event("reserve", json!({"party_id": "ana", "size": 2, "starts_at": next_year("YYYY-03-05T19:00Z")}));
     let seating = |party| event("seat", json!({"party_id": party, "table_id": "T1", "size": 2}));
 
     // Each pair is a dead letter and a newer event, at a restaurant of their own. Only the last two letters are still

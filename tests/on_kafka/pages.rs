@@ -2,13 +2,32 @@
 
 use crate::harness::*;
 
-#[test]
-fn an_evening_at_the_host_stand_with_a_guests_phone_beside_it() {
+fn run_on_restaurants(script: &str) {
     let deployment = Deployment::new(2);
     let _worker = deployment.worker("a", &[]).ready();
     let gateway = deployment.gateway(&[]);
-    gateway.run_browser_script("evening.js", &gateway.bistro_key, &[]);
+    gateway.run_browser_script(script, &gateway.bistro_key, &[]);
     deployment.audit();
+}
+
+#[test]
+fn an_untidy_evening_on_two_tablets_and_a_phone() {
+    run_on_restaurants("evening.js");
+}
+
+#[test]
+fn guests_always_know_where_they_stand() {
+    run_on_restaurants("guests.js");
+}
+
+#[test]
+fn the_diary_takes_finds_and_changes_a_booking() {
+    run_on_restaurants("diary.js");
+}
+
+#[test]
+fn the_stand_shows_large_rooms_and_switches_between_them() {
+    run_on_restaurants("rooms.js");
 }
 
 #[test]

@@ -26,6 +26,11 @@ fn a_guest_who_has_left_is_in_no_file_and_on_no_topic() {
     deployment.produce("restaurant-events", Some(0), None, Some(ana.to_string().as_bytes()));
     wait_until("the guest to be stored", || any_file_contains(&deployment.path("a"), "Anastasia"));
     deployment.send(&[event("seat", json!({"party_id": "p1"})), event("free_table", json!({"table_id": "T1"}))]);
+    // A host could put her back until the next meal at her table has ended.
+    deployment.send(&[
+        event("seat", json!({"party_id": "cy", "table_id": "T1", "size": 2})),
+        event("free_table", json!({"table_id": "T1"})),
+    ]);
     deployment.audit();
     worker.stop();
 

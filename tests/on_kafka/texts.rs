@@ -247,7 +247,7 @@ fn a_text_that_later_events_have_overtaken_is_dropped() {
     let book = |kind, party: &str, guest, time: &str| {
         event(
             kind,
-            json!({"party_id": party, "size": 2, "phone": phone(guest), "starts_at": format!("2099-03-05T{time}Z")}),
+            json!({"party_id": party, "size": 2, "phone": phone(guest), "starts_at": next_year(&format!("YYYY-03-05T{time}Z"))}),
         )
     };
 

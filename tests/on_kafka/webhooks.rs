@@ -101,10 +101,28 @@ fn a_reply_finds_its_visit_among_restaurants_that_share_a_number_and_a_forged_on
         "a second 9 is not for Soho"
     );
     assert!(reply(PUBLIC_URL, &text(OWN_NUMBER, "1")).to_string().contains("Eck: Danke."));
-    assert_eq!(reply(PUBLIC_URL, &text(OWN_NUMBER, "running late")), "<Response></Response>");
-    assert!(reply(PUBLIC_URL, &text(SHARED_NUMBER, "1")).to_string().contains("Soho: Thank you."));
-    let replied = &deployment.outcomes(13)[9..];
-    assert_eq!(summarize(replied), ["cancelled quay T1", "rejected quay", "extended own T1", "extended soho T1"]);
+    assert!(reply(PUBLIC_URL, &text(OWN_NUMBER, "running late")).to_string().contains("weitergegeben"));
+    assert_eq!(
+        gateway.read("/v1/restaurants/bistro%2Fown/line").ok()["notified"][0]["message"]["text"],
+        "running late"
+    );
+    assert!(reply(PUBLIC_URL, &text(SHARED_NUMBER, "Yes")).to_string().contains("Soho: Thank you."));
+
+    // A 9 that follows a reservation's text is about that, and gives up no table elsewhere.
+    let booking =
+        json!({"party_id": "r1", "size": 2, "phone": "+12025550143", "starts_at": next_year("YYYY-03-05T19:00Z")});
+    gateway.send(&[for_restaurant("quay", event("reserve", booking))]);
+    assert_eq!(reply(PUBLIC_URL, &text(SHARED_NUMBER, "9")), thanks);
+    let expected = [
+        "cancelled quay T1",
+        "rejected quay",
+        "extended own T1",
+        "replied own",
+        "extended soho T1",
+        "reserved r1 T1",
+        "reservation_cancelled r1 T1",
+    ];
+    assert_eq!(summarize(&deployment.outcomes(16)[9..]), expected);
     deployment.audit();
 }
 

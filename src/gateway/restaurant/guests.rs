@@ -17,11 +17,13 @@ use crate::gateway::problem::Reply;
 use crate::gateway::replicas::{Address, dead_link};
 use crate::gateway::submitter::{Pending, Welcome, public_id};
 use crate::gateway::{Gateway, Shared};
+use crate::notification::Stamp;
 use crate::rules::restaurant::view::{Door, Party, Prospect};
 use crate::rules::restaurant::{DOOR_PAGE, FLOOR, Restaurant, VISIT_PAGE};
 use crate::texts::Page;
-use crate::values::Time;
+use crate::values::{Phone, Time};
 use crate::wire;
+use crate::wire::checks::invalid;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -30,6 +32,14 @@ pub struct Joining {
     name: Option<String>,
     phone: Option<String>,
     needs: Option<Vec<String>>,
+    /// The guest means to take a second place with a phone that is in line already.
+    second_party: Option<bool>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewPhone {
+    phone: String,
 }
 
 /// What a guest can do with a visit's link, or by a reply to a text.
@@ -38,6 +48,10 @@ pub struct Joining {
 pub enum GuestAction {
     Confirm,
     Cancel,
+    #[strum(serialize = "change_party")]
+    ChangePhone,
+    #[strum(serialize = "report_reply")]
+    Reply,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -94,7 +108,7 @@ pub async fn join(
     body: Bytes,
 ) -> Reply {
     let (venue, _) = gateway.open_restaurant_link(DOOR_PAGE, &token)?;
-    let Joining { size, name, phone, needs } = wire::from_json(&body)?;
+    let Joining { size, name, phone, needs, second_party } = wire::from_json(&body)?;
     let request = public_id(&headers, &[token.as_bytes(), b"join"], &body)?;
     let event = json!({
         "type": "join",
@@ -104,6 +118,9 @@ pub async fn join(
         "name": name,
         "phone": phone,
         "needs": needs,
+        "from_door": true,
+        "second_party": second_party,
+        "send_link": true,
     });
     let decision = gateway.events::<Restaurant>().claim(client, request, event, &gateway).await?;
     decision.reply(|outcome| gateway.welcome(VISIT_PAGE, outcome, ["restaurant_id", "party_id", "at"]))
@@ -126,12 +143,12 @@ fn read_visit(gateway: &Gateway, token: &str) -> Reply<Visit> {
     let (venue, entity) = gateway.open_restaurant_link(VISIT_PAGE, token)?;
     gateway.view_restaurant(&venue, |view| {
         let restaurant = gateway.door(&venue.id, view);
-        let party = view.guest(entity).ok_or_else(dead_link)?;
+        let (party, _) = view.guest(entity).ok_or_else(dead_link)?;
         Ok(Visit { restaurant, party })
     })
 }
 
-/// Say "on our way"
+/// Say "on our way", or confirm the reservation
 #[utoipa::path(post, path = "/v1/visits/{token}/confirm", tag = "Guests", params(("Idempotency-Key" = String, Header)),
     responses((status = OK, body = ref("#/components/schemas/RestaurantOutcome")), (status = ACCEPTED, body = Pending)))]
 pub async fn confirm_visit(
@@ -155,6 +172,48 @@ pub async fn cancel_visit(
     post_action(&gateway, &token, &headers, GuestAction::Cancel).await
 }
 
+/// Correct the phone
+///
+/// The link that went to the old number stops working, so go on with the one in the reply.
+#[utoipa::path(post, path = "/v1/visits/{token}/phone", tag = "Guests", request_body = NewPhone,
+    params(("Idempotency-Key" = String, Header)),
+    responses((status = OK, body = Welcome), (status = ACCEPTED, body = Pending)))]
+pub async fn change_phone(
+    State(gateway): State<Shared>,
+    client: Client,
+    Path(token): Path<String>,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Reply {
+    let NewPhone { phone } = wire::from_json(&body)?;
+    let request = public_id(&headers, &[token.as_bytes(), b"phone"], &body)?;
+    let decision = match gateway.first_answer(request)? {
+        Some(first) => first,
+        None => {
+            let (venue, entity) = gateway.open_restaurant_link(VISIT_PAGE, &token)?;
+            let (party, stamp) = gateway.view_restaurant(&venue, |view| {
+                Phone::parse(&phone, view.phone_region())
+                    .map_err(|why| invalid("phone", &format!("is unusable: {why}")))?;
+                view.guest(entity).ok_or_else(dead_link)
+            })?;
+            let mut event = GuestAction::ChangePhone.event(&venue.id, &party, stamp);
+            event["phone"] = phone.into();
+            // Each new number is sent a text, so this is limited like joining.
+            gateway.events::<Restaurant>().claim(client, request, event, &gateway).await?
+        }
+    };
+    decision.reply(|outcome| {
+        let [venue_id, party_id] =
+            ["restaurant_id", "party_id"].map(|field| outcome[field].as_str().unwrap_or_default());
+        let links = &gateway.options.links;
+        let link = match outcome["link_stamp"].as_i64() {
+            Some(stamp) => links.link(VISIT_PAGE, venue_id, party_id, stamp),
+            None => format!("{}/{}/{token}", links.url, VISIT_PAGE.0),
+        };
+        Welcome { link, outcome }
+    })
+}
+
 async fn post_action(gateway: &Gateway, token: &str, headers: &HeaderMap, action: GuestAction) -> Reply {
     let request = public_id(headers, &[token.as_bytes(), <&str>::from(action).as_bytes()], b"")?;
     // The first try may have ended the visit and its link, so a retry is answered before the link is opened.
@@ -162,24 +221,27 @@ async fn post_action(gateway: &Gateway, token: &str, headers: &HeaderMap, action
         return first.reply(|outcome| outcome);
     }
     let (venue, entity) = gateway.open_restaurant_link(VISIT_PAGE, token)?;
-    let party = gateway.view_restaurant(&venue, |view| view.guest(entity).ok_or_else(dead_link))?;
-    let event = action.event(&venue.id, &party);
+    let (party, stamp) = gateway.view_restaurant(&venue, |view| view.guest(entity).ok_or_else(dead_link))?;
+    let event = action.event(&venue.id, &party, stamp);
     let decision = gateway.events::<Restaurant>().post(request, event, gateway).await?;
     decision.reply(|outcome| outcome)
 }
 
 impl GuestAction {
-    /// Returns the event that carries out this action. For a party that has yet to arrive, cancelling is
-    /// `cancel_reservation`.
-    pub fn event(self, restaurant_id: &str, party: &Party) -> Value {
-        let kind = if self == Self::Cancel && party.stage == "expected" { "cancel_reservation" } else { self.into() };
+    /// Returns the event that carries out this action. A party that has yet to arrive has events of its own.
+    pub fn event(self, restaurant_id: &str, party: &Party, stamp: Stamp) -> Value {
+        let kind = match (self, party.stage) {
+            (Self::Cancel, "expected") => "cancel_reservation",
+            (Self::ChangePhone, "expected") => "change_reservation",
+            _ => self.into(),
+        };
         // With its time, a cancellation outranks any older snapshot that is still on its way from the chain's system.
         json!({
             "type": kind,
             "restaurant_id": restaurant_id,
             "at": Time::now(),
             "party_id": party.party_id,
-            "link_stamp": party.link_stamp,
+            "link_stamp": stamp,
         })
     }
 }

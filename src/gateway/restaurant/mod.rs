@@ -48,13 +48,21 @@ impl Served for Restaurant {
         "pause_line",
         "resume_line",
         "close",
+        "open",
+        "change_party",
+        "swap_tables",
+        "report_reply",
         "tick",
     ];
 
     fn routes() -> Routes {
         let with_key = OpenApiRouter::new()
             .routes(routes!(staff::list_restaurants))
+            .routes(routes!(staff::get_chain))
             .routes(routes!(staff::get_restaurant))
+            .routes(routes!(staff::get_diary))
+            .routes(routes!(staff::search))
+            .routes(routes!(staff::get_contact))
             .routes(routes!(staff::get_settings))
             .routes(routes!(staff::get_floor))
             .routes(routes!(staff::get_line))
@@ -67,6 +75,7 @@ impl Served for Restaurant {
             .routes(routes!(guests::join))
             .routes(routes!(guests::get_visit))
             .routes(routes!(guests::confirm_visit))
+            .routes(routes!(guests::change_phone))
             .routes(routes!(guests::cancel_visit));
         let mut files =
             vec![File::page("/host", "host"), File::page("/join/{token}", "door"), File::page("/v/{token}", "visit")];
@@ -80,17 +89,24 @@ impl Served for Restaurant {
         restaurant::contact_in(entity, stored)
     }
 
-    fn count(figures: &tonight::Figures, outcome: &RestaurantOutcome) {
+    /// Where there is a gateway there are links, so a party that joins through one is texted its own.
+    fn complete(event: &mut serde_json::Value) {
+        if event["type"] == "join" && event["send_link"].is_null() {
+            event["send_link"] = true.into();
+        }
+    }
+
+    fn add_to_figures(figures: &tonight::Figures, outcome: &RestaurantOutcome) {
         figures.count(outcome);
     }
 
     fn on_guest_text<'a>(gateway: &'a Gateway, text: &'a GuestText<'a>) -> Option<GuestAnswer<'a>> {
-        let action = replies::action_in(text.word)?;
-        Some(Box::pin(replies::carry_out(gateway, text, action)))
+        replies::is_for_restaurants(gateway, text)
+            .then(|| Box::pin(replies::carry_out(gateway, text)) as GuestAnswer<'a>)
     }
 
     fn venue_of_guest(gateway: &Gateway, text: &GuestText<'_>) -> Option<Id> {
-        replies::find_party(gateway, text, guests::GuestAction::Cancel).map(|(venue, _)| venue.id.clone())
+        replies::find_party(gateway, text, None).map(|(venue, _)| venue.id.clone())
     }
 }
 

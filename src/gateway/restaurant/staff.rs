@@ -1,6 +1,7 @@
 //! The routes by which a chain reads its restaurants.
 
 use axum::Json;
+use axum::body::Bytes;
 use axum::extract::{Path, Query, State};
 use axum::http::HeaderMap;
 use jiff::civil::Date;
@@ -8,18 +9,20 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::tonight::Quarter;
-use crate::engine::Published;
+use crate::engine::{Published, public_id};
 use crate::gateway::keys::Staff;
 use crate::gateway::limits::StreamOwner;
 use crate::gateway::live::once_or_live;
-use crate::gateway::problem::Reply;
+use crate::gateway::problem::{Problem, Reply};
 use crate::gateway::replicas::VenueReplica;
 use crate::gateway::{Gateway, Shared};
-use crate::rules::restaurant::view::{Door, LineView, Party, Prospect, RestaurantView, TableView};
+use crate::rules::restaurant::view::{
+    DiaryView, Door, GroupView, GuestContact, LineView, Party, Prospect, RestaurantView, TableView,
+};
 use crate::rules::restaurant::{DOOR_PAGE, Restaurant};
-use crate::values::{Id, Time};
+use crate::values::{Id, MAX_ID_BYTES, Time};
 use crate::wire::checks::{self, Checked, invalid};
-use crate::wire::{Count, Text};
+use crate::wire::{self, Count, Text};
 
 /// All that a host stand shows.
 #[derive(Serialize, ToSchema)]
@@ -27,7 +30,10 @@ pub struct Stand {
     restaurant: Door,
     /// Where guests can join the line by themselves.
     join_link: String,
+    /// The present day of service.
+    today: String,
     floor: Vec<TableView>,
+    groups: Vec<GroupView>,
     line: LineView,
     /// The reservations of the next 24 hours.
     reservations: Vec<Party>,
@@ -48,6 +54,35 @@ pub struct Day {
     date: Option<String>,
 }
 
+#[derive(Deserialize, IntoParams)]
+pub struct Changing {
+    /// The party whose reservation is being changed, and so is not in its own way.
+    party_id: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+pub struct WhichParty {
+    party_id: String,
+}
+
+#[derive(Deserialize, ToSchema)]
+pub struct Search {
+    /// Words of a name, or three or more digits of a phone.
+    text: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Chain {
+    restaurants: Vec<NamedRestaurant>,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Serialize, ToSchema)]
+struct NamedRestaurant {
+    id: String,
+    name: Option<String>,
+}
+
 impl Gateway {
     /// Calls `look` with a view of a restaurant as it is now. The restaurant is locked meanwhile.
     pub fn view_restaurant<T>(
@@ -57,12 +92,15 @@ impl Gateway {
     ) -> Reply<T> {
         let sender = self.options.texts.sender_of(Restaurant::VENUE, &venue.id);
         let has_opted_out = &|phone| self.opt_outs.has(phone, sender.as_deref());
-        venue.read(|restaurant| look(RestaurantView { restaurant, now: Time::now(), has_opted_out }))
+        let salt = venue.salt();
+        let public_id = &|serial| public_id(salt, serial);
+        venue.read(|restaurant| look(RestaurantView { restaurant, now: Time::now(), has_opted_out, public_id }))
     }
 
     /// Returns what the public may see of a restaurant, with the words by which a guest consents to texts.
     pub fn door(&self, restaurant_id: &str, view: RestaurantView<'_>) -> Door {
-        view.door(self.options.texts.consent(Restaurant::VENUE, restaurant_id))
+        let (language, consents) = self.options.texts.consents(Restaurant::VENUE, restaurant_id);
+        view.door(language, consents)
     }
 
     /// Reads a restaurant for a caller with a key, and refuses one that is not of the caller's chain.
@@ -101,6 +139,18 @@ pub async fn list_restaurants(State(gateway): State<Shared>, staff: Staff) -> Js
     Json(own.iter().filter(|venue| venue.exists()).map(|venue| venue.id.clone()).collect())
 }
 
+/// List the chain's restaurants with their names
+#[utoipa::path(get, path = "/v1/chain", tag = "Restaurants", security(("key" = [])),
+    responses((status = OK, body = Chain)))]
+pub async fn get_chain(State(gateway): State<Shared>, staff: Staff) -> Json<Chain> {
+    let own = gateway.venues::<Restaurant>().all(|id| staff.owns(id));
+    let named = own.iter().filter(|venue| venue.exists()).map(|venue| {
+        let name = gateway.view_restaurant(venue, |view| Ok(view.name())).unwrap_or_default();
+        NamedRestaurant { id: venue.id.to_string(), name: name.map(Into::into) }
+    });
+    Json(Chain { restaurants: named.collect() })
+}
+
 /// Read or follow a whole restaurant
 #[utoipa::path(get, path = "/v1/restaurants/{id}", tag = "Restaurants", security(("key" = [])),
     responses((status = OK, content((Stand = "application/json"), (Stand = "text/event-stream")))))]
@@ -122,7 +172,9 @@ fn read_stand(gateway: &Gateway, venue: &VenueReplica<Restaurant>, join_link: &s
         Ok(Stand {
             restaurant: gateway.door(&venue.id, view),
             join_link: join_link.to_owned(),
+            today: view.today().to_string(),
             floor: view.tables(),
+            groups: view.groups(),
             line: view.line(),
             reservations: view.reservations(None),
             tonight: gateway.venues::<Restaurant>().figures.since(&venue.id, view.dawn()),
@@ -181,16 +233,64 @@ pub async fn list_reservations(
     gateway.view_for_staff(&staff, &id, |view| Ok(view.reservations(day.check()?)))
 }
 
+/// Read or follow a day's diary
+#[utoipa::path(get, path = "/v1/restaurants/{id}/diary", tag = "Restaurants", security(("key" = [])), params(Day),
+    responses((status = OK, content((DiaryView = "application/json"), (DiaryView = "text/event-stream")))))]
+pub async fn get_diary(
+    State(gateway): State<Shared>,
+    staff: Staff,
+    Path(id): Path<String>,
+    Query(day): Query<Day>,
+    headers: HeaderMap,
+) -> Reply {
+    let venue = gateway.venue_for::<Restaurant>(&staff, &id)?;
+    let day = day.check()?;
+    once_or_live(gateway, &headers, StreamOwner::Chain(staff.chain), venue, move |gateway, venue| {
+        gateway.view_restaurant(venue, |view| {
+            Ok(view.diary(day.unwrap_or(view.today())).ok_or_else(|| invalid("date", "is too far ahead"))?)
+        })
+    })
+}
+
+/// Find parties and reservations by name or phone
+///
+/// It is a POST so that no phone is in a URL. The reply has at most 50.
+#[utoipa::path(post, path = "/v1/restaurants/{id}/search", tag = "Restaurants", security(("key" = [])),
+    request_body = Search, responses((status = OK, body = Vec<Party>)))]
+pub async fn search(
+    State(gateway): State<Shared>,
+    staff: Staff,
+    Path(id): Path<String>,
+    body: Bytes,
+) -> Reply<Json<Vec<Party>>> {
+    let Search { text } = wire::from_json(&body)?;
+    let text = checks::within(MAX_ID_BYTES, "text", text.into())?;
+    gateway.view_for_staff(&staff, &id, |view| Ok(view.search(&text)))
+}
+
+/// Read a party's phone and email
+#[utoipa::path(get, path = "/v1/restaurants/{id}/contact", tag = "Restaurants", security(("key" = [])),
+    params(WhichParty), responses((status = OK, body = GuestContact)))]
+pub async fn get_contact(
+    State(gateway): State<Shared>,
+    staff: Staff,
+    Path(id): Path<String>,
+    Query(which): Query<WhichParty>,
+) -> Reply<Json<GuestContact>> {
+    gateway.view_for_staff(&staff, &id, |view| view.contact(&which.party_id).ok_or_else(|| Problem::unknown("party")))
+}
+
 /// List the times that a party could book on a day
-#[utoipa::path(get, path = "/v1/restaurants/{id}/availability", tag = "Restaurants", security(("key" = [])), params(Day, PartyQuery), responses((status = OK, body = Vec<Time>)))]
+#[utoipa::path(get, path = "/v1/restaurants/{id}/availability", tag = "Restaurants", security(("key" = [])), params(Day, PartyQuery, Changing), responses((status = OK, body = Vec<Time>)))]
 pub async fn get_availability(
     State(gateway): State<Shared>,
     staff: Staff,
     Path(id): Path<String>,
     Query(day): Query<Day>,
     Query(party): Query<PartyQuery>,
+    Query(changing): Query<Changing>,
 ) -> Reply<Json<Vec<Time>>> {
     let day = checks::needed("date", day.check()?)?;
     let (size, needs) = party.check()?;
-    gateway.view_for_staff(&staff, &id, |view| Ok(view.availability(day, size, &needs)))
+    gateway.view_for_staff(&staff, &id, |view| Ok(view.availability(day, size, &needs, changing.party_id.as_deref())))
 }

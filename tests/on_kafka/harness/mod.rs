@@ -110,6 +110,11 @@ pub fn summarize<'a>(outcomes: impl IntoIterator<Item = &'a Value>) -> Vec<Strin
     outcomes.into_iter().map(|outcome| line(outcome).trim_end().to_owned()).collect()
 }
 
+/// Puts next year in the place of each `YYYY`, for a reservation that must be ahead and within the horizon.
+pub fn next_year(text: &str) -> String {
+    text.replace("YYYY", &(jiff::Zoned::now().year() + 1).to_string())
+}
+
 /// Parses text that has one JSON value on each line.
 pub fn json_lines(text: &str) -> Vec<Value> {
     text.lines().map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}"))).collect()
