@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import axe from "axe-core";
 import { chromium } from "playwright-core";
 
 export const { GATEWAY_URL: url, GATEWAY_KEY: key, GATEWAY_HOST_KEY: hostKey } = process.env;
@@ -39,6 +40,17 @@ export function sees(place, words) {
 export async function picture(page, name) {
   assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${name} is wider than its screen`);
   if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png` });
+}
+
+/** Fails if axe-core finds anything serious or critical in what the page shows now. */
+export async function accessible(page, name) {
+  // The pages' policy allows no script tag from elsewhere, so the source is evaluated instead.
+  if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
+  const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ["violations"] }));
+  const found = violations
+    .filter(({ impact }) => impact === "serious" || impact === "critical")
+    .flatMap(({ id, nodes }) => nodes.map((node) => `${id} at ${node.target}: ${node.failureSummary}`));
+  assert.deepEqual(found, [], `${name} is not accessible:\n${found.join("\n")}`);
 }
 
 export async function finish() {
