@@ -6,6 +6,8 @@ import { sentence } from "./words.js";
 const TRIES = 5;
 /** The gateway sends its clock every five seconds. */
 const SILENCE_MS = 12000;
+const NO_CONNECTION = "There is no connection.";
+const NO_ANSWER = "There is no answer yet. It may still go through. Please try again.";
 
 /** The headers of every call. */
 export const credentials = /** @type {Record<string, string>} */ ({});
@@ -29,7 +31,17 @@ export function randomId() {
 
 /** @param {string} path */
 export function get(path) {
-  return call(path, { headers: credentials });
+  return call(path, { headers: credentials }, NO_CONNECTION);
+}
+
+/**
+ * Reads by POST, for a question that must stay out of URLs and logs, such as a phone number.
+ * @param {string} path
+ * @param {unknown} fields
+ */
+export function ask(path, fields) {
+  const headers = { ...credentials, "Content-Type": "application/json" };
+  return call(path, { method: "POST", headers, body: JSON.stringify(fields) }, NO_CONNECTION);
 }
 
 /** How long a second tap counts as another try of the first. Much later, it is a new wish. */
@@ -46,7 +58,7 @@ let unanswered = /** @type {{request: string, key: string, at: number} | null} *
 export function post(path, fields = {}, key = randomId()) {
   unanswered = null;
   const headers = { ...credentials, "Content-Type": "application/json", "Idempotency-Key": key };
-  return call(path, { method: "POST", headers, body: JSON.stringify(fields) });
+  return call(path, { method: "POST", headers, body: JSON.stringify(fields) }, NO_ANSWER);
 }
 
 /**
@@ -66,9 +78,10 @@ export async function create(path, fields) {
 /**
  * @param {string} path
  * @param {RequestInit} request
+ * @param {string} failure What to say if no try is answered.
  * @returns {Promise<any>}
  */
-async function call(path, request) {
+async function call(path, request, failure) {
   for (let tries = 0; tries < TRIES; tries++) {
     const reply = await fetch(path, { ...request, signal: AbortSignal.timeout(SILENCE_MS) }).catch(() => null);
     const body = await reply?.json().catch(() => undefined);
@@ -76,7 +89,20 @@ async function call(path, request) {
     if (reply && reply.status >= 400 && reply.status < 500 && body?.code) throw new Refusal(body);
     await pause(1000);
   }
-  throw new Error(request.method ? "There is no answer yet. It may still go through. Please try again." : "There is no connection.");
+  throw new Error(failure);
+}
+
+/** The streams that are disconnected. One that works must not hide the warning of another. */
+const disconnected = /** @type {Set<AbortController>} */ (new Set());
+
+/**
+ * @param {AbortController} stream
+ * @param {boolean} isDisconnected
+ */
+function markStream(stream, isDisconnected) {
+  if (isDisconnected) disconnected.add(stream);
+  else disconnected.delete(stream);
+  byId("offline").hidden = disconnected.size === 0;
 }
 
 /**
@@ -88,13 +114,15 @@ async function call(path, request) {
  */
 export function follow(path, onState, onEnd) {
   const stop = new AbortController();
+  stop.signal.addEventListener("abort", () => markStream(stop, false));
   // Another gateway may have made this link a moment ago.
   let doubts = 2;
   /** @param {string} kind @param {any} data */
   const hear = (kind, data) => {
+    if (stop.signal.aborted) return;
     if (kind === "problem" && data.code === "unknown_link" && doubts-- > 0) return;
     // A gateway that has lost its broker says so as a problem, and what is shown is then out of date too.
-    byId("offline").hidden = kind !== "problem" || (data.status < 500 && data.status !== 429);
+    markStream(stop, kind === "problem" && (data.status >= 500 || data.status === 429));
     if (kind === "clock") clock.skew = Date.parse(data) - Date.now();
     if (kind === "state") {
       doubts = 0;
@@ -108,7 +136,7 @@ export function follow(path, onState, onEnd) {
   (async () => {
     while (!stop.signal.aborted) {
       await listen(path, stop.signal, hear).catch(() => null);
-      if (!stop.signal.aborted) byId("offline").hidden = false;
+      if (!stop.signal.aborted) markStream(stop, true);
       await pause(1000 + 2000 * Math.random());
     }
   })();

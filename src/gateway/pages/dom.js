@@ -3,6 +3,10 @@
 import { countdown, minutes } from "./words.js";
 
 const SVG_TAGS = ["svg", "rect", "line", "text"];
+/** These are set on an element that is on the screen, and an update must leave them alone. */
+const LIVE_ATTRIBUTES = ["aria-busy", "data-settling"];
+/** The second half of a double tap comes within this time. */
+export const DOUBLE_TAP_MS = 500;
 
 export const page = byId("page");
 /** How far the gateway's clock is ahead of this device's. */
@@ -111,7 +115,9 @@ function update(old, fresh) {
     return old;
   }
   const [target, source] = /** @type {HTMLElement[]} */ ([old, fresh]);
-  target.getAttributeNames().forEach((name) => source.hasAttribute(name) || name === "aria-busy" || target.removeAttribute(name));
+  for (const name of target.getAttributeNames()) {
+    if (!source.hasAttribute(name) && !LIVE_ATTRIBUTES.includes(name)) target.removeAttribute(name);
+  }
   for (const { name, value } of source.attributes) if (target.getAttribute(name) !== value) set(target, name, value);
   Object.assign(target, { onclick: source.onclick, onsubmit: source.onsubmit });
   show(target, ...source.childNodes);
@@ -157,7 +163,12 @@ export function notify(words, isFault = false) {
 }
 
 const dialog = /** @type {HTMLDialogElement} */ (byId("sheet"));
-dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
+let sheetOpenedAt = 0;
+// A tap beside a sheet closes it, unless that would lose what has been typed, or is the rest of the tap that opened it.
+dialog.addEventListener("click", (event) => {
+  const isMeant = performance.now() - sheetOpenedAt > DOUBLE_TAP_MS && !dialog.querySelector("form");
+  if (event.target === dialog && isMeant) dialog.close();
+});
 dialog.onclose = () => document.body.append(byId("notice"));
 
 /**
@@ -170,6 +181,7 @@ export function openSheet(title) {
   document.body.append(notice);
   dialog.replaceChildren(h("div", {}, heading, content));
   if (!dialog.open) dialog.showModal();
+  sheetOpenedAt = performance.now();
   return content;
 }
 

@@ -1,30 +1,55 @@
 // Tonight's figures, and a chart of the waits.
 
 import { clock, h } from "./dom.js";
+import { openLiveSheet } from "./host-sheet.js";
+import { state } from "./host-state.js";
 import { minutes, timeOfDay } from "./words.js";
 
 const QUARTER_MS = 15 * 60000;
-const [WIDTH, TOP, BASE, SLOTS] = [240, 16, 92, 12];
+const [WIDTH, TOP, BASE, SLOTS] = [400, 16, 92, 20];
 
-/** @param {Stand} stand */
-export function tonight({ tonight: quarters, restaurant }) {
-  const sum = (/** @type {Exclude<keyof Quarter, "from">} */ field) => quarters.reduce((all, quarter) => all + quarter[field], 0);
-  const figures = [
-    ["Covers", sum("covers")],
-    ["Joined", sum("joined")],
-    ["Mean wait", sum("waits") ? minutes(sum("waited_seconds") / sum("waits") + 30) : "–"],
-    ["Mean quote", sum("quotes") ? minutes(sum("quoted_seconds") / sum("quotes") + 30) : "–"],
-    ["Walked away", sum("walked_away")],
-    ["No-shows", sum("no_shows")],
-  ];
-  return h("section.tonight", { "aria-label": "Tonight" },
-    h("dl", {}, figures.map(([label, value]) => h("div", {}, h("dt", {}, String(label)), h("dd", {}, String(value))))),
-    h("p.note", {}, "Minutes ▮ waited and ━ quoted"),
-    chart(quarters.filter((quarter) => quarter.waits > 0), restaurant.timezone));
+/** @param {Exclude<keyof QuarterFigures, "from">} field */
+function sum(field) {
+  return state.stand.tonight.reduce((all, quarter) => all + quarter[field], 0);
 }
 
 /**
- * @param {Quarter[]} quarters
+ * @param {number} seconds
+ * @param {number} count
+ */
+function mean(seconds, count) {
+  return count > 0 ? minutes(Math.round(seconds / count / 60) * 60) : "–";
+}
+
+/** @returns {Record<string, string>} */
+function figures() {
+  return {
+    "Covers": String(sum("covers")),
+    "Joined the line": String(sum("joined")),
+    "Mean wait": mean(sum("waited_seconds"), sum("waits")),
+    "Mean quote": mean(sum("quoted_seconds"), sum("quotes")),
+    "Walked away": String(sum("walked_away")),
+    "Holds that ran out": String(sum("lapsed")),
+    "No-shows": String(sum("no_shows")),
+  };
+}
+
+export function headlineFigures() {
+  const all = figures();
+  return ["Covers", "Mean wait", "Walked away", "No-shows"].map((label) => h("span", {}, `${label} `, h("b", {}, all[label])));
+}
+
+export function openFigures() {
+  openLiveSheet("Tonight's figures", () => [
+    h("dl.all-figures", {}, Object.entries(figures()).map(([label, value]) => h("div", {}, h("dt", {}, label), h("dd", {}, value)))),
+    h("h3", {}, "Minutes ▮ waited and ━ quoted"),
+    chart(state.stand.tonight.filter((quarter) => quarter.waits > 0), state.stand.restaurant.timezone),
+    h("p.note", {}, "The figures start at 05:00, and follow your corrections. A no-show is a booking that never came."),
+  ]);
+}
+
+/**
+ * @param {QuarterFigures[]} quarters
  * @param {string} zone
  */
 function chart(quarters, zone) {
