@@ -6,16 +6,24 @@ interface Welcome { link: string; outcome: Outcome }
 interface Wait { wait_seconds: number; min_wait_seconds: number; max_wait_seconds: number }
 interface Prospect { position: number; quote?: Wait }
 
+type Language = "en" | "de" | "es" | "fr" | "it";
+type Ending = "left" | "removed" | "lapsed" | "closed" | "timed_out" | "finished" | "cancelled" | "no_show";
+
 interface Door {
   name: string | null; timezone: string; mode: string; paused: boolean; line_paused: boolean;
   largest_party: number; features: string[]; consent: string;
+  closed: boolean; opens_at?: string; refuses_joins: boolean; language: Language; consents: Record<Language, string>;
 }
 
 interface Party {
   party_id: string; name?: string; size: number; needs: string[]; stage: string; since: string; booked: boolean;
   texts: string; position?: number; quote?: Wait; table_id?: string; expires_at?: string; confirmed?: boolean;
   suggested_table?: string; free_tables?: string[]; awaits_host?: boolean;
+  left_because?: Ending; can_put_back?: boolean; starts_at?: string; ends_at?: string; moved_from?: string;
+  ahead?: number; hold_lapsed?: boolean; offer_withdrawn?: boolean; private?: boolean; phone?: string;
 }
+
+interface Visit { restaurant: Door; party: Party }
 
 interface Table { table_id: string; capacity: number; state: string; blocked: boolean; party?: Party; reserved_at?: string }
 

@@ -1,81 +1,166 @@
-// A guest's place in line, offer or reservation.
+// A guest's own page: it follows a place in line, an offer or a booking, and carries out what the guest asks.
 
-import { follow, post, token } from "./api.js";
-import { button, clock, closeSheet, h, message, openSheet, page, show, since, until } from "./dom.js";
-import { counted, day, range, timeOfDay } from "./words.js";
+import { post, token } from "./api.js";
+import { button, closeSheet, form, h } from "./dom.js";
+import { dateAndTimeIn, fallBackOn, say } from "./guest-language.js";
+import { forgetPlace, isOver, places, rememberPlace } from "./guest-memory.js";
+import { faultLine, phoneField, showCard, showSheet } from "./guest-page.js";
+import { LinkRequest, codeOf, explain, followLink } from "./guest-requests.js";
+import { endedLinkCard, visitCard } from "./visit-cards.js";
 
 const path = `/v1/visits/${token()}`;
-const TEXTS = /** @type {Record<string, string>} */ ({
-  on: "We will text you when your table is ready.",
-  no_phone: "We have no number that we can text, so keep this page open.",
-  undelivered: "Our text did not reach you, so keep this page open.",
-  opted_out: "You have stopped our texts, so keep this page open.",
-});
-let visit = /** @type {{restaurant: Door, party: Party} | null} */ (null);
+/** The token of the door at which this browser took the place, if it did. */
+const door = places().find((place) => place.visit === token())?.door;
+const correction = new LinkRequest(`${path}/phone`);
 
-/** @param {string} label */
-function leave(label) {
-  const yes = () => post(`${path}/cancel`).then(closeSheet);
-  return button(label, () => show(openSheet(`${label}?`), h("div.actions", {}, button("Yes", yes, "danger"), button("No", closeSheet))), "wide");
+let visit = /** @type {Visit | null} */ (null);
+let hasLinkEnded = false;
+/** A new number ends the old link, often before the reply has brought the new one. That is not the end of the visit. */
+let isCorrecting = false;
+/** Why the last action failed. It is a function, so that it follows a change of language. */
+let setback = /** @type {(() => string) | null} */ (null);
+
+/**
+ * What came of an action is shown only when the stream brings it, so the page never claims what did not happen.
+ * @param {"confirm" | "cancel"} action
+ */
+async function act(action) {
+  const before = situation(visit);
+  setback = null;
+  try {
+    await post(`${path}/${action}`);
+  } catch (fault) {
+    // If the page has moved on, it already says what happened, whatever became of the reply.
+    if (situation(visit) === before && codeOf(fault) !== "already_confirmed") setback = () => explain(fault);
+  }
+  draw();
 }
 
 /**
- * The heading, and what follows it.
- * @param {Party} party
- * @param {string} zone
- * @returns {[string, Child]}
+ * What a question to the guest, or the failure of an action, was about. Neither is shown once this has changed.
+ * @param {Visit | null} visit
  */
-function news(party, zone) {
-  const passed = (clock.now() - Date.parse(party.since)) / 1000;
-  const note = (/** @type {Child[]} */ ...words) => h("p.note", {}, words);
-  switch (party.stage) {
-    case "waiting":
-      return ["You are in line", [
-        h("p.figure", {}, `No. ${party.position}`),
-        party.quote && h("p.lead", {}, passed < party.quote.max_wait_seconds ? `Wait: ${range(party.quote, passed)}` : "It is taking longer than we thought."),
-        note(`Waited ${since(party.since)}. A party behind you may go first if it fits a table better.`),
-        note(party.awaits_host ? "We cannot call you by text. You have kept your place, so please speak to the host." : TEXTS[party.texts]),
-        leave("Leave the line"),
-      ]];
-    case "notified":
-      return ["Your table is ready", [
-        h("p.figure", {}, until(party.expires_at ?? party.since)),
-        h("p.lead", {}, party.confirmed ? `See you soon. We are holding ${party.table_id}.` : `We are holding ${party.table_id} for you.`),
-        !party.confirmed && button("We are on our way", () => post(`${path}/confirm`), "primary.wide"),
-        leave("Give up the table"),
-      ]];
-    case "expected":
-      return ["Your table is booked", [
-        h("p.figure", {}, timeOfDay(party.since, zone)),
-        h("p.lead", {}, day(party.since, zone)),
-        leave("Cancel the reservation"),
-      ]];
-    case "seated":
-      return ["Enjoy your meal", h("p.lead", {}, `You are at ${party.table_id}.`)];
-    default:
-      return ["You are no longer in line", note("You left, or your table could be held no longer. If that is a mistake, ask the host within 30 minutes.")];
+function situation(visit) {
+  return JSON.stringify([visit?.party.stage, visit?.party.confirmed, visit?.party.starts_at]);
+}
+
+function askToCancel() {
+  if (!visit) return;
+  const [question, warning, yes, no] = cancelWords(visit);
+  const asked = situation(visit);
+  const cancel = async () => {
+    await act("cancel");
+    if (situation(visit) === asked) closeSheet();
+  };
+  showSheet(question, h("p", {}, warning), button(yes, cancel, "danger.wide"), button(no, closeSheet, "wide"));
+}
+
+/** @param {Visit} visit */
+function cancelWords({ restaurant, party }) {
+  if (party.stage === "waiting") return [say.leaveQuestion, say.leaveWarning, say.leaveYes, say.leaveNo];
+  if (party.stage === "notified") return [say.giveUpQuestion, say.giveUpWarning, say.giveUpYes, say.giveUpNo];
+  const start = dateAndTimeIn(party.starts_at ?? party.since, restaurant.timezone);
+  return [say.cancelQuestion, say.cancelWarning(start), say.cancelYes, say.cancelNo];
+}
+
+function askForNumber() {
+  if (!visit || isCorrecting) return;
+  const { restaurant, party } = visit;
+  const fault = faultLine();
+  const save = async (/** @type {FormData} */ fields) => {
+    fault.textContent = "";
+    const refusal = await correct({ phone: String(fields.get("phone")).trim() });
+    if (refusal) fault.textContent = codeOf(refusal) === "invalid_field" ? say.badNumber : explain(refusal);
+    else closeSheet();
+  };
+  const field = phoneField(restaurant, { value: party.phone, required: true });
+  showSheet(party.phone ? say.correctNumber : say.addNumber, form(save, field, fault, h("button.primary.wide", {}, say.saveNumber)));
+  field.querySelector("input")?.focus();
+}
+
+/**
+ * Sends a new number, and moves to the link that comes back. Returns the refusal, if there is one.
+ * @param {{phone: string}} [fields] Without them, the request that had no answer is sent again.
+ */
+async function correct(fields) {
+  if (isCorrecting) return null;
+  isCorrecting = true;
+  let refusal = null;
+  try {
+    const next = await correction.send(fields);
+    if (next !== token()) return moveTo(next);
+  } catch (fault) {
+    if (!correction.unanswered) refusal = fault;
   }
+  isCorrecting = false;
+  forgetIfOver();
+  draw();
+  return refusal;
+}
+
+async function resendNumber() {
+  const refusal = await correct();
+  if (refusal) setback = () => (codeOf(refusal) === "invalid_field" ? say.badNumber : explain(refusal));
+  draw();
+}
+
+/** @param {string} next The token of the visit's new link. */
+function moveTo(next) {
+  if (door) rememberPlace(door, next);
+  forgetPlace(token());
+  location.replace(`/v/${next}`);
+  return null;
+}
+
+function forgetIfOver() {
+  if (hasLinkEnded ? !correction.unanswered : visit && isOver(visit.party)) forgetPlace(token());
+}
+
+/** @returns {import("./guest-page.js").Card} */
+function card() {
+  const isUnanswered = correction.unanswered !== null && !isCorrecting;
+  const controls = {
+    confirm: () => act("confirm"),
+    askToCancel,
+    askForNumber,
+    resendNumber: isUnanswered ? resendNumber : null,
+    doorLink: door ? `/join/${door}` : null,
+    setback: setback?.() ?? "",
+  };
+  if (!hasLinkEnded) return visit ? visitCard(visit, controls) : { heading: say.loading };
+  if (isCorrecting) return { heading: say.loading };
+  if (isUnanswered) return { heading: say.numberUnanswered, body: button(say.tryAgain, resendNumber, "primary.wide") };
+  return endedLinkCard(controls);
 }
 
 function draw() {
-  if (!visit) return;
-  const { restaurant, party } = visit;
-  const [heading, rest] = news(party, restaurant.timezone);
-  document.title = heading;
-  show(page, h(`section.card.centred.${party.stage}`, {},
-    h("p.eyebrow", {}, restaurant.name),
-    h("h1", { "aria-live": "polite" }, heading),
-    h("p.note", {}, party.name && [h("bdi", {}, party.name), " · "], counted(party.size, "guest")),
-    rest));
+  showCard(card(), visit?.restaurant ?? null, draw);
 }
 
-follow(path, (state) => {
-  if (state.party.stage === "notified" && visit?.party.stage === "waiting" && navigator.userActivation?.hasBeenActive) navigator.vibrate?.(400);
+/** @param {Visit} state */
+function onVisit(state) {
+  if (situation(state) !== situation(visit)) {
+    setback = null;
+    closeSheet();
+  }
+  const isCalled = state.party.stage === "notified" && visit?.party.stage === "waiting";
+  if (isCalled && navigator.userActivation?.hasBeenActive) navigator.vibrate?.(400);
+  // A party that the host has put back after all gets its place in this browser again.
+  if (door && visit && isOver(visit.party) && !isOver(state.party)) rememberPlace(door, token());
   visit = state;
+  fallBackOn(visit.restaurant);
+  forgetIfOver();
   draw();
-}, () => {
-  visit = null;
+}
+
+function onLinkEnd() {
+  hasLinkEnded = true;
   closeSheet();
-  show(page, message("This link is no longer in use", "The visit or reservation has ended or changed."));
-});
+  forgetIfOver();
+  draw();
+}
+
+if (correction.unanswered) resendNumber();
+draw();
+followLink(path, onVisit, onLinkEnd);
 setInterval(draw, 1000);

@@ -1,0 +1,216 @@
+// What a guest is told at each stage of a visit or booking. It promises only what the restaurant will really do.
+
+import { button, clock, h, until } from "./dom.js";
+import { dateAndTimeIn, dateIn, plural, say, timeIn, waitOf } from "./guest-language.js";
+import { faultLine, linkButton, opening, whoIs } from "./guest-page.js";
+import { sentence } from "./words.js";
+
+/** A countdown in minutes and seconds is of no use for a longer hold than this. */
+const LONGEST_COUNTDOWN_MS = 99 * 60 * 1000;
+
+/**
+ * What the page lets the guest do.
+ * @typedef {object} Controls
+ * @property {() => unknown} confirm
+ * @property {() => void} askToCancel
+ * @property {() => void} askForNumber
+ * @property {(() => unknown) | null} resendNumber It is given while a corrected number has had no answer.
+ * @property {string | null} doorLink It is known only to the browser that joined at the door.
+ * @property {string} setback Why the last action failed, or nothing.
+ */
+
+/** @typedef {import("./guest-page.js").Card} Card */
+
+/**
+ * @param {Visit} visit
+ * @param {Controls} controls
+ * @returns {Card}
+ */
+export function visitCard(visit, controls) {
+  const cards = { expected, waiting, notified, seated, left };
+  const { heading, body } = cards[/** @type {keyof cards} */ (visit.party.stage)](visit, controls);
+  const who = h("p.note", { "data-key": "who" }, whoIs(visit.party));
+  return { heading, body: [who, body], look: `centred.${visit.party.stage}` };
+}
+
+/**
+ * @param {Controls} controls
+ * @returns {Card}
+ */
+export function endedLinkCard({ doorLink }) {
+  const body = [h("p", {}, say.linkEndedWhy), h("p.next", {}, say.linkEndedNext), doorLink && linkButton(doorLink, say.joinAgain)];
+  return { heading: say.linkEnded, body };
+}
+
+/**
+ * @param {Visit} visit
+ * @param {Controls} controls
+ */
+function waiting(visit, controls) {
+  const { restaurant, party } = visit;
+  const news = party.offer_withdrawn ? say.offerWithdrawn : party.hold_lapsed && say.holdLapsed;
+  const body = [
+    newsLine(news),
+    party.position !== undefined && h("p.figure", {}, say.place(party.position)),
+    h("p.lead", {}, outlook(visit)),
+    party.ahead !== undefined && h("p", {}, party.ahead === 0 ? say.nobodyAhead : plural(party.ahead, say.ahead)),
+    h("p.note", {}, say.mayBePassed),
+    h("p.next", {}, howCalled(visit)),
+    h("dl.details", {},
+      h("div", {}, h("dt", {}, say.joinedAt), h("dd", {}, timeIn(party.since, restaurant.timezone))),
+      numberRow(party)),
+    numberButton(visit, controls),
+    faultLine(controls.setback),
+    button(say.leave, controls.askToCancel, "wide"),
+    anotherPartyLink(visit, controls),
+  ];
+  return { heading: party.booked ? say.checkedIn : say.inLine, body };
+}
+
+/** @param {Visit} visit */
+function outlook({ restaurant, party }) {
+  if (restaurant.paused) return say.callsPaused;
+  if (!party.quote || party.awaits_host) return say.noQuote;
+  const wait = waitOf(party.quote);
+  return wait ? say.wait(wait) : say.soon;
+}
+
+/**
+ * How the party will learn that its table is ready.
+ * @param {Visit} visit
+ */
+function howCalled({ restaurant, party }) {
+  if (restaurant.mode === "observe") return say.hostCalls;
+  const reasons = /** @type {Record<string, string>} */ ({ no_phone: say.noPhone, undelivered: say.undelivered, opted_out: say.optedOut });
+  if (party.awaits_host) return say.awaitsHost;
+  if (party.texts !== "on") return reasons[party.texts] ?? say.noPhone;
+  // In `suggest` mode the host may as well lead a party to its table as text it.
+  return restaurant.mode === "live" ? say.willText : say.hostCalls;
+}
+
+/**
+ * @param {Visit} visit
+ * @param {Controls} controls
+ */
+function notified(visit, controls) {
+  const { restaurant, party } = visit;
+  const table = party.table_id ?? "";
+  // No hold runs out during a pause, and each starts again afterwards.
+  const isTimed = !restaurant.paused && party.expires_at && Date.parse(party.expires_at) - clock.now() < LONGEST_COUNTDOWN_MS;
+  const deadline = isTimed && party.expires_at;
+  const body = [
+    deadline && h("p.figure", {}, until(deadline)),
+    h("p.lead", {}, deadline ? say.holdingUntil(table, timeIn(deadline, restaurant.timezone)) : say.holding(table)),
+    h("p", { role: "status", "data-key": "confirmed" }, party.confirmed ? say.seeYouSoon : say.comeToHost),
+    faultLine(controls.setback),
+    !party.confirmed && button(say.onOurWay, controls.confirm, "primary.wide"),
+    button(say.giveUp, controls.askToCancel, "wide"),
+    party.phone && h("dl.details", {}, numberRow(party)),
+    numberButton(visit, controls),
+  ];
+  return { heading: say.tableReady, body };
+}
+
+/**
+ * @param {Visit} visit
+ * @param {Controls} controls
+ */
+function expected(visit, controls) {
+  const { restaurant: { timezone, mode }, party } = visit;
+  const start = party.starts_at ?? party.since;
+  const end = party.private && party.ends_at;
+  const movedFrom = party.moved_from !== start && party.moved_from;
+  const missesTexts = mode !== "observe" && ["undelivered", "opted_out"].includes(party.texts);
+  const body = [
+    h(end ? "p.figure.period" : "p.figure", {}, timeIn(start, timezone), end && ` – ${timeIn(end, timezone)}`),
+    h("p.lead", {}, sentence(dateIn(start, timezone))),
+    newsLine(movedFrom && say.movedFrom(dateAndTimeIn(movedFrom, timezone))),
+    h("p.next", {}, Date.parse(start) < clock.now() ? say.runningLate : say.onArrival),
+    missesTexts && h("p.note", {}, say.noTextsForBooking),
+    party.phone && h("dl.details", {}, numberRow(party)),
+    numberButton(visit, controls),
+    h("p.thanks", { role: "status", "data-key": "confirmed" }, party.confirmed && say.bookingConfirmed),
+    faultLine(controls.setback),
+    !party.confirmed && button(say.confirmBooking, controls.confirm, "primary.wide"),
+    button(say.cancel, controls.askToCancel, "wide"),
+  ];
+  return { heading: movedFrom ? say.moved : party.private ? say.privateBooked : say.booked, body };
+}
+
+/**
+ * @param {Visit} visit
+ * @param {Controls} controls
+ */
+function seated(visit, controls) {
+  return { heading: say.enjoy, body: [h("p.lead", {}, say.seatedAt(visit.party.table_id ?? "")), anotherPartyLink(visit, controls)] };
+}
+
+/**
+ * @param {Visit} visit
+ * @param {Controls} controls
+ */
+function left({ restaurant, party }, { doorLink }) {
+  const reason = party.left_because;
+  const ending = reason && say.endings[reason];
+  const wantedTable = reason !== "finished" && reason !== "cancelled" && reason !== "no_show";
+  const next = afterEnding({ restaurant, party });
+  const body = [
+    party.starts_at && h("p.lead.struck", {}, sentence(dateAndTimeIn(party.starts_at, restaurant.timezone))),
+    ending && h("p", {}, ending.why),
+    next && h("p.next", {}, next),
+    wantedTable && restaurant.closed && opening(restaurant),
+    wantedTable && doorLink && isOpen(restaurant) && linkButton(doorLink, say.joinAgain),
+  ];
+  return { heading: ending?.title ?? say.visitOver, body };
+}
+
+/**
+ * What a party whose visit or booking has ended can do next.
+ * @param {Visit} visit
+ */
+function afterEnding({ restaurant, party }) {
+  if (party.left_because === "finished") return null;
+  if (party.left_because === "cancelled") return say.askToBook;
+  if (restaurant.refuses_joins || (restaurant.closed && party.left_because === "closed")) return say.comeAgain;
+  if (party.left_because === "no_show") return say.askIfHere;
+  return party.can_put_back ? say.askForPlace : say.askForTable;
+}
+
+/**
+ * The line stays in the page while it is empty, so that a screen reader announces the news.
+ * @param {Child} news
+ */
+function newsLine(news) {
+  return h("p.alert", { role: "status", "data-key": "news" }, news);
+}
+
+/** @param {Party} party */
+function numberRow(party) {
+  return party.phone && h("div", {}, h("dt", {}, say.yourNumber), h("dd", {}, party.phone));
+}
+
+/**
+ * @param {Visit} visit
+ * @param {Controls} controls
+ */
+function numberButton({ restaurant, party }, { askForNumber, resendNumber }) {
+  if (resendNumber) {
+    return h("div.alert", { role: "alert", "data-key": "number" }, say.numberUnanswered, button(say.tryAgain, resendNumber, "wide"));
+  }
+  if (party.phone) return button(say.correctNumber, askForNumber, "plain.minor");
+  return restaurant.mode !== "observe" && button(say.addNumber, askForNumber, "plain.minor");
+}
+
+/**
+ * The door's link leads this browser back here, so it needs a way to join with other people.
+ * @param {Visit} visit
+ * @param {Controls} controls
+ */
+function anotherPartyLink({ restaurant }, { doorLink }) {
+  return doorLink && isOpen(restaurant) && h("a.minor", { href: `${doorLink}?another`, "data-key": "another" }, say.anotherParty);
+}
+
+/** @param {Door} door */
+function isOpen(door) {
+  return !door.closed && !door.line_paused;
+}
