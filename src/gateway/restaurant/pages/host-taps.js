@@ -4,7 +4,7 @@
 import { DOUBLE_TAP_MS } from "./dom.js";
 
 /** A press that is longer than this is something resting on the screen, and must not hold back the news. */
-const LONGEST_PRESS_MS = 3000;
+const LONGEST_PRESS_MS = 5000;
 /** A touch's click comes a little after the finger has lifted. */
 const CLICK_DELAY_MS = 80;
 
