@@ -12,7 +12,9 @@ await event("configure", {
   name: "The Quay", timezone, phone_region: "GB",
   tables: [2, 4, 4, 6].map((capacity, place) => ({ id: `T${place + 1}`, capacity })),
   sections: [{ tables: ["T3", "T4"], features: ["patio"] }],
-  reservations: { hours: [{ from: "17:00", until: "01:00" }], closed_dates: [{ from: closedDay, until: closedDay }], grace_seconds: 1 },
+  reservations: {
+    hours: [{ from: "17:00", until: "01:00" }], closed_dates: [{ from: closedDay, until: closedDay }], grace_seconds: 1,
+  },
 });
 await event("reserve", { party_id: "muller", name: "Jürgen Müller", size: 4, starts_at: `${busyDay} 19:00`, table_id: "T3" });
 
@@ -93,7 +95,8 @@ await tap(sheet, /^Save/);
 await sees(sheet, "Booking changed");
 await host.conclude("Done");
 const okafor = (await bookingsOn(busyDay)).at(-1);
-assert.deepEqual([okafor.name, okafor.size, okafor.needs, okafor.notes, okafor.tags ?? []], ["Ada Okafor", 2, ["patio"], undefined, []]);
+assert.deepEqual([okafor.name, okafor.size, okafor.needs], ["Ada Okafor", 2, ["patio"]]);
+assert.deepEqual([okafor.notes, okafor.tags ?? []], [undefined, []]);
 assert.equal(new Date(okafor.starts_at).toLocaleString("sv", { timeZone: timezone }), `${closedDay} 00:30:00`);
 assert.deepEqual(await read(QUAY, `/contact?party_id=${okafor.party_id}`), { phone: "+447700900457" });
 

@@ -175,7 +175,7 @@ await tap(door.page, "Undo");
 await sees(phone, "You are at T2");
 
 // A booked table is marked, and a booking whose table is taken all the same is put before both hosts.
-await event("reserve", { party_id: "moreau", name: "Moreau", size: 2, starts_at: inMinutes(25), table_id: "T1", accepted: true });
+await event("reserve", { party_id: "moreau", name: "Moreau", size: 2, starts_at: inMinutes(25), table_id: "T1" });
 await tap(door.line, /Ben/);
 await tap(door.sheet.getByRole("group", { name: "Seat now at" }), "Other tables…");
 await door.shows(door.sheet, /^T1.*Booked.*Moreau.*Too small/);

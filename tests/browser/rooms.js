@@ -14,8 +14,13 @@ const hall = eighty.map((place) => {
   const column = place % 10;
   return { id: `T${place + 1}`, capacity: capacityAt(place), x: column < 5 ? column : column + 3, y: Math.floor(place / 10) };
 });
-const garden = eighty.map((place) => ({ id: `${place < 50 ? "Conservatory" : "Terrace window"} ${place + 1}`, capacity: capacityAt(place) }));
-await send({ type: "configure", restaurant_id: HALL, name: "The Great Hall at Saint Pancras", timezone, tables: hall, mode: "suggest" });
+const garden = eighty.map((place) => {
+  const area = place < 50 ? "Conservatory" : "Terrace window";
+  return { id: `${area} ${place + 1}`, capacity: capacityAt(place) };
+});
+await send({
+  type: "configure", restaurant_id: HALL, name: "The Great Hall at Saint Pancras", timezone, tables: hall, mode: "suggest",
+});
 await send({
   type: "configure", restaurant_id: GARDEN, name: "Garden Rooms", timezone, tables: garden,
   sections: [{ tables: garden.slice(50).map(({ id }) => id), features: ["terrace"] }],
@@ -30,7 +35,7 @@ for (const [restaurant_id, tables] of [[HALL, hall], [GARDEN, garden]]) {
   }));
   for (const [place, name] of NAMES.entries()) {
     await event("reserve", { party_id: `booked-${place}`, name, size: 4, starts_at: inMinutes(30 + 20 * place) });
-    await event("join", { party_id: `waiting-${place}`, name, size: 2, notes: place === 1 ? "Needs room for a wheelchair" : "" });
+    await event("join", { party_id: `waiting-${place}`, name, size: 2, notes: place === 1 ? "In a wheelchair" : null });
   }
 }
 

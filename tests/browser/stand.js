@@ -101,7 +101,8 @@ export class Stand {
   recordEvents() {
     const sent = [];
     this.page.on("request", (request) => {
-      if (request.url().endsWith("/v1/events")) sent.push({ ...request.postDataJSON(), key: request.headers()["idempotency-key"] });
+      if (!request.url().endsWith("/v1/events")) return;
+      sent.push({ ...request.postDataJSON(), key: request.headers()["idempotency-key"] });
     });
     return sent;
   }

@@ -107,12 +107,17 @@ class BookingForm {
 
     const isRefused = this.refusal.request === this.request();
     const when = fields.starts_at && ` ${dateWords(date)} at ${this.value("time")} for ${fields.size}`;
-    const verb = isRefused ? "Book anyway" : this.duplicates.list().length > 0 ? "Book as well" : this.booking ? "Save" : "Book";
+    const verb = isRefused ? "Book anyway" : this.usualVerb();
     show(this.timesBox, this.times());
     show(this.footer,
       this.duplicates.notice(openFound),
       isRefused && h("p.alert", { role: "alert" }, `${this.refusal.reason} Choose another time, or book anyway.`),
       h(`button.wide.${isRefused ? "danger" : "primary"}`, { "data-key": verb }, verb, when && `:${when}`));
+  }
+
+  usualVerb() {
+    if (this.booking) return "Save";
+    return this.duplicates.list().length > 0 ? "Book as well" : "Book";
   }
 
   times() {
@@ -128,7 +133,8 @@ class BookingForm {
         input(this.form, "time").value = time;
         redraw();
       };
-      return button(clockTime(instant), choose, "", { "data-key": instant, "aria-pressed": String(time === this.value("time")) });
+      const isChosen = time === this.value("time");
+      return button(clockTime(instant), choose, "", { "data-key": instant, "aria-pressed": String(isChosen) });
     });
   }
 
@@ -144,6 +150,7 @@ class BookingForm {
       : { type: "reserve", party_id: this.partyId, ...filledIn(fields), private: this.isPrivate() || undefined };
     const override = this.refusal.request === request ? { accepted: true, send_link: true } : {};
     const name = partyName(fields);
+    const title = this.booking ? "Booking changed" : "Booked";
     const offerAnyway = (/** @type {string} */ reason) => {
       this.refusal = { request, reason };
       this.freeTimes.askAgain();
@@ -153,7 +160,7 @@ class BookingForm {
       event: { ...event, ...override },
       about: name,
       done: (outcome) => `${name} is booked for ${dayAndTime(String(outcome.starts_at))}.`,
-      next: (outcome) => readBack(this.booking ? "Booking changed" : "Booked", outcome, { ...fields, private: this.isPrivate() }),
+      next: (outcome) => readBack(title, outcome, { ...fields, private: this.isPrivate() }),
       refused: { no_availability: offerAnyway },
     });
   }

@@ -45,7 +45,7 @@ export function nextBooking(tables, party) {
 
 /** @param {{at: string, name: string}} booking */
 export function bookedWords({ at, name }) {
-  return `◷ Booked ${clockTime(at)} ${name}`;
+  return [`◷ Booked ${clockTime(at)} `, h("bdi.for", {}, name)];
 }
 
 /**

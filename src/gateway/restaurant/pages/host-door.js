@@ -43,7 +43,8 @@ export function banners() {
 export function doorButtons() {
   const { closed, line_paused } = state.stand.restaurant;
   return [
-    line_paused ? actionButton("Resume the line", doorAction("resume_line")) : actionButton("Pause the line", doorAction("pause_line")),
+    line_paused && actionButton("Resume the line", doorAction("resume_line")),
+    !line_paused && actionButton("Pause the line", doorAction("pause_line")),
     closed && actionButton("Open the door", doorAction("open")),
     button("Close for the night…", askToClose, "danger"),
   ];

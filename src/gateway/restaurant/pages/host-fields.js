@@ -104,7 +104,8 @@ export function needsField(needs = []) {
 export function guestFields(party, { hasEmail = true, needsName = false } = {}) {
   const { consents, language } = state.stand.restaurant;
   const own = party.tags ?? [];
-  const tag = (/** @type {string} */ value) => choice(value, { type: "checkbox", name: "tags", value, checked: own.includes(value) });
+  const tag = (/** @type {string} */ value) =>
+    choice(value, { type: "checkbox", name: "tags", value, checked: own.includes(value) });
   const text = { autocomplete: "off", spellcheck: "false" };
   return [
     h("div.pair", {},
@@ -209,8 +210,9 @@ export class Duplicates {
     if (!first) return null;
     const where = first.stage === "expected" ? `Booked for ${dayAndTime(startOf(first))}` : standing(first);
     const words = `${partyName(first)} · ${counted(first.size, "guest")} · ${where}`;
+    const others = rest.length > 0 && `, and ${rest.length} more`;
     return h("div.alert.with-button", { role: "status", "data-key": "duplicate" },
-      h("span", {}, h("b", {}, "Is this the same party? "), h("bdi", {}, words), rest.length > 0 && `, and ${rest.length} more`),
+      h("span", {}, h("b", {}, "Is this the same party? "), h("bdi", {}, words), others),
       button("Open that one", () => open(first)));
   }
 }

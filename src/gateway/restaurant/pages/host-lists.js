@@ -40,7 +40,7 @@ export function particulars(party) {
   return [
     tags.some(Boolean) && h("span.tags", {}, tags),
     notes && (isAllergy(notes) ? h("bdi.notes.allergy", {}, "⚠ ", notes) : h("bdi.notes", {}, notes)),
-    message && h("span.message", {}, `Texted at ${clockTime(message.at)}: “`, h("bdi", {}, message.text), "”"),
+    message && h("span.message", {}, `✉ ${clockTime(message.at)} “`, h("bdi", {}, message.text), "”"),
   ];
 }
 

@@ -1,7 +1,7 @@
 // A party's sheet: who they are, and all that a host can do for them at their stage.
 
 import { get } from "./api.js";
-import { button, h, since } from "./dom.js";
+import { button, h, notify, since } from "./dom.js";
 import { actionButton, guards, perform } from "./host-actions.js";
 import { openChangeBooking } from "./host-booking.js";
 import { bookedWords, nextBooking, openBookingTables, tableGroup } from "./host-choices.js";
@@ -73,7 +73,7 @@ function summary(party) {
     stage === "seated" && since(party.since),
     stage === "left" && `${since(party.since)} ago`,
   ];
-  return facts.filter(Boolean).map((fact, place) => [place > 0 && " · ", fact]);
+  return facts.filter(Boolean).map((fact, place) => [place > 0 && " · ", h("span.fact", {}, fact)]);
 }
 
 /**
@@ -118,9 +118,11 @@ export function putBack(party, fields = {}) {
   };
   // Its offer has ended, so that can no longer guard anything.
   const action = partyAction(party, "put_back", "is back", { assignment_id: undefined, ...fields });
-  // The party's sheet offers the other tables.
-  const refused = { no_availability: askAnyway, ...(fields.table_id ? {} : { table_not_free: () => openParty(party) }) };
-  return { ...action, refused };
+  const offerOtherTables = () => {
+    openParty(party);
+    notify("That table has been taken. Choose another.", true);
+  };
+  return { ...action, refused: { no_availability: askAnyway, table_not_free: offerOtherTables } };
 }
 
 /** @param {StaffParty} party */
@@ -208,7 +210,8 @@ function openSwap(party) {
       booking && h("small.objection", {}, bookedWords(booking)),
     ];
     const undo = () => perform({ ...swap, done: `${partyName(party)} and ${partyName(other)} have swapped back.` });
-    return button(label, () => perform({ ...swap, undo }), "table-choice", { "data-key": `${other.table_id} ${other.party_id}` });
+    const key = `${other.table_id} ${other.party_id}`;
+    return button(label, () => perform({ ...swap, undo }), "table-choice", { "data-key": key });
   };
   openLiveSheet(`${partyName(party)} at ${party.table_id}`, () => {
     const now = findParty(party);
@@ -224,7 +227,8 @@ function expected(party) {
   const isDue = msUntil(start) <= EARLIEST_ARRIVAL_MS;
   const delayTo = (/** @type {number} */ time) => {
     const starts_at = new Date(time).toISOString();
-    return actionButton(clockTime(time), partyAction(party, "change_reservation", `is booked for ${clockTime(time)}`, { starts_at }));
+    const delay = partyAction(party, "change_reservation", `is booked for ${clockTime(time)}`, { starts_at });
+    return actionButton(clockTime(time), delay);
   };
   const laterTimes = [15, 30, 45].map((delay) => Date.parse(start) + delay * MINUTE_MS);
   const changeTable = !party.private && button("Change table…", () => openBookingTables(party), party.trouble && "urgent");
@@ -244,7 +248,8 @@ function askToCancel(party) {
   const guard = { starts_at: party.starts_at, size: party.size };
   const cancel = undoable(party, partyAction(party, "cancel_reservation", "is cancelled", guard));
   const isTexted = party.texts === "on" && state.stand.restaurant.mode !== "observe";
-  const words = `${counted(party.size, "guest")} at ${dayAndTime(startOf(party))}. They will ${isTexted ? "" : "not "}be texted.`;
+  const texting = isTexted ? "They will be texted." : "They will not be texted.";
+  const words = `${counted(party.size, "guest")} at ${dayAndTime(startOf(party))}. ${texting}`;
   const yes = actionButton("Cancel the booking", cancel, "danger");
   openQuestion(`Cancel ${partyName(party)}?`, words, yes, "Keep it", () => openParty(party));
 }

@@ -61,7 +61,8 @@ function view() {
   if (state.view === "diary") return alone(diary());
   if (state.view === "floor") return alone(floorPlan());
   if (phone.matches) return alone(state.view === "line" ? lineList() : bookingList());
-  return h(`div.view.tonight.${isLargeRoom() ? "large" : ""}`, { "data-key": "tonight" }, lineList(), floorPlan(), bookingList());
+  const selector = isLargeRoom() ? "div.view.overview.large" : "div.view.overview";
+  return h(selector, { "data-key": "overview" }, lineList(), floorPlan(), bookingList());
 }
 
 /** This line is always there, so that nothing shifts when it has something to say. */
@@ -83,7 +84,9 @@ function openMore() {
     actions(...doorButtons()),
     h("h3", {}, "Guests can join by themselves at"),
     h("p", {}, h("a", { href: state.stand.join_link, target: "_blank" }, state.stand.join_link)),
-    h("div.actions.endings", { "data-key": "rest" }, button("Tonight's figures", openFigures), button("Sign out…", askToSignOut)),
+    h("div.actions.endings", { "data-key": "rest" },
+      button("Tonight's figures", openFigures),
+      button("Sign out…", askToSignOut)),
   ]);
 }
 

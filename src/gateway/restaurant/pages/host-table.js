@@ -7,7 +7,7 @@ import { bookedWords, choicesFor, nextBooking } from "./host-choices.js";
 import { partyRow } from "./host-lists.js";
 import { openParty, seatAt } from "./host-party.js";
 import { actions, group, numbers, openFormSheet, openLiveSheet } from "./host-sheet.js";
-import { findParty, state, tablesOf } from "./host-state.js";
+import { findParty, state } from "./host-state.js";
 import {
   HOUR_MS, clockTime, dateWords, dayAndTime, localTime, localTimeAfter, msUntil, partyName, standing, startOf,
 } from "./host-words.js";
@@ -67,7 +67,7 @@ function candidates({ table_id, capacity }) {
   const booked = reservations.filter((party) => party.table_id === table_id && msUntil(startOf(party)) < HOUR_MS);
   const fitting = line.waiting.filter((party) => party.size <= capacity).slice(0, MOST_FROM_LINE);
   return [...booked, ...fitting].map((party) => {
-    const detail = tablesOf(party).includes(table_id) && party.stage === "expected" ? clockTime(startOf(party)) : standing(party);
+    const detail = party.stage === "expected" ? clockTime(startOf(party)) : standing(party);
     const label = [h("bdi", {}, partyName(party)), h("small", {}, `${counted(party.size, "guest")} · ${detail}`)];
     return actionButton(label, seatAt(party, table_id), "table-choice");
   });
@@ -86,7 +86,8 @@ function walkIns(table, party_id) {
   });
   const isFreeWithIt = (/** @type {TableChoice} */ { tables }) =>
     tables.length > 1 && tables.includes(table) && tables.every((other) => other === table || other.state === "free");
-  const fitting = numbers(1, Math.min(table.capacity, 30)).map((size) => actionButton(String(size), seat(size, table.table_id)));
+  const fitting = numbers(1, Math.min(table.capacity, 30))
+    .map((size) => actionButton(String(size), seat(size, table.table_id)));
   const larger = numbers(table.capacity + 1, table.capacity + MOST_EXTRA_GUESTS).map((size) => {
     const joined = choicesFor(size).find(isFreeWithIt);
     if (!joined) return null;

@@ -12,8 +12,6 @@ const USUAL_STAY_MS = 1.5 * HOUR_MS;
 /** What is shown of a day that has no hours and no bookings, in hours after its dawn. */
 const USUAL_HOURS = [7, 18];
 
-/** @typedef {{from: number, until: number, tables: string[], label: Child, classes: string, key: string, open: () => void}} Bar */
-
 /** @param {DiaryDay} day */
 export function timeline(day) {
   const partyBars = partiesOf(day).map(partyBar);
@@ -22,11 +20,11 @@ export function timeline(day) {
   /** Says how far along the day a time is, in percent. */
   const along = (/** @type {number} */ time) => Math.min(100, Math.max(0, ((time - from) / (hours * HOUR_MS)) * 100));
 
-  const draw = (/** @type {Bar} */ bar) => {
+  const draw = (/** @type {TimelineBar} */ bar) => {
     const style = `left: ${along(bar.from)}%; width: ${along(bar.until) - along(bar.from)}%`;
     return button(bar.label, bar.open, `span.${bar.classes}`, { style, "data-key": bar.key });
   };
-  const row = (/** @type {string} */ name, /** @type {Child} */ note, /** @type {Bar[]} */ own) => {
+  const row = (/** @type {string} */ name, /** @type {Child} */ note, /** @type {TimelineBar[]} */ own) => {
     const visible = own.filter((bar) => along(bar.until) > along(bar.from));
     return h("div.table-row", { role: "group", "aria-label": name, "data-key": name },
       h("div.row-name", {}, h("bdi", {}, name), h("small", {}, note)),
@@ -57,14 +55,15 @@ function partiesOf({ date, reservations }) {
 
 /**
  * @param {StaffParty} party
- * @returns {Bar}
+ * @returns {TimelineBar}
  */
 function partyBar(party) {
   const from = Date.parse(party.stage === "seated" ? party.since : startOf(party));
   const end = party.ends_at ? Date.parse(party.ends_at) : from + USUAL_STAY_MS;
   const label = [
     h("bdi", {}, (party.trouble || hasAllergy(party)) && "⚠ ", partyName(party)),
-    h("small", {}, `${clockTime(from)} · ${party.size}`, party.private && " · Private", party.stage === "seated" && " · Seated"),
+    h("small", {}, `${clockTime(from)} · ${party.size}`,
+      party.private && " · Private", party.stage === "seated" && " · Seated"),
   ];
   const classes = party.trouble ? "trouble" : party.stage;
   const until = party.stage === "expected" ? end : Math.max(end, clock.now());
@@ -74,7 +73,7 @@ function partyBar(party) {
 /**
  * @param {TableBlock} block
  * @param {DiaryDay} day
- * @returns {Bar}
+ * @returns {TimelineBar}
  */
 function blockBar(block, day) {
   return {
@@ -91,7 +90,7 @@ function blockBar(block, day) {
 /**
  * Returns the whole hours that hold the day's services and parties, and the blocks that begin or end in the day.
  * @param {DiaryDay} day
- * @param {Bar[]} bars
+ * @param {TimelineBar[]} bars
  */
 function extent(day, bars) {
   const [dawn, nextDawn] = [Date.parse(day.from), Date.parse(day.until)];
@@ -109,10 +108,10 @@ function extent(day, bars) {
 
 /**
  * Puts bars that overlap in lanes of their own, so that none hides another.
- * @param {Bar[]} bars
+ * @param {TimelineBar[]} bars
  */
 function lanes(bars) {
-  const filled = /** @type {Bar[][]} */ ([[]]);
+  const filled = /** @type {TimelineBar[][]} */ ([[]]);
   for (const bar of [...bars].sort((one, other) => one.from - other.from)) {
     const lane = filled.find((earlier) => earlier.every((other) => other.until <= bar.from));
     if (lane) lane.push(bar);

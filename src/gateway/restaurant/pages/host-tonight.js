@@ -41,7 +41,8 @@ export function headlineFigures() {
 
 export function openFigures() {
   openLiveSheet("Tonight's figures", () => [
-    h("dl.all-figures", {}, Object.entries(figures()).map(([label, value]) => h("div", {}, h("dt", {}, label), h("dd", {}, value)))),
+    h("dl.all-figures", {},
+      Object.entries(figures()).map(([label, value]) => h("div", {}, h("dt", {}, label), h("dd", {}, value)))),
     h("h3", {}, "Minutes ▮ waited and ━ quoted"),
     chart(state.stand.tonight.filter((quarter) => quarter.waits > 0), state.stand.restaurant.timezone),
     h("p.note", {}, "The figures start at 05:00, and follow your corrections. A no-show is a booking that never came."),
@@ -62,7 +63,8 @@ function chart(quarters, zone) {
   }));
   const most = Math.max(10, ...bars.flatMap((bar) => [bar.waited, bar.quoted ?? 0]));
   const yOf = (/** @type {number} */ value) => BASE - 2 - (value / most) * (BASE - TOP - 2);
-  const hours = Array.from({ length: SLOTS }, (_, slot) => start + slot * QUARTER_MS).filter((time) => time % (4 * QUARTER_MS) === 0);
+  const hours = Array.from({ length: SLOTS }, (_, slot) => start + slot * QUARTER_MS)
+    .filter((time) => time % (4 * QUARTER_MS) === 0);
   const said = bars.map((bar) => `${timeOfDay(bar.time, zone)}: ${Math.round(bar.waited)} min`).join(", ");
   return h("svg.chart", { viewBox: `0 0 ${WIDTH + 12} 110`, role: "img", "aria-label": `Waits. ${said || "None yet."}` },
     h("line.axis", { x1: 0, x2: WIDTH, y1: BASE, y2: BASE }),
@@ -70,6 +72,7 @@ function chart(quarters, zone) {
     bars.map(({ time, waited, quoted }) => [
       h("rect", { x: xOf(time) + 3, width: 14, y: yOf(waited), height: BASE - yOf(waited), rx: 2 }),
       quoted !== null && h("line.quoted", { x1: xOf(time) + 1, x2: xOf(time) + 19, y1: yOf(quoted), y2: yOf(quoted) }),
-      h("text", { x: xOf(time) + 10, y: yOf(Math.max(waited, quoted ?? 0)) - 4, "text-anchor": "middle" }, String(Math.round(waited))),
+      h("text", { x: xOf(time) + 10, y: yOf(Math.max(waited, quoted ?? 0)) - 4, "text-anchor": "middle" },
+        String(Math.round(waited))),
     ]));
 }

@@ -67,3 +67,8 @@ interface HostAction {
 
 /** A table or a group of joined tables, as it is offered to a host who chooses one. */
 interface TableChoice extends TableGroup { tables: FloorTable[] }
+
+/** A party or a block, as the timeline draws it at each of its tables. Its times are in milliseconds. */
+interface TimelineBar {
+  from: number; until: number; tables: string[]; label: Child; classes: string; key: string; open: () => void;
+}

@@ -32,7 +32,9 @@ function run(id) {
 }
 
 // All pages share one HTML file, so the stand brings its own styles.
-await new Promise((done) => document.head.append(h("link", { rel: "stylesheet", href: "/assets/host.css", onload: done, onerror: done })));
+await new Promise((done) => {
+  document.head.append(h("link", { rel: "stylesheet", href: "/assets/host.css", onload: done, onerror: done }));
+});
 
 state.chain = await signIn();
 notify("");
