@@ -72,6 +72,10 @@ await sees(sheet, /Is this the same party\? Jürgen Müller/);
 await host.check("duplicate-booking");
 await fill({ Name: "Rossi", "Another number of guests": "9" });
 await tap(sheet, /^Book: /);
+await sees(sheet, "it gets several tables");
+await event("reserve", { party_id: "six", name: "Silva", size: 6, starts_at: `${busyDay} 19:00` });
+await chooseSize(6);
+await tap(sheet, /^Book: /);
 await sees(sheet, "Choose another time, or book anyway");
 await host.check("book-anyway");
 await tap(sheet, /^Book anyway/);
@@ -146,6 +150,14 @@ await sees(sheet, "T3, T4, until 23:00");
 await host.conclude("Done");
 for (const name of ["T3", "T4"]) await host.shows(diary.getByRole("group", { name }), /Rowing club.*Private/);
 
+// A table is blocked for the whole of the wrong day, and that is undone.
+await tap(diary, "Block a table…");
+await host.conclude("Block the table");
+await host.shows(diary.getByRole("group", { name: "T1" }), /Blocked/);
+await tap(page, "Undo");
+await host.says("T1 is unblocked");
+assert.deepEqual((await read(QUAY, `/diary?date=${partyDay}`)).blocks, []);
+
 // A no-show turns up, and is no longer counted as one.
 await tap(page, "Tonight");
 await event("reserve", { party_id: "late", name: "Tardieu", size: 2, starts_at: new Date(Date.now() + 5000), accepted: true });
@@ -164,4 +176,19 @@ await tap(host.bookings, /Prompt/);
 await sheet.getByRole("group", { name: "Running late" }).getByRole("button").first().tap();
 await host.sheetCloses();
 assert.equal(await startOfPrompt(), promised + 15 * 60000);
+
+// A private party has the patio now. It arrives and sits down there, and the end of its meal can be undone too.
+const patio = { needs: ["patio"], private_party: true, starts_at: new Date(Date.now() + 5000), ends_at: inMinutes(120), accepted: true };
+await event("reserve", { party_id: "choir", name: "Choir", size: 9, ...patio });
+await tap(host.floor, /^T3 Private.*Choir/);
+await host.check("private-table");
+await tap(sheet, /Choir/);
+await host.conclude("Arrived");
+await host.act(host.line, /Choir/, /^Seat at/);
+await host.act(host.floor, /Seated.*Choir/, "They have left");
+await host.shows(host.floor, /^T3 Free/);
+await tap(page, "Undo");
+await host.shows(host.floor, /Seated.*Choir/);
+await host.shows(host.floor, /^T3.*Choir/);
+await host.check("private-party");
 await finish();

@@ -152,6 +152,9 @@ await tap(phone, "We are on our way");
 await sees(door.sheet, /Called to T2.*On their way/);
 await event("report_undelivered", { party_id: (await partyAt("T2")).party_id });
 await sees(door.sheet, "Text not delivered");
+await event("report_reply", { party_id: (await partyAt("T2")).party_id, reply_text: "Parking <b>now</b>, 2 mins" });
+await sees(door.sheet, "Parking <b>now</b>, 2 mins");
+await bar.shows(bar.floor, /^T2.*Has texted/);
 await door.check("called-party");
 
 // An impatient double tap on a slow link sends one event.

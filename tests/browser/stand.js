@@ -81,7 +81,16 @@ export class Stand {
   /** Taps twice at one spot, whatever is there by the second time. */
   async doubleTap({ x, y }) {
     await this.page.waitForFunction(() => !document.querySelector("[data-settling]"));
-    await Promise.all([this.page.touchscreen.tap(x, y), this.page.touchscreen.tap(x, y)]);
+    const count = await this.page.evaluateHandle(() => {
+      const count = { clicks: 0 };
+      addEventListener("click", () => count.clicks++, { capture: true });
+      return count;
+    });
+    // Both taps are sent at once, so that a busy machine cannot put a pause between them.
+    const browser = await this.page.context().newCDPSession(this.page);
+    const click = ["mousePressed", "mouseReleased"].map((type) => ({ type, x, y, button: "left", clickCount: 1 }));
+    await Promise.all([...click, ...click].map((step) => browser.send("Input.dispatchMouseEvent", step)));
+    await this.page.waitForFunction(({ clicks }) => clicks === 2, count);
   }
 
   /** Keeps the next request from the gateway. `arrived` resolves once it is made, and `release` lets it go. */

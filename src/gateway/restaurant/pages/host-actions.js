@@ -4,7 +4,7 @@ import { Refusal, create, post } from "./api.js";
 import { button, closeSheet, notify } from "./dom.js";
 import { currentSheet } from "./host-sheet.js";
 import { knownParties, redraw, state } from "./host-state.js";
-import { partyName } from "./host-words.js";
+import { dayAndTime, partyName } from "./host-words.js";
 import { sentence } from "./words.js";
 
 /** These would happen twice if they were sent twice, so a second tap after lost replies keeps the first one's key. */
@@ -88,11 +88,14 @@ export function report(words, undo) {
 }
 
 /**
- * A warning ends in a list of ids, which mean nothing to a host.
+ * A warning quotes ids and times as a program would want them, and a host wants names and the restaurant's clock.
  * @param {string} warning
  */
 export function warningWords(warning) {
-  const names = new Map(knownParties().map((party) => [party.party_id, partyName(party)]));
-  const nameOf = (/** @type {string} */ id) => names.get(id) ?? (/^[0-9a-f]{32}$/.test(id) ? "a later booking" : id);
-  return `${sentence(warning.replace(/(?<=[:,] )[^,;:]+/g, nameOf))}.`;
+  const names = new Map(knownParties().map((party) => [JSON.stringify(party.party_id), partyName(party)]));
+  const inWords = (/** @type {string} */ quoted) => {
+    if (/^"\d{4}-\d\d-\d\dT[\d:.]+Z"$/.test(quoted)) return dayAndTime(quoted.slice(1, -1));
+    return names.get(quoted) ?? (/^"[0-9a-f]{32}"$/.test(quoted) ? "a booking on another day" : quoted);
+  };
+  return `${sentence(warning.replace(/"(?:[^"\\]|\\.)*"/g, inWords))}.`;
 }

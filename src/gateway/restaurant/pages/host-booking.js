@@ -32,6 +32,8 @@ class BookingForm {
   footer = h("div.submit");
   /** What the rules have refused for want of room, and why. The host may then book just that anyway. */
   refusal = { request: "", reason: "" };
+  /** The free time that was tapped last. Its instant is exact even in the hour that comes twice when the clocks go back. */
+  tapped = { date: "", time: "", instant: "" };
 
   /**
    * @param {StaffParty | null} booking The booking to change, or null for a new one.
@@ -82,11 +84,12 @@ class BookingForm {
     return Boolean(this.booking ? this.booking.private : input(this.form, "private").checked);
   }
 
-  /** Returns the fields of the event. Its times are local, and come from the day and time that the form shows. */
+  /** Returns the fields of the event. Its times come from the day and time that the form shows. */
   read() {
     const [date, time, until] = ["date", "time", "until"].map((name) => this.value(name));
-    const starts_at = date && time && localTime(date, time);
-    const ends_at = starts_at && until && localTimeAfter(starts_at, until);
+    const start = date && time && localTime(date, time);
+    const starts_at = this.tapped.date === date && this.tapped.time === time ? this.tapped.instant : start;
+    const ends_at = start && until && localTimeAfter(start, until);
     return { ...readFields(this.form), starts_at, ends_at };
   }
 
@@ -111,8 +114,15 @@ class BookingForm {
     show(this.timesBox, this.times());
     show(this.footer,
       this.duplicates.notice(openFound),
-      isRefused && h("p.alert", { role: "alert" }, `${this.refusal.reason} Choose another time, or book anyway.`),
+      isRefused && h("p.alert", { role: "alert" }, `${this.refusal.reason} ${this.waysOut(fields.size)}`),
       h(`button.wide.${isRefused ? "danger" : "primary"}`, { "data-key": verb }, verb, when && `:${when}`));
+  }
+
+  /** @param {number} size */
+  waysOut(size) {
+    const isTooLarge = size > state.stand.restaurant.largest_party && !this.isPrivate();
+    if (isTooLarge) return "If you book anyway, it gets several tables, as a private party.";
+    return "Choose another time, or book anyway.";
   }
 
   usualVerb() {
@@ -131,6 +141,7 @@ class BookingForm {
       const { time } = fieldValues(instant);
       const choose = () => {
         input(this.form, "time").value = time;
+        this.tapped = { date: this.value("date"), time, instant };
         redraw();
       };
       const isChosen = time === this.value("time");
@@ -147,7 +158,7 @@ class BookingForm {
 
     const event = this.booking
       ? { type: "change_reservation", ...guards(this.booking), ...changes }
-      : { type: "reserve", party_id: this.partyId, ...filledIn(fields), private: this.isPrivate() || undefined };
+      : { type: "reserve", party_id: this.partyId, ...filledIn(fields), private_party: this.isPrivate() || undefined };
     const override = this.refusal.request === request ? { accepted: true, send_link: true } : {};
     const name = partyName(fields);
     const title = this.booking ? "Booking changed" : "Booked";

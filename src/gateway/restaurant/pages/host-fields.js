@@ -107,13 +107,14 @@ export function guestFields(party, { hasEmail = true, needsName = false } = {}) 
   const tag = (/** @type {string} */ value) =>
     choice(value, { type: "checkbox", name: "tags", value, checked: own.includes(value) });
   const text = { autocomplete: "off", spellcheck: "false" };
+  const notes = Object.assign(h("textarea", { name: "notes", rows: 2, maxlength: 500 }), { value: party.notes ?? "" });
   return [
     h("div.pair", {},
       field("Name", { name: "name", maxlength: 80, value: party.name, required: needsName, ...text }),
       field("Mobile, for texts", { name: "phone", type: "tel", maxlength: 40, value: party.phone, ...text })),
     h("p.note", {}, "Tell the guest: ", h("span", { lang: language }, consents[language])),
     h("fieldset.choices", {}, h("legend", {}, "Tags"), [...new Set([...own, ...USUAL_TAGS])].map(tag)),
-    h("label.field", {}, "Notes", h("textarea", { name: "notes", rows: 2, maxlength: 500 }, party.notes)),
+    h("label.field", {}, "Notes", notes),
     h("div.pair", {},
       field("Other tags, with commas", { name: "other_tags", maxlength: 120, ...text }),
       hasEmail && field("Email", { name: "email", type: "email", maxlength: 200, value: party.email, ...text })),

@@ -7,8 +7,9 @@ import { settle } from "./host-taps.js";
 const dialog = /** @type {HTMLDialogElement} */ (byId("sheet"));
 let refresh = () => {};
 
-// The rest of a double tap must not land on what the sheet was covering.
-dialog.addEventListener("close", () => settle(page));
+// The rest of a double tap must not land on what the sheet was covering. The dialog's own `close` event can come
+// after that tap.
+new MutationObserver(() => dialog.open || settle(page)).observe(dialog, { attributeFilter: ["open"] });
 
 /** Returns the content of the sheet that is open, if any. */
 export function currentSheet() {

@@ -22,7 +22,7 @@ export function timeline(day) {
 
   const draw = (/** @type {TimelineBar} */ bar) => {
     const style = `left: ${along(bar.from)}%; width: ${along(bar.until) - along(bar.from)}%`;
-    return button(bar.label, bar.open, `span.${bar.classes}`, { style, "data-key": bar.key });
+    return button(bar.label(), bar.open, `span.${bar.classes}`, { style, "data-key": bar.key });
   };
   const row = (/** @type {string} */ name, /** @type {Child} */ note, /** @type {TimelineBar[]} */ own) => {
     const visible = own.filter((bar) => along(bar.until) > along(bar.from));
@@ -60,7 +60,7 @@ function partiesOf({ date, reservations }) {
 function partyBar(party) {
   const from = Date.parse(party.stage === "seated" ? party.since : startOf(party));
   const end = party.ends_at ? Date.parse(party.ends_at) : from + USUAL_STAY_MS;
-  const label = [
+  const label = () => [
     h("bdi", {}, (party.trouble || hasAllergy(party)) && "⚠ ", partyName(party)),
     h("small", {}, `${clockTime(from)} · ${party.size}`,
       party.private && " · Private", party.stage === "seated" && " · Seated"),
@@ -80,7 +80,7 @@ function blockBar(block, day) {
     from: Date.parse(block.starts_at ?? day.from),
     until: Date.parse(block.ends_at ?? day.until),
     tables: [block.table_id],
-    label: h("small", {}, `✕ ${blockWords(block)}`),
+    label: () => h("small", {}, `✕ ${blockWords(block)}`),
     classes: "block",
     key: JSON.stringify(block),
     open: () => openBlocked(block),

@@ -70,5 +70,5 @@ interface TableChoice extends TableGroup { tables: FloorTable[] }
 
 /** A party or a block, as the timeline draws it at each of its tables. Its times are in milliseconds. */
 interface TimelineBar {
-  from: number; until: number; tables: string[]; label: Child; classes: string; key: string; open: () => void;
+  from: number; until: number; tables: string[]; label: () => Child; classes: string; key: string; open: () => void;
 }
