@@ -124,7 +124,7 @@ await tap(diary, "Timeline");
 await host.shows(diary.getByRole("group", { name: "No table" }), /Rossi/);
 await host.shows(diary.getByRole("group", { name: "T1" }), /Sato/);
 await host.check("diary-timeline");
-await tap(diary.getByRole("group", { name: "T2" }), /Blocked from .*18:00 until .*21:00/);
+await tap(diary.getByRole("group", { name: "T2" }), /Blocked from 18:00 until 21:00/);
 await host.check("blocked");
 await host.conclude("Unblock");
 assert.deepEqual((await read(QUAY, `/diary?date=${busyDay}`)).blocks, []);
@@ -160,7 +160,7 @@ assert.deepEqual((await read(QUAY, `/diary?date=${partyDay}`)).blocks, []);
 
 // A no-show turns up, and is no longer counted as one.
 await tap(page, "Tonight");
-await event("reserve", { party_id: "late", name: "Tardieu", size: 2, starts_at: new Date(Date.now() + 5000), accepted: true });
+await event("reserve", { party_id: "late", name: "Tardieu", size: 2, starts_at: new Date(Date.now() + 10000), accepted: true });
 await event("reserve", { party_id: "soon", name: "Prompt", size: 2, starts_at: inMinutes(60) });
 await host.shows(page, /No-shows 1/);
 await tap(host.line, /Tardieu No-show/);
@@ -177,18 +177,18 @@ await sheet.getByRole("group", { name: "Running late" }).getByRole("button").fir
 await host.sheetCloses();
 assert.equal(await startOfPrompt(), promised + 15 * 60000);
 
-// A private party has the patio now. It arrives and sits down there, and the end of its meal can be undone too.
-const patio = { needs: ["patio"], private_party: true, starts_at: new Date(Date.now() + 5000), ends_at: inMinutes(120), accepted: true };
+// A private party has the patio now. It arrives and sits down there, and the stand asks before it frees their tables.
+const patio = { needs: ["patio"], private_party: true, starts_at: new Date(Date.now() + 10000), ends_at: inMinutes(120), accepted: true };
 await event("reserve", { party_id: "choir", name: "Choir", size: 9, ...patio });
 await tap(host.floor, /^T3 Private.*Choir/);
 await host.check("private-table");
 await tap(sheet, /Choir/);
 await host.conclude("Arrived");
 await host.act(host.line, /Choir/, /^Seat at/);
-await host.act(host.floor, /Seated.*Choir/, "They have left");
-await host.shows(host.floor, /^T3 Free/);
-await tap(page, "Undo");
-await host.shows(host.floor, /Seated.*Choir/);
-await host.shows(host.floor, /^T3.*Choir/);
+await host.shows(host.floor, /^T3 Private.*Choir/);
+await host.choose(host.floor, /Seated.*Choir/, "They have left…");
+await sees(sheet, "This frees T3, T4");
 await host.check("private-party");
+await host.conclude("Free the tables");
+await host.shows(host.floor, /^T3 Free/);
 await finish();

@@ -7,7 +7,7 @@ import { actions, openLiveSheet } from "./host-sheet.js";
 import { goTo, redraw, state } from "./host-state.js";
 import { openBlock, tableAction } from "./host-table.js";
 import { timeline } from "./host-timeline.js";
-import { addDays, clockTime, dateWords, dayAndTime, fieldValues, msUntil, startOf } from "./host-words.js";
+import { addDays, clockTime, dateWords, dayAndTime, fieldValues, msUntil, serviceDate, startOf } from "./host-words.js";
 import { counted, sentence } from "./words.js";
 
 let layout = "List";
@@ -91,8 +91,9 @@ function list({ reservations, blocks, date }) {
 
 /** @param {TableBlock} block */
 export function blockWords({ starts_at, ends_at }) {
-  const from = starts_at ? ` from ${dayAndTime(starts_at)}` : "";
-  return `Blocked${from} until ${ends_at ? dayAndTime(ends_at) : "it is unblocked"}`;
+  const words = (/** @type {string} */ time) => (serviceDate(time) === state.date ? clockTime(time) : dayAndTime(time));
+  const from = starts_at ? ` from ${words(starts_at)}` : "";
+  return `Blocked${from} until ${ends_at ? words(ends_at) : "it is unblocked"}`;
 }
 
 /** @param {TableBlock} block */

@@ -31,16 +31,16 @@ export function floorPlan() {
     [...areas].map(([name, tables]) => [hasHeadings && h("h3", {}, name), h("div.area", {}, runs(tables))]));
 }
 
-/** Tells the styles how many tiles fit in a row, so that they fill it and the longest word of a table's name fits. */
+/** Tells the styles how wide a table's button must be for the longest word of any name, and how many tiles fill a row. */
 export function fitTiles() {
-  const floor = document.querySelector(".floor");
-  if (!floor) return;
   const words = state.stand.floor.flatMap((table) => table.table_id.split(/[\s-]/));
   const longest = Math.min(14, Math.max(...words.map((word) => word.length)));
   const leastPx = isLargeRoom() ? Math.max(78, longest * 8.5 + 16) : Math.max(116, longest * 11 + 24);
   const { style } = document.documentElement;
   style.setProperty("--least-tile", `${leastPx}px`);
-  style.setProperty("--tiles-across", String(Math.max(2, Math.floor(floor.clientWidth / (leastPx + 6)))));
+  style.setProperty("--least-choice", `${Math.max(112, longest * 10 + 12)}px`);
+  const floorPx = document.querySelector(".floor")?.clientWidth ?? 0;
+  style.setProperty("--tiles-across", String(Math.max(2, Math.floor(floorPx / (leastPx + 6)))));
 }
 
 /**

@@ -10,7 +10,9 @@ import { holdLeft, particulars } from "./host-lists.js";
 import { actions, group, numbers, openLiveSheet, openQuestion } from "./host-sheet.js";
 import { findParty, redraw, seatedParties, state, tablesOf } from "./host-state.js";
 import { openBlock } from "./host-table.js";
-import { HOUR_MS, MINUTE_MS, clockTime, dayAndTime, msUntil, partyName, standing, startOf } from "./host-words.js";
+import {
+  HOUR_MS, MINUTE_MS, clockTime, dayAndTime, msUntil, partyName, standing, startOf, tableWords,
+} from "./host-words.js";
 import { counted, range, sentence } from "./words.js";
 
 /** The rules take a booked party's arrival from this long before its time. */
@@ -29,7 +31,7 @@ export function openParty(first, table_id) {
     contact = await fetchContact(first.party_id);
     redraw();
   };
-  openLiveSheet(partyName(first), () => {
+  openLiveSheet(() => partyName(findParty(first) ?? first), () => {
     const party = findParty(first);
     const isLoading = state.date && !state.diary && !state.diaryFault;
     if (!party) return h("p.empty", {}, isLoading ? "Loading…" : "This party has moved to another day, or has gone.");
@@ -186,10 +188,17 @@ function seated(party) {
   const finish = undoable(party, partyAction(party, "free_table", `has left ${table_id}`, { table_id }));
   const moveTo = (/** @type {string} */ other) => ({ ...seatAt(party, other), undo: () => perform(seatAt(party, table_id)) });
   const canMove = !party.private;
+  // A whole room's tables would be offered at once, and those texts cannot be taken back.
+  const askToFinish = () => {
+    const yes = actionButton("Free the tables", finish, "danger");
+    openQuestion(`Has ${partyName(party)} left?`, `This frees ${tableWords(party)}.`, yes, "Not yet", () => openParty(party));
+  };
   return {
     main: [
       booking && h("p.objection", {}, bookedWords(booking)),
-      actions(actionButton("They have left", finish, "primary")),
+      actions(party.private
+        ? button("They have left…", askToFinish, "primary")
+        : actionButton("They have left", finish, "primary")),
       sizes(party),
       canMove && party.size > seats && h("p.alert", {}, `${table_id} has only ${counted(seats, "seat")}.`),
       canMove && tableGroup("Move to", party, moveTo),
@@ -289,8 +298,9 @@ function sizes(party) {
   const most = party.stage === "seated" ? Infinity : Math.max(party.size, state.stand.restaurant.largest_party);
   const resizeTo = (/** @type {number} */ size) => {
     if (size === party.size) return h("span.choice.present", { "aria-current": "true" }, String(size));
-    const resize = partyAction(party, "resize", `is now a party of ${size}`, { size });
-    return actionButton(String(size), { ...resize, next: redraw });
+    const resize = partyAction(party, "resize", "", { size });
+    const done = `${party.name || "It"} is now a party of ${size}.`;
+    return actionButton(String(size), { ...resize, done, next: redraw });
   };
   return group("Guests", numbers(first, Math.min(first + 9, most)).map(resizeTo));
 }

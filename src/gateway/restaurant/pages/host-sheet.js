@@ -23,12 +23,16 @@ export function redrawSheet() {
 
 /**
  * Opens a sheet that follows the restaurant, so that it offers nothing that has gone.
- * @param {string} title
+ * @param {string | (() => string)} title
  * @param {() => Child} content
  */
 export function openLiveSheet(title, content) {
-  const sheet = replaceSheet(title);
-  refresh = () => show(sheet, content());
+  const titleNow = typeof title === "string" ? () => title : title;
+  const sheet = replaceSheet(titleNow());
+  refresh = () => {
+    show(byId("sheet-title"), titleNow());
+    show(sheet, content());
+  };
   redraw();
 }
 

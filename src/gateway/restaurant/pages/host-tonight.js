@@ -72,7 +72,7 @@ function chart(quarters, zone) {
     bars.map(({ time, waited, quoted }) => [
       h("rect", { x: xOf(time) + 3, width: 14, y: yOf(waited), height: BASE - yOf(waited), rx: 2 }),
       quoted !== null && h("line.quoted", { x1: xOf(time) + 1, x2: xOf(time) + 19, y1: yOf(quoted), y2: yOf(quoted) }),
-      h("text", { x: xOf(time) + 10, y: yOf(Math.max(waited, quoted ?? 0)) - 4, "text-anchor": "middle" },
+      h("text", { x: xOf(time) + 10, y: yOf(waited) - 4, "text-anchor": "middle" },
         String(Math.round(waited))),
     ]));
 }
