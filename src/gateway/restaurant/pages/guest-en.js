@@ -18,8 +18,10 @@ export const en = {
   mobile: "Mobile, for texts",
   optional: "optional",
   freeNow: "A table is free now.",
-  wouldBe: (/** @type {number} */ place) => `Number ${place} in line.`,
-  wouldWait: (/** @type {number} */ place, /** @type {string} */ wait) => `Number ${place} in line, with a wait of ${wait}.`,
+  wouldBe: (/** @type {number} */ place) => `You would be number ${place} in line.`,
+  wouldWait: (/** @type {number} */ place, /** @type {string} */ wait) => {
+    return `You would be number ${place} in line, with a wait of ${wait}.`;
+  },
   lineClosed: "The line is closed",
   lineOpens: "The line opens",
   lineClosedNext: "Please come back another time. This page will change when the line opens.",

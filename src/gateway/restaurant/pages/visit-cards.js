@@ -101,9 +101,9 @@ function notified(visit, controls) {
   const body = [
     deadline && h("p.figure", {}, until(deadline)),
     h("p.lead", {}, deadline ? say.holdingUntil(table, timeIn(deadline, restaurant.timezone)) : say.holding(table)),
-    h("p", { role: "status", "data-key": "confirmed" }, party.confirmed ? say.seeYouSoon : say.comeToHost),
+    h("p", {}, say.comeToHost),
     faultLine(controls.setback),
-    !party.confirmed && button(say.onOurWay, controls.confirm, "primary.wide"),
+    confirmation(party.confirmed ? say.seeYouSoon : null, button(say.onOurWay, controls.confirm, "primary.wide")),
     button(say.giveUp, controls.askToCancel, "wide"),
     party.phone && h("dl.details", {}, numberRow(party)),
     numberButton(visit, controls),
@@ -129,9 +129,8 @@ function expected(visit, controls) {
     missesTexts && h("p.note", {}, say.noTextsForBooking),
     party.phone && h("dl.details", {}, numberRow(party)),
     numberButton(visit, controls),
-    h("p.thanks", { role: "status", "data-key": "confirmed" }, party.confirmed && say.bookingConfirmed),
     faultLine(controls.setback),
-    !party.confirmed && button(say.confirmBooking, controls.confirm, "primary.wide"),
+    confirmation(party.confirmed ? say.bookingConfirmed : null, button(say.confirmBooking, controls.confirm, "primary.wide")),
     button(say.cancel, controls.askToCancel, "wide"),
   ];
   return { heading: movedFrom ? say.moved : party.private ? say.privateBooked : say.booked, body };
@@ -174,6 +173,15 @@ function afterEnding({ restaurant, party }) {
   if (restaurant.refuses_joins || (restaurant.closed && party.left_because === "closed")) return say.comeAgain;
   if (party.left_because === "no_show") return say.askIfHere;
   return party.can_put_back ? say.askForPlace : say.askForTable;
+}
+
+/**
+ * The thanks take the button's place and size, so that the second half of a double tap does not land on the next button.
+ * @param {string | null} thanks
+ * @param {Child} confirmButton
+ */
+function confirmation(thanks, confirmButton) {
+  return [h("p.thanks", { role: "status", "data-key": "thanks" }, thanks), !thanks && confirmButton];
 }
 
 /**
