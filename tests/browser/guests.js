@@ -109,6 +109,21 @@ await story("a join whose reply is lost takes one place", async () => {
   assert.deepEqual(await bistro.namesInLine(), ["Tapper", "Reloader"]);
 });
 
+await story("a browser that stores nothing can still join", async () => {
+  const bistro = await Restaurant.full("no-storage");
+  const phone = await phoneAt(bistro.door);
+  await phone.addInitScript(() => Object.defineProperty(window, "localStorage", { get: () => { throw new Error("refused"); } }));
+  await phone.reload();
+  await fillIn(phone, "Ines");
+  const mend = await loseReplies(phone, "**/v1/doors/*/join");
+  await tap(phone, "Join the line");
+  await sees(phone, "you may be in line already");
+  await mend();
+  await tap(phone, "Join the line");
+  await headed(phone, "You are in line");
+  assert.deepEqual(await bistro.namesInLine(), ["Ines"]);
+});
+
 await story("a number is shown back and corrected", async () => {
   const bistro = await Restaurant.full("number");
   const phone = await joins(bistro, "Omar", "07700 900");
@@ -123,7 +138,7 @@ await story("a number is shown back and corrected", async () => {
   await sees(phone, "+447700900301");
   await sees(phone, "We will text you");
 
-  await bistro.about("Omar", "report_undelivered", { is_temporary: true });
+  await bistro.about("Omar", "report_undelivered");
   await shows(phone, "undelivered", "Our text did not reach you");
   await doesNotSay(phone, /will text/);
   const mend = await loseReplies(phone, "**/phone");
@@ -277,7 +292,7 @@ await story("a booking is confirmed, moved, cancelled and missed", async () => {
   await doubleTap(phone, "Yes, cancel it");
   await shows(phone, "cancelled", "Your booking is cancelled", "please contact us");
 
-  const party = { party_id: "party", name: "Moreau", size: 6, private: true };
+  const party = { party_id: "party", name: "Moreau", size: 6, private_party: true };
   await phone.goto(await bistro.book({ ...party, starts_at: `${dateIn(5)} 18:00`, ends_at: `${dateIn(5)} 23:00` }));
   await shows(phone, "private", "Your private party is booked", "18:00 – 23:00");
 
@@ -316,7 +331,6 @@ await story("the pages speak five languages", async () => {
   await headed(phone, "Join the line");
   await reloadAsIf(phone, (door) => (door.language = "it"));
   await headed(phone, "Mettiti in lista");
-  await phone.unrouteAll({ behavior: "ignoreErrors" });
   await phone.locator("[name=name]").fill("Yui");
   await phone.getByLabel("Lingua").selectOption("Deutsch");
   assert.equal(await phone.getByLabel("Name").inputValue(), "Yui");

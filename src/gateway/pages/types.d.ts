@@ -11,31 +11,18 @@ type Ending = "left" | "removed" | "lapsed" | "closed" | "timed_out" | "finished
 
 interface Door {
   name: string | null; timezone: string; mode: string; paused: boolean; line_paused: boolean;
-  largest_party: number; features: string[]; consent: string;
+  largest_party: number; features: string[];
   closed: boolean; opens_at?: string; refuses_joins: boolean; language: Language; consents: Record<Language, string>;
 }
 
 interface Party {
   party_id: string; name?: string; size: number; needs: string[]; stage: string; since: string; booked: boolean;
   texts: string; position?: number; quote?: Wait; table_id?: string; expires_at?: string; confirmed?: boolean;
-  suggested_table?: string; free_tables?: string[]; awaits_host?: boolean;
-  left_because?: Ending; can_put_back?: boolean; starts_at?: string; ends_at?: string; moved_from?: string;
+  awaits_host?: boolean; left_because?: Ending; can_put_back?: boolean; starts_at?: string; ends_at?: string; moved_from?: string;
   ahead?: number; hold_lapsed?: boolean; offer_withdrawn?: boolean; private?: boolean; phone?: string;
 }
 
 interface Visit { restaurant: Door; party: Party }
-
-interface Table { table_id: string; capacity: number; state: string; blocked: boolean; party?: Party; reserved_at?: string }
-
-interface Quarter {
-  from: string; joined: number; covers: number; walked_away: number; no_shows: number; waits: number;
-  waited_seconds: number; quotes: number; quoted_seconds: number;
-}
-
-interface Stand {
-  restaurant: Door; join_link: string; floor: Table[]; reservations: Party[]; tonight: Quarter[];
-  line: { length: number; waiting: Party[]; notified: Party[]; left: Party[] };
-}
 
 interface Show {
   cinema_id: string; cinema: string; timezone: string; show_id: string; title: string; starts_at: string;

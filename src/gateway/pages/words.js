@@ -12,12 +12,9 @@ export function countdown(seconds) {
   return `${Math.floor(whole / 60)}:${String(whole % 60).padStart(2, "0")}`;
 }
 
-/**
- * @param {Wait} quote
- * @param {number} passed Seconds since it was given.
- */
-export function range(quote, passed = 0) {
-  const [least, most] = [Math.floor((quote.min_wait_seconds - passed) / 60), Math.ceil((quote.max_wait_seconds - passed) / 60)];
+/** @param {Wait} quote */
+export function range(quote) {
+  const [least, most] = [Math.floor(quote.min_wait_seconds / 60), Math.ceil(quote.max_wait_seconds / 60)];
   return most <= 0 ? "no wait" : least <= 0 ? `under ${most}\u00a0min` : `${least}–\u2060${most}\u00a0min`;
 }
 
@@ -33,7 +30,7 @@ export function timeOfDay(time, timeZone) {
  * @param {string | number} time
  * @param {string} timeZone
  */
-export function day(time, timeZone) {
+function day(time, timeZone) {
   return new Date(time).toLocaleDateString([], { timeZone, weekday: "short", day: "numeric", month: "short" });
 }
 
@@ -67,9 +64,4 @@ export function sentence(text) {
 /** @param {string} label Such as `step_free`. */
 export function feature(label) {
   return sentence(label.replaceAll("_", " "));
-}
-
-/** @param {Party} party */
-export function nameOf(party) {
-  return party.name?.trim() || `Party of ${party.size}`;
 }

@@ -1,11 +1,8 @@
 // The parts that the door's page and the visit's page share: the card, the choice of language, and the sheet.
 
-import { byId, h, openSheet, page, show } from "./dom.js";
+import { DOUBLE_TAP_MS, byId, h, openSheet, page, show } from "./dom.js";
 import { PHRASES, chooseLanguage, dayIn, language, plural, say, timeIn } from "./guest-language.js";
 import { sentence } from "./words.js";
-
-/** The two taps of a double tap are closer together than this. */
-const DOUBLE_TAP_MS = 500;
 
 /**
  * What a page shows at one moment.

@@ -82,8 +82,9 @@ function outlook({ restaurant, party }) {
 function howCalled({ restaurant, party }) {
   if (restaurant.mode === "observe") return say.hostCalls;
   const reasons = /** @type {Record<string, string>} */ ({ no_phone: say.noPhone, undelivered: say.undelivered, opted_out: say.optedOut });
-  if (party.awaits_host) return say.awaitsHost;
-  if (party.texts !== "on") return reasons[party.texts] ?? say.noPhone;
+  const whyNoText = party.texts === "on" ? "" : reasons[party.texts] ?? say.noPhone;
+  if (party.awaits_host) return `${whyNoText} ${say.awaitsHost}`;
+  if (whyNoText) return whyNoText;
   // In `suggest` mode the host may as well lead a party to its table as text it.
   return restaurant.mode === "live" ? say.willText : say.hostCalls;
 }
