@@ -191,7 +191,11 @@ await story("leaving asks first, and every ending is told", async () => {
   await shows(phone, "give-up", "It will go to another party");
   await tap(phone, "No, keep the table");
 
+  const diner = await joins(bistro, "Dina");
+  await bistro.send("free_table", { table_id: "T2" });
+  await bistro.about("Dina", "seat");
   await bistro.send("close");
+  await headed(diner, "Thank you for coming");
   await shows(phone, "closed", "We have closed", "could not seat you", "The line opens");
   await doesNotSay(phone, /Join the line again/);
   await reloadAsIf(phone, ({ party }) => (party.left_because = "timed_out"));

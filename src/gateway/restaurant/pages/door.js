@@ -4,7 +4,7 @@ import { get, token } from "./api.js";
 import { DoorQuote, joinFields, joiningOf } from "./door-form.js";
 import { button, closeSheet, form, h, page } from "./dom.js";
 import { fallBackOn, say } from "./guest-language.js";
-import { forgetPlace, isOver, places, rememberPlace } from "./guest-memory.js";
+import { endingOf, forgetPlace, isOver, places, rememberPlace } from "./guest-memory.js";
 import { faultLine, linkButton, opening, showCard, showSheet, whoIs } from "./guest-page.js";
 import { LinkRequest, codeOf, explain, followLink, hasEnded } from "./guest-requests.js";
 
@@ -53,7 +53,7 @@ async function returnToOwnPlace() {
   if (isForAnotherParty) return false;
   const found = await readPlaces();
   const live = found.filter(({ party }) => party?.stage !== "left");
-  lastPlace = found.filter(({ party }) => party?.stage === "left" && party.left_because !== "finished").at(-1);
+  lastPlace = found.filter(({ party }) => party?.stage === "left" && endingOf(party) !== "finished").at(-1);
   if (live.length === 1) goTo(live[0].visit);
   else ownPlaces = live;
   return live.length > 0;

@@ -59,5 +59,13 @@ export function forgetPlace(visit) {
  * @param {Party} party
  */
 export function isOver(party) {
-  return party.stage === "left" && (party.left_because === "finished" || !party.can_put_back);
+  return party.stage === "left" && (endingOf(party) === "finished" || !party.can_put_back);
+}
+
+/**
+ * Why a party left, as its guests see it. If closing has ended a meal, they have still had it.
+ * @param {Party} party
+ */
+export function endingOf(party) {
+  return party.left_because === "closed" && party.table_id ? "finished" : party.left_because;
 }

@@ -2,6 +2,7 @@
 
 import { button, clock, h, until } from "./dom.js";
 import { dateAndTimeIn, dateIn, plural, say, timeIn, waitOf } from "./guest-language.js";
+import { endingOf } from "./guest-memory.js";
 import { faultLine, linkButton, opening, whoIs } from "./guest-page.js";
 import { sentence } from "./words.js";
 
@@ -150,12 +151,12 @@ function seated(visit, controls) {
  * @param {Controls} controls
  */
 function left({ restaurant, party }, { doorLink }) {
-  const reason = party.left_because;
+  const reason = endingOf(party);
   const ending = reason && say.endings[reason];
   const wantedTable = reason !== "finished" && reason !== "cancelled" && reason !== "no_show";
   const next = afterEnding({ restaurant, party });
   const body = [
-    party.starts_at && h("p.lead.struck", {}, sentence(dateAndTimeIn(party.starts_at, restaurant.timezone))),
+    reason !== "finished" && party.starts_at && h("p.lead.struck", {}, sentence(dateAndTimeIn(party.starts_at, restaurant.timezone))),
     ending && h("p", {}, ending.why),
     next && h("p.next", {}, next),
     wantedTable && restaurant.closed && opening(restaurant),
@@ -169,7 +170,7 @@ function left({ restaurant, party }, { doorLink }) {
  * @param {Visit} visit
  */
 function afterEnding({ restaurant, party }) {
-  if (party.left_because === "finished") return null;
+  if (endingOf(party) === "finished") return null;
   if (party.left_because === "cancelled") return say.askToBook;
   if (restaurant.refuses_joins || (restaurant.closed && party.left_because === "closed")) return say.comeAgain;
   if (party.left_because === "no_show") return say.askIfHere;

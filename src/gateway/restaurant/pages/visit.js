@@ -129,7 +129,9 @@ function card() {
   };
   if (!hasLinkEnded) return visit ? visitCard(visit, controls) : { heading: say.loading };
   if (isCorrecting) return { heading: say.loading };
-  if (isUnanswered) return { heading: say.numberUnanswered, body: button(say.tryAgain, resendNumber, "primary.wide") };
+  if (isUnanswered) {
+    return { heading: say.yourNumber, body: [faultLine(say.numberUnanswered), button(say.tryAgain, resendNumber, "primary.wide")] };
+  }
   return endedLinkCard(controls);
 }
 
