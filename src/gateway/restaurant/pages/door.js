@@ -117,7 +117,11 @@ function card() {
   // A request that has had no answer may have joined before the door shut, so it can still be sent again.
   const shut = joining.unanswered && setback ? null : shutDoor(door);
   // The form is hidden and not removed, so that what the guest has typed outlasts a pause.
-  const body = [lastVisit(), h("div", { "data-key": "shut" }, shut?.body), h("div", { "data-key": "form", hidden: shut !== null }, joinForm(door))];
+  const body = [
+    lastVisit(),
+    h("div", { "data-key": "shut" }, shut?.body),
+    h("div", { "data-key": "form", hidden: shut !== null }, joinForm(door)),
+  ];
   return shut ? { heading: shut.heading, body } : { heading: say.joinTheLine, body, look: "joining" };
 }
 
