@@ -4,7 +4,7 @@ import { get, token } from "./api.js";
 import { DoorQuote, joinFields, joiningOf } from "./door-form.js";
 import { button, closeSheet, form, h, page } from "./dom.js";
 import { fallBackOn, say } from "./guest-language.js";
-import { forgetPlace, isOver, places, rememberPlace } from "./guest-memory.js";
+import { endingOf, forgetPlace, isOver, places, rememberPlace } from "./guest-memory.js";
 import { faultLine, linkButton, opening, showCard, showSheet, whoIs } from "./guest-page.js";
 import { LinkRequest, codeOf, explain, followLink, hasEnded } from "./guest-requests.js";
 
@@ -53,7 +53,7 @@ async function returnToOwnPlace() {
   if (isForAnotherParty) return false;
   const found = await readPlaces();
   const live = found.filter(({ party }) => party?.stage !== "left");
-  lastPlace = found.filter(({ party }) => party?.stage === "left" && party.left_because !== "finished").at(-1);
+  lastPlace = found.filter(({ party }) => party?.stage === "left" && endingOf(party) !== "finished").at(-1);
   if (live.length === 1) goTo(live[0].visit);
   else ownPlaces = live;
   return live.length > 0;
@@ -117,7 +117,11 @@ function card() {
   // A request that has had no answer may have joined before the door shut, so it can still be sent again.
   const shut = joining.unanswered && setback ? null : shutDoor(door);
   // The form is hidden and not removed, so that what the guest has typed outlasts a pause.
-  const body = [lastVisit(), h("div", { "data-key": "shut" }, shut?.body), h("div", { "data-key": "form", hidden: shut !== null }, joinForm(door))];
+  const body = [
+    lastVisit(),
+    h("div", { "data-key": "shut" }, shut?.body),
+    h("div", { "data-key": "form", hidden: shut !== null }, joinForm(door)),
+  ];
   return shut ? { heading: shut.heading, body } : { heading: say.joinTheLine, body, look: "joining" };
 }
 

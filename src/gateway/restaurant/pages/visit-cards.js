@@ -2,6 +2,7 @@
 
 import { button, clock, h, until } from "./dom.js";
 import { dateAndTimeIn, dateIn, plural, say, timeIn, waitOf } from "./guest-language.js";
+import { endingOf } from "./guest-memory.js";
 import { faultLine, linkButton, opening, whoIs } from "./guest-page.js";
 import { sentence } from "./words.js";
 
@@ -82,8 +83,9 @@ function outlook({ restaurant, party }) {
 function howCalled({ restaurant, party }) {
   if (restaurant.mode === "observe") return say.hostCalls;
   const reasons = /** @type {Record<string, string>} */ ({ no_phone: say.noPhone, undelivered: say.undelivered, opted_out: say.optedOut });
-  if (party.awaits_host) return say.awaitsHost;
-  if (party.texts !== "on") return reasons[party.texts] ?? say.noPhone;
+  const whyNoText = party.texts === "on" ? "" : reasons[party.texts] ?? say.noPhone;
+  if (party.awaits_host) return `${whyNoText} ${say.awaitsHost}`;
+  if (whyNoText) return whyNoText;
   // In `suggest` mode the host may as well lead a party to its table as text it.
   return restaurant.mode === "live" ? say.willText : say.hostCalls;
 }
@@ -101,9 +103,9 @@ function notified(visit, controls) {
   const body = [
     deadline && h("p.figure", {}, until(deadline)),
     h("p.lead", {}, deadline ? say.holdingUntil(table, timeIn(deadline, restaurant.timezone)) : say.holding(table)),
-    h("p", { role: "status", "data-key": "confirmed" }, party.confirmed ? say.seeYouSoon : say.comeToHost),
+    h("p", {}, say.comeToHost),
     faultLine(controls.setback),
-    !party.confirmed && button(say.onOurWay, controls.confirm, "primary.wide"),
+    confirmation(party.confirmed ? say.seeYouSoon : null, button(say.onOurWay, controls.confirm, "primary.wide")),
     button(say.giveUp, controls.askToCancel, "wide"),
     party.phone && h("dl.details", {}, numberRow(party)),
     numberButton(visit, controls),
@@ -129,9 +131,8 @@ function expected(visit, controls) {
     missesTexts && h("p.note", {}, say.noTextsForBooking),
     party.phone && h("dl.details", {}, numberRow(party)),
     numberButton(visit, controls),
-    h("p.thanks", { role: "status", "data-key": "confirmed" }, party.confirmed && say.bookingConfirmed),
     faultLine(controls.setback),
-    !party.confirmed && button(say.confirmBooking, controls.confirm, "primary.wide"),
+    confirmation(party.confirmed ? say.bookingConfirmed : null, button(say.confirmBooking, controls.confirm, "primary.wide")),
     button(say.cancel, controls.askToCancel, "wide"),
   ];
   return { heading: movedFrom ? say.moved : party.private ? say.privateBooked : say.booked, body };
@@ -150,12 +151,12 @@ function seated(visit, controls) {
  * @param {Controls} controls
  */
 function left({ restaurant, party }, { doorLink }) {
-  const reason = party.left_because;
+  const reason = endingOf(party);
   const ending = reason && say.endings[reason];
   const wantedTable = reason !== "finished" && reason !== "cancelled" && reason !== "no_show";
   const next = afterEnding({ restaurant, party });
   const body = [
-    party.starts_at && h("p.lead.struck", {}, sentence(dateAndTimeIn(party.starts_at, restaurant.timezone))),
+    reason !== "finished" && party.starts_at && h("p.lead.struck", {}, sentence(dateAndTimeIn(party.starts_at, restaurant.timezone))),
     ending && h("p", {}, ending.why),
     next && h("p.next", {}, next),
     wantedTable && restaurant.closed && opening(restaurant),
@@ -169,11 +170,20 @@ function left({ restaurant, party }, { doorLink }) {
  * @param {Visit} visit
  */
 function afterEnding({ restaurant, party }) {
-  if (party.left_because === "finished") return null;
+  if (endingOf(party) === "finished") return null;
   if (party.left_because === "cancelled") return say.askToBook;
   if (restaurant.refuses_joins || (restaurant.closed && party.left_because === "closed")) return say.comeAgain;
   if (party.left_because === "no_show") return say.askIfHere;
   return party.can_put_back ? say.askForPlace : say.askForTable;
+}
+
+/**
+ * The thanks take the button's place and size, so that the second half of a double tap does not land on the next button.
+ * @param {string | null} thanks
+ * @param {Child} confirmButton
+ */
+function confirmation(thanks, confirmButton) {
+  return [h("p.thanks", { role: "status", "data-key": "thanks" }, thanks), !thanks && confirmButton];
 }
 
 /**
