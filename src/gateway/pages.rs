@@ -5,6 +5,7 @@ use axum::http::header;
 use axum::routing::get;
 
 pub const SCRIPT: &str = "text/javascript; charset=utf-8";
+pub const STYLE: &str = "text/css; charset=utf-8";
 const HTML: &str = "text/html; charset=utf-8";
 const OWN_ONLY: &str = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 /// This also allows the hosts that Stripe.js needs.
@@ -51,7 +52,7 @@ impl File {
 /// Serves the rule sets' files, and those that they share.
 pub fn routes<S: Clone + Send + Sync + 'static>(mut files: Vec<File>) -> Router<S> {
     files.extend(assets!(SCRIPT; "api.js", "dom.js", "words.js"));
-    files.extend(assets!("text/css; charset=utf-8"; "style.css"));
+    files.extend(assets!(STYLE; "style.css"));
     files.extend(assets!("image/svg+xml"; "icon.svg"));
     let mut routes = Router::new();
     for File { path, media_type, text, security_policy } in files {

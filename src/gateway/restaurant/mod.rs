@@ -1,5 +1,6 @@
 //! Serves a restaurant's routes and pages, for the host stand and for guests.
 
+mod files;
 mod guests;
 mod replies;
 mod staff;
@@ -9,7 +10,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::Gateway;
-use super::pages::{File, SCRIPT, assets};
+
 use super::problem::Problem;
 use super::served::{GuestAnswer, GuestText, Routes, Served};
 use crate::engine::{Damage, EntityId};
@@ -77,12 +78,7 @@ impl Served for Restaurant {
             .routes(routes!(guests::confirm_visit))
             .routes(routes!(guests::change_phone))
             .routes(routes!(guests::cancel_visit));
-        let mut files =
-            vec![File::page("/host", "host"), File::page("/join/{token}", "door"), File::page("/v/{token}", "visit")];
-        files.extend(
-            assets!(SCRIPT; "door.js", "host.js", "host-sheets.js", "host-tonight.js", "party-form.js", "visit.js"),
-        );
-        Routes { with_key, public, files }
+        Routes { with_key, public, files: files::all() }
     }
 
     fn contact_in(entity: EntityId, stored: &[u8]) -> Result<Option<Contact>, Damage> {
