@@ -55,9 +55,10 @@ PAYMENT_ID = "payment_id"
 NOTIFICATION_ID = "notification_id"
 # Quotes are estimates from drawn meal lengths, and a release may improve them. Each must still be there.
 QUOTES = {"wait_seconds", "min_wait_seconds", "max_wait_seconds"}
-# CHANGELOG.md announces these, for a reservation's outcomes, a door, a payment order and `configured`. They may appear
+# CHANGELOG.md announces these, for a reservation's outcomes, a door, a payment order, `configured` and corrections.
+# They may appear
 # where the release had none.
-ADDITIONS = {"link_stamp", "consent", "venue_kind", "version"}
+ADDITIONS = {"link_stamp", "consent", "venue_kind", "version", "undoes", "counted_size"}
 
 CENTURY_MS = str(100 * 365 * 86_400_000)
 
@@ -258,6 +259,16 @@ def owner_of(shown: Json) -> str | None:
     return shown.get("party", {}).get("party_id") or shown.get("booking", {}).get("booking_id") or shown.get("name")
 
 
+def only_fields_of(then: Json, now: Json) -> Json:
+    """A page may show more than the release's did. What was a party's `quote` is now its `first_quote`."""
+    now = now | {"quote": now["first_quote"]} if "first_quote" in now else now
+    return {
+        field: only_fields_of(then[field], value) if isinstance(value, dict) else value
+        for field, value in now.items()
+        if field in then
+    }
+
+
 def check_links(deployment: Deployment, fixture: Fixture, comparison: Comparison, when: str) -> None:
     outcomes = [record["reads_as"] for record in fixture.second_half("restaurant-outcomes")]
     moved_or_arrived = {it["party_id"] for it in outcomes if it.get("code") == "changed" or it["type"] == "arrived"}
@@ -271,7 +282,7 @@ def check_links(deployment: Deployment, fixture: Fixture, comparison: Comparison
         # change of time and goes on into the visit".
         if owner_of(link["after_first_half"]) in moved_or_arrived and owner_of(then) is None and owner_of(now):
             continue
-        comparison.require_same(what, [then], [now])
+        comparison.require_same(what, [then], [only_fields_of(then, now)])
     gateway.stop()
 
 

@@ -112,7 +112,7 @@ pub fn summarize<'a>(outcomes: impl IntoIterator<Item = &'a Value>) -> Vec<Strin
 
 /// Puts next year in the place of each `YYYY`, for a reservation that must be ahead and within the horizon.
 pub fn next_year(text: &str) -> String {
-    text.replace("YYYY", &(jiff::Zoned::now().year() + 1).to_string())
+    text.replace("YYYY", &(jiff::tz::TimeZone::UTC.to_datetime(jiff::Timestamp::now()).year() + 1).to_string())
 }
 
 /// Parses text that has one JSON value on each line.
