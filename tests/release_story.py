@@ -6,6 +6,7 @@ starts from the wall clock. So whoever adds to the story must keep to these rule
 - No deadline that is set in the second half may fall due in it.
 - A reservation is either so near that it keeps walk-ins off its table, or in 2199. One in between would start to keep
   them off as the fixture ages.
+- A party that arrives early is due by the third act, since only 7a76a81 put it ahead of the line before then.
 - `arrival_seconds` is longer than `hold_seconds`, so that a confirmation always moves the deadline.
 - A booking for a show that is soon has no phone, and so no link, since its page changes when the show starts.
 """
@@ -186,7 +187,7 @@ class Story:
         self.reserve(QUAY, "lea", 2, self.after(minutes=31))
         self.reserve(QUAY, "max", 6, self.after(minutes=20))
         self.reserve(QUAY, "nia", 4, self.after(minutes=20), table_id="Q3")
-        self.reserve(QUAY, "oz", 4, self.after(minutes=25), accepted=True)
+        self.reserve(QUAY, "oz", 4, self.after(seconds=35), accepted=True)
         self.reserve(QUAY, "overbooked", 6, self.after(minutes=25), accepted=True)
         self.about(QUAY, "nia", "arrive")
         self.join(QUAY, "pia", 2)

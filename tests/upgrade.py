@@ -7,6 +7,7 @@ prefix, and is opened both from its state directories and from its changelogs al
 """
 
 import json
+import math
 import sys
 import tarfile
 import time
@@ -38,8 +39,10 @@ from release_fixture import (
     new_deployment,
     read_lines,
     require,
+    to_base64,
     wait_until,
 )
+from release_story import SOHO
 
 # These are the only fields in which an answer or a link's page may differ from the release's.
 #
@@ -56,9 +59,20 @@ NOTIFICATION_ID = "notification_id"
 # Quotes are estimates from drawn meal lengths, and a release may improve them. Each must still be there.
 QUOTES = {"wait_seconds", "min_wait_seconds", "max_wait_seconds"}
 # CHANGELOG.md announces these, for a reservation's outcomes, a door, a payment order, `configured` and corrections.
-# They may appear
-# where the release had none.
+# They may appear where the release had none.
 ADDITIONS = {"link_stamp", "consent", "venue_kind", "version", "undoes", "counted_size"}
+
+# CHANGELOG.md announces these texts, which the release did not send.
+NEW_TEXTS = {"hold_lapsed", "hold_lapsed_in_line"}
+
+# CHANGELOG.md asks for these steps. Soho takes walk-ins outside its hours for reservations, and books for 2199.
+UPGRADE_STEPS: dict[str, list[Json]] = {
+    "restaurant-events": [
+        {"event_id": "upgrade-1", "restaurant_id": SOHO, "type": "open"},
+        {"event_id": "upgrade-2", "restaurant_id": SOHO, "type": "amend", "reservations": {"max_days_ahead": 99_999}},
+    ],
+    "cinema-events": [],
+}
 
 CENTURY_MS = str(100 * 365 * 86_400_000)
 
@@ -82,6 +96,8 @@ class Comparison:
 
     def __init__(self, fixture: Fixture, began_at: float) -> None:
         self.stored = json.dumps([record["reads_as"] for topic in TOPICS for record in fixture.first_half(topic)])
+        outcomes = [*fixture.first_half("restaurant-outcomes"), *fixture.second_half("restaurant-outcomes")]
+        self.checked_in = {it["reads_as"]["party_id"] for it in outcomes if it["reads_as"]["type"] == "arrived"}
         recorded_at = [record["timestamp"] / 1000 for topic in ANSWERS for record in fixture.second_half(topic)]
         self.least_age = began_at - max(recorded_at)
         self.greatest_age = time.time() - min(recorded_at) + 1
@@ -109,7 +125,9 @@ class Comparison:
             return field in ADDITIONS and then.get(field) is None
         if field in WALL_CLOCK_TIMES:
             later_by = (datetime.fromisoformat(now[field]) - datetime.fromisoformat(then[field])).total_seconds()
-            return then[field] not in self.stored and self.least_age <= later_by <= self.greatest_age
+            # By CHANGELOG.md, a party that has checked in for its reservation now keeps its table for its whole stay.
+            most = math.inf if field == "expires_at" and then.get("party_id") in self.checked_in else self.greatest_age
+            return then[field] not in self.stored and self.least_age <= later_by <= most
         if field == PAYMENT_ID:
             return then[field] not in self.stored and then["requested_at"] != now["requested_at"]
         if field == NOTIFICATION_ID:
@@ -204,6 +222,8 @@ def hold_second_half(deployment: Deployment, fixture: Fixture) -> list[dict[str,
     parts: list[dict[str, HeldInput]] = [{}, {}]
     for rule_set, topic in zip(RULE_SETS, INPUTS, strict=True):
         events = fixture.second_half(topic)
+        steps = [{**events[0], "key": SOHO, "value": to_base64(json.dumps(it).encode())} for it in UPGRADE_STEPS[topic]]
+        events = steps + events
         parts[0][rule_set] = HeldInput(deployment, topic, "earlier", events[: len(events) // 2])
         parts[1][rule_set] = HeldInput(deployment, topic, "later", events[len(events) // 2 :])
         # This one is never released, so the clock stays where the second half leaves it.
@@ -278,9 +298,11 @@ def check_links(deployment: Deployment, fixture: Fixture, comparison: Comparison
         then, now = link[when], deployment.open_link(link["link"])
         what = f"the link of {link['owner']}, {when.replace('_', ' ')}"
         require(owner_of(now) in [link["owner"], None], f"{what} opens somebody else's page: {now}")
-        # 7a76a81 ended a reservation's link when it moved or its party sat down. By docs/gateway.md it now "survives a
-        # change of time and goes on into the visit".
-        if owner_of(link["after_first_half"]) in moved_or_arrived and owner_of(then) is None and owner_of(now):
+        # 7a76a81 ended a link with its visit, and when its reservation moved or its party sat down. Now the page goes
+        # on, or says how the visit has ended.
+        if owner_of(then) is None and owner_of(now):
+            has_ended = "left_because" in now["party"]
+            require(has_ended or link["owner"] in moved_or_arrived, f"{what} does not say that it has ended: {now}")
             continue
         comparison.require_same(what, [then], [only_fields_of(then, now)])
     gateway.stop()
@@ -290,6 +312,8 @@ def check_answers(deployment: Deployment, fixture: Fixture, comparison: Comparis
     for topic in ANSWERS:
         released = [record["reads_as"] for record in fixture.second_half(topic)]
         present = deployment.tail(topic)[len(fixture.first_half(topic)) :]
+        steps = {step["event_id"] for steps in UPGRADE_STEPS.values() for step in steps}
+        present = [it for it in present if it.get("event_id") not in steps and it.get("kind") not in NEW_TEXTS]
         # Both processors write to `notifications`, in no order between them. So the cinemas' texts are put last.
         for records in [released, present]:
             records.sort(key=lambda record: "admission" in record)

@@ -9,10 +9,11 @@ use super::diary::Reservation;
 use super::floor::{FloorPlan, Want};
 use super::ids::{ReservationNo, TableNo};
 use super::refusal::Refusal;
+use super::settings::ReservationPolicy;
 use super::state::Restaurant;
 use crate::values::{Id, Time};
 
-pub const HORIZON_YEARS: i64 = 5;
+const HORIZON_YEARS: i64 = 5;
 
 /// A table that is wanted for some time.
 pub struct Slot {
@@ -57,14 +58,14 @@ pub fn check_hours(Restaurant { settings, diary, .. }: &Restaurant, slot: &Slot,
         });
     }
     let known = slot.replaces.and_then(|own| diary.get(own).or_else(|| Some(&diary.ended.get(own)?.reservation)));
-    if known.is_some_and(|own| own.starts_at == start || is_beyond_horizon(own.starts_at, now)) {
+    if known.is_some_and(|own| own.starts_at == start || is_beyond_horizon(policy, own.starts_at, now)) {
         return Ok(());
     }
     if policy.min_notice_seconds.is_some_and(|seconds| start < now.plus_seconds(seconds)) {
         return Err("that is sooner than the restaurant takes reservations");
     }
     let days_ahead = || (day - calendar::service_date(now, &days.zone)).get_days();
-    if is_beyond_horizon(start, now)
+    if is_beyond_horizon(policy, start, now)
         || now != Time::EPOCH && policy.max_days_ahead.is_some_and(|most| days_ahead() > most.cast_signed())
     {
         return Err("that is further ahead than the restaurant takes reservations");
@@ -73,8 +74,18 @@ pub fn check_hours(Restaurant { settings, diary, .. }: &Restaurant, slot: &Slot,
 }
 
 /// Whether a start can only be a slip. At the epoch, a file that has no times is being replayed.
-pub fn is_beyond_horizon(start: Time, now: Time) -> bool {
-    now != Time::EPOCH && start.ms_since(now) > HORIZON_YEARS * calendar::YEAR_MS
+pub fn is_beyond_horizon(policy: &ReservationPolicy, start: Time, now: Time) -> bool {
+    // The last day that may be booked lasts until the morning after it.
+    let asked_for = policy.max_days_ahead.map_or(0, |days| (i64::from(days) + 2) * calendar::DAY_MS);
+    now != Time::EPOCH && start.ms_since(now) > asked_for.max(HORIZON_YEARS * calendar::YEAR_MS)
+}
+
+/// This refuses a reservation that is accepted too, since its guest's phone would be kept for as long.
+pub fn check_horizon(policy: &ReservationPolicy, start: Time, now: Time) -> Result<(), Refusal> {
+    if is_beyond_horizon(policy, start, now) {
+        return Err(Refusal::InvalidTime(format!("{start} is over {HORIZON_YEARS} years ahead")));
+    }
+    Ok(())
 }
 
 /// Finds the table that wastes least among those that can be booked.

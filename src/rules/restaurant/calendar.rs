@@ -11,7 +11,8 @@ use serde::Deserialize;
 use crate::values::{Id, Time};
 
 pub const QUARTER_HOUR_MS: i64 = 15 * 60_000;
-pub const YEAR_MS: i64 = 366 * 86_400_000;
+pub const DAY_MS: i64 = 86_400_000;
+pub const YEAR_MS: i64 = 366 * DAY_MS;
 /// With no hours given, a day's service runs from this to the same time the next morning.
 pub const DAWN: civil::Time = civil::time(5, 0, 0, 0);
 /// This is the midnight that ends a day.

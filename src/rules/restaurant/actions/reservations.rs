@@ -3,7 +3,7 @@
 use super::assigning::{self, assign_table, move_stranded};
 use super::{lateness, notifying, private, reminding, undoing, visits};
 use crate::notification::{self, Stamp};
-use crate::rules::restaurant::availability::{self, HORIZON_YEARS, Slot};
+use crate::rules::restaurant::availability::{self, Slot};
 use crate::rules::restaurant::calendar::{self, When};
 use crate::rules::restaurant::command::{GivenPhone, ReservationRequest};
 use crate::rules::restaurant::diary::{Diary, Reservation};
@@ -69,14 +69,6 @@ pub fn confirm(Restaurant { room, diary, .. }: &mut Restaurant, number: Reservat
     Ok(Outcome::Confirmed(ReservationRef::of(room.plan(), &diary[number])))
 }
 
-/// This refuses a reservation that is accepted too, since its guest's phone would be kept for as long.
-fn check_horizon(starts_at: Time, now: Time) -> Result<(), Refusal> {
-    if availability::is_beyond_horizon(starts_at, now) {
-        return Err(Refusal::InvalidTime(format!("{starts_at} is over {HORIZON_YEARS} years ahead")));
-    }
-    Ok(())
-}
-
 fn check_room_in_diary(diary: &Diary) -> Result<(), Refusal> {
     if diary.len() < MAX_RESERVATIONS { Ok(()) } else { Err(Refusal::DiaryFull(MAX_RESERVATIONS)) }
 }
@@ -92,7 +84,7 @@ pub fn check_new(
     }
     check_room_in_diary(&restaurant.diary)?;
     let mut new = as_requested(request, &restaurant.settings)?;
-    check_horizon(new.starts_at, step.at)?;
+    availability::check_horizon(&restaurant.settings.reservations, new.starts_at, step.at)?;
     set_deadlines(&mut new, !request.is_accepted, &restaurant.settings, step)?;
     Ok(new)
 }
@@ -155,8 +147,9 @@ pub fn change(
     } else {
         // A party that is on its way within the grace period may still change its size.
         let must_be_ahead = !request.is_accepted && new.starts_at != old.starts_at;
-        if !availability::is_beyond_horizon(old.starts_at, step.at) {
-            check_horizon(new.starts_at, step.at)?;
+        let policy = &restaurant.settings.reservations;
+        if !availability::is_beyond_horizon(policy, old.starts_at, step.at) {
+            availability::check_horizon(policy, new.starts_at, step.at)?;
         }
         set_deadlines(&mut new, must_be_ahead, &restaurant.settings, step)?;
         evicted = make_way(restaurant, &new, Some(number), &request, step.at);

@@ -9,6 +9,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::Imported;
 use super::guests::{Clue, Guest};
+use crate::rules::restaurant::calendar::DAY_MS;
 use crate::rules::restaurant::command::Command;
 use crate::rules::restaurant::diary::Reservation;
 use crate::rules::restaurant::ids::PartyId;
@@ -22,7 +23,6 @@ use crate::wire::{Cause, Text, warnings};
 
 /// Nobody books two meals in one restaurant that begin within this of each other.
 const SAME_MEAL_MS: i64 = 3 * 3_600_000 - 1;
-const DAY_MS: i64 = 86_400_000;
 
 /// Only so many bookings are looked at for one row and one clue, which keeps the cost linear.
 const MAX_COMPARED: usize = 50;

@@ -100,7 +100,10 @@ fn a_booking_needs_notice_and_has_a_horizon() {
          09:30 change_reservation a 4 -> reserved a T2 (changed)
          09:30 reserve b 2 starts_at=2027-03-08T12:00 -> rejected no_availability
          09:30 reserve b 2 starts_at=2027-03-07T23:00 -> reserved b T1
-         09:30 reserve c 2 starts_at=2999-01-01T19:00 accepted=true -> rejected invalid_time"#,
+         09:30 reserve c 2 starts_at=2999-01-01T19:00 accepted=true -> rejected invalid_time
+         09:30 amend reservations={"max_days_ahead":3653} -> configured
+         09:30 reserve d 2 starts_at=2037-03-05T23:00 -> reserved d T1
+         09:30 reserve e 2 starts_at=2037-03-06T12:00 -> rejected no_availability"#,
     );
 }
 
