@@ -31,7 +31,7 @@ export function floorPlan() {
     [...areas].map(([name, tables]) => [hasHeadings && h("h3", {}, name), h("div.area", {}, runs(tables))]));
 }
 
-/** Tells the styles how wide a table's button must be for the longest word of any name, and how many tiles fill a row. */
+/** Tells the styles how much room the longest word of any table's name needs, and how many tiles fill a row. */
 export function fitTiles() {
   const words = state.stand.floor.flatMap((table) => table.table_id.split(/[\s-]/));
   const longest = Math.min(14, Math.max(...words.map((word) => word.length)));
@@ -39,6 +39,7 @@ export function fitTiles() {
   const { style } = document.documentElement;
   style.setProperty("--least-tile", `${leastPx}px`);
   style.setProperty("--least-choice", `${Math.max(112, longest * 10 + 12)}px`);
+  style.setProperty("--name-column", `${Math.max(96, longest * 9 + 42)}px`);
   const floorPx = document.querySelector(".floor")?.clientWidth ?? 0;
   style.setProperty("--tiles-across", String(Math.max(2, Math.floor(floorPx / (leastPx + 6)))));
 }
