@@ -47,4 +47,3 @@ pub use seen::identity;
 pub use snapshot::Snapshot;
 pub use step::{Envelope, Outcome, OwnTime, Step, public_id};
 pub use tracked::{Tracked, TrackedMap};
-pub use venue::salt_in;

@@ -135,6 +135,11 @@ impl Replica {
         all.filter(|(entity, _)| entity.belongs_to_rules()).map(|(entity, record)| (*entity, &*record.value))
     }
 
+    /// Returns what the ids that a venue gives out begin with.
+    pub fn salt_of(&self, venue_id: &str) -> Option<u64> {
+        super::venue::salt_in(&self.venues.get(venue_id)?.get(&EntityId::HEAD)?.value)
+    }
+
     /// Returns the venues in the order of their ids.
     pub(super) fn into_venues(self) -> Vec<(Id, StoredVenue)> {
         let mut venues = Vec::from_iter(self.venues);

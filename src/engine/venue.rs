@@ -32,9 +32,8 @@ pub struct Moment {
     pub dedup_window_ms: i64,
 }
 
-/// Finds in a venue's stored entities what its published ids begin with.
-pub fn salt_in<'a>(mut entities: impl Iterator<Item = (EntityId, &'a [u8])>) -> Option<u64> {
-    let (_, head) = entities.find(|(entity, _)| *entity == EntityId::HEAD)?;
+/// Finds in a venue's stored head what its published ids begin with.
+pub(super) fn salt_in(head: &[u8]) -> Option<u64> {
     Some(changelog::read(&HEAD, head).ok()?.salt.cast_unsigned())
 }
 

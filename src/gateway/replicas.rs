@@ -13,7 +13,7 @@ use tokio::sync::watch;
 
 use super::problem::{Problem, Reply};
 use super::served::Served;
-use crate::engine::{Damage, EntityId, Replica, Routing, salt_in};
+use crate::engine::{Damage, EntityId, Replica, Routing};
 use crate::texts::{Contact, Links, Token};
 use crate::values::{Id, Phone};
 
@@ -235,7 +235,7 @@ impl<R: Served> VenueReplica<R> {
     /// Returns what the ids that the venue gives out begin with. It never changes.
     pub fn salt(&self) -> u64 {
         let replica = self.partitions.of(&self.id).read();
-        salt_in(replica.entities_of(&self.id)).unwrap_or_default()
+        replica.salt_of(&self.id).unwrap_or_default()
     }
 
     pub fn read<T>(&self, look: impl FnOnce(&R) -> Reply<T>) -> Reply<T> {

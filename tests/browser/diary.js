@@ -191,4 +191,13 @@ await sees(sheet, "This frees T3, T4");
 await host.check("private-party");
 await host.conclude("Free the tables");
 await host.shows(host.floor, /^T3 Free/);
+
+// That was a slip, and so was seating them: they get their room back, and are then expected again.
+await tap(page.locator("footer"), "Undo");
+await host.choose(host.floor, /Seated.*Choir/, "Seated by mistake…");
+await host.check("seated-by-mistake");
+await host.conclude("Take it back");
+await host.shows(host.bookings, /Choir/);
+const choir = (await bookingsOn(inDays(0))).find(({ name }) => name === "Choir");
+assert.deepEqual([choir.stage, choir.table_ids], ["expected", ["T3", "T4"]]);
 await finish();

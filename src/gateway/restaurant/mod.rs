@@ -38,6 +38,7 @@ impl Served for Restaurant {
         "check_availability",
         "call",
         "withdraw",
+        "take_back",
         "resize",
         "put_back",
         "text_again",

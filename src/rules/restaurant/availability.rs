@@ -47,15 +47,15 @@ pub fn check_policy(restaurant: &Restaurant, slot: &Slot, now: Time) -> Result<(
 
 /// Checks the day and the time. A reservation that keeps its start has given its notice already, and one that an
 /// earlier release has taken beyond the horizon can still be changed.
-pub fn check_hours(Restaurant { settings, diary, .. }: &Restaurant, slot: &Slot, now: Time) -> Result<(), Obstacle> {
+pub fn check_hours(restaurant: &Restaurant, slot: &Slot, now: Time) -> Result<(), Obstacle> {
+    let Restaurant { settings, diary, .. } = restaurant;
     let (policy, days, start) = (&settings.reservations, settings.booking_calendar(), slot.span.start);
     let day = calendar::service_date(start, &days.zone);
+    if is_closed_at(restaurant, start) {
+        return Err("the restaurant is closed then");
+    }
     if !days.is_open(start) {
-        return Err(if days.is_closed_on(day) {
-            "the restaurant is closed on that day"
-        } else {
-            "that is outside the opening hours"
-        });
+        return Err("that is outside the opening hours");
     }
     let known = slot.replaces.and_then(|own| diary.get(own).or_else(|| Some(&diary.ended.get(own)?.reservation)));
     if known.is_some_and(|own| own.starts_at == start || is_beyond_horizon(policy, own.starts_at, now)) {
@@ -71,6 +71,19 @@ pub fn check_hours(Restaurant { settings, diary, .. }: &Restaurant, slot: &Slot,
         return Err("that is further ahead than the restaurant takes reservations");
     }
     Ok(())
+}
+
+/// Whether a time is on a closed date, or in what is left of a service that a host has closed.
+pub fn is_closed_at(Restaurant { settings, service, .. }: &Restaurant, time: Time) -> bool {
+    let days = settings.booking_calendar();
+    let has_times = settings.closes_at.is_some() || days.hours.is_some();
+    let is_since = |closed_at: Time| {
+        closed_at <= time
+            && !days.has_start_within(closed_at, time)
+            && !settings.service_calendar().has_start_within(closed_at, time)
+    };
+    days.is_closed_on(calendar::service_date(time, &days.zone)) && !days.is_open(time)
+        || has_times && service.door.closed_at.is_some_and(is_since)
 }
 
 /// Whether a start can only be a slip. At the epoch, a file that has no times is being replayed.

@@ -141,6 +141,12 @@ impl Calendar<'_> {
         hours.iter().filter(|it| it.date == date).filter_map(|it| it.on(day, &self.zone)).collect()
     }
 
+    /// Returns the last start of a date that has hours of its own.
+    pub fn end_of_own_hours(&self, day: Date) -> Option<Time> {
+        let own = self.hours?.iter().filter(|it| it.date == Some(day));
+        own.filter_map(|it| Some(*it.on(day, &self.zone)?.end())).max()
+    }
+
     pub fn is_closed_on(&self, day: Date) -> bool {
         self.closed_dates.iter().any(|dates| dates.contains(&day))
     }

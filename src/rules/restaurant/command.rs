@@ -78,6 +78,9 @@ pub enum Command {
     Withdraw {
         party: PartyId,
     },
+    TakeBack {
+        party: PartyId,
+    },
     Resize {
         party: PartyId,
         size: u32,
@@ -279,6 +282,7 @@ impl Command {
             | Self::CancelReservation { party }
             | Self::Arrive { party, .. }
             | Self::Withdraw { party }
+            | Self::TakeBack { party }
             | Self::Resize { party, .. }
             | Self::TextAgain { party }
             | Self::Cancel { party, .. } => (Some(party), None),

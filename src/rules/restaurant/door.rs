@@ -36,7 +36,7 @@ pub fn shut(settings: &Settings, switch: DoorSwitch, now: Time) -> Option<Shut> 
     }
     let services = settings.service_calendar();
     let zone = &services.zone;
-    let last_closing = settings.closes_at.and_then(|time| calendar::last(time, now, zone));
+    let last_closing = last_closing(settings, now);
     if switch.opened_at.is_some_and(|at| Some(at) >= last_closing && at >= calendar::dawn_before(now, zone)) {
         return None;
     }
@@ -52,6 +52,26 @@ pub fn shut(settings: &Settings, switch: DoorSwitch, now: Time) -> Option<Shut> 
         return Some(if has_times { Shut::ForTheDay } else { Shut::ToPublic });
     }
     (settings.walk_in_hours.is_some() && !services.is_open(now)).then_some(Shut::ToJoins)
+}
+
+fn last_closing(settings: &Settings, now: Time) -> Option<Time> {
+    let usual_before = |time| calendar::last(settings.closes_at?, time, &settings.zone_or_utc());
+    let usual = usual_before(now)?;
+    Some(put_off(settings, usual)).filter(|time| *time <= now).or_else(|| usual_before(usual.plus_ms(-1)))
+}
+
+pub fn next_closing(settings: &Settings, now: Time) -> Option<Time> {
+    let (time_of_day, zone) = (settings.closes_at?, settings.zone_or_utc());
+    let usual = [calendar::last(time_of_day, now, &zone), calendar::next(time_of_day, now, &zone)];
+    usual.into_iter().flatten().map(|usual| put_off(settings, usual)).find(|time| *time > now)
+}
+
+/// A date whose own hours reach the usual closing time closes when its last and longest meal is over.
+fn put_off(settings: &Settings, usual: Time) -> Time {
+    let calendars = [settings.booking_calendar(), settings.service_calendar()];
+    let own_ends = calendars.iter().filter_map(|it| it.end_of_own_hours(calendar::service_date(usual, &it.zone)));
+    let last_start = own_ends.max().filter(|end| *end >= usual);
+    last_start.map_or(usual, |end| end.plus_seconds(settings.reservations.turn_seconds(u32::MAX)))
 }
 
 /// Returns when a door that is shut opens by itself.

@@ -128,6 +128,7 @@ pub fn host_action(command: &Command) -> Option<Metric> {
     let action = match command {
         Command::Call { .. } => "call",
         Command::Withdraw { .. } => "withdraw",
+        Command::TakeBack { .. } => "take_back",
         Command::Resize { .. } => "resize",
         Command::PutBack { .. } => "put_back",
         Command::TextAgain { .. } => "text_again",

@@ -90,9 +90,10 @@ export function report(words, undo) {
 /**
  * A warning quotes ids and times as a program would want them, and a host wants names and the restaurant's clock.
  * @param {string} warning
+ * @param {StaffParty[]} others Those of a day that the stand is not showing.
  */
-export function warningWords(warning) {
-  const names = new Map(knownParties().map((party) => [JSON.stringify(party.party_id), partyName(party)]));
+export function warningWords(warning, others = []) {
+  const names = new Map([...knownParties(), ...others].map((party) => [JSON.stringify(party.party_id), partyName(party)]));
   const inWords = (/** @type {string} */ quoted) => {
     if (/^"\d{4}-\d\d-\d\dT[\d:.]+Z"$/.test(quoted)) return dayAndTime(quoted.slice(1, -1));
     return names.get(quoted) ?? (/^"[0-9a-f]{32}"$/.test(quoted) ? "a booking on another day" : quoted);

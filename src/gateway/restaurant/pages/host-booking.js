@@ -191,6 +191,13 @@ function readBack(title, outcome, fields) {
       .then((contact) => (phone = contact.phone ?? `${fields.phone}, which cannot be texted`), () => (phone = fields.phone))
       .then(redraw);
   }
+  let thatDay = /** @type {StaffParty[]} */ ([]);
+  if (outcome.warning) {
+    // Without the names, the warning still says that somebody has lost a table.
+    get(`${state.path}/diary?date=${serviceDate(start)}`)
+      .then((/** @type {DiaryDay} */ diary) => (thatDay = diary.reservations), () => null)
+      .then(redraw);
+  }
   const showInDiary = () => {
     closeSheet();
     goTo("diary", serviceDate(start));
@@ -201,7 +208,7 @@ function readBack(title, outcome, fields) {
     h("p.read-back", {},
       h("bdi", {}, partyName(fields)), `, ${counted(outcome.size ?? fields.size, "guest")}, `,
       h("b", {}, `${dateWords(fieldValues(start).date, "long")} at ${clockTime(start)}`)),
-    outcome.warning && h("p.alert", {}, warningWords(outcome.warning)),
+    outcome.warning && h("p.alert", {}, warningWords(outcome.warning, thatDay)),
     h("dl.facts", {},
       fact("Table", `${sentence(tableWords({ ...outcome, private: fields.private }))}, until ${clockTime(end)}`),
       fact("Mobile", phone || "None, so they get no texts"),

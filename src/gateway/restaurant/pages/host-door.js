@@ -6,7 +6,7 @@ import { actionButton, perform, report, send } from "./host-actions.js";
 import { hadSatDown, putBack } from "./host-party.js";
 import { actions, currentSheet, openLiveSheet } from "./host-sheet.js";
 import { seatedParties, state } from "./host-state.js";
-import { dayAndTime, partyName } from "./host-words.js";
+import { clockTime, dayAndTime, partyName, serviceDate, startOf } from "./host-words.js";
 
 const DONE = /** @type {Record<string, string>} */ ({
   open: "The door is open.",
@@ -54,9 +54,12 @@ function askToClose() {
   openLiveSheet("Close for the night?", () => {
     const { length, notified } = state.stand.line;
     const close = { ...doorAction("close"), undo: askToUndoClose };
+    const coming = state.stand.reservations.filter((party) => serviceDate(startOf(party)) <= state.stand.today);
+    const names = coming.map((party) => `${partyName(party)} at ${clockTime(startOf(party))}`).join(", ");
     return [
       h("p.lead", {}, `${parties(length + notified.length)} in line · ${parties(seatedParties().length)} seated`),
       h("p", {}, "This shuts the door, ends every visit and sends away those who are still in line. Bookings stay."),
+      coming.length > 0 && h("p.alert", {}, `Still to come today: ${names}. Cancel or move each, so that its guest is told.`),
       actions(button("Stay open", closeSheet), actionButton("Close for the night", close, "danger")),
     ];
   });
@@ -67,10 +70,11 @@ function parties(count) {
   return count === 1 ? "1 party" : `${count} parties`;
 }
 
-/** Those who were seated come first. Their tables would otherwise be offered to those who were in line. */
+/** Those who were seated come first, and then those who had booked. Their tables would otherwise be offered to the rest. */
 function closedOut() {
   const ended = state.stand.line.left.filter((party) => party.left_because === "closed" && party.can_put_back).reverse();
-  return [...ended.filter(hadSatDown), ...ended.filter((party) => !hadSatDown(party))];
+  const rank = (/** @type {StaffParty} */ party) => (hadSatDown(party) ? 0 : party.booked ? 1 : 2);
+  return ended.sort((one, other) => rank(one) - rank(other));
 }
 
 export function undoCloseButton(classes = "") {

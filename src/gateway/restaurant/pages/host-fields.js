@@ -182,7 +182,7 @@ export class Duplicates {
    * @param {string} date
    */
   watch({ name, phone }, date) {
-    this.byPhone.ask(phone.replace(/\D/g, "").length >= 7 ? phone : "");
+    this.byPhone.ask(phone.replace(/\D/g, "").replace(/^0+/, "").length >= 8 ? phone : "");
     this.byName.ask(name.length >= 3 ? name : "");
     this.date = date;
   }

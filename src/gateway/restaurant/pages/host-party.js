@@ -11,7 +11,7 @@ import { actions, group, numbers, openLiveSheet, openQuestion } from "./host-she
 import { findParty, redraw, seatedParties, state, tablesOf } from "./host-state.js";
 import { openBlock } from "./host-table.js";
 import {
-  HOUR_MS, MINUTE_MS, clockTime, dayAndTime, msUntil, partyName, standing, startOf, tableWords,
+  HOUR_MS, MINUTE_MS, clockTime, dayAndTime, msUntil, partyName, serviceDate, standing, startOf, tableWords,
 } from "./host-words.js";
 import { counted, range, sentence } from "./words.js";
 
@@ -176,7 +176,16 @@ function leavingButtons(party) {
   return [
     actionButton("They walked away", undoable(party, walkAway), "danger"),
     actionButton("Remove from the line", undoable(party, remove), "danger"),
+    party.booked && actionButton("Not here yet", takeBack(party)),
   ];
+}
+
+/**
+ * Undoes a seating or a check-in that was meant for another party.
+ * @param {StaffParty} party
+ */
+function takeBack(party) {
+  return partyAction(party, "take_back", party.booked ? "is expected again" : "is back in line", { assignment_id: undefined });
 }
 
 /** @param {StaffParty} party */
@@ -193,6 +202,11 @@ function seated(party) {
     const yes = actionButton("Free the tables", finish, "danger");
     openQuestion(`Has ${partyName(party)} left?`, `This frees ${tableWords(party)}.`, yes, "Not yet", () => openParty(party));
   };
+  const askToTakeBack = () => {
+    const words = `This frees ${tableWords(party)} and counts no meal. ${party.booked ? "Their booking stands again." : "They are in line again."}`;
+    const yes = actionButton("Take it back", takeBack(party), "danger");
+    openQuestion(`Was ${partyName(party)} seated by mistake?`, words, yes, "No", () => openParty(party));
+  };
   return {
     main: [
       booking && h("p.objection", {}, bookedWords(booking)),
@@ -204,6 +218,7 @@ function seated(party) {
       canMove && tableGroup("Move to", party, moveTo),
     ],
     more: [editButton(party), canMove && seatedParties().length > 1 && button("Swap tables…", () => openSwap(party))],
+    ending: [button("Seated by mistake…", askToTakeBack)],
   };
 }
 
@@ -239,11 +254,13 @@ function expected(party) {
     const delay = partyAction(party, "change_reservation", `is booked for ${clockTime(time)}`, { starts_at });
     return actionButton(clockTime(time), delay);
   };
+  const arrive = { ...partyAction(party, "arrive", "has arrived"), undo: () => perform(takeBack(party)) };
   const laterTimes = [15, 30, 45].map((delay) => Date.parse(start) + delay * MINUTE_MS);
   const changeTable = !party.private && button("Change table…", () => openBookingTables(party), party.trouble && "urgent");
   return {
     main: [
-      actions(isDue && actionButton("Arrived", partyAction(party, "arrive", "has arrived"), "primary")),
+      actions(isDue && actionButton("Arrived", arrive, "primary")),
+      !isDue && serviceDate(start) === state.stand.today && h("p.note", {}, "If they are here already, move the booking to now."),
       actions(button("Change booking…", () => openChangeBooking(party)), changeTable),
       isDue && !party.private && tableGroup("Seat now at", party, (table_id) => seatAt(party, table_id)),
       isDue && group("Running late? Move to", laterTimes.map(delayTo)),

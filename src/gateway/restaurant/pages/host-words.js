@@ -13,6 +13,7 @@ export const TROUBLES = /** @type {Record<string, string>} */ ({
   no_table: "Has no table",
   table_blocked: "Its table is blocked",
   table_taken: "Its table may still be taken",
+  closed: "Closed then",
   outside_hours: "Outside the hours",
 });
 

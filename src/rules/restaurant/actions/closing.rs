@@ -16,10 +16,35 @@ use crate::values::Time;
 const VISITS_PER_STEP: usize = 5_000;
 
 /// The next closing time is planned at the first event after the last, so a restaurant that is idle has no deadline.
-pub fn plan_closing_time(Restaurant { settings, service, .. }: &mut Restaurant, now: Time) {
-    if let (Some(time_of_day), None) = (settings.closes_at, service.closes_at) {
-        service.edit().closes_at = calendar::next(time_of_day, now, &settings.zone_or_utc());
+pub fn plan_closing_time(Restaurant { settings, service, room, .. }: &mut Restaurant, now: Time) {
+    if settings.closes_at.is_none() {
+        return;
     }
+    let mut closes_at = service.closes_at.or_else(|| door::next_closing(settings, now));
+    // Whoever is seated or put back after closing time must not keep a table through the next day.
+    if room.has_visits() && door::shut(settings, DoorSwitch::default(), now) == Some(Shut::ForTheDay) {
+        let services = settings.service_calendar();
+        let is_before_service = |dawn: &Time| services.hours.is_none() || !services.has_start_within(now, *dawn);
+        let dawn = calendar::next(calendar::DAWN, now, &services.zone).filter(is_before_service);
+        closes_at = closes_at.into_iter().chain(dawn).min();
+    }
+    if closes_at != service.closes_at {
+        service.edit().closes_at = closes_at;
+    }
+}
+
+/// A private party that has booked beyond closing time keeps the restaurant open, though the door is shut.
+pub fn close_on_time(restaurant: &mut Restaurant, step: &mut Step<'_>) {
+    let diary = &restaurant.diary;
+    let seated = diary.blocks.iter().filter(|(_, block)| block.party.is_some()).map(|(_, block)| block.span.clone());
+    let begun = diary.iter().map(|(_, it)| it).take_while(|it| it.starts_at <= step.at);
+    let arrived = begun.filter(|it| it.is_private() && !it.is_expected()).map(|it| it.span());
+    if let Some(end) = seated.chain(arrived).filter(|span| span.contains(&step.at)).map(|span| span.end).max() {
+        restaurant.service.edit().closes_at = Some(end);
+        return;
+    }
+    step.publish(Outcome::Closed);
+    close(restaurant, step);
 }
 
 /// Sets a deadline for the opening, if parties are in line while the restaurant is closed.

@@ -84,17 +84,17 @@ pub fn note_reply(
     text: Id,
     step: &Step<'_>,
 ) -> Result<Outcome, Refusal> {
-    let message = Some(Message { text, at: step.at });
+    let add_to = |earlier: &Option<Message>| Some(Message::after(earlier.as_ref(), &text, step.at));
     if let Some(number) = room.find(&party) {
-        room.amend(number, |visit| visit.details_mut().profile.message = message);
+        room.amend(number, |visit| visit.details_mut().profile.message = add_to(&visit.details().profile.message));
     } else if let Some((number, _)) = diary.expected(&party) {
-        diary.amend(number, room.plan(), |reservation| reservation.profile.message = message);
-    } else if room.departed().find(&party).is_some() {
-        room.note_message_of_departed(&party, message);
+        diary.amend(number, room.plan(), |it| it.profile.message = add_to(&it.profile.message));
+    } else if let Some((_, visit)) = room.departed().find(&party) {
+        room.note_message_of_departed(&party, add_to(&visit.details().profile.message));
     } else {
         let (number, _) = diary.ended.find(&party).filter(|(_, it)| it.is_whole).ok_or(Refusal::UnknownParty)?;
         let mut ended = diary.ended.take(&party).expect("it was just found");
-        ended.reservation.profile.message = message;
+        ended.reservation.profile.message = add_to(&ended.reservation.profile.message);
         diary.ended.add(number, ended);
     }
     Ok(Outcome::Replied { party })

@@ -45,11 +45,7 @@ pub fn call(
 pub fn withdraw(restaurant: &mut Restaurant, number: VisitNo, step: &mut Step<'_>) -> Result<Outcome, Refusal> {
     let offer = restaurant.room[number].offer().ok_or(Refusal::NotNotified)?;
     let withdrawn = offers::withdraw(restaurant, number, Some(Cause::Host), step);
-    let pause = restaurant.is_running(Mode::Live).then(|| step.hold_start.plus_seconds(PAUSE_AFTER_WITHDRAWAL_SECONDS));
-    restaurant.room.amend(number, |visit| {
-        let details = visit.details_mut();
-        (details.was_withdrawn, details.held_back_until) = (true, pause);
-    });
+    pause_offers_to(restaurant, number, step);
     offers::offer_free_tables(restaurant, &[], step);
     if restaurant.is_running(Mode::Live) {
         let room = &mut restaurant.room;
@@ -59,6 +55,15 @@ pub fn withdraw(restaurant: &mut Restaurant, number: VisitNo, step: &mut Step<'_
         }
     }
     Ok(withdrawn)
+}
+
+/// Keeps the rules from undoing at once what a host has just taken back.
+pub fn pause_offers_to(restaurant: &mut Restaurant, number: VisitNo, step: &Step<'_>) {
+    let pause = restaurant.is_running(Mode::Live).then(|| step.hold_start.plus_seconds(PAUSE_AFTER_WITHDRAWAL_SECONDS));
+    restaurant.room.amend(number, |visit| {
+        let details = visit.details_mut();
+        (details.was_withdrawn, details.held_back_until) = (true, pause);
+    });
 }
 
 /// The party keeps its place, and loses an offer that it has outgrown.

@@ -18,6 +18,7 @@ mod notifying;
 mod offers;
 mod ordering;
 mod private;
+mod rebooking;
 mod reminding;
 mod reservations;
 mod seating;
@@ -87,8 +88,7 @@ impl Machine for Restaurant {
         } else if self.service.is_closing {
             closing::go_on_closing(self, step);
         } else if self.service.closes_at.is_some_and(|at| at <= step.at) {
-            step.publish(Outcome::Closed);
-            closing::close(self, step);
+            closing::close_on_time(self, step);
         } else if closing::end_abandoned_visits(self, step) {
             closing::forget_what_has_ended(self, step.at);
             has_released = lateness::release_held_back(self, step.at)
@@ -205,6 +205,7 @@ fn execute(it: &mut Restaurant, command: Command, step: &mut Step<'_>) -> Result
 
         Command::Call { party, table } => hosting::call(it, active(it, &party)?, table, step)?,
         Command::Withdraw { party } => hosting::withdraw(it, active(it, &party)?, step)?,
+        Command::TakeBack { party } => rebooking::take_back(it, active(it, &party)?, step)?,
         Command::Resize { party, size } => hosting::resize(it, active(it, &party)?, size, step)?,
         Command::PutBack { party, table, is_accepted } => undoing::put_back(it, &party, table, is_accepted, step)?,
         Command::ChangeParty(change) => correcting::change_party(it, active(it, &change.party)?, *change, step)?,

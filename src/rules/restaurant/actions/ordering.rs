@@ -57,6 +57,9 @@ impl News {
             {
                 (party, None, Kind::Here(DoneHere::Came))
             }
+            Command::TakeBack { party } if last_heard.of(party).is_some_and(|it| it.since == Some(DoneHere::Came)) => {
+                (party, None, Kind::Here(DoneHere::Changed))
+            }
             Command::Sync(snapshot) => {
                 // A row's time says when it was booked, and not when it was last edited.
                 at = at.filter(|_| !snapshot.is_row);

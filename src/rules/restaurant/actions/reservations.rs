@@ -12,7 +12,7 @@ use crate::rules::restaurant::ids::{PartyId, ReservationNo, VisitNo};
 use crate::rules::restaurant::metrics;
 use crate::rules::restaurant::outcome::{Cause, Outcome, ReservationRef, Step};
 use crate::rules::restaurant::refusal::Refusal;
-use crate::rules::restaurant::room::{Visit, VisitDetails};
+use crate::rules::restaurant::room::{BookedAs, Visit, VisitDetails};
 use crate::rules::restaurant::settings::Settings;
 use crate::rules::restaurant::state::Restaurant;
 use crate::rules::restaurant::texts::{RESERVATION_CANCELLED, RESERVATION_CONFIRMED};
@@ -153,7 +153,17 @@ pub fn change(
         }
         set_deadlines(&mut new, must_be_ahead, &restaurant.settings, step)?;
         evicted = make_way(restaurant, &new, Some(number), &request, step.at);
-        warning = assign_table(restaurant, &mut new, Some(number), &request, step.at)?;
+        let is_only_smaller = new.size < old.size
+            && (&new.needs, new.starts_at, new.wants_all_tables) == (&old.needs, old.starts_at, old.wants_all_tables)
+            && new.ends_at <= old.ends_at
+            && request.table.is_none();
+        let mut assigned = new.clone();
+        match assign_table(restaurant, &mut assigned, Some(number), &request, step.at) {
+            Ok(its_warning) => (new, warning) = (assigned, its_warning),
+            // Fewer guests ask for nothing new, so they keep what they have, even in an overbooked hour.
+            Err(Refusal::NoAvailability(_)) if is_only_smaller => {}
+            Err(refusal) => return Err(refusal),
+        }
     }
     warnings::add(&mut warning, set_phone(&mut new, request.phone, &restaurant.settings));
     new.name = request.name.or(new.name).filter(|name| request.is_whole || !name.trim().is_empty());
@@ -278,7 +288,17 @@ pub fn due_now(diary: &Diary, party: &PartyId, now: Time) -> Option<ReservationN
 /// Starts a booked party's visit. Its table stays in the diary until it sits down.
 pub fn receive(restaurant: &mut Restaurant, number: ReservationNo, size: Option<u32>, step: &mut Step<'_>) -> VisitNo {
     let reservation = &restaurant.diary[number];
+    let table = reservation.table.map(|table| restaurant.room.plan()[table].id.clone());
+    let booked_as = BookedAs {
+        span: reservation.span(),
+        has_own_end: reservation.has_own_end,
+        is_table_chosen: table.is_some() && table == reservation.chosen_table,
+        table,
+        wants_all_tables: reservation.wants_all_tables,
+        private_tables: reservation.private_tables.clone(),
+    };
     let details = VisitDetails {
+        booked_as: Some(Box::new(booked_as)),
         needs: reservation.needs.clone(),
         reservation: Some(number),
         link_stamp: Some(reservation.link_stamp),

@@ -1,6 +1,6 @@
 //! A party sits down, and later leaves its table.
 
-use super::{assigning, blocking, lateness, offers, reservations, undoing, visits};
+use super::{assigning, blocking, lateness, offers, rebooking, reservations, undoing, visits};
 use crate::rules::restaurant::command::{Overrules, Sitting};
 use crate::rules::restaurant::ending::Ending;
 use crate::rules::restaurant::ids::{PartyId, TableId, TableNo, VisitNo};
@@ -69,7 +69,9 @@ pub fn seat_as_reported(
             reservations::receive(restaurant, reservation, size, step)
         }
         (None, None, size) if undoing::is_back(&restaurant.room, &party, size, step.at) => {
-            restaurant.room.put_back(&party, step.at, Visit::forget_last_offer).expect("it has departed")
+            let number = restaurant.room.put_back(&party, step.at, Visit::forget_last_offer).expect("it has departed");
+            rebooking::restore_booking(restaurant, number, step);
+            number
         }
         (None, None, Some(size)) => {
             let mut visit = Visit::new(party, size, step.at, VisitDetails::NONE);

@@ -1,6 +1,6 @@
 //! Takes back the end of a visit or a reservation, and marks each outcome that corrects what was counted before.
 
-use super::{reservations, seating, visits};
+use super::{rebooking, reservations, seating, visits};
 use crate::rules::restaurant::command::{Command, ReservationRequest};
 use crate::rules::restaurant::diary::Ended;
 use crate::rules::restaurant::ending::Ending;
@@ -94,6 +94,8 @@ pub fn put_back(
             return Err(Refusal::UnsupportedField("table_id"));
         }
         let number = room.put_back(party, step.at, Visit::forget_last_offer).expect("it was just found");
+        rebooking::restore_booking(restaurant, number, step);
+        let room = &restaurant.room;
         return Ok(Outcome::PutBack { visit: VisitRef::of(room, number), size: room[number].size, cause: None });
     };
     let id = table.unwrap_or_else(|| meal.table.clone());
@@ -102,7 +104,8 @@ pub fn put_back(
         return Err(Refusal::TableNotFree);
     }
     let number = restaurant.room.put_back(party, step.at, Visit::forget_last_offer).expect("it was just found");
-    Ok(seating::seat_at(restaurant, number, table, None, step))
+    let warning = rebooking::restore_booking(restaurant, number, step);
+    Ok(seating::seat_at(restaurant, number, table, None, step).with_warning(warning))
 }
 
 /// Whether a `seat` is about a party whose visit has ended by mistake, and not about a new one with its id.

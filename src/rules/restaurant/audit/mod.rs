@@ -82,6 +82,7 @@ impl Audited for Restaurant {
                 | ("check_availability", "availability")
                 | ("call", "offered")
                 | ("withdraw", "withdrawn")
+                | ("take_back", "withdrawn" | "reserved")
                 | ("resize", "resized")
                 | ("put_back", "put_back" | "seated" | "arrived" | "reserved")
                 | ("text_again", "texted")

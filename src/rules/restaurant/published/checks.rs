@@ -116,6 +116,7 @@ impl RestaurantEvent {
             },
             "call" => Command::Call { party: self.party()?, table: self.optional_table()? },
             "withdraw" => Command::Withdraw { party: self.party()? },
+            "take_back" => Command::TakeBack { party: self.party()? },
             "resize" => Command::Resize { party: self.party()?, size: self.needed_size()? },
             "put_back" => Command::PutBack {
                 party: self.party()?,

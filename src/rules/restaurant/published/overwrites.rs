@@ -27,9 +27,8 @@ pub fn of(event: &RestaurantEvent) -> Vec<Overwrite> {
         "change_reservation" | "sync_reservation" => vec![("the same reservation", party, Changes)],
         "cancel_reservation" => vec![("the same reservation", party, Ends)],
         "join" | "arrive" | "put_back" => visit(Adds),
-        "confirm" | "call" | "withdraw" | "resize" | "text_again" | "change_party" | "swap_tables" | "report_reply" => {
-            visit(Changes)
-        }
+        "confirm" | "call" | "withdraw" | "take_back" | "resize" | "text_again" | "change_party" | "swap_tables"
+        | "report_reply" => visit(Changes),
         "cancel" => visit(Ends),
         "seat" => [visit(Changes), vec![("the same table", table, Changes)]].concat(),
         "free_table" | "reset_table" => vec![("the same table", table, Changes)],

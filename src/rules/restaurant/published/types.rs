@@ -178,6 +178,9 @@ const TYPES: &[EventType] = &[
         .required(PARTY)
         .optional(&["table_id", "link_stamp"]),
     EventType::new("withdraw", "Takes back an offer. The party regains its place.").required(PARTY).optional(STAMPS),
+    EventType::new("take_back", "Undoes a `seat` or an `arrive` that was meant for another party.")
+        .required(PARTY)
+        .optional(STAMPS),
     EventType::new("resize", "Changes a party's size, and keeps its place.")
         .required(&["party_id", "size"])
         .optional(STAMPS),

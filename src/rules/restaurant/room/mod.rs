@@ -15,7 +15,7 @@ use std::ops::Index;
 
 pub use line::{Line, WaitingParty};
 pub use tables::{Aside, FreeTables, Tables};
-pub use visit::{EndedMeal, Offer, Quote, Stage, TextFailure, Visit, VisitDetails, own_stamp, wait_ends_at};
+pub use visit::{BookedAs, EndedMeal, Offer, Quote, Stage, TextFailure, Visit, VisitDetails, own_stamp, wait_ends_at};
 
 use super::ending::Ending;
 use super::floor::FloorPlan;

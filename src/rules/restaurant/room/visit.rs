@@ -1,5 +1,7 @@
 //! One party's visit, from the door until it leaves.
 
+use std::ops::Range;
+
 use crate::notification::{self, Stamp};
 use crate::rules::restaurant::ending::Ending;
 use crate::rules::restaurant::ids::{OfferNo, PartyId, ReservationNo, TableId, TableNo, VisitNo};
@@ -58,6 +60,8 @@ pub struct VisitDetails {
     pub needs: Vec<Id>,
     /// The reservation that the party came with.
     pub reservation: Option<ReservationNo>,
+    /// That reservation leaves the diary when the party sits down or goes, so this is kept for undoing either.
+    pub booked_as: Option<Box<BookedAs>>,
     /// The stamp of that reservation's link, which goes on working.
     pub link_stamp: Option<Stamp>,
     /// The wait that it was first told of.
@@ -81,6 +85,17 @@ pub struct VisitDetails {
     pub ending: Option<Ending>,
     /// The meal that it was having when it ended. If it is put back, it has this until it sits again.
     pub ended_meal: Option<EndedMeal>,
+}
+
+/// A reservation as it was when its party came.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BookedAs {
+    pub span: Range<Time>,
+    pub has_own_end: bool,
+    pub table: Option<TableId>,
+    pub is_table_chosen: bool,
+    pub wants_all_tables: bool,
+    pub private_tables: Vec<TableId>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -110,6 +125,7 @@ impl VisitDetails {
     pub const NONE: Self = Self {
         needs: Vec::new(),
         reservation: None,
+        booked_as: None,
         link_stamp: None,
         quote: None,
         stays_until: None,

@@ -11,7 +11,7 @@ use crate::rules::restaurant::ending::Ending;
 use crate::rules::restaurant::floor::FloorPlan;
 use crate::rules::restaurant::ids::{OfferNo, PartyId, ReservationNo, TableId, VisitNo};
 use crate::rules::restaurant::profile::{Message, Profile};
-use crate::rules::restaurant::room::{self, EndedMeal, Offer, Quote, Room, Stage, Visit, VisitDetails};
+use crate::rules::restaurant::room::{self, BookedAs, EndedMeal, Offer, Quote, Room, Stage, Visit, VisitDetails};
 use crate::texts::{Contact, Page};
 use crate::values::{Id, Phone, Time};
 use crate::wire::{Codec, Datum, codec, derive};
@@ -43,6 +43,44 @@ pub struct StoredVisit {
     ending: Option<Id>,
     meal_table_id: Option<Id>,
     meal_since: Option<Time>,
+    booked_as: Option<StoredBookedAs>,
+}
+
+#[derive(Serialize, Deserialize, Datum!)]
+#[serde(rename = "BookedAs")]
+struct StoredBookedAs {
+    starts_at: Time,
+    ends_at: Time,
+    has_own_end: bool,
+    table_id: Option<Id>,
+    is_table_chosen: bool,
+    wants_all_tables: bool,
+    private_table_ids: Vec<Id>,
+}
+
+impl StoredBookedAs {
+    fn of(it: &BookedAs) -> Self {
+        Self {
+            starts_at: it.span.start,
+            ends_at: it.span.end,
+            has_own_end: it.has_own_end,
+            table_id: it.table.clone().map(|id| id.0),
+            is_table_chosen: it.is_table_chosen,
+            wants_all_tables: it.wants_all_tables,
+            private_table_ids: it.private_tables.iter().map(|id| id.0.clone()).collect(),
+        }
+    }
+
+    fn load(self) -> Box<BookedAs> {
+        Box::new(BookedAs {
+            span: self.starts_at..self.ends_at,
+            has_own_end: self.has_own_end,
+            table: self.table_id.map(TableId),
+            is_table_chosen: self.is_table_chosen,
+            wants_all_tables: self.wants_all_tables,
+            private_tables: self.private_table_ids.into_iter().map(TableId).collect(),
+        })
+    }
 }
 
 #[derive(Serialize, Deserialize, Datum!)]
@@ -160,6 +198,7 @@ impl StoredVisit {
             ending: details.ending.map(|ending| Id::const_new(ending.into())),
             meal_table_id: details.ended_meal.as_ref().map(|meal| meal.table.0.clone()),
             meal_since: details.ended_meal.as_ref().map(|meal| meal.since),
+            booked_as: details.booked_as.as_deref().map(StoredBookedAs::of),
         })
     }
 
@@ -172,6 +211,7 @@ impl StoredVisit {
         }
         let mut details = load_details(self.notes.unwrap_or_default(), self.extras.unwrap_or_default())?;
         details.profile = StoredProfile::load(self.profile);
+        details.booked_as = self.booked_as.map(StoredBookedAs::load);
         details.ended_meal =
             self.meal_table_id.zip(self.meal_since).map(|(id, since)| EndedMeal { table: TableId(id), since });
         // Up to version 3, no record said why a party had gone.

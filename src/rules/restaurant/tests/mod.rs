@@ -13,6 +13,7 @@ mod night_model;
 mod properties;
 mod random;
 mod records;
+mod second_thoughts;
 mod snapshots;
 mod stories;
 mod whole_room;

@@ -26,7 +26,7 @@ pub struct DiaryView {
     closed: bool,
     /// Missing if the restaurant has no hours for reservations.
     services: Option<Vec<ServiceView>>,
-    /// Those that are expected, that are here, or that have ended unused, by their starts.
+    /// Those that are expected, that are here or have just left, or that have ended unused, by their starts.
     reservations: Vec<Party>,
     blocks: Vec<BlockView>,
 }
@@ -77,6 +77,9 @@ impl RestaurantView<'_> {
         reservations.extend(
             booked_visits.map(|number| self.visit(number, &room[number])).filter(|it| span.contains(&start_of(it))),
         );
+        let departed = room.departed().latest_first().filter_map(|visit| room.departed().find(&visit.party_id));
+        let departed = departed.map(|(number, visit)| self.visit(number, visit));
+        reservations.extend(departed.filter(|it| it.starts_at.is_some_and(|start| span.contains(&start))));
         reservations.extend(ended.map(|it| self.ended(it)));
         reservations.sort_by_key(start_of);
 

@@ -82,7 +82,7 @@ pub struct Party {
     notes: Option<String>,
     tags: Option<Vec<String>>,
     message: Option<GuestMessage>,
-    /// What a reservation lacks: `no_table`, `table_blocked`, `table_taken` or `outside_hours`.
+    /// What a reservation lacks: `no_table`, `table_blocked`, `table_taken`, `closed` or `outside_hours`.
     trouble: Option<&'static str>,
     /// An event that has this cannot reach a later party with the same id.
     pub link_stamp: Option<Stamp>,
@@ -204,7 +204,7 @@ impl RestaurantView<'_> {
             stage: "waiting",
             since: visit.joined_at,
             booked: details.reservation.is_some(),
-            starts_at: booking.map(|it| it.starts_at),
+            starts_at: booking.map(|it| it.starts_at).or(details.booked_as.as_ref().map(|it| it.span.start)),
             ends_at: booking.map(|it| it.ends_at),
             private: private_tables.map(|_| true),
             texts: self.texts(visit.phone, visit.has_missed_a_text()),
@@ -252,6 +252,7 @@ impl RestaurantView<'_> {
             None => Some("no_table"),
             Some(table) if others.chain([table]).any(is_blocked) => Some("table_blocked"),
             Some(table) if !availability::is_ready(self.restaurant, table, &slot, self.now) => Some("table_taken"),
+            Some(_) if availability::is_closed_at(self.restaurant, it.starts_at) => Some("closed"),
             Some(_) => (!self.restaurant.settings.booking_calendar().is_open(it.starts_at)).then_some("outside_hours"),
         };
         Party { trouble, ..self.booking(it) }

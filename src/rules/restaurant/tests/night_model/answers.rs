@@ -100,7 +100,9 @@ impl Model {
             "call" => {
                 let is_idle = self.is_paused || self.setting("mode") == "observe";
                 let is_closed = self.shut(now) == 3 && visit.is_some_and(|it| !it.is_booked);
-                let is_usable = |table| self.is_free(table) && !self.is_kept(table, &(now..now + 1), id);
+                // A private party that is still expected is another party, even under the same id.
+                let own = if booking.is_some_and(|it| it.is_private) { "" } else { id };
+                let is_usable = |table| self.is_free(table) && !self.is_kept(table, &(now..now + 1), own);
                 let otherwise = table
                     .map_or("offered table_not_free", |table| first([(is_usable(table), "offered")], "table_not_free"));
                 first(
@@ -114,6 +116,20 @@ impl Model {
                 )
             }
             "withdraw" => first([unknown, no_offer], "withdrawn"),
+            "take_back" => {
+                // No outcome gives the times of a booking that a snapshot has made as its party came.
+                let own = visit.and_then(|it| it.booking).map(|index| &self.bookings[index]);
+                let is_booked = visit.is_some_and(|it| it.is_booked) && booking.is_none();
+                let as_walk_in = if is_seated(visit) { "withdrawn" } else { "not_seated" };
+                first(
+                    [
+                        unknown,
+                        (is_booked && own.is_none(), "reserved withdrawn not_seated"),
+                        (is_booked && own.is_some_and(|it| it.span.end > now), "reserved"),
+                    ],
+                    as_walk_in,
+                )
+            }
             "resize" if is_seated(visit) => "resized",
             "resize" if visit.is_some_and(|it| it.is_booked) => "resized party_too_large no_suitable_table",
             "resize" => first([unknown, too_large], "resized"),
@@ -210,7 +226,7 @@ impl Model {
         let new =
             Booking { id: event["party_id"].as_str().unwrap().into(), size, span, is_private, ..Booking::default() };
         let is_same_start = old.is_some_and(|old| old.span.start == start);
-        let is_taken = event["accepted"] == true || is_same_start && old.unwrap().size == size;
+        let is_taken = event["accepted"] == true || is_same_start && old.unwrap().size >= size;
         first([(is_taken, "reserved"), (start < now && !is_same_start, "invalid_time")], self.answer_request(&new, now))
     }
 
@@ -222,8 +238,18 @@ impl Model {
 
     /// Tries every table for a booking that is a request.
     fn has_room(&self, new: &Booking, now: i64) -> bool {
-        let is_closed = !self.setting("reservations")["closed_dates"][0].is_null()
-            && (new.span.start - 5 * 60).div_euclid(DAY) == 1;
+        let has_closed_date = !self.setting("reservations")["closed_dates"][0].is_null();
+        let is_closed = has_closed_date && (new.span.start - 5 * 60).div_euclid(DAY) == 1;
+        let has_hours = !self.setting("walk_in_hours").is_null();
+        let is_shut_by_host = |at: i64| {
+            let starts_a_day =
+                |minute: i64| minute.rem_euclid(DAY) == 5 * 60 || has_hours && minute.rem_euclid(DAY) == 12 * 60;
+            let opens =
+                |minute: i64| starts_a_day(minute) && !(has_closed_date && (minute - 5 * 60).div_euclid(DAY) == 1);
+            at <= new.span.start && !(at + 1..=new.span.start).any(opens)
+        };
+        let is_closed =
+            is_closed || !self.setting("closes_at").is_null() && self.closed_at.is_some_and(is_shut_by_host);
         let is_clear = |table: &str| {
             let is_left =
                 |it: &Visit| it.leaves_at(it.sat_down_at.unwrap_or(now)) <= new.span.start && now < new.span.start;

@@ -127,17 +127,25 @@ impl Model {
         if self.booking(id, "expected").is_none() {
             assert_eq!(outcome.kind, "reserved");
             let old = self.ended_booking(id).cloned();
-            if old.as_ref().is_some_and(|old| (old.span.start - span.start).abs() <= 6 * 60) {
+            if event["type"] != "take_back"
+                && old.as_ref().is_some_and(|old| (old.span.start - span.start).abs() <= 6 * 60)
+            {
                 self.use_up(id, &["no_show", "cancelled"]);
             }
             self.bookings.iter_mut().filter(|it| it.id == id).for_each(|it| it.can_be_put_back = false);
             let old = old.filter(|_| event["type"] == "put_back").unwrap_or_default();
-            let is_private = old.is_private || event["private_party"] == true;
+            let came_with = self.visit(id).and_then(|it| it.booking).filter(|_| event["type"] == "take_back");
+            let is_private = old.is_private
+                || event["private_party"] == true
+                || came_with.is_some_and(|index| self.bookings[index].is_private);
             self.bookings.push(Booking { id: id.into(), state: "expected", is_private, can_be_put_back: false, ..old });
         }
         let it = self.bookings.iter_mut().rfind(|it| it.id == id && it.state == "expected").unwrap();
         it.has_confirmed = outcome.kind == "confirmed" || it.has_confirmed && it.span.start == span.start;
         it.is_warned_of &= it.tables == tables_of(outcome);
+        if event["type"] == "take_back" && event["party_id"] == id {
+            it.taken_back_at = minutes(outcome.at);
+        }
         (it.size, it.span, it.tables) = (outcome.size.unwrap().into(), span, tables_of(outcome));
         it.state = match (outcome.kind.as_str(), &outcome.code) {
             ("reserved" | "confirmed", _) => return,
@@ -178,9 +186,11 @@ impl Model {
                 ..visit
             };
             self.use_up(id, &["no_show", "cancelled"]);
-            if let Some(it) = self.bookings.iter_mut().rfind(|it| it.id == id && it.state == "expected") {
-                it.state = "here";
-            }
+            let own = self.bookings.iter().rposition(|it| it.id == id && it.state == "expected");
+            own.into_iter().for_each(|index| self.bookings[index].state = "here");
+            visit.booking = own.filter(|_| !is_snapshot);
+        } else if let Some(it) = visit.booking.map(|index| &mut self.bookings[index]).filter(|it| it.span.end > now) {
+            it.state = "here";
         }
         self.visits.push(visit);
     }

@@ -54,6 +54,8 @@ struct Visit {
     has_phone: bool,
     has_joined: bool,
     is_booked: bool,
+    /// Which of the bookings it came with.
+    booking: Option<usize>,
     came_at: i64,
     /// The table that it holds or sits at, or last did.
     table: Option<String>,
@@ -81,6 +83,8 @@ struct Booking {
     /// `expected`, `here`, `seated`, `gone`, `no_show` or `cancelled`.
     state: &'static str,
     ended_at: i64,
+    /// When a host has last taken its arrival back, which gives it a new grace.
+    taken_back_at: i64,
     can_be_put_back: bool,
 }
 
@@ -198,7 +202,11 @@ impl Model {
     }
 
     fn check_deadlines(&self, now: i64) {
-        assert!(self.bookings.iter().all(|it| it.state != "expected" || it.is_private || now <= it.span.start + 15));
+        assert!(
+            self.bookings
+                .iter()
+                .all(|it| it.state != "expected" || it.is_private || now <= it.span.start.max(it.taken_back_at) + 15)
+        );
         for visit in self.visits.iter().filter(|it| it.end.is_none()) {
             assert!(visit.table.is_some() || now <= visit.came_at + 6 * 60, "{} waits too long", visit.id);
             assert!(self.is_paused || visit.hold_ends_at.is_none_or(|end| now <= end), "{} holds too long", visit.id);
@@ -211,8 +219,9 @@ impl Model {
         let shown = serde_json::to_value(view.search("guest")).unwrap();
         for it in self.bookings.iter().filter(|it| it.state == "expected") {
             let table = it.tables.join("+");
-            let is_out_of_use =
-                it.tables.is_empty() || self.is_blocked(&table) || self.is_kept(&table, &it.span, &it.id);
+            let is_out_of_use = it.tables.is_empty()
+                || self.is_blocked(&table)
+                || self.is_kept(&table, &(it.span.start.max(now)..it.span.end), &it.id);
             let stays_too_long =
                 |other: &Visit| other.sat_down_at.is_some_and(|since| other.leaves_at(since) > it.span.start.max(now));
             let is_taken = !it.is_private && self.visits_at(&table).any(stays_too_long);
@@ -284,6 +293,8 @@ fn every_type_of_event_is_answered_as_a_plain_model_says_and_the_figures_equal_a
     }
     if seeds.count() >= 100 {
         assert_eq!(kinds, BTreeSet::from_iter(Restaurant::EVENT_TYPES.all.iter().map(|kind| kind.name.to_owned())));
+        // Only a snapshot takes up a wait that has timed out, and too seldom for every run to reach it.
+        undone.remove("timed_out");
         assert_eq!(Vec::from_iter(undone), ["cancelled", "closed", "finished", "lapsed", "left", "no_show", "removed"]);
     }
 }
