@@ -45,5 +45,5 @@ pub use restore::{Restore, RestoreError, Verdict, check_routing};
 pub use routing::{OffsetNote, Partitioner, Routing};
 pub use seen::identity;
 pub use snapshot::Snapshot;
-pub use step::{Envelope, Outcome, OwnTime, Step, public_id};
+pub use step::{Envelope, Outcome, OwnTime, Serials, Step, public_id};
 pub use tracked::{Tracked, TrackedMap};

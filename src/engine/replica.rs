@@ -21,7 +21,7 @@ pub struct Replica {
     checkpoint: Option<(Checkpoint, i64)>,
     /// The records since that checkpoint. A tombstone has no record.
     pending: Vec<(Id, EntityId, Option<StoredEntity>)>,
-    /// Whether the engine's own records are kept only as hashes.
+    /// Whether the full pages of event ids are kept only as hashes.
     is_for_reading: bool,
     is_moved_in: bool,
     moved_to: Option<String>,
@@ -68,7 +68,7 @@ impl Replica {
                 self.moved_to = notice.map(|notice| notice.to_prefix);
             }
             Key::Entity(venue_id, entity) => {
-                let is_kept = entity.belongs_to_rules() || !self.is_for_reading;
+                let is_kept = entity.belongs_to_rules() || entity == EntityId::HEAD || !self.is_for_reading;
                 let record = value.map(|value| StoredEntity {
                     hash: changelog::hash(key, value),
                     value: if is_kept { value.into() } else { Box::default() },
@@ -135,9 +135,8 @@ impl Replica {
         all.filter(|(entity, _)| entity.belongs_to_rules()).map(|(entity, record)| (*entity, &*record.value))
     }
 
-    /// Returns what the ids that a venue gives out begin with.
-    pub fn salt_of(&self, venue_id: &str) -> Option<u64> {
-        super::venue::salt_in(&self.venues.get(venue_id)?.get(&EntityId::HEAD)?.value)
+    pub fn serials_of(&self, venue_id: &str) -> Option<super::Serials> {
+        super::venue::serials_in(&self.venues.get(venue_id)?.get(&EntityId::HEAD)?.value)
     }
 
     /// Returns the venues in the order of their ids.

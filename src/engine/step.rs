@@ -66,6 +66,7 @@ pub struct Effects<O: Outcome> {
 }
 
 /// The source of a venue's numbers and published ids.
+#[derive(Default)]
 pub struct Serials {
     pub salt: u64,
     pub next: u64,

@@ -32,9 +32,10 @@ pub struct Moment {
     pub dedup_window_ms: i64,
 }
 
-/// Finds in a venue's stored head what its published ids begin with.
-pub(super) fn salt_in(head: &[u8]) -> Option<u64> {
-    Some(changelog::read(&HEAD, head).ok()?.salt.cast_unsigned())
+/// Finds in a venue's stored head what its numbers and published ids come from.
+pub(super) fn serials_in(head: &[u8]) -> Option<Serials> {
+    let head = changelog::read(&HEAD, head).ok()?;
+    Some(Serials { salt: head.salt.cast_unsigned(), next: head.next_serial.cast_unsigned() })
 }
 
 impl<M: Machine + Stored + Measured> Venue<M> {

@@ -13,7 +13,7 @@ use tokio::sync::watch;
 
 use super::problem::{Problem, Reply};
 use super::served::Served;
-use crate::engine::{Damage, EntityId, Replica, Routing};
+use crate::engine::{Damage, EntityId, Replica, Routing, Serials};
 use crate::texts::{Contact, Links, Token};
 use crate::values::{Id, Phone};
 
@@ -232,10 +232,9 @@ impl<R: Served> VenueReplica<R> {
         self.partitions.has_venue(&self.id)
     }
 
-    /// Returns what the ids that the venue gives out begin with. It never changes.
-    pub fn salt(&self) -> u64 {
+    pub fn serials(&self) -> Serials {
         let replica = self.partitions.of(&self.id).read();
-        replica.salt_of(&self.id).unwrap_or_default()
+        replica.serials_of(&self.id).unwrap_or_default()
     }
 
     pub fn read<T>(&self, look: impl FnOnce(&R) -> Reply<T>) -> Reply<T> {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::tonight::Quarter;
-use crate::engine::{Published, public_id};
+use crate::engine::{Published, Serials, public_id};
 use crate::gateway::keys::Staff;
 use crate::gateway::limits::StreamOwner;
 use crate::gateway::live::once_or_live;
@@ -92,9 +92,11 @@ impl Gateway {
     ) -> Reply<T> {
         let sender = self.options.texts.sender_of(Restaurant::VENUE, &venue.id);
         let has_opted_out = &|phone| self.opt_outs.has(phone, sender.as_deref());
-        let salt = venue.salt();
+        let Serials { salt, next: next_serial } = venue.serials();
         let public_id = &|serial| public_id(salt, serial);
-        venue.read(|restaurant| look(RestaurantView { restaurant, now: Time::now(), has_opted_out, public_id }))
+        venue.read(|restaurant| {
+            look(RestaurantView { restaurant, now: Time::now(), has_opted_out, public_id, next_serial })
+        })
     }
 
     /// Returns what the public may see of a restaurant, with the words by which a guest consents to texts.

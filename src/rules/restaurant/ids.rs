@@ -23,6 +23,21 @@ pub struct TableNo(pub u16);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct VisitNo(pub NonZeroU64);
 
+/// This is behind every party's number, with room for the later ones that a quote imagines.
+const AFTER_ALL: NonZeroU64 = NonZeroU64::new(1 << 62).unwrap();
+
+impl VisitNo {
+    /// Numbers a party that has yet to join. It is last in line, and has the seed of the number that it would get.
+    pub fn stand_in_for(serial: u64) -> Self {
+        Self(AFTER_ALL | serial)
+    }
+
+    /// Returns the seed of the party's quotes, so that it is told the same wait before and after it joins.
+    pub fn seed(self) -> u64 {
+        self.0.get() % AFTER_ALL
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ReservationNo(pub u64);
 

@@ -86,7 +86,7 @@ impl<'a> Scenario<'a> {
     pub fn play(&self, number: u32) -> Option<i64> {
         let mut play = Play {
             scenario: self,
-            rng: Xoshiro256PlusPlus::seed_from_u64(self.party.visit.0.get()),
+            rng: Xoshiro256PlusPlus::seed_from_u64(self.party.visit.seed()),
             shift: f64::from(number) / f64::from(PLAYS),
             clock: self.start.now,
             agenda: BinaryHeap::with_capacity(self.meals.len() + 2 * MAX_AHEAD),

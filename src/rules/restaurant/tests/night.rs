@@ -2,9 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::{Value, json};
+
 use super::stories::check;
-use crate::rules::restaurant::RestaurantOutcome;
+use crate::engine::{Published, Replay};
 use crate::rules::restaurant::figures::{self, Figure};
+use crate::rules::restaurant::view::RestaurantView;
+use crate::rules::restaurant::{Restaurant, RestaurantOutcome};
 
 /// Returns the figures that are not zero.
 pub fn figures_of(outcomes: &[RestaurantOutcome]) -> BTreeMap<Figure, i64> {
@@ -214,4 +218,22 @@ fn joined_tables_may_gain_seats_or_have_a_capacity_of_their_own() {
          09:00 join a 10 -> queued a, offered a T1+T2
          09:00 join b 6  -> queued b, offered b T3+T4"#,
     );
+}
+
+#[test]
+fn a_party_is_told_the_same_wait_before_and_after_it_joins() {
+    let (mut rules, now) = (Replay::<Restaurant>::new(0), "2027-03-05T19:00Z".parse().unwrap());
+    let play = |rules: &mut Replay<Restaurant>, mut event: Value| {
+        (event["restaurant_id"], event["event_id"]) = ("r".into(), event["type"].clone());
+        rules.apply(Restaurant::decode(Some(event.to_string().as_bytes()).into()).unwrap(), now).outcomes
+    };
+    play(&mut rules, json!({"type": "configure", "tables": [{"id": "T1", "capacity": 2}]}));
+    play(&mut rules, json!({"type": "seat", "party_id": "zoe", "size": 2, "table_id": "T1"}));
+    let restaurant = rules.machine("r").unwrap();
+    let view = RestaurantView { restaurant, now, has_opted_out: &|_| false, public_id: &|_| "".into(), next_serial: 2 };
+    let before = json!(view.prospect(2, &[]).ok().unwrap());
+    let after = json!(play(&mut rules, json!({"type": "join", "party_id": "ana", "size": 2}))[0]);
+    for field in ["wait_seconds", "min_wait_seconds", "max_wait_seconds"] {
+        assert_eq!(before["quote"][field].as_u64().unwrap(), after[field].as_u64().unwrap(), "{field}");
+    }
 }

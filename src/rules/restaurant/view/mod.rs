@@ -7,7 +7,6 @@ mod parties;
 mod replies;
 
 use std::collections::BTreeMap;
-use std::num::NonZeroU64;
 
 use jiff::civil::Date;
 use serde::Serialize;
@@ -25,9 +24,6 @@ use super::state::{Restaurant, Status};
 use super::{availability, calendar};
 use crate::values::{Id, Phone, PhoneRegion, Time};
 
-/// This number is behind every party's, with room for the later ones that a quote imagines.
-const AFTER_ALL: VisitNo = VisitNo(NonZeroU64::new(1 << 62).unwrap());
-
 /// A restaurant at one moment.
 #[derive(Clone, Copy)]
 pub struct RestaurantView<'a> {
@@ -36,6 +32,8 @@ pub struct RestaurantView<'a> {
     pub has_opted_out: &'a dyn Fn(Phone) -> bool,
     /// Turns one of the restaurant's serials into the id that is published for it.
     pub public_id: &'a dyn Fn(u64) -> Id,
+    /// The number that the next visit will get.
+    pub next_serial: u64,
 }
 
 /// What anybody at the door may know.
@@ -116,7 +114,8 @@ impl RestaurantView<'_> {
     pub fn prospect(self, size: u32, needs: &[Id]) -> Result<Prospect, Refusal> {
         let room = &self.restaurant.room;
         availability::check_seatable(room.plan(), size, needs)?;
-        let party = WaitingParty::walk_in(AFTER_ALL, room.plan().want(size, needs), self.now);
+        let party =
+            WaitingParty::walk_in(VisitNo::stand_in_for(self.next_serial), room.plan().want(size, needs), self.now);
         let ahead = self.restaurant.chooser(self.now, self.now).count_rivals_ahead(party);
         Ok(Prospect { position: room.line().len() + 1, ahead, quote: self.quote(party) })
     }

@@ -215,7 +215,13 @@ impl Model {
 
     /// Asserts that the host knows of each booking that cannot have its table.
     fn check_bookings(&self, restaurant: &Restaurant, now: i64) {
-        let view = RestaurantView { restaurant, now: time(now), has_opted_out: &|_| false, public_id: &|_| "".into() };
+        let view = RestaurantView {
+            restaurant,
+            now: time(now),
+            has_opted_out: &|_| false,
+            public_id: &|_| "".into(),
+            next_serial: 0,
+        };
         let shown = serde_json::to_value(view.search("guest")).unwrap();
         for it in self.bookings.iter().filter(|it| it.state == "expected") {
             let table = it.tables.join("+");
