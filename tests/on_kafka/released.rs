@@ -126,12 +126,11 @@ fn the_links_that_a_release_texted_open_their_own_bookings_and_never_a_later_one
     );
 
     gateway.send(&[
+        event("unblock_table", json!({"table_id": "T2"})),
+        event("amend", json!({"reservations": {"max_days_ahead": 36_500}})),
         event("change_reservation", json!({"party_id": "8", "starts_at": "2099-03-05 20:00"})),
         event("cancel_reservation", json!({"party_id": "7"})),
-        event(
-            "reserve",
-            json!({"party_id": "7", "name": "Zoe", "size": 2, "starts_at": next_year("YYYY-03-05 19:00")}),
-        ),
+        event("reserve", json!({"party_id": "7", "name": "Zoe", "size": 2, "starts_at": "2099-03-05 19:00"})),
     ]);
     assert_eq!(open(ben).ok()["party"]["since"], "2099-03-05T20:00:00Z");
     assert_eq!(open(ana).problem(), "404 unknown_link");
