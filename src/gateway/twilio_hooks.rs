@@ -110,6 +110,14 @@ async fn answer_to(gateway: &Gateway, text: &GuestText<'_>, request: Option<OptR
     if let Some(OptRequest::Stop { is_keyword }) = request {
         let is_new_opt_out = text.to.iter().any(|sender| !gateway.opt_outs.has(text.from, Some(sender)));
         write_opt_out(gateway, text.from, &text.to, true).await?;
+        // Whoever writes CANCEL most likely means the table, so the host is shown the word. The opt-out stands even if
+        // that fails.
+        if text.body.to_lowercase().contains("cancel") && gateway.rate_limits.admit_reply(text.from).is_ok() {
+            let passing_on = gateway.sites.iter().find_map(|site| site.venues.on_guest_text(gateway, text));
+            if let Some(passing_on) = passing_on {
+                _ = passing_on.await;
+            }
+        }
         // Twilio itself answers the keywords that it knows, so a second answer is not sent.
         return Ok((is_new_opt_out && !is_keyword).then(|| confirmation_of_stop(gateway, text)));
     }

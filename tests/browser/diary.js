@@ -34,7 +34,7 @@ await fill({ Day: busyDay });
 await slowTimes.arrived;
 assert.equal(await freeTimes.getByRole("button").count(), 0);
 await fill({ Day: closedDay });
-await sees(freeTimes, "Nothing is free that day");
+await sees(freeTimes, "takes no bookings");
 const lateAnswer = page.waitForResponse(/availability/);
 await slowTimes.release();
 await (await lateAnswer).finished();
@@ -168,6 +168,18 @@ await host.check("no-show");
 await host.conclude("They are here after all");
 await host.shows(host.line, /Tardieu.*Not answered/);
 await host.shows(page, /No-shows 0/);
+
+// Another no-show rings, and is booked again with all that was known of it.
+const caller = { party_id: "caller", name: "Lento", size: 2, phone: "+12025550177", notes: "Nut allergy" };
+await event("reserve", { ...caller, starts_at: new Date(Date.now() + 3000), accepted: true });
+await host.shows(page, /No-shows 1/);
+await tap(host.line, /Lento No-show/);
+await sheet.getByRole("group", { name: "Still coming" }).getByRole("button").last().tap();
+await host.sheetCloses();
+await host.shows(page, /No-shows 0/);
+await host.shows(host.bookings, /Lento.*Nut allergy/s);
+assert.equal((await read(QUAY, "/contact?party_id=caller")).phone, caller.phone);
+await event("cancel_reservation", { party_id: "caller" });
 
 // A party that is running late gets a later time with one tap.
 const startOfPrompt = async () => Date.parse((await bookingsOn(inDays(0))).find(({ name }) => name === "Prompt").starts_at);

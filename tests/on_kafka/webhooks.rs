@@ -164,6 +164,8 @@ fn stop_is_honoured_and_a_failed_text_is_shown_and_changes_no_assignment() {
     // "Cancel" is one of the words that opt out. It outlasts the sender's restart, and covers only that number.
     post_from_twilio(&gateway, "hunter2", PUBLIC_URL, INBOUND, &text(SHARED_NUMBER, "Cancel")).ok();
     await_text_status("soho", "opted_out");
+    let line = gateway.read("/v1/restaurants/bistro%2Fsoho/line").ok();
+    assert_eq!(line["notified"][0]["message"]["text"], "Cancel");
     sender.stop();
     let sender = two_way_sender(&deployment, &provider);
     let again = || event("text_again", json!({"party_id": "a&b=c d"}));

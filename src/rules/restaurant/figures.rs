@@ -47,7 +47,9 @@ pub fn count(outcome: &RestaurantOutcome, mut add: impl FnMut(Figure, i64)) {
         (kinds::CANCELLED, false) => add(Figure::WalkAways, 1),
         (kinds::EXPIRED, _) => add(Figure::Expiries, 1),
         (kinds::NO_SHOW, _) => add(Figure::NoShows, 1),
-        (kinds::RESERVATION_CANCELLED, false) => add(Figure::Cancellations, 1),
+        (kinds::RESERVATION_CANCELLED, _) if matches!(outcome.code.as_deref(), None | Some("closed")) => {
+            add(Figure::Cancellations, 1)
+        }
         _ => {}
     }
     match outcome.undoes.as_ref().and_then(|ending| ending.parse().ok()) {

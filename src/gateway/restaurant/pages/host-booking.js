@@ -136,7 +136,7 @@ class BookingForm {
     if (this.isPrivate()) return note("Give the time at which the party starts, and until when it stays.");
     if (!question) return note("Give the day and the number of guests.");
     if (!value) return note(fault || "Looking for free times…");
-    if (value.length === 0) return note("Nothing is free that day. To book anyway, type a time.");
+    if (value.length === 0) return note("That day is full, or takes no bookings. To book anyway, type a time.");
     return value.map((instant) => {
       const { time } = fieldValues(instant);
       const choose = () => {

@@ -1,7 +1,7 @@
 // A party's sheet: who they are, and all that a host can do for them at their stage.
 
 import { get } from "./api.js";
-import { button, h, notify, since } from "./dom.js";
+import { button, clock, h, notify, since } from "./dom.js";
 import { actionButton, guards, perform } from "./host-actions.js";
 import { openChangeBooking } from "./host-booking.js";
 import { bookedWords, nextBooking, openBookingTables, tableGroup } from "./host-choices.js";
@@ -286,7 +286,8 @@ function left(party) {
   const primary = (/** @type {string} */ label) => actions(actionButton(label, putBack(party), "primary"));
   if (party.left_because === "cancelled") return { main: primary("Book again") };
   if (party.left_because === "no_show") {
-    return { main: [primary("They are here after all"), tableGroup("Seat now at", party, (id) => seatAt(party, id))] };
+    const seatNow = tableGroup("Seat now at", party, (id) => seatAt(party, id));
+    return { main: [primary("They are here after all"), seatNow, !party.private && laterTimesForNoShow(party)] };
   }
   if (!hadSatDown(party)) return { main: primary("Put back in line") };
   const isTaken = seatedParties().some((other) => tablesOf(other).some((id) => tablesOf(party).includes(id)));
@@ -296,6 +297,22 @@ function left(party) {
       tableGroup("Put back at", party, (table_id) => putBack(party, { table_id })),
     ],
   };
+}
+
+/**
+ * A new booking under the same id takes the no-show back.
+ * @param {StaffParty} party
+ */
+function laterTimesForNoShow(party) {
+  const { party_id, name, size, needs, notes, tags } = party;
+  const quarter = 15 * MINUTE_MS;
+  const bookFor = (/** @type {number} */ time) => button(clockTime(time), async () => {
+    const contact = await fetchContact(party_id);
+    const event = { type: "reserve", party_id, name, size, needs, notes, tags, ...contact, starts_at: new Date(time).toISOString() };
+    await perform({ event, about: partyName(party), done: `${partyName(party)} is booked for ${clockTime(time)}.` });
+  }, "", { "data-key": time });
+  const next = Math.ceil((clock.now() + MINUTE_MS) / quarter) * quarter;
+  return group("Still coming? Book for", [next, next + quarter, next + 2 * quarter].map(bookFor));
 }
 
 /**

@@ -3,12 +3,12 @@
 use jiff::civil;
 
 use super::{assigning, notifying};
-use crate::rules::restaurant::calendar;
 use crate::rules::restaurant::ending::Ending;
-use crate::rules::restaurant::outcome::{Outcome, ReservationRef, Step};
+use crate::rules::restaurant::outcome::{Cause, Outcome, ReservationRef, Step};
 use crate::rules::restaurant::settings::Settings;
 use crate::rules::restaurant::state::Restaurant;
 use crate::rules::restaurant::texts::RESERVATION_REMINDER;
+use crate::rules::restaurant::{availability, calendar};
 use crate::values::Time;
 
 const NIGHT_BEGINS: civil::Time = civil::time(22, 0, 0, 0);
@@ -24,13 +24,19 @@ pub fn reminder_time(starts_at: Time, settings: &Settings, now: Time) -> Option<
 }
 
 pub fn remind_and_strike_no_shows(restaurant: &mut Restaurant, step: &mut Step<'_>) {
-    let Restaurant { room, diary, settings, .. } = restaurant;
     let mut has_made_room = false;
-    while let Some((_, number)) = diary.first_deadline().filter(|(due, _)| *due <= step.at) {
+    while let Some((_, number)) = restaurant.diary.first_deadline().filter(|(due, _)| *due <= step.at) {
+        // Nobody is reminded to come to a closed restaurant, or blamed for staying away from one.
+        let is_closed = availability::is_closed_at(restaurant, restaurant.diary[number].starts_at);
+        let Restaurant { room, diary, settings, .. } = restaurant;
         let reservation = ReservationRef::of(room.plan(), &diary[number]);
         if diary[number].remind_at.is_none() {
-            diary.end(number, room.plan(), Ending::NoShow, step.at);
-            step.publish(Outcome::NoShow(reservation));
+            let (ending, outcome) = match is_closed {
+                true => (Ending::Cancelled, Outcome::ReservationCancelled { reservation, cause: Some(Cause::Closed) }),
+                false => (Ending::NoShow, Outcome::NoShow(reservation)),
+            };
+            diary.end(number, room.plan(), ending, step.at);
+            step.publish(outcome);
             has_made_room = true;
             continue;
         }
@@ -40,7 +46,9 @@ pub fn remind_and_strike_no_shows(restaurant: &mut Restaurant, step: &mut Step<'
         let mut is_texted = false;
         diary.amend(number, room.plan(), |it| {
             it.remind_at = morning.flatten().filter(|morning| *morning < it.starts_at);
-            is_texted = morning.is_none() && notifying::text_reservation(it, RESERVATION_REMINDER, settings, step);
+            is_texted = morning.is_none()
+                && !is_closed
+                && notifying::text_reservation(it, RESERVATION_REMINDER, settings, step);
         });
         if is_texted {
             step.publish(Outcome::Reminded(reservation));

@@ -80,6 +80,16 @@ fn a_closed_date_takes_neither_bookings_nor_walk_ins_and_names_those_that_it_has
 }
 
 #[test]
+fn a_booking_on_a_date_that_has_been_closed_gets_no_reminder_and_is_not_a_no_show() {
+    check(
+        r#"12:00 configure T1=2 timezone=UTC -> configured
+         12:00 reserve a 2 starts_at=2027-03-06T19:00 phone="+12025550143" -> reserved a T1, reservation_confirmed to +12025550143
+         12:00 amend reservations={"closed_dates":[{"from":"2027-03-06","until":"2027-03-06"}]} -> configured with a warning
+         20:00+1 pause_line -> reservation_cancelled a T1 (closed), line_paused"#,
+    );
+}
+
+#[test]
 fn a_date_has_its_own_hours_and_midnight_to_midnight_is_all_day() {
     let outcomes = check(
         r#"09:00 configure T1=2 timezone=UTC reservations={"hours":[{"from":"00:00","until":"00:00"},{"date":"2027-03-07","from":"12:00","until":"13:00"}]} -> configured

@@ -147,10 +147,10 @@ impl Model {
             it.taken_back_at = minutes(outcome.at);
         }
         (it.size, it.span, it.tables) = (outcome.size.unwrap().into(), span, tables_of(outcome));
-        it.state = match (outcome.kind.as_str(), &outcome.code) {
+        it.state = match (outcome.kind.as_str(), outcome.code.as_deref()) {
             ("reserved" | "confirmed", _) => return,
             ("no_show", _) => "no_show",
-            (_, None) => "cancelled",
+            (_, None | Some("closed")) => "cancelled",
             (_, Some(_)) => "gone",
         };
         (it.ended_at, it.can_be_put_back) = (minutes(outcome.at), it.state != "gone");
