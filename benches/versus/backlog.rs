@@ -134,6 +134,9 @@ impl Comparison<'_> {
         deployment.append(&self.workload, 0..self.size.events)?;
         let mut process = contender.start(&deployment, "a", DAY_SECONDS, &[])?;
         let drained = drain(&deployment, &mut process, self.size.events, timeout)?;
+        // A build that is too old to know the events' schema would look fast.
+        let dead_letters: i64 = deployment.ends("dead-letters")?.iter().sum();
+        ensure!(dead_letters == 0, "{} has made dead letters of the backlog", contender.name());
         eprintln!("{}: {drained:.1?}", contender.name());
         Ok((deployment, process, drained))
     }

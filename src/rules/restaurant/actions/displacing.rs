@@ -72,7 +72,7 @@ pub fn restore(restaurant: &mut Restaurant, table: TableNo, step: &mut Step<'_>)
     let Restaurant { room, last_heard, .. } = restaurant;
     let was_displaced = |visit: &&Visit| {
         last_heard.of(&visit.party_id).is_some_and(|heard| {
-            visit.details().ended_meal.is_some()
+            visit.ended_meal.is_some()
                 && heard.since == Some(DoneHere::Displaced)
                 && heard.table.as_ref() == Some(&room.plan()[table].id)
         })
@@ -83,6 +83,6 @@ pub fn restore(restaurant: &mut Restaurant, table: TableNo, step: &mut Step<'_>)
         return;
     };
     let number = room.put_back(&party, step.at, Visit::forget_last_offer).expect("it was just found");
-    let since = room[number].details().ended_meal.as_ref().map_or(step.at, |meal| meal.since);
+    let since = room[number].ended_meal.as_ref().map_or(step.at, |meal| meal.since);
     seating::move_meal(restaurant, number, Stage::Seated { table, since }, Cause::Restored, step);
 }

@@ -132,7 +132,7 @@ fn apply(restaurant: &mut Restaurant, request: Request, step: &mut Step<'_>) -> 
             .room
             .departed()
             .find(party)
-            .filter(|(_, it)| matches!(it.details().ending, Some(Ending::Closed | Ending::Lapsed)))
+            .filter(|(_, it)| matches!(it.ending, Some(Ending::Closed | Ending::Lapsed)))
             .map(|_| party.clone()),
         _ => None,
     };

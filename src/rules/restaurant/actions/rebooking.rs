@@ -43,7 +43,7 @@ pub fn take_back(restaurant: &mut Restaurant, number: VisitNo, step: &mut Step<'
 /// Gives a party that has been put back what its reservation gave it: a table that is kept for it, or a room.
 pub fn restore_booking(restaurant: &mut Restaurant, number: VisitNo, step: &mut Step<'_>) -> Option<String> {
     let visit = &restaurant.room[number];
-    let has_sat_down = visit.details().ended_meal.is_some();
+    let has_sat_down = visit.ended_meal.is_some();
     let (booked, mut it) = booking_of(visit, step.at).filter(|(_, it)| it.is_private() || !has_sat_down)?;
     it.table = visit.details().booked_as.as_ref().and_then(|it| restaurant.room.plan().find(it.table.as_ref()?));
     write_down(restaurant, booked, it, step)

@@ -154,9 +154,7 @@ pub fn move_meal(
     cause: Cause,
     step: &mut Step<'_>,
 ) {
-    room.amend(number, |visit| {
-        (visit.stage, visit.touched_at, visit.details_mut().ended_meal) = (stage, step.at, None)
-    });
+    room.amend(number, |visit| (visit.stage, visit.touched_at, visit.ended_meal) = (stage, step.at, None));
     let (visit, size) = (VisitRef::of(room, number), room[number].size);
     step.publish(Outcome::Seated {
         visit,
@@ -265,7 +263,7 @@ fn sit(
         });
     }
     // A party that moves to another table, or is put back, goes on with the same meal.
-    let since = match (visit.stage, &visit.details().ended_meal) {
+    let since = match (visit.stage, &visit.ended_meal) {
         (Stage::Seated { since, .. }, _) => since,
         (_, meal) => meal.as_ref().map_or(step.at, |meal| meal.since),
     };

@@ -36,10 +36,10 @@ impl Counted {
         }
         let party = command.subject().party?;
         let visit = room.find(&party).map(|number| (number, &room[number])).or_else(|| room.departed().find(&party));
-        let has_meal = |visit: &Visit| visit.is_seated() || visit.details().ended_meal.is_some();
+        let has_meal = |visit: &Visit| visit.is_seated() || visit.ended_meal.is_some();
         Some(Self {
             size: visit.filter(|(_, visit)| has_meal(visit)).map(|(_, visit)| visit.size),
-            visit: visit.map(|(number, visit)| (number, visit.details().ending)),
+            visit: visit.map(|(number, visit)| (number, visit.ending)),
             booking: diary.ended.find(&party).map(|(_, ended)| (ended.ending, ended.reservation.starts_at)),
             is_one_visit: matches!(command, Sync(_))
                 && diary.expected(&party).is_none()
@@ -89,7 +89,7 @@ pub fn put_back(
         return put_booking_back(restaurant, number, table, is_accepted, step);
     }
     let visit = visit.filter(|visit| visit.can_be_put_back(step.at)).ok_or(Refusal::NothingToPutBack)?;
-    let Some(meal) = &visit.details().ended_meal else {
+    let Some(meal) = &visit.ended_meal else {
         if table.is_some() {
             return Err(Refusal::UnsupportedField("table_id"));
         }
@@ -110,7 +110,7 @@ pub fn put_back(
 
 /// Whether a `seat` is about a party whose visit has ended by mistake, and not about a new one with its id.
 pub fn is_back(room: &room::Room, party: &PartyId, size: Option<u32>, now: Time) -> bool {
-    room.departed().find(party).is_some_and(|(_, visit)| match visit.details().ending {
+    room.departed().find(party).is_some_and(|(_, visit)| match visit.ending {
         Some(Ending::Finished | Ending::Closed) => {
             size.is_none_or(|size| size == visit.size && now <= visit.touched_at.plus_seconds(SAME_MEAL_SECONDS))
         }

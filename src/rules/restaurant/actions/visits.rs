@@ -44,7 +44,7 @@ pub fn move_to(restaurant: &mut Restaurant, number: VisitNo, stage: Stage, step:
         if is_fresh_start {
             visit.forget_last_offer();
         }
-        let resumes_meal = visit.details().ended_meal.is_some() && visit.details_mut().ended_meal.take().is_some();
+        let resumes_meal = visit.ended_meal.take().is_some();
         let has_meal = visit.is_seated() || resumes_meal;
         if is_seating && !has_meal {
             visit.own_since = step.own_at();

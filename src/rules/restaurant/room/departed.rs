@@ -40,10 +40,10 @@ impl Departed {
 
     /// The party must not be here already.
     pub(super) fn add(&mut self, number: VisitNo, visit: Box<Visit>) {
-        if let Some(earlier) = visit.details().ended_meal.as_ref().and_then(|meal| self.last_meals.get(&meal.table)) {
+        if let Some(earlier) = visit.ended_meal.as_ref().and_then(|meal| self.last_meals.get(&meal.table)) {
             self.remove(*earlier);
         }
-        self.last_meals.extend(visit.details().ended_meal.as_ref().map(|meal| (meal.table.clone(), number)));
+        self.last_meals.extend(visit.ended_meal.as_ref().map(|meal| (meal.table.clone(), number)));
         self.by_time.insert((visit.touched_at, number));
         self.visits.add(number, visit);
     }
@@ -56,7 +56,7 @@ impl Departed {
     fn remove(&mut self, number: VisitNo) -> Box<Visit> {
         let visit = self.visits.remove(number);
         self.by_time.remove(&(visit.touched_at, number));
-        if let Some(meal) = &visit.details().ended_meal {
+        if let Some(meal) = &visit.ended_meal {
             self.last_meals.remove(&meal.table);
         }
         visit

@@ -147,9 +147,9 @@ impl Room {
     /// `Removed` by seating another in its place.
     pub fn keep_as_departed(&mut self, number: VisitNo, mut visit: Box<Visit>, ending: Ending, left_at: Time) {
         if let Stage::Seated { table, since } = visit.stage {
-            visit.details_mut().ended_meal = Some(EndedMeal { table: self.plan()[table].id.clone(), since });
+            visit.ended_meal = Some(Box::new(EndedMeal { table: self.plan()[table].id.clone(), since }));
         }
-        visit.details_mut().ending = Some(ending);
+        visit.ending = Some(ending);
         visit.stage = Stage::Waiting;
         visit.touched_at = left_at;
         visit.end_holding_back();
@@ -160,7 +160,7 @@ impl Room {
     pub fn put_back(&mut self, party_id: &PartyId, now: Time, change: impl FnOnce(&mut Visit)) -> Option<VisitNo> {
         let (number, mut visit) = self.departed.take(party_id)?;
         visit.touched_at = now;
-        visit.details_mut().ending = None;
+        visit.ending = None;
         change(&mut visit);
         self.add(number, visit);
         Some(number)

@@ -35,6 +35,10 @@ pub struct Visit {
     /// Whether it has had its second chance.
     pub was_requeued: bool,
     pub stage: Stage,
+    /// Only a visit that has ended has this.
+    pub ending: Option<Ending>,
+    /// The meal that it was having when it ended. If it is put back, it has this until it sits again.
+    pub ended_meal: Option<Box<EndedMeal>>,
     details: Option<Box<VisitDetails>>,
 }
 
@@ -81,10 +85,6 @@ pub struct VisitDetails {
     /// Whether a host has taken its last offer back.
     pub was_withdrawn: bool,
     pub profile: Profile,
-    /// Only a visit that has ended has this.
-    pub ending: Option<Ending>,
-    /// The meal that it was having when it ended. If it is put back, it has this until it sits again.
-    pub ended_meal: Option<EndedMeal>,
 }
 
 /// A reservation as it was when its party came.
@@ -136,8 +136,6 @@ impl VisitDetails {
         held_back_until: None,
         was_withdrawn: false,
         profile: Profile::NONE,
-        ending: None,
-        ended_meal: None,
     };
 }
 
@@ -156,6 +154,8 @@ impl Visit {
             was_called: false,
             was_requeued: false,
             stage: Stage::Waiting,
+            ending: None,
+            ended_meal: None,
             details: (details != VisitDetails::NONE).then(|| Box::new(details)),
         }
     }
@@ -208,7 +208,7 @@ impl Visit {
 
     /// Whether a visit that has ended can go on.
     pub fn can_be_put_back(&self, now: Time) -> bool {
-        self.details().ended_meal.is_some() || now < wait_ends_at(self.joined_at)
+        self.ended_meal.is_some() || now < wait_ends_at(self.joined_at)
     }
 
     pub fn end_holding_back(&mut self) {

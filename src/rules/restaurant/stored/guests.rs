@@ -195,9 +195,9 @@ impl StoredVisit {
             own_since: visit.own_since,
             texted_at: visit.texted_at,
             profile: StoredProfile::of(&details.profile),
-            ending: details.ending.map(|ending| Id::const_new(ending.into())),
-            meal_table_id: details.ended_meal.as_ref().map(|meal| meal.table.0.clone()),
-            meal_since: details.ended_meal.as_ref().map(|meal| meal.since),
+            ending: visit.ending.map(|ending| Id::const_new(ending.into())),
+            meal_table_id: visit.ended_meal.as_ref().map(|meal| meal.table.0.clone()),
+            meal_since: visit.ended_meal.as_ref().map(|meal| meal.since),
             booked_as: details.booked_as.as_deref().map(StoredBookedAs::of),
         })
     }
@@ -212,8 +212,7 @@ impl StoredVisit {
         let mut details = load_details(self.notes.unwrap_or_default(), self.extras.unwrap_or_default())?;
         details.profile = StoredProfile::load(self.profile);
         details.booked_as = self.booked_as.map(StoredBookedAs::load);
-        details.ended_meal =
-            self.meal_table_id.zip(self.meal_since).map(|(id, since)| EndedMeal { table: TableId(id), since });
+
         // Up to version 3, no record said why a party had gone.
         let ending = load_ending(self.ending)?.unwrap_or(if details.lapsed_offer.is_some() {
             Ending::Lapsed
@@ -230,6 +229,8 @@ impl StoredVisit {
         visit.stage = stage;
         visit.own_since = self.own_since;
         visit.texted_at = self.texted_at;
+        let meal = self.meal_table_id.zip(self.meal_since);
+        visit.ended_meal = meal.map(|(id, since)| Box::new(EndedMeal { table: TableId(id), since }));
         if self.departed.is_some() {
             room.keep_as_departed(number, visit, ending, touched_at);
         } else {

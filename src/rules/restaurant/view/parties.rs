@@ -214,8 +214,8 @@ impl RestaurantView<'_> {
             link_stamp: Some(visit.link_stamp(number)),
             ..with_profile(&details.profile)
         };
-        if let Some(ending) = details.ending {
-            let table_id = details.ended_meal.as_ref().map(|meal| meal.table.to_string());
+        if let Some(ending) = visit.ending {
+            let table_id = visit.ended_meal.as_ref().map(|meal| meal.table.to_string());
             // Whatever has ended a meal, its guests have had it.
             let left_because =
                 Some(if table_id.is_some() && ending == Ending::Removed { Ending::Finished } else { ending }.into());

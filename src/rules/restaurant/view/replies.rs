@@ -39,7 +39,7 @@ impl RestaurantView<'_> {
                     takes_orders: true,
                 },
                 (None, departed) => match departed? {
-                    it if it.details().ended_meal.is_some() => over(it.texted_at, Time::EPOCH),
+                    it if it.ended_meal.is_some() => over(it.texted_at, Time::EPOCH),
                     it => over(it.texted_at, it.touched_at),
                 },
             },
