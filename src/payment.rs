@@ -41,6 +41,8 @@ pub struct PaymentOrder {
     pub provider_ref: Option<Id>,
     #[serde(default = "default_venue_kind")]
     pub venue_kind: Id,
+    pub forgotten_from: Option<Time>,
+    pub forgotten_until: Option<Time>,
 }
 
 /// This is the schema's default, for orders that were written without the field.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command};
 
 use anyhow::{Context, Result, bail};
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::baseline;
 use crate::deployment::{Deployment, brokers};
@@ -15,9 +16,9 @@ use crate::workload::MAITRED;
 pub enum Contender {
     /// maitred runs with its default settings, and with a fixed worker id because Streams has one too.
     Maitred,
-    /// The same rules on Kafka Streams, from `benches/streams`.
     /// Another build of maitred, by the path of its binary.
     OtherBuild(String),
+    /// The same rules on Kafka Streams, from `benches/streams`.
     Streams(Streams),
     /// A bare Kafka loop that does no work, which shows the least that any processor can cost.
     Baseline(baseline::Plan),
@@ -40,7 +41,7 @@ const COMMON_SETTINGS: &[&str] = &[
     "processing.guarantee=exactly_once_v2",
     "enable.transactional.statestores=true",
     "main.consumer.session.timeout.ms=6000",
-    "main.consumer.heartbeat.interval.ms=500",
+    "main.consumer.heartbeat.interval.ms=100",
     "producer.transaction.timeout.ms=5000",
     "enable.metrics.push=false",
     "restore.consumer.max.poll.records=10000",
@@ -174,6 +175,17 @@ impl Process {
             None => Ok(()),
             Some(status) => bail!("a contender ended with {status}: {:.3000}", fs::read_to_string(&self.log)?),
         }
+    }
+
+    pub fn kill(&mut self) -> Result<()> {
+        self.child.kill()?;
+        Ok(self.child.wait().map(drop)?)
+    }
+
+    /// Sends SIGTERM, and waits for the process to end.
+    pub fn stop(&mut self) -> Result<()> {
+        kill_process(Pid::from_child(&self.child), Signal::TERM)?;
+        Ok(self.child.wait().map(drop)?)
     }
 
     pub fn cpu_seconds(&self) -> Result<f64> {

@@ -48,6 +48,10 @@ pub fn brokers() -> String {
 pub fn client() -> ClientConfig {
     let mut config = ClientConfig::new();
     config.set("bootstrap.servers", brokers()).set("socket.nagle.disable", "true");
+    // They must find their way around a lost broker at least as soon as maitred does.
+    config.set("topic.metadata.refresh.interval.ms", "1000").set("coordinator.query.interval.ms", "500");
+    config.set("metadata.max.age.ms", "900000").set("socket.connection.setup.timeout.ms", "3000");
+    config.set("reconnect.backoff.max.ms", "1000").set("socket.timeout.ms", "5000");
     config
 }
 
@@ -103,8 +107,11 @@ impl Deployment {
         let is_fast = per_second > 1000.0;
         let linger_ms = if is_fast { "20" } else { "0" };
         let shortest_sleep = Duration::from_millis(if is_fast { 2 } else { 0 });
-        let producer: BaseProducer =
-            client().set("linger.ms", linger_ms).set("partitioner", "murmur2_random").create()?;
+        let producer: BaseProducer = client()
+            .set("linger.ms", linger_ms)
+            .set("enable.idempotence", "true")
+            .set("partitioner", "murmur2_random")
+            .create()?;
         let topic = self.topic(&self.events);
         producer.client().fetch_metadata(Some(&topic), REQUEST_TIMEOUT)?;
 
@@ -150,9 +157,12 @@ impl Deployment {
 
     /// Returns the input offset that the processor has committed on each partition, or 0 where it has none.
     pub fn committed(&self) -> Result<Vec<i64>> {
-        let list = self
-            .offset_reader
-            .committed_offsets(self.all_partitions(&self.events, Offset::Invalid)?, REQUEST_TIMEOUT)?;
+        self.committed_within(REQUEST_TIMEOUT)
+    }
+
+    pub fn committed_within(&self, timeout: Duration) -> Result<Vec<i64>> {
+        let list =
+            self.offset_reader.committed_offsets(self.all_partitions(&self.events, Offset::Invalid)?, timeout)?;
         Ok(list.elements().iter().map(|element| element.offset().to_raw().unwrap_or(0).max(0)).collect())
     }
 

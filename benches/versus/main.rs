@@ -11,8 +11,10 @@ mod mapping;
 mod month;
 mod on_sale;
 mod paced;
+mod regions;
 mod report;
 mod scale;
+mod stalls;
 mod texts;
 mod workbook;
 mod workload;
@@ -40,7 +42,7 @@ pub struct Size {
 type Section = fn(&Size) -> Result<()>;
 
 /// Each section, by its name on the command line.
-const SECTIONS: [(&str, Section); 14] = [
+const SECTIONS: [(&str, Section); 15] = [
     ("backlog", backlog::compare),
     ("builds", backlog::compare_builds),
     ("latency", paced::latency),
@@ -50,6 +52,7 @@ const SECTIONS: [(&str, Section); 14] = [
     ("quotes", scale::quotes),
     ("month", month::measure),
     ("failover", failover::compare),
+    ("regions", regions::measure),
     ("texts", texts::measure),
     ("on-sale", on_sale::compare),
     ("gateway", gateway::measure),

@@ -131,6 +131,8 @@ impl<T: Priced> Booking<T> {
             method: attempt.method.clone(),
             charge_until: attempt.is_charging().then_some(last_chance),
             provider_ref: attempt.provider_ref.clone(),
+            forgotten_from: None,
+            forgotten_until: None,
         }
     }
 

@@ -140,7 +140,9 @@ impl Parts {
                 max_chains: 3,
                 registry: None,
                 worker_id: None,
-                watch_topics: false,
+                keeps_standbys: false,
+                write_format: None,
+                is_embedded: true,
             };
             Ok((listed.run_processor)(options, service.health.clone(), &service.stop)?)
         });

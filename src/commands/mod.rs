@@ -2,6 +2,8 @@
 //! the other modules are wired together.
 
 mod audit;
+mod backup;
+mod backup_file;
 mod connect;
 mod dead_letters;
 mod demo;
@@ -11,6 +13,7 @@ mod gateway;
 mod generate;
 mod lines;
 mod mapped_file;
+mod new_home;
 mod on_call;
 mod opt_out;
 mod payments;
@@ -20,6 +23,7 @@ mod rehearsal;
 mod remap;
 mod repartition;
 mod replay;
+mod restore;
 mod results;
 mod send;
 mod service;
@@ -126,6 +130,12 @@ enum Command {
     /// Stop all texts to a phone
     #[command(after_help = examples!("maitred opt-out +447700900123", "maitred opt-out +447700900123 --undo"))]
     OptOut(opt_out::Args),
+    /// Copy all state and the opt-outs to a file, while the workers go on
+    #[command(after_help = examples!("maitred backup friday.backup"))]
+    Backup(backup::Args),
+    /// Make new topics with the state of a backup
+    #[command(after_help = examples!("maitred restore friday.backup --dry-run", "maitred restore friday.backup --brokers new-cluster:9092 --partitions 32 --replication-factor 3"))]
+    Restore(restore::Args),
     /// Move a stopped deployment's state to new topics with more partitions
     #[command(after_help = examples!("maitred repartition --topic-prefix maitred. --to-prefix maitred2. --partitions 64"))]
     Repartition(repartition::Args),
@@ -175,6 +185,8 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Resume(args) => on_call::tell_chain("resume", &args),
         Command::Remove(args) => on_call::remove(&args),
         Command::OptOut(args) => opt_out::run(&args),
+        Command::Backup(args) => backup::run(&args),
+        Command::Restore(args) => restore::run(&args),
         Command::Repartition(args) => repartition::run(&args),
         Command::Completions { shell } => {
             // The script is built in memory, because the generator would panic if it wrote to a closed pipe.

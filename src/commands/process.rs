@@ -10,6 +10,7 @@ use tokio::runtime::Handle;
 use super::flags::{Dedup, Kafka, PartitionerFlag};
 use super::publisher::event_framing;
 use super::service::{self, Service};
+use crate::engine::changelog::FORMAT;
 use crate::engine::{self, Formats, Routing};
 use crate::outside::kafka::{self, Admin, Cluster, Role};
 use crate::outside::registry::{self, Registry};
@@ -32,6 +33,14 @@ pub struct Args {
     /// A name that no other worker has; with it, one that has lost its disk resumes without a timeout
     #[arg(long, env = "MAITRED_WORKER_ID", value_name = "NAME", value_parser = parse_worker_id)]
     worker_id: Option<String>,
+
+    /// Keep no other worker's partitions warm; that saves memory, and makes a failover slower
+    #[arg(long, env = "MAITRED_NO_STANDBYS", value_parser = BoolishValueParser::new())]
+    no_standbys: bool,
+
+    /// Says that the state may move to this format, which older releases cannot read, once their workers have gone
+    #[arg(long, env = "MAITRED_WRITE_FORMAT", value_name = "N", value_parser = value_parser!(u8).range(i64::from(FORMAT)..=i64::from(FORMAT)))]
+    write_format: Option<u8>,
 
     /// How outcomes, notifications and payment orders are written
     #[arg(long, env = "MAITRED_OUTPUT_FORMAT", default_value = "avro")]
@@ -125,7 +134,9 @@ fn options(args: Args, service: &Service, runtime: &Handle) -> anyhow::Result<Op
         cluster,
         registry,
         engine,
-        watch_topics: true,
+        keeps_standbys: !args.no_standbys,
+        write_format: args.write_format,
+        is_embedded: false,
     }))
 }
 

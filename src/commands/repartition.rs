@@ -1,8 +1,7 @@
 //! Moves a stopped deployment's state to new topics.
 //!
-//! The order keeps the state from ever running in two places. Each new partition is first marked as
-//! unfinished, then filled. The old ones are then closed, and only after that do the new ones get
-//! the checkpoints that let a worker start.
+//! The old partitions are closed before the new ones get the checkpoints that let a worker start, so the state never
+//! runs in two places.
 
 use std::io::{Write, stdout};
 use std::ops::{ControlFlow, Range};
@@ -13,18 +12,17 @@ use clap::value_parser;
 use rdkafka::Message;
 
 use super::flags::{Kafka, PartitionerFlag, TopicSettings};
+use super::new_home::{self, NewChangelog, REMEDY, end_offsets};
 use super::publisher::{Publisher, counted};
 use super::rehearsal::read_replica;
-use crate::engine::changelog::{self, CHECKPOINT_KEY, MOVE, MOVED_IN_KEY, MOVED_OUT_KEY, Move};
-use crate::engine::{CheckpointId, OffsetNote, Relocation};
+use crate::engine::changelog::{self, MOVE, MOVED_OUT_KEY, Move};
+use crate::engine::{CheckpointId, OffsetNote, Origin};
 use crate::outside::kafka::{self, Admin, Cluster, FetchedRecord, Reader, Role};
 use crate::outside::registry::SchemaCache;
 use crate::rules::RuleSet;
-use crate::values::Time;
-use crate::workers::{Handler, SmsSender};
-use crate::{opt_outs, rule_sets};
 
-const REMEDY: &str = "Delete the new topics, and run the command again";
+use crate::rule_sets;
+use crate::workers::{Handler, SmsSender};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -56,13 +54,13 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     ensure!(args.to_prefix != cluster.topic_prefix, "--to-prefix must differ from --topic-prefix");
     let new = &Cluster { topic_prefix: args.to_prefix.clone(), ..cluster.clone() };
     let mut schemas = SchemaCache::new(registry.clone());
-    check_unused(new)?;
+    new_home::check_unused(new, "--to-prefix")?;
     let mut old_states = Vec::new();
     for rules in rule_sets::all() {
         old_states.push(OldState::open(rules, &cluster, &mut schemas, args)?);
     }
     super::setup::set_up(new, registry.as_ref(), Some(args.partitions), &topic_settings(&cluster, args)?)?;
-    copy_opt_outs(&cluster, new, args)?;
+    new_home::write_opt_outs(new, &new_home::read_opt_outs(&cluster)?)?;
     let mut moved = 0;
     for old in &old_states {
         moved += relocate(old, new, &mut schemas, args)?;
@@ -77,41 +75,6 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     if has_unsent_texts(&cluster)? {
         writeln!(stdout(), "some texts are yet to be sent: keep a sender on the old prefix until it has no lag")?;
     }
-    Ok(())
-}
-
-/// Fails if anything has been written to a changelog under the new prefix.
-fn check_unused(new: &Cluster) -> anyhow::Result<()> {
-    let admin = Admin::new(new)?;
-    let reader = Reader::for_tool(new)?;
-    for role in rule_sets::all().map(|rules| Role::State(rules.venue())) {
-        let topic = new.topic(role);
-        let partitions = match admin.describe(role) {
-            Err(kafka::Error::MissingTopic(_)) => 0,
-            facts => facts?.partitions,
-        };
-        let is_used = end_offsets(&reader, &topic, 0..partitions)?.iter().any(|end| *end > 0);
-        ensure!(!is_used, "{topic} is not empty. Delete the new topics, or choose another --to-prefix");
-    }
-    Ok(())
-}
-
-fn copy_opt_outs(old: &Cluster, new: &Cluster, args: &Args) -> anyhow::Result<()> {
-    let publisher = Publisher::new(new, Role::OptOuts, args.hashing.partitioner)?;
-    Reader::for_tool(old)?.read_to_end(&old.topic(Role::OptOuts), [opt_outs::PARTITION], |record| {
-        let key = record.key().unwrap_or_default();
-        match record.payload() {
-            Some(value) => publisher.send_to(opt_outs::PARTITION, key, value),
-            None => publisher.producer.send_tombstone(
-                &publisher.topic,
-                opt_outs::PARTITION,
-                key,
-                Box::new(publisher.receipt()),
-            ),
-        }
-        ControlFlow::Continue(())
-    })?;
-    publisher.flush(REMEDY)?;
     Ok(())
 }
 
@@ -130,30 +93,16 @@ fn topic_settings(old: &Cluster, args: &Args) -> anyhow::Result<TopicSettings> {
 /// Moves one rule set's state, and returns the number of its records.
 fn relocate(old: &OldState, new: &Cluster, schemas: &mut SchemaCache, args: &Args) -> anyhow::Result<u64> {
     let venue = old.rules.venue();
-    let new_changelog = Publisher::new(new, Role::State(venue), args.hashing.partitioner)?;
-    let notice = Move {
-        from_prefix: old.cluster.topic_prefix.clone(),
-        to_prefix: new.topic_prefix.clone(),
-        moved_at: Time::now(),
-    };
-    let notice = changelog::to_bytes(&MOVE, &notice);
-
-    // The new partitions are marked first, so that no worker starts on them if the copy is cut short.
-    for partition in 0..args.partitions {
-        new_changelog.send_to(partition, MOVED_IN_KEY, &notice);
-    }
-    let notices = new_changelog.flush(REMEDY)?;
-
-    let input_topic_id = Admin::new(new)?.describe(Role::Events(venue))?.id;
-    let mut relocation = Relocation::new(new_changelog.routing, input_topic_id, args.accept_input_loss);
+    let notice = new_home::notice(&old.cluster.topic_prefix, new);
+    let origin = Origin::Stopped { accept_input_loss: args.accept_input_loss };
+    let mut new_changelog = NewChangelog::begin(new, venue, args.hashing.partitioner, &notice, origin)?;
     for partition in old.partitions.clone() {
         let committed = old.committed_checkpoint(partition)?;
-        let write = |new_partition, key: &[u8], stored: &[u8]| new_changelog.send_to(new_partition, key, stored);
         let copied = read_replica(&old.reader, &old.changelog_topic, partition)?
-            .and_then(|replica| relocation.take(replica, committed, write));
+            .and_then(|replica| new_changelog.take(replica, committed));
         copied.map_err(|why| anyhow!("partition {partition} cannot be moved: {why}"))?;
     }
-    let moved = new_changelog.flush(REMEDY)? - notices;
+    let moved = new_changelog.flush()?;
 
     let end_offsets_now = old.check_at_rest(schemas, args.accept_input_loss).context(REMEDY)?;
     ensure!(end_offsets_now == old.end_offsets, "a worker has run during the move. Keep all of them stopped. {REMEDY}");
@@ -165,11 +114,7 @@ fn relocate(old: &OldState, new: &Cluster, schemas: &mut SchemaCache, args: &Arg
         old_changelog.send_to(partition, MOVED_OUT_KEY, &notice);
     }
     old_changelog.flush(REMEDY)?;
-    for partition in 0..args.partitions {
-        let store_id = rand::random_range(0..i64::MAX);
-        new_changelog.send_to(partition, CHECKPOINT_KEY, &relocation.checkpoint(partition, store_id));
-    }
-    new_changelog.flush(REMEDY)?;
+    new_changelog.finish()?;
     Ok(moved)
 }
 
@@ -286,8 +231,4 @@ fn has_unsent_texts(cluster: &Cluster) -> anyhow::Result<bool> {
         ControlFlow::Break(())
     })?;
     Ok(has_any)
-}
-
-fn end_offsets(reader: &Reader, topic: &str, partitions: Range<i32>) -> anyhow::Result<Vec<i64>> {
-    partitions.map(|partition| Ok(reader.decided_bounds(topic, partition)?.1)).collect()
 }

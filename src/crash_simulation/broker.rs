@@ -106,9 +106,16 @@ impl<R: Audited + Rules> Logs<R> {
 
     pub fn probe_and_read(&mut self, restore: &mut Restore<R>) {
         self.log(PROBE_KEY, Some(&changelog::probe(Time::EPOCH)));
-        for (offset, (key, value)) in self.changelog.range(restore.next_offset()..) {
+        self.read(restore, usize::MAX);
+    }
+
+    /// Gives a restore at most `limit` records, and returns whether it has come to the end.
+    pub fn read(&self, restore: &mut Restore<R>, limit: usize) -> bool {
+        let mut records = self.changelog.range(restore.next_offset()..);
+        for (offset, (key, value)) in records.by_ref().take(limit) {
             restore.read(*offset, key, value.as_deref());
         }
+        records.next().is_none()
     }
 
     fn log(&mut self, key: &[u8], value: Option<&[u8]>) {

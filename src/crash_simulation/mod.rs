@@ -40,7 +40,8 @@ const STORE_ID: i64 = 7;
 const VENUES: [&str; 5] = ["a", "b", "f", "g", "z"];
 
 /// What has to happen at least once over all seeds, besides each kind of step.
-const CONSEQUENCES: [&str; 13] = [
+const CONSEQUENCES: [&str; 14] = [
+    "promote a standby",
     "abort",
     "choke",
     "lose a message",
@@ -122,7 +123,8 @@ impl<R: Simulated> World<R> {
         ("tell a worker of its loss", 10, Self::tell_of_loss),
     ];
 
-    const EVENTS_AND_FAULTS: [Step<R>; 13] = [
+    const EVENTS_AND_FAULTS: [Step<R>; 14] = [
+        ("stand by", 15, Self::stand_by),
         ("send", 120, |world, _| world.send()),
         ("let a day pass", 1, |world, _| world.let_a_day_pass()),
         ("crash", 3, Self::crash),

@@ -1,13 +1,13 @@
 //! One run of a processor: the real worker, with a model of the driver and its threads.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::mem;
 
 use rand::RngExt;
 use rand::seq::IteratorRandom;
 
 use super::transactions::{Call, Transaction};
-use super::{STORE_ID, Simulated, World, config};
+use super::{PARTITIONS, STORE_ID, Simulated, World, config};
 use crate::audit::Route;
 use crate::engine::{Applied, Batch, Restore, Series, Snapshot, Verdict};
 use crate::processor::worker::{Action, Now, Receipts, Restored, Round, Worker};
@@ -28,6 +28,9 @@ pub struct Process<R: Simulated> {
     /// The offset that each partition is read from next.
     pub fetching: BTreeMap<i32, i64>,
     pub restores: BTreeMap<i32, RestoreJob<R>>,
+    pub standbys: BTreeMap<i32, Box<Restore<R>>>,
+    /// The partitions of its last assignment.
+    owned: BTreeSet<i32>,
     /// The snapshots that the store has yet to write.
     pub saves: VecDeque<(Box<Snapshot>, i64)>,
     /// The gauges that it shows for each partition.
@@ -70,6 +73,8 @@ impl<R: Simulated> Process<R> {
             reports: VecDeque::new(),
             fetching: BTreeMap::new(),
             restores: BTreeMap::new(),
+            standbys: BTreeMap::new(),
+            owned: BTreeSet::new(),
             saves: VecDeque::new(),
             gauges: BTreeMap::new(),
             waiting: None,
@@ -127,12 +132,16 @@ impl<R: Simulated> World<R> {
         }
         let RestoreJob { ticket, restore, .. } = process.restores.remove(&number)?;
         let logs = &self.logs[number as usize];
+        let was_standby = restore.base() == "standby";
         let restore = match restore.conclude(logs.group_offset, STORE_ID) {
             Verdict::Ready { partition, checkpoint_offset } => {
                 let twin = &self.twins[number as usize];
                 assert_eq!(partition.checkpoint(), twin.checkpoint());
                 assert_eq!(partition.levels().levels, twin.levels().levels);
                 process.worker.on_restored(Restored { ticket, number, partition, checkpoint_offset });
+                if was_standby {
+                    self.note("promote a standby");
+                }
                 return Some(());
             }
             Verdict::ReadOn(restore) => {
@@ -145,13 +154,25 @@ impl<R: Simulated> World<R> {
             }
             Verdict::StartOver(restore) => {
                 let is_sound = self.nodes[node].disks[number as usize].is_sound(logs.last_lost_tombstone);
-                assert!(!is_sound, "a crash alone never forces a full restore");
+                assert!(!is_sound || was_standby, "a crash alone never forces a full restore");
                 self.note("start over");
                 restore
             }
             Verdict::Stop(why) => panic!("the changelog is whole, yet {why}"),
         };
         self.process(node).restores.insert(number, RestoreJob { ticket, restore, has_read: false });
+        Some(())
+    }
+
+    /// Begins a standby of a partition that the node does not have, or lets one read some of the changelog.
+    pub fn stand_by(&mut self, node: usize) -> Option<()> {
+        let number = self.rng.random_range(0..PARTITIONS);
+        self.nodes[node].process.as_ref().filter(|process| !process.owned.contains(&number))?;
+        let mut standby = self.load(node, number).into_standby()?;
+        if self.logs[number as usize].read(&mut standby, self.rng.random_range(0..100)) {
+            standby.drop_store_if_wrong();
+        }
+        self.process(node).standbys.insert(number, standby);
         Some(())
     }
 
@@ -222,7 +243,16 @@ impl<R: Simulated> World<R> {
                 };
                 self.process(node).restores.insert(number, RestoreJob { ticket, restore, has_read: false });
             }
-            Action::AbandonRestores => process.restores.clear(),
+            Action::AbandonRestores => {
+                let jobs = mem::take(&mut process.restores).into_iter();
+                process.standbys.extend(jobs.filter_map(|(number, job)| Some((number, job.restore.into_standby()?))));
+            }
+            Action::StandBy(owned) => process.owned = owned,
+            Action::Retire((mut partition, offset)) => {
+                if let Some(snapshot) = partition.snapshot() {
+                    self.execute(node, Action::Save(Box::new(snapshot), offset));
+                }
+            }
             Action::Fetch(positions) => {
                 process.fetching = positions.into_iter().collect();
                 process.waiting = None;
@@ -254,6 +284,7 @@ impl<R: Simulated> World<R> {
                 process.saves.push_back((snapshot, offset));
             }
             Action::Scrub(kept) => {
+                process.standbys.values_mut().for_each(|standby| standby.forget_store());
                 while self.write_snapshot(node).is_some() {}
                 let disks = (0..).zip(&mut self.nodes[node].disks);
                 disks.filter(|(number, _)| !kept.contains(number)).for_each(|(_, disk)| *disk = Default::default());
@@ -287,6 +318,9 @@ impl<R: Simulated> World<R> {
 
     /// The store carries out its orders in turn, so a load sees every save before it.
     fn load(&mut self, node: usize, number: i32) -> Box<Restore<R>> {
+        if let Some(standby) = self.process(node).standbys.remove(&number) {
+            return standby;
+        }
         while self.write_snapshot(node).is_some() {}
         Box::new(Restore::from_store(number, config(), &self.nodes[node].disks[number as usize].tree))
     }

@@ -16,7 +16,7 @@ use crate::values::{Id, Time};
 use crate::wire::{Codec, Datum, Record, codec, derive};
 
 /// The highest version that any record has. It names the format of the changelog as a whole.
-const FORMAT: u8 = 4;
+pub const FORMAT: u8 = 4;
 pub const CHECKPOINT_KEY: &[u8] = b"checkpoint";
 pub const PROBE_KEY: &[u8] = b"probe";
 pub const MOVED_IN_KEY: &[u8] = b"moved-in";
@@ -25,7 +25,7 @@ pub const MOVED_OUT_KEY: &[u8] = b"moved-out";
 pub static CHECKPOINT: LazyLock<Codec<Checkpoint>> = LazyLock::new(|| codec!("state-checkpoint"));
 pub static MOVE: LazyLock<Codec<Move>> = LazyLock::new(|| codec!("state-move"));
 pub(super) static PROBE: LazyLock<Codec<Probe>> = LazyLock::new(|| codec!("state-probe"));
-pub static HEAD: LazyLock<Codec<Head>> = LazyLock::new(|| codec!("state-head"));
+pub static HEAD: LazyLock<Codec<Head>> = LazyLock::new(|| codec!("state-head", released 3));
 pub static PAGE: LazyLock<Codec<IdPage>> = LazyLock::new(|| codec!("state-page"));
 
 /// Names one stored thing within a venue: a letter for its kind, and a number.
@@ -230,6 +230,14 @@ pub struct Head {
     pub next_serial: i64,
     pub open_page: i64,
     pub page: IdPage,
+    pub gap: Option<Gap>,
+}
+
+/// The time between a backup and its restore. What a venue has decided then, it has forgotten.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Datum!)]
+pub struct Gap {
+    pub from: Time,
+    pub until: Time,
 }
 
 /// Some of the event ids that a venue has seen. `schemas/state-page.avsc` documents the fields.

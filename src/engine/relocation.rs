@@ -1,11 +1,28 @@
 //! Deals a deployment's state out to the partitions of another.
 
-use super::changelog::{self, CHECKPOINT, Checkpoint, CheckpointId};
+use super::changelog::{self, CHECKPOINT, Checkpoint, CheckpointId, Damage, EntityId, Gap, HEAD};
 use super::mailbox::MAILBOX_ID;
 use super::replica::Replica;
 use super::restore::{self, RestoreError};
 use super::routing::Routing;
 use crate::values::{Id, Time};
+
+/// No venue gives out more numbers in a millisecond, on average.
+const MAX_SERIALS_PER_MS: i64 = 100;
+/// Numbers skip ahead by at least this much time, in case the clock that has dated the backup was ahead.
+const LEAST_SKIP_MS: i64 = 3_600_000;
+/// A file with a wild date must not use the numbers up. This is thirty years.
+const MOST_SKIP_MS: i64 = 1 << 40;
+
+/// Where the state comes from.
+#[derive(Clone, Copy)]
+pub enum Origin {
+    Stopped {
+        accept_input_loss: bool,
+    },
+    /// The deployment may have gone on deciding after the backup was taken.
+    Backup(Gap),
+}
 
 pub struct Relocation {
     routing: Routing,
@@ -13,23 +30,17 @@ pub struct Relocation {
     /// The digest of what each new partition has been given so far.
     digests: Vec<i64>,
     clock: Time,
-    accept_input_loss: bool,
+    origin: Origin,
 }
 
 impl Relocation {
     /// Takes the routing and the input topic of the new deployment.
-    pub fn new(routing: Routing, input_topic_id: Id, accept_input_loss: bool) -> Self {
-        Self {
-            routing,
-            input_topic_id,
-            digests: vec![0; routing.partitions as usize],
-            clock: Time::default(),
-            accept_input_loss,
-        }
+    pub fn new(routing: Routing, input_topic_id: Id, origin: Origin) -> Self {
+        Self { routing, input_topic_id, digests: vec![0; routing.partitions as usize], clock: Time::default(), origin }
     }
 
     /// Checks that one old partition is whole, and gives `write` the new partition, key and value of
-    /// each of its entities. No entity depends on where it is, so the bytes move as they are.
+    /// each of its entities. No entity depends on where it is, so all but a restored venue's head move as they are.
     pub fn take(
         &mut self,
         old: Replica,
@@ -44,7 +55,7 @@ impl Relocation {
         for (venue_id, venue) in old.into_venues() {
             // A mailbox is about the old partitions, and the new ones start with none.
             if venue_id == MAILBOX_ID {
-                if venue.len() > 1 && !self.accept_input_loss {
+                if venue.len() > 1 && matches!(self.origin, Origin::Stopped { accept_input_loss: false }) {
                     return Err(RestoreError::MessagesWaiting);
                 }
                 continue;
@@ -54,8 +65,12 @@ impl Relocation {
             for (entity, record) in venue {
                 key.clear();
                 entity.write_key(&venue_id, &mut key);
-                *digest = digest.wrapping_add(record.hash.into());
-                write(home, &key, &record.value);
+                let value = match self.origin {
+                    Origin::Backup(gap) if entity == EntityId::HEAD => after_gap(&record.value, gap)?.into(),
+                    _ => record.value,
+                };
+                *digest = digest.wrapping_add(changelog::hash(&key, &value).into());
+                write(home, &key, &value);
             }
         }
         Ok(())
@@ -71,4 +86,14 @@ impl Relocation {
         };
         changelog::to_bytes(&CHECKPOINT, &checkpoint)
     }
+}
+
+/// Notes the gap in a venue's head, and skips every number that the venue may have given out in it. The skip grows with
+/// time, so a second restore of the same backup also passes those of the first.
+fn after_gap(stored: &[u8], gap: Gap) -> Result<Vec<u8>, Damage> {
+    let mut head = changelog::read(&HEAD, stored)?;
+    let skipped_ms = gap.until.ms_since(gap.from).clamp(0, MOST_SKIP_MS) + LEAST_SKIP_MS;
+    head.next_serial = head.next_serial.saturating_add(skipped_ms * MAX_SERIALS_PER_MS);
+    head.gap = Some(gap);
+    Ok(changelog::to_bytes(&HEAD, &head))
 }

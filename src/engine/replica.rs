@@ -2,14 +2,15 @@
 //!
 //! It moves a checkpoint at a time, so it never shows half of a transaction, and it keeps the digest
 //! that proves it whole. A restore builds one and promotes it to a live partition, a gateway reads
-//! from one, and `repartition` deals one out to new partitions.
+//! from one, `backup` writes one to a file, and `repartition` and `restore` deal one out to new partitions.
 
 use std::collections::BTreeMap;
 use std::mem;
 
 use foldhash::HashMap;
 
-use super::changelog::{self, CHECKPOINT, Checkpoint, CheckpointId, Damage, EntityId, Key, MOVE};
+use super::changelog::{self, CHECKPOINT, CHECKPOINT_KEY, Checkpoint, CheckpointId, Damage, EntityId, Key, MOVE};
+
 use crate::values::Id;
 
 #[derive(Default)]
@@ -137,6 +138,30 @@ impl Replica {
 
     pub fn serials_of(&self, venue_id: &str) -> Option<super::Serials> {
         super::venue::serials_in(&self.venues.get(venue_id)?.get(&EntityId::HEAD)?.value)
+    }
+
+    /// Counts the venues that exist. One that was removed leaves only the engine's own records.
+    pub fn count_venues(&self) -> usize {
+        self.venues.keys().filter(|id| self.entities_of(id).next().is_some()).count()
+    }
+
+    /// Leaves out a transaction that has been read only in part.
+    pub(super) fn drop_pending(&mut self) {
+        self.pending.clear();
+    }
+
+    /// Gives `write` the key and value of each entity, and then those of the checkpoint. Reading them makes the same replica.
+    pub fn export<E>(&self, mut write: impl FnMut(&[u8], &[u8]) -> Result<(), E>) -> Result<(), E> {
+        assert!(!self.is_for_reading, "only a replica that has every record can be exported");
+        let mut key = Vec::new();
+        for (venue_id, venue) in &self.venues {
+            for (entity, record) in venue {
+                key.clear();
+                entity.write_key(venue_id, &mut key);
+                write(&key, &record.value)?;
+            }
+        }
+        self.checkpoint().map_or(Ok(()), |it| write(CHECKPOINT_KEY, &changelog::to_bytes(&CHECKPOINT, it)))
     }
 
     /// Returns the venues in the order of their ids.

@@ -36,6 +36,7 @@ pub struct Restore<M: Rules> {
     awaited: Option<Option<CheckpointId>>,
     /// The checkpoint that the local store had reached, which shows that it was once committed.
     stored: Option<CheckpointId>,
+    is_standby: bool,
 }
 
 /// What the changelog is read on top of.
@@ -104,7 +105,9 @@ pub enum RestoreError {
     InputRecreated,
     #[error("its state has been moved, and two deployments would give one table twice. Use --topic-prefix {0}")]
     MovedOut(String),
-    #[error("`maitred repartition` has not finished here. If it failed, delete these topics and run it again")]
+    #[error(
+        "`maitred repartition` or `maitred restore` has not finished here. If it failed, delete these topics and run it again"
+    )]
     MoveUnfinished,
     #[error(
         "it has events that are yet to be forwarded. Delete the new topics, run the workers until \
@@ -134,6 +137,7 @@ impl<M: Rules> Restore<M> {
             damage: None,
             awaited: None,
             stored: None,
+            is_standby: false,
         }
     }
 
@@ -153,9 +157,45 @@ impl<M: Rules> Restore<M> {
         restore
     }
 
+    /// Makes a standby of it, which reads on for as long as another worker has the partition. Returns `None` for a
+    /// restore from memory, which has no replica to read into.
+    pub fn into_standby(mut self: Box<Self>) -> Option<Box<Self>> {
+        if matches!(self.base, Base::Memory(_)) {
+            return None;
+        }
+        // Even one that has read everything may be proved wrong, if it falls behind the changelog's tombstones.
+        if matches!(self.base, Base::Nothing) {
+            self.forget_store();
+        }
+        (self.is_standby, self.awaited) = (true, None);
+        Some(self)
+    }
+
+    /// Takes the news that the local store no longer has what this began from, so that it must be written whole.
+    pub fn forget_store(&mut self) {
+        self.base = Base::Store { checkpoint_offset: None };
+        self.unsaved = HashMap::default();
+    }
+
+    pub fn is_at_checkpoint(&self) -> bool {
+        self.replica.checkpoint().is_some() && !self.replica.is_mid_transaction()
+    }
+
+    /// Checks a standby that has caught up. If the local store has misled it, it begins again without, and returns `true`.
+    pub fn drop_store_if_wrong(&mut self) -> bool {
+        let is_wrong = self.damage.is_some() || !self.replica.matches_digest();
+        let has_used_store = matches!(self.base, Base::Store { checkpoint_offset: Some(_) });
+        if is_wrong && has_used_store {
+            let empty = Self::new(Base::Store { checkpoint_offset: None }, 0, self.number, self.config.clone());
+            *self = Self { stored: self.stored, is_standby: true, ..empty };
+        }
+        is_wrong && has_used_store
+    }
+
     /// Names what the changelog is being read on top of, for logs and metrics.
     pub fn base(&self) -> &'static str {
         match self.base {
+            _ if self.is_standby => "standby",
             Base::Memory(_) => "memory",
             Base::Store { checkpoint_offset: Some(_) } => "store",
             Base::Store { checkpoint_offset: None } | Base::Nothing => "nothing",
@@ -174,8 +214,11 @@ impl<M: Rules> Restore<M> {
             return;
         }
         self.next_offset = offset + 1;
+        let builds_on_store = matches!(self.base, Base::Store { checkpoint_offset: Some(_) });
         let note_unsaved = |change: Change<'_>| {
-            self.unsaved.entry(change.venue_id.clone()).or_default().insert(EntityRange::of(change.entity));
+            if builds_on_store {
+                self.unsaved.entry(change.venue_id.clone()).or_default().insert(EntityRange::of(change.entity));
+            }
         };
         if let Err(damage) = self.replica.read(offset, key, value, note_unsaved) {
             self.damage.get_or_insert(damage);
@@ -300,6 +343,16 @@ pub(super) fn check_whole(
         return Err(RestoreError::WrongDigest);
     }
     Ok(())
+}
+
+/// Checks a replica of a changelog that is still being written, as of its last checkpoint. That must be no older than
+/// the one that the group had `committed` before the reading began.
+pub fn whole_copy(mut replica: Replica, committed: Option<CheckpointId>) -> Result<Replica, RestoreError> {
+    if let Some(prefix) = replica.moved_to() {
+        return Err(RestoreError::MovedOut(prefix.into()));
+    }
+    replica.drop_pending();
+    check_whole(&replica, committed, None).map(|()| replica)
 }
 
 /// Compares a worker's routing with that by which some state was written.

@@ -15,7 +15,18 @@ pub struct Routing {
     pub partitioner: Partitioner,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, strum::Display, strum::EnumString)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    clap::ValueEnum,
+    strum::Display,
+    strum::EnumString,
+    serde::Serialize,
+    serde::Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Partitioner {
     /// The default of Java clients; `murmur2_random` in librdkafka
@@ -24,16 +35,19 @@ pub enum Partitioner {
     Crc32,
 }
 
-/// The metadata that is committed with an input offset. It names the checkpoint of the same transaction, and the
-/// routing by which the state was written.
+/// The metadata that is committed with an input offset. It names the checkpoint of the same transaction, the
+/// routing by which the state was written, and the worker that wrote it.
 pub struct OffsetNote {
     pub checkpoint_id: CheckpointId,
     pub routing: Routing,
+    /// Releases before format 4 do not give it.
+    pub worker: Option<String>,
 }
 
 impl fmt::Display for OffsetNote {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}:{}", self.checkpoint_id, self.routing.partitions, self.routing.partitioner)
+        write!(f, "{}:{}:{}", self.checkpoint_id, self.routing.partitions, self.routing.partitioner)?;
+        self.worker.iter().try_for_each(|worker| write!(f, ":{worker}"))
     }
 }
 
@@ -48,6 +62,7 @@ impl FromStr for OffsetNote {
         Ok(Self {
             checkpoint_id: CheckpointId { store_id: next(fields)?, sequence: next(fields)? },
             routing: Routing { partitions: next(fields)?, partitioner: next(fields)? },
+            worker: next(fields).ok(),
         })
     }
 }

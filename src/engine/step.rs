@@ -1,10 +1,13 @@
 //! One step of a machine: an event that is applied, or a deadline that fires.
 
+use super::changelog::Gap;
 use super::metrics::{Measurements, Metric, REFUSALS};
 use crate::notification::Notification;
-use crate::payment::PaymentOrder;
+use crate::payment::{Kind, PaymentOrder};
 use crate::values::{Id, Time, chain_of};
 use crate::wire::Record;
+
+const REPEATS_COME_FOR_SECONDS: u32 = 7 * 86_400;
 
 /// The rules' only link with the world. Time and ids come in through it, and decisions leave.
 pub struct Step<'a, O: Outcome> {
@@ -18,6 +21,7 @@ pub struct Step<'a, O: Outcome> {
     pub hold_start: Time,
     /// When the event says that it happened, if it does. No deadline may depend on this.
     pub own: Option<OwnTime>,
+    pub(super) gap: Option<Gap>,
     pub(super) serials: &'a mut Serials,
     pub(super) effects: &'a mut Effects<O>,
 }
@@ -103,7 +107,14 @@ impl<O: Outcome> Step<'_, O> {
         self.effects.notifications.push(notification);
     }
 
-    pub fn order_payment(&mut self, order: PaymentOrder) {
+    /// After a restore, a buyer or a producer may pay again for what was paid for since the backup. The order then says
+    /// where to look for that payment.
+    pub fn order_payment(&mut self, mut order: PaymentOrder) {
+        let may_repeat =
+            |gap: &Gap| (gap.until..gap.until.plus_seconds(REPEATS_COME_FOR_SECONDS)).contains(&order.requested_at);
+        if let Some(gap) = self.gap.filter(may_repeat).filter(|_| order.kind == Kind::Charge) {
+            (order.forgotten_from, order.forgotten_until) = (Some(gap.from), Some(gap.until));
+        }
         self.effects.payment_orders.push(order);
     }
 
@@ -115,7 +126,16 @@ impl<O: Outcome> Step<'_, O> {
     /// Does work that an earlier event has left over, so that the outcomes name that event.
     pub fn on_behalf_of(&mut self, event_id: Option<&Id>, work: impl FnOnce(&mut Step<'_, O>)) {
         let Self { venue_id, at, hold_start, serials, effects, .. } = self;
-        work(&mut Step { venue_id, event_id, at: *at, hold_start: *hold_start, own: None, serials, effects });
+        work(&mut Step {
+            venue_id,
+            event_id,
+            at: *at,
+            hold_start: *hold_start,
+            own: None,
+            gap: None,
+            serials,
+            effects,
+        });
     }
 
     /// Adds one to a counter of this venue's chain.

@@ -4,7 +4,7 @@ use std::mem;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::changelog::{self, Damage, EntityId, HEAD, Head, PAGE};
+use super::changelog::{self, Damage, EntityId, Gap, HEAD, Head, PAGE};
 use super::machine::{Machine, Measured, Stored};
 use super::metrics::DUPLICATES;
 use super::seen::SeenIds;
@@ -21,6 +21,7 @@ pub struct Venue<M> {
     pub was_removed: bool,
     serials: Serials,
     seen: SeenIds,
+    gap: Option<Gap>,
 }
 
 /// The times at which an event applies.
@@ -55,7 +56,7 @@ impl<M: Machine + Stored + Measured> Venue<M> {
     }
 
     fn new(id: Id, machine: Option<M>, serials: Serials, seen: SeenIds) -> Self {
-        Self { id, machine, changed: Vec::new(), was_removed: false, serials, seen }
+        Self { id, machine, changed: Vec::new(), was_removed: false, serials, seen, gap: None }
     }
 
     /// Applies a command unless its event is a repeat. Every deadline before `now.clock` must have been fired.
@@ -120,8 +121,11 @@ impl<M: Machine + Stored + Measured> Venue<M> {
         wall: Time,
         effects: &'a mut Effects<M::Outcome>,
     ) -> (Option<&'a mut M>, Step<'a, M::Outcome>) {
-        let Self { id, machine, serials, .. } = self;
-        (machine.as_mut(), Step { venue_id: id, event_id, at, hold_start: at.max(wall), own: None, serials, effects })
+        let Self { id, machine, serials, gap, .. } = self;
+        (
+            machine.as_mut(),
+            Step { venue_id: id, event_id, at, hold_start: at.max(wall), own: None, gap: *gap, serials, effects },
+        )
     }
 
     /// The step's outcomes begin at `first`.
@@ -146,6 +150,7 @@ impl<M: Machine + Stored + Measured> Venue<M> {
                 next_serial: self.serials.next.cast_signed(),
                 open_page: open_page.cast_signed(),
                 page: page.clone(),
+                gap: self.gap,
             };
             changelog::write(&HEAD, &head, out);
             true
@@ -176,7 +181,7 @@ impl<M: Machine + Stored + Measured> Venue<M> {
         let serials = Serials { salt: head.salt.cast_unsigned(), next: head.next_serial.cast_unsigned() };
         let machine = if of_machine.is_empty() { None } else { Some(M::load(of_machine.iter().copied())?) };
 
-        let mut venue = Self::new(id, machine, serials, SeenIds::load(pages)?);
+        let mut venue = Self { gap: head.gap, ..Self::new(id, machine, serials, SeenIds::load(pages)?) };
         if let Some(machine) = &mut venue.machine {
             machine.take_changes(&mut venue.changed);
         }

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 use std::ffi::{CStr, CString};
-use std::iter;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
+use std::{iter, mem};
 
 use rdkafka::error::KafkaError;
 use rdkafka::{Offset, TopicPartitionList};
@@ -12,7 +12,7 @@ use rdkafka::{Offset, TopicPartitionList};
 use super::{CommitReport, Failure, News, Options, Reporter};
 use crate::engine::changelog::CHECKPOINT_KEY;
 use crate::engine::{Batch, OffsetNote, Routing, Rules, Topic};
-use crate::outside::kafka::{CommitFailure, DeadLetterRecord, Generation, Role, TransactionalProducer};
+use crate::outside::kafka::{self, CommitFailure, DeadLetterRecord, Generation, Role, TransactionalProducer};
 use crate::values::Id;
 use crate::wire::Payload;
 
@@ -34,20 +34,23 @@ pub struct Committer {
 }
 
 impl Committer {
-    pub fn start<M: Rules>(serial: u64, transactional_id: String, options: &Options, reporter: &Reporter<M>) -> Self {
+    pub fn start<M: Rules>(serial: u64, worker_id: String, options: &Options, reporter: &Reporter<M>) -> Self {
         let (requests, inbox) = mpsc::channel::<CommitRequest>();
         let options = options.clone();
         reporter.spawn("committer", move |reporter| {
             let report = |report| reporter.tell(News::Committer(serial, report));
             let mut sessions = Vec::new();
-            for turn in 0..PRODUCERS {
-                let Some(producer) = connect(&options, &format!("{transactional_id}-{turn}"), &inbox)? else {
-                    return Ok(());
-                };
-                sessions.push(CommitSession::new::<M>(producer, &options));
+            for id in transactional_ids(&worker_id) {
+                let Some(producer) = connect(&options, &id, &inbox)? else { return Ok(()) };
+                sessions.push((id, CommitSession::new::<M>(producer, &worker_id, &options)));
             }
             report(CommitReport::Ready);
-            for ((batch, generation), session) in inbox.iter().zip(sessions.iter().cycle()) {
+            for ((batch, generation), turn) in inbox.iter().zip((0..PRODUCERS).cycle()) {
+                let (id, session) = &mut sessions[turn];
+                if session.producer.may_have_stray_request() {
+                    let Some(producer) = connect(&options, id, &inbox)? else { return Ok(()) };
+                    session.replace_producer(producer);
+                }
                 let started = Instant::now();
                 match session.commit(&batch, &generation) {
                     Ok(checkpoint_offsets) => {
@@ -75,6 +78,10 @@ impl Committer {
         // If the thread has ended, its last report is on the way.
         self.requests.send((batch, generation)).ok();
     }
+}
+
+pub fn transactional_ids(worker_id: &str) -> impl Iterator<Item = String> {
+    (0..PRODUCERS).map(move |turn| format!("{worker_id}-{turn}"))
 }
 
 /// Starts a producer, which fences the last one that had this transactional id. It keeps trying unless the broker
@@ -107,6 +114,7 @@ fn connect(
 /// One transactional producer, with all that it needs to turn a batch into a transaction.
 struct CommitSession {
     producer: TransactionalProducer,
+    worker_id: String,
     input_topic: String,
     input_topic_id: Id,
     routing: Routing,
@@ -116,7 +124,7 @@ struct CommitSession {
 }
 
 impl CommitSession {
-    fn new<M: Rules>(producer: TransactionalProducer, options: &Options) -> Self {
+    fn new<M: Rules>(producer: TransactionalProducer, worker_id: &str, options: &Options) -> Self {
         let payments = M::TAKES_PAYMENTS.then_some((Topic::Payments, Role::Payments));
         let always = [
             (Topic::Notifications, Role::Notifications),
@@ -127,6 +135,7 @@ impl CommitSession {
         let topics = payments.into_iter().chain(always).map(|(topic, role)| (topic, name(role))).collect();
         Self {
             producer,
+            worker_id: worker_id.into(),
             input_topic: options.cluster.topic(Role::Events(M::VENUE)),
             input_topic_id: options.engine.input_topic_id.clone(),
             routing: options.engine.routing,
@@ -134,6 +143,11 @@ impl CommitSession {
             dead_letter_topic: options.cluster.topic(Role::DeadLetters),
             room_for_dead_letters: options.room_for_dead_letters,
         }
+    }
+
+    fn replace_producer(&mut self, producer: TransactionalProducer) {
+        metrics::counter!("maitred_renewed_producers_total").increment(1);
+        kafka::close_in_background(mem::replace(&mut self.producer, producer));
     }
 
     /// Commits a batch in one transaction, and returns the changelog offset of each partition's checkpoint.
@@ -160,7 +174,8 @@ impl CommitSession {
         for progress in &batch.progress {
             let mut entry = offsets.add_partition(&self.input_topic, progress.partition);
             entry.set_offset(Offset::Offset(progress.next_offset)).expect("an input position is never negative");
-            let note = OffsetNote { checkpoint_id: progress.checkpoint_id, routing: self.routing };
+            let worker = Some(self.worker_id.clone());
+            let note = OffsetNote { checkpoint_id: progress.checkpoint_id, routing: self.routing, worker };
             entry.set_metadata(note.to_string());
         }
         self.producer.commit(&offsets, generation)

@@ -15,14 +15,15 @@ use tokio_util::sync::CancellationToken;
 use super::committer::Committer;
 use super::overruns::OverrunWatch;
 use super::restorer::Restorer;
+use super::standbys::Standbys;
 use super::state_dir::StateDir;
 use super::store::Store;
 use super::topic_watcher::TopicWatcher;
-use super::worker::{Action, Now, Round, Settings, Worker};
-use super::{CommitReport, Failure, News, Options, Reporter, relaying};
+use super::worker::{Action, Now, Peer, Round, Settings, Worker};
+use super::{CommitReport, Failure, News, Options, Reporter, entering, relaying};
 use crate::engine::changelog::{self, PROBE_KEY};
 use crate::engine::{Applied, CLOCK_SLACK_SECONDS, Input, Rules, SOURCE_HEADER};
-use crate::outside::kafka::{FetchedRecord, Generation, Member, Polled, Producer, Role};
+use crate::outside::kafka::{self, Cluster, FetchedRecord, Generation, Member, Polled, Producer, Role};
 use crate::outside::registry::SchemaCache;
 use crate::outside::telemetry::{Health, Meter};
 use crate::values::Time;
@@ -51,6 +52,7 @@ struct Driver<M: Rules> {
     is_stopping: bool,
     committer: Committer,
     restorer: Restorer<M>,
+    standbys: Standbys<M>,
     store: Store,
     /// This writes the ticks, probes and messages, which are outside any transaction.
     producer: Arc<Producer>,
@@ -77,16 +79,29 @@ pub fn run<M: Rules>(options: Options, health: Health, stop: &CancellationToken)
     counter!("maitred_failed_commits_total").increment(0);
     counter!("maitred_future_records_total").increment(0);
     counter!("maitred_forwarded_total").increment(0);
+    counter!("maitred_fenced_workers_total").increment(0);
+    counter!("maitred_renewed_producers_total").increment(0);
 
     let (reporter, news) = Reporter::<M>::to_this_thread();
-    let member = Arc::new(Member::join(cluster, &group, Some(&id), input_topic.clone())?);
+
     let producer = Arc::new(Producer::low_latency(cluster)?);
     let first_scrub_at = Instant::now() + options.scrub_interval.saturating_sub(dir.store_age());
     let _overruns = OverrunWatch::start(options.engine.quarantine.clone(), options.step_limit, &reporter);
     let (store, store_thread) = Store::start(dir, &reporter);
-    let restorer = Restorer::start(&options, store.clone(), producer.clone(), &reporter)?;
+    let me = Peer { id: id.clone(), zone: cluster.zone().map(Into::into), format: changelog::FORMAT };
+    let standbys = Standbys::start(me, &options, store.clone(), &reporter)?;
+    let restorer = Restorer::start(&options, store.clone(), standbys.clone(), producer.clone(), &reporter)?;
+    let _topic_watcher = (!options.is_embedded).then(|| TopicWatcher::start(cluster, &reporter)).transpose()?;
+    let entered = entering::await_turn(&standbys, &news, &options, &health, stop);
+    if entered.is_err() || stop.is_cancelled() {
+        store.close();
+        store_thread.join().ok();
+        mem::forget((producer, restorer, standbys));
+        return entered;
+    }
+    let member = join::<M>(cluster, &id)?;
     let committer = Committer::start(0, id.clone(), &options, &reporter);
-    let _topic_watcher = options.watch_topics.then(|| TopicWatcher::start(cluster, &reporter)).transpose()?;
+
     let settings = Settings {
         batch_records: BATCH_RECORDS,
         snapshot_interval: options.snapshot_interval,
@@ -107,6 +122,7 @@ pub fn run<M: Rules>(options: Options, health: Health, stop: &CancellationToken)
         is_stopping: false,
         committer,
         restorer,
+        standbys,
         store,
         producer,
         reporter,
@@ -133,6 +149,11 @@ pub fn run<M: Rules>(options: Options, health: Health, stop: &CancellationToken)
     // Closing a client can block for as long as the broker is away, and the process is ending.
     mem::forget(driver);
     ended
+}
+
+fn join<M: Rules>(cluster: &Cluster, id: &str) -> Result<Arc<Member>, Failure> {
+    let (group, topic) = (cluster.processor_group(M::VENUE), cluster.topic(Role::Events(M::VENUE)));
+    Ok(Arc::new(Member::join(&cluster.announcing(changelog::FORMAT), &group, Some(id), topic)?))
 }
 
 impl<M: Rules> Driver<M> {
@@ -321,7 +342,9 @@ impl<M: Rules> Driver<M> {
                     self.member.release()?;
                 }
             }
-            Action::Save(snapshot, checkpoint_offset) => self.store.save(snapshot, checkpoint_offset),
+            Action::Save(snapshot, checkpoint_offset) => self.store.save(|| Some(*snapshot), checkpoint_offset),
+            Action::Retire((mut partition, offset)) => self.store.save(move || partition.snapshot(), offset),
+            Action::StandBy(partitions) => self.standbys.on_assigned(partitions),
             Action::Scrub(partitions) => {
                 // Kafka compacts a segment only once a later record has closed it, which on a quiet partition would be never.
                 let state_topic = self.options.cluster.topic(Role::State(M::VENUE));
@@ -329,6 +352,7 @@ impl<M: Rules> Driver<M> {
                     self.producer.send(&state_topic, partition, PROBE_KEY, &changelog::probe(Time::now()), drop);
                 }
                 self.store.scrub(partitions);
+                self.standbys.on_scrub();
             }
             Action::Tick { partition, venue_id } => {
                 let event_id = format!("tick-{}", Time::now().ms());
@@ -348,11 +372,8 @@ impl<M: Rules> Driver<M> {
     fn join_again(&mut self) -> Result<(), Failure> {
         self.worker.on_fenced(Instant::now())?;
         tracing::warn!("the group has fenced this worker between assignments; joining again");
-        let cluster = &self.options.cluster;
-        let member =
-            Member::join(cluster, &cluster.processor_group(M::VENUE), Some(&self.id), self.input_topic.clone())?;
-        // Closing a client can block, so the fenced one, which does no more work, is left open.
-        mem::forget(mem::replace(&mut self.member, Arc::new(member)));
+        let member = join::<M>(&self.options.cluster, &self.id)?;
+        kafka::close_in_background(mem::replace(&mut self.member, member));
         Ok(())
     }
 
@@ -373,6 +394,7 @@ impl<M: Rules> Driver<M> {
         gauge!("maitred_lag_records").set(lag as f64);
         gauge!("maitred_partitions", "state" => "live").set(committed.len() as f64);
         gauge!("maitred_partitions", "state" => "restoring").set(self.worker.restoring() as f64);
+        entering::show(&self.standbys.warmth());
         gauge!("maitred_messages_waiting").set(self.worker.messages_waiting() as f64);
         let suspended = self.worker.suspended_venues();
         if suspended.len() > self.suspended {

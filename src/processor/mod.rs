@@ -6,9 +6,13 @@
 mod committer;
 mod disk;
 mod driver;
+mod entering;
+mod fencer;
 mod overruns;
+mod peers;
 mod relaying;
 mod restorer;
+mod standbys;
 mod state_dir;
 mod store;
 mod topic_watcher;
@@ -45,9 +49,12 @@ pub struct Options {
     pub step_limit: Duration,
     /// At most this many chains have metric series of their own.
     pub max_chains: usize,
-    /// If this is set, the worker stops when a topic is changed under it. It is off only for the embedded broker, whose
-    /// topics cannot change.
-    pub watch_topics: bool,
+    /// Whether the partitions that this worker may be given next are kept warm.
+    pub keeps_standbys: bool,
+    /// The format that the operator has said every service can read.
+    pub write_format: Option<u8>,
+    /// The embedded broker has one worker and topics that cannot change, and cannot be asked about either.
+    pub is_embedded: bool,
 }
 
 /// Why a worker stops. Each message names the cause and the remedy.

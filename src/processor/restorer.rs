@@ -1,13 +1,16 @@
 //! Restores partitions on its own thread, several at a time, while the loop serves the others.
 
 use std::collections::BTreeMap;
+use std::mem;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use rdkafka::consumer::Consumer;
-use rdkafka::error::KafkaResult;
+use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::{Message, Offset, TopicPartitionList};
 
+use super::fencer::Fencer;
+use super::standbys::Standbys;
 use super::store::Store;
 use super::worker::{Kept, Restored};
 use super::{Failure, News, Options, Reporter};
@@ -32,13 +35,14 @@ impl<M: Rules> Restorer<M> {
     pub fn start(
         options: &Options,
         store: Store,
+        standbys: Standbys<M>,
         producer: Arc<Producer>,
         reporter: &Reporter<M>,
     ) -> Result<Self, Failure> {
         let (requests, inbox) = mpsc::channel();
         let cluster = &options.cluster;
         let mut restore_loop = RestoreLoop {
-            consumer: cluster.offset_reader(&cluster.processor_group(M::VENUE))?,
+            consumer: cluster.restore_reader(&cluster.processor_group(M::VENUE))?,
             cluster: cluster.clone(),
             routing_reader: None,
             is_routing_checked: false,
@@ -46,6 +50,8 @@ impl<M: Rules> Restorer<M> {
             state_topic: cluster.topic(Role::State(M::VENUE)),
             config: options.engine.clone(),
             store,
+            standbys,
+            fencer: Fencer::start(options, reporter)?,
             producer,
             jobs: BTreeMap::new(),
         };
@@ -64,7 +70,7 @@ impl<M: Rules> Restorer<M> {
         Ok(Self(requests))
     }
 
-    /// Begins to restore a partition, from `kept` if it is still in memory and otherwise from the local store. The
+    /// Begins to restore a partition, from `kept` if it is still in memory and otherwise from its standby or the local store. The
     /// result reaches the loop as [`News::Restored`], with the same `ticket`.
     pub fn restore(&self, ticket: u64, number: i32, kept: Option<Kept<M>>) {
         self.0.send(RestoreRequest::Restore { ticket, number, kept }).ok();
@@ -85,6 +91,8 @@ struct RestoreLoop<M: Rules> {
     state_topic: String,
     config: engine::Config,
     store: Store,
+    standbys: Standbys<M>,
+    fencer: Fencer,
     producer: Arc<Producer>,
     jobs: BTreeMap<i32, Job<M>>,
 }
@@ -111,24 +119,20 @@ impl<M: Rules> RestoreLoop<M> {
     fn on_request(&mut self, request: RestoreRequest<M>) -> Result<(), Failure> {
         match request {
             RestoreRequest::AbandonAll => {
-                self.jobs.clear();
+                for (number, job) in mem::take(&mut self.jobs) {
+                    self.standbys.put_back(number, job.restore);
+                }
                 self.consumer.unassign()?;
             }
             RestoreRequest::Restore { ticket, number, kept } => {
                 let restore = match kept {
                     Some((partition, offset)) => {
-                        Some(Restore::from_memory(number, self.config.clone(), partition, offset))
+                        Some(Box::new(Restore::from_memory(number, self.config.clone(), partition, offset)))
                     }
                     None => self.load(number),
                 };
                 if let Some(restore) = restore {
-                    let job = Job {
-                        ticket,
-                        restore: Box::new(restore),
-                        phase: self.probe(number),
-                        started: Instant::now(),
-                        records: 0,
-                    };
+                    let job = Job { ticket, restore, phase: self.probe(number), started: Instant::now(), records: 0 };
                     self.jobs.insert(number, job);
                 }
             }
@@ -136,9 +140,10 @@ impl<M: Rules> RestoreLoop<M> {
         Ok(())
     }
 
-    /// Begins a restore from the local store. Returns `None` if the store has closed, as the worker is stopping.
-    fn load(&self, number: i32) -> Option<Restore<M>> {
-        Some(Restore::from_store(number, self.config.clone(), self.store.load(number)?))
+    /// Begins a restore from a standby or the local store. Returns `None` if the store has closed, as the worker is stopping.
+    fn load(&self, number: i32) -> Option<Box<Restore<M>>> {
+        let from_store = || Some(Box::new(Restore::from_store(number, self.config.clone(), self.store.load(number)?)));
+        self.standbys.take(number).or_else(from_store)
     }
 
     /// Writes a probe record to the changelog, which marks how far the restore must read.
@@ -162,7 +167,13 @@ impl<M: Rules> RestoreLoop<M> {
             let Some(polled) = self.consumer.poll(wait) else { break };
             // Only the first poll waits. The others take what has already arrived.
             wait = Duration::ZERO;
-            // An error can be ignored here, since it has been logged and librdkafka tries again.
+            if let Err(KafkaError::PartitionEOF(number)) = polled
+                && let Some(Job { restore, phase: Phase::Reading { probe }, .. }) = self.jobs.get(&number)
+                && restore.next_offset() <= *probe
+            {
+                self.fencer.unblock(number);
+            }
+            // Any other error can be ignored here, since it has been logged and librdkafka tries again.
             if let Ok(record) = polled
                 && let Some(Job { restore, phase: Phase::Reading { probe }, records, .. }) =
                     self.jobs.get_mut(&record.partition())
@@ -198,13 +209,13 @@ impl<M: Rules> RestoreLoop<M> {
                 job.phase = Phase::Asking;
             }
             Phase::Reading { .. } => {}
-            Phase::Asking => {
-                if let Ok(checkpoint_id) = self.committed_checkpoint(number)
-                    && (checkpoint_id.is_some() || self.routing_agrees(number)?)
-                {
+            Phase::Asking => match self.committed_checkpoint(number) {
+                Ok(checkpoint_id) if checkpoint_id.is_some() || self.routing_agrees(number)? => {
                     return self.conclude(number, job, checkpoint_id, reporter);
                 }
-            }
+                Ok(_) => {}
+                Err(_) => self.fencer.unblock(number),
+            },
         }
         Ok(Some(job))
     }
@@ -268,7 +279,7 @@ impl<M: Rules> RestoreLoop<M> {
                 return Ok(None);
             }
             Verdict::ReadOn(restore) => Some(restore),
-            Verdict::UseStore => self.load(number).map(Box::new),
+            Verdict::UseStore => self.load(number),
             Verdict::StartOver(restore) => {
                 tracing::warn!(
                     partition = number,
@@ -282,7 +293,7 @@ impl<M: Rules> RestoreLoop<M> {
     }
 }
 
-fn partition_list(topic: &str, partition: i32, offset: i64) -> KafkaResult<TopicPartitionList> {
+pub(super) fn partition_list(topic: &str, partition: i32, offset: i64) -> KafkaResult<TopicPartitionList> {
     let mut list = TopicPartitionList::new();
     list.add_partition_offset(topic, partition, Offset::Offset(offset))?;
     Ok(list)

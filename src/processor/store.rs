@@ -26,7 +26,8 @@ pub struct Store {
 }
 
 enum StoreRequest {
-    Save(Box<Snapshot>, i64),
+    /// The snapshot may have yet to be taken, and there may turn out to be nothing to write.
+    Save(Box<dyn FnOnce() -> Option<Snapshot> + Send>, i64),
     Load(i32, mpsc::Sender<Vec<(IVec, IVec)>>),
     Scrub(BTreeSet<i32>),
     Close,
@@ -53,7 +54,9 @@ impl Store {
                         reply.send(disk.load(partition)?).ok();
                         continue;
                     }
-                    Some(StoreRequest::Save(snapshot, offset)) => disk.save(*snapshot, offset)?,
+                    Some(StoreRequest::Save(snapshot, offset)) => {
+                        snapshot().map_or(Ok(()), |it| disk.save(it, offset))?
+                    }
                     Some(StoreRequest::Scrub(keep)) => disk.begin_scrub(keep),
                     Some(StoreRequest::Close) => return Ok(()),
                     None => disk.go_on_scrubbing()?,
@@ -74,9 +77,9 @@ impl Store {
     }
 
     /// Queues a snapshot for writing. Its checkpoint must have committed, at `checkpoint_offset` in the changelog.
-    pub fn save(&self, snapshot: Box<Snapshot>, checkpoint_offset: i64) {
+    pub fn save(&self, snapshot: impl FnOnce() -> Option<Snapshot> + Send + 'static, checkpoint_offset: i64) {
         *self.rested_at.lock().expect("no panic holds the lock") = None;
-        self.requests.send(StoreRequest::Save(snapshot, checkpoint_offset)).ok();
+        self.requests.send(StoreRequest::Save(Box::new(snapshot), checkpoint_offset)).ok();
     }
 
     /// Waits for a partition's keys and values. Returns `None` if the store has failed or closed, in which case the

@@ -1,6 +1,7 @@
 //! Tests of the built binary on a real broker. `tests/run` starts the broker and runs them. Each test makes a
 //! `Deployment`, which has topics of its own, so tests can run side by side. `seating` is a good first read.
 
+mod backups;
 mod cinemas;
 mod clients;
 mod crashes;
@@ -22,12 +23,14 @@ mod personal_data;
 mod poison;
 mod races;
 mod rebalances;
+mod regions;
 mod registry;
 mod released;
 mod rule_sets;
 mod seating;
 mod security;
 mod soak;
+mod standbys;
 mod texts;
 mod topics;
 mod webhooks;

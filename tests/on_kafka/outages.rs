@@ -1,5 +1,7 @@
 //! Recovery after a broker, a network link or a processor is away for a while.
 
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
@@ -98,6 +100,42 @@ fn a_link_that_is_cut_or_stalls_in_mid_commit_loses_and_repeats_nothing() {
     }
     let events = load.verify();
     assert!(worker.metric("maitred_input_records_total") <= events as f64, "work that was undone is not counted");
+}
+
+/// This is KAFKA-17754. The broker cannot tell which transaction a request to commit was meant for.
+#[test]
+fn a_commit_that_was_held_up_in_the_network_cannot_end_a_later_transaction() {
+    let deployment = Deployment::new(4);
+    let proxy = Proxy::to(&Broker::shared());
+    let mut worker = deployment.worker("a", &["--brokers", &proxy.address]).ready();
+    let load = Load::start(&deployment);
+
+    // The connection breaks, and librdkafka sends the request again on a new one.
+    proxy.intercept_before(TransactionCall::Commit);
+    let stray = proxy.caught();
+    proxy.cut();
+    deployment.await_progress();
+
+    // The first request arrives while the producer with the same id is in the middle of another transaction.
+    let is_of = |frame: &[u8], id: &str| memchr::memmem::find(frame, id.as_bytes()).is_some();
+    let worker_id = worker.field_logged_as("starting", "worker");
+    let id = [0, 1].map(|turn| format!("{worker_id}-{turn}")).into_iter().find(|id| is_of(&stray, id)).unwrap();
+    wait_until("that producer's turn", || {
+        proxy.release();
+        proxy.intercept_before(TransactionCall::SendOffsets);
+        is_of(&proxy.caught(), &id)
+    });
+    let mut broker = TcpStream::connect(Broker::shared()).unwrap();
+    broker.write_all(&[&(stray.len() as u32).to_be_bytes(), &stray[..]].concat()).unwrap();
+    // The error code follows the length, the correlation id and the throttle time.
+    let mut response = [0; 14];
+    broker.read_exact(&mut response).unwrap();
+    assert_ne!(response[12..], [0, 0], "the broker has committed half of a transaction");
+
+    worker.kill();
+    proxy.cut();
+    let _worker = deployment.worker("a", &[]);
+    load.verify();
 }
 
 #[test]

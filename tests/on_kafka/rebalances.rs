@@ -11,6 +11,8 @@ use crate::harness::*;
 
 const LIVE_PARTITIONS: &str = r#"maitred_partitions{state="live"}"#;
 
+const INIT_PRODUCER_ID: i16 = 22;
+
 /// Returns a worker that is frozen as it commits the expiry of Ana's hold, with `call` kept back in the proxy. A worker
 /// has two producers that take turns, and `producer` chooses which of them, 0 or 1, makes that commit.
 fn start_zombie(deployment: &Deployment, proxy: &Proxy, call: TransactionCall, producer: usize) -> Process {
@@ -68,16 +70,36 @@ fn a_worker_frozen_as_its_second_producer_commits_commits_nothing() {
     freeze_at(TransactionCall::Commit, 1);
 }
 
+/// Returns a worker that is frozen in a transaction that the broker never gets round to aborting, since it is told of a
+/// timeout of ten minutes.
+fn start_lasting_zombie(deployment: &Deployment, proxy: &Proxy, producer: usize) -> Process {
+    proxy.rewrite(INIT_PRODUCER_ID, &5_000_i32.to_be_bytes(), &600_000_i32.to_be_bytes());
+    start_zombie(deployment, proxy, TransactionCall::Commit, producer)
+}
+
 #[test]
-fn a_commit_that_succeeds_after_its_worker_was_replaced_is_waited_for() {
-    // The broker is told of a timeout of ten minutes, so it never gets round to aborting the transaction.
-    const INIT_PRODUCER_ID: i16 = 22;
+fn a_successor_ends_the_transaction_that_a_lost_worker_has_left_open() {
     let deployment = Deployment::new(1);
     let proxy = Proxy::to(&Broker::shared());
-    proxy.rewrite(INIT_PRODUCER_ID, &5_000_i32.to_be_bytes(), &600_000_i32.to_be_bytes());
-    let _zombie = start_zombie(&deployment, &proxy, TransactionCall::Commit, 0);
+    let _zombie = start_lasting_zombie(&deployment, &proxy, 1);
     let successor = deployment.worker("b", &[]);
-    successor.await_metric(r#"maitred_partitions{state="restoring"}"#, 1);
+    successor.await_metric("maitred_expiries_total", 1);
+    proxy.release();
+    deployment.send(&[event("seat", json!({"party_id": "ben"}))]);
+    deployment.audit();
+    assert_eq!(summarize(&deployment.outcomes(8)[5..]), ["expired ana T1", "offered ben T1", "seated ben T1"]);
+}
+
+#[test]
+fn a_commit_that_succeeds_after_its_worker_was_replaced_is_waited_for() {
+    let deployment = Deployment::new(1);
+    let [proxy, successors_proxy] = [(); 2].map(|()| Proxy::to(&Broker::shared()));
+    let zombie = start_lasting_zombie(&deployment, &proxy, 0);
+    // The successor's attempt to end the transaction goes astray.
+    let id = zombie.field_logged_as("starting", "worker");
+    successors_proxy.rewrite(INIT_PRODUCER_ID, id.as_bytes(), id.to_uppercase().as_bytes());
+    let successor = deployment.worker("b", &["--brokers", &successors_proxy.address]);
+    successor.await_log("ending any transaction");
     proxy.release();
     deployment.send(&[event("seat", json!({"party_id": "ben"}))]);
     deployment.audit();
@@ -123,6 +145,11 @@ fn a_worker_that_is_fenced_between_assignments_joins_again() {
     worker.await_metric(LIVE_PARTITIONS, 1);
     let newcomer = join_as("z");
     worker.await_metric(LIVE_PARTITIONS, 0);
+    let clients = || {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", worker.id())).unwrap().flatten();
+        threads.filter(|it| std::fs::read(it.path().join("comm")).is_ok_and(|name| name == b"rdk:main\n")).count()
+    };
+    let clients_before = clients();
     let impostor = join_as("a");
     worker.await_log("joining again");
 
@@ -131,6 +158,7 @@ fn a_worker_that_is_fenced_between_assignments_joins_again() {
         std::thread::spawn(move || drop(member));
     }
     load.verify();
+    wait_until("the fenced consumer to be closed", || clients() == clients_before);
 }
 
 /// A worker dies with a commit on its way, which arrives when its successor has done the same work.

@@ -61,7 +61,8 @@ impl Member {
             .set("auto.offset.reset", "error")
             .set("enable.partition.eof", "true")
             .set("session.timeout.ms", "6000")
-            .set("heartbeat.interval.ms", "500")
+            // A member learns of a rebalance only from the answer to a heartbeat.
+            .set("heartbeat.interval.ms", "100")
             // A fetched record takes five times its size in memory, so little is fetched ahead.
             .set("fetch.max.bytes", "1048576")
             .set("queued.min.messages", "10000");
@@ -147,8 +148,7 @@ impl Member {
 
     /// Returns how far `offset` is behind the partition's end as of the last fetch, or 0 if the end is not known.
     pub fn lag(&self, partition: i32, offset: i64) -> i64 {
-        native::cached_high_watermark(self.consumer.client(), &self.topic, partition)
-            .map_or(0, |high| (high - offset).max(0))
+        super::lag(&self.consumer, &self.topic, partition, offset)
     }
 
     /// Asks the broker for a partition's first offset, and for the offset after its last committed record.

@@ -11,6 +11,7 @@ mod oauth;
 mod producer;
 mod properties;
 mod reader;
+mod roster;
 mod tailer;
 mod topics;
 mod transaction;
@@ -19,7 +20,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
-use rdkafka::consumer::{BaseConsumer, ConsumerContext};
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::KafkaError;
 use rdkafka::{ClientConfig, ClientContext};
 
@@ -33,6 +34,7 @@ use native::{HasHandle, SharedToken, SignedIn};
 pub use producer::{DeliveryCallback, Producer};
 pub use properties::Properties;
 pub use reader::Reader;
+pub use roster::Roster;
 pub use tailer::Tailer;
 pub use topics::{Role, Setting, TopicFacts, TopicPlan};
 pub use transaction::{CommitFailure, TransactionalProducer};
@@ -140,6 +142,10 @@ impl Cluster {
             // By default, a frozen broker would hold up every call to it for a minute. For a transactional producer
             // this may not exceed the transaction's timeout, which is also five seconds.
             .set("socket.timeout.ms", "5000")
+            .set("socket.connection.setup.timeout.ms", "5000")
+            // A broker that is frozen or cut off cannot say that its partitions have new leaders, so the others are asked.
+            .set("topic.metadata.refresh.interval.ms", "2000")
+            .set("metadata.max.age.ms", "900000")
             .set("reconnect.backoff.max.ms", "1000")
             .set("socket.keepalive.enable", "true")
             .set("socket.nagle.disable", "true")
@@ -165,9 +171,22 @@ impl Cluster {
         config
     }
 
-    /// Creates a consumer that can see a group's offsets but never joins the group.
-    pub fn offset_reader(&self, group: &str) -> Result<OffsetReader, Error> {
-        self.client(&self.consumer_config(group), LoggingContext)
+    /// Creates an [`OffsetReader`] that says when it has come to the end of what is committed in a partition.
+    pub fn restore_reader(&self, group: &str) -> Result<OffsetReader, Error> {
+        let mut config = self.consumer_config(group);
+        // A partition that is added is not read until the fetch in flight has ended.
+        self.client(config.set("enable.partition.eof", "true").set("fetch.wait.max.ms", "10"), LoggingContext)
+    }
+
+    /// Creates a reader like [`Cluster::restore_reader`] for following a busy topic at little cost, in large fetches.
+    pub fn standby_reader(&self, group: &str) -> Result<OffsetReader, Error> {
+        let mut config = self.consumer_config(group);
+        config
+            .set("enable.partition.eof", "true")
+            .set("fetch.min.bytes", "262144")
+            .set("fetch.max.bytes", "1048576")
+            .set("queued.min.messages", "10000");
+        self.client(&config, LoggingContext)
     }
 
     /// Creates an [`OffsetReader`] that does not wait for open transactions. It may see older offsets for the
@@ -179,6 +198,16 @@ impl Cluster {
 
 /// A consumer that never joins its group. It looks up offsets, and reads the partitions that it is told to.
 pub type OffsetReader = SignedIn<BaseConsumer<LoggingContext>>;
+
+/// Returns how far `offset` is behind a partition's end as of the last fetch, or 0 if the end is not known.
+pub fn lag<C: ConsumerContext>(consumer: &BaseConsumer<C>, topic: &str, partition: i32, offset: i64) -> i64 {
+    native::cached_high_watermark(consumer.client(), topic, partition).map_or(0, |high| (high - offset).max(0))
+}
+
+/// Closes a client on a thread of its own, since that can block for as long as a broker is away.
+pub fn close_in_background(client: impl Send + 'static) {
+    std::thread::spawn(move || drop(client));
+}
 
 /// A client context that sends librdkafka's errors to the log. They are only warnings, because librdkafka retries
 /// by itself.

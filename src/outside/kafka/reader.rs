@@ -50,6 +50,16 @@ impl Reader {
         Ok(found.offset().to_raw().filter(|offset| *offset >= 0).map(|offset| (offset, found.metadata().into())))
     }
 
+    /// Returns the metadata of the group's last committed offset on a partition, without waiting for an open transaction.
+    pub fn last_offset_note(&self, topic: &str, partition: i32) -> Result<String, Error> {
+        let mut list = TopicPartitionList::new();
+        list.add_partition(topic, partition);
+        let list = self.uncommitted.committed_offsets(list, STALL_TIMEOUT)?;
+        let found = &list.elements()[0];
+        found.error()?;
+        Ok(found.metadata().into())
+    }
+
     pub fn group_has_members(&self) -> Result<bool, Error> {
         let groups = self.committed.fetch_group_list(Some(&self.group), REQUEST_TIMEOUT)?;
         Ok(groups.groups().iter().any(|group| !matches!(group.state(), "Empty" | "Dead")))

@@ -4,8 +4,10 @@ use std::collections::HashMap;
 use std::ffi::CStr;
 use std::mem;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::KafkaError;
 use rdkafka::producer::{BaseRecord, DeliveryResult, Producer, ProducerContext, ThreadedProducer};
 use rdkafka::types::RDKafkaErrorCode;
@@ -54,12 +56,28 @@ impl TransactionalProducer {
             .set("queue.buffering.max.kbytes", i32::MAX.to_string())
             // The broker tells a transaction that closely follows another to try again, so retries are quick.
             .set("retry.backoff.ms", "2");
-        Ok(Self(cluster.client(&config, DeliveryContext::default())?))
+        // Only the debug log tells of every connection that is lost.
+        let mut cluster = cluster.clone();
+        let wanted = cluster.properties.take("debug");
+        config.set("debug", wanted.as_ref().map_or("broker".into(), |contexts| format!("{contexts},broker")));
+        Ok(Self(cluster.client(&config, DeliveryContext { shows_debug_log: wanted.is_some(), ..Default::default() })?))
+    }
+
+    /// Returns whether a connection has been lost since the last transaction began. If so, no other may begin.
+    ///
+    /// librdkafka repeats a request whose connection is lost, and the first may yet reach the broker. A commit that came
+    /// in the middle of the next transaction would commit half of that (KAFKA-17754). A new producer fences it.
+    pub fn may_have_stray_request(&self) -> bool {
+        self.0.context().has_lost_connection.load(Ordering::SeqCst)
     }
 
     /// Fences earlier producers with this id. It must succeed before the first transaction begins.
     pub fn init(&self) -> Result<(), KafkaError> {
-        self.0.init_transactions(TIMEOUT)
+        self.0.init_transactions(TIMEOUT)?;
+        // This waits for the log so far, which tells of the connections to the bootstrap servers being closed.
+        native::flush(self.0.client(), TIMEOUT).map_err(KafkaError::Flush)?;
+        self.0.context().has_lost_connection.store(false, Ordering::SeqCst);
+        Ok(())
     }
 
     /// Returns whether the cluster will go on giving this error, however often it is asked.
@@ -106,7 +124,7 @@ impl TransactionalProducer {
         // The offsets are sent while the records are still on their way. A restore allows for that order.
         self.0.send_offsets_to_transaction(offsets, &generation.0, TIMEOUT).map_err(self.failed("sending offsets"))?;
         native::flush(self.0.client(), TIMEOUT).map_err(KafkaError::Flush).map_err(self.failed("delivery"))?;
-        let delivered = mem::take(&mut *self.0.context().0.lock().expect("no panic holds the lock"));
+        let delivered = mem::take(&mut *self.0.context().delivered.lock().expect("no panic holds the lock"));
         if let Some(error) = delivered.error {
             return Err(self.failed("delivery")(error));
         }
@@ -135,7 +153,11 @@ fn code_of(error: &KafkaError) -> Option<RDKafkaErrorCode> {
 
 /// A producer context that collects the delivery reports of the open transaction.
 #[derive(Default)]
-struct DeliveryContext(Mutex<Delivered>);
+struct DeliveryContext {
+    delivered: Mutex<Delivered>,
+    has_lost_connection: AtomicBool,
+    shows_debug_log: bool,
+}
 
 #[derive(Default)]
 struct Delivered {
@@ -146,6 +168,17 @@ struct Delivered {
 }
 
 impl ClientContext for DeliveryContext {
+    fn log(&self, level: RDKafkaLogLevel, facility: &str, line: &str) {
+        if facility == "FAIL" && line.contains("in state UP") {
+            self.has_lost_connection.store(true, Ordering::SeqCst);
+        }
+        if self.shows_debug_log
+            || !matches!(level, RDKafkaLogLevel::Debug | RDKafkaLogLevel::Info | RDKafkaLogLevel::Notice)
+        {
+            LoggingContext.log(level, facility, line);
+        }
+    }
+
     fn error(&self, error: KafkaError, reason: &str) {
         LoggingContext.error(error, reason);
     }
@@ -155,7 +188,7 @@ impl ProducerContext for DeliveryContext {
     type DeliveryOpaque = usize;
 
     fn delivery(&self, result: &DeliveryResult<'_>, note: usize) {
-        let delivered = || self.0.lock().expect("no panic holds the lock");
+        let delivered = || self.delivered.lock().expect("no panic holds the lock");
         match result {
             Ok(record) if note == TransactionalProducer::NOTED => {
                 delivered().noted.insert(record.partition(), record.offset());

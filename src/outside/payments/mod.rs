@@ -5,6 +5,7 @@
 mod accounts;
 mod pacing;
 mod stripe;
+mod stripe_answers;
 
 pub use accounts::{AccountSettings, Accounts};
 pub use pacing::Pacer;

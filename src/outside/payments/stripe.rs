@@ -5,20 +5,21 @@
 //! the hold has lapsed cancels it. Stripe lets only one of those happen, and only once.
 
 use reqwest::{Client, Method, RequestBuilder, Url};
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
 use super::accounts::{Account, Accounts};
 use super::pacing::Pacer;
+use super::stripe_answers::{ApiError, CallError, Intent, List, PaymentMethod, Refund, call};
 use super::{Finding, HOLD_LAPSED, Unanswered};
 use crate::payment::{ATTENDED, Kind, PaymentOrder};
-use crate::values::{Id, Time};
+use crate::values::Time;
 
 const API_VERSION: &str = "2026-12-16.endive";
 /// Stripe keeps an idempotency key for 24 hours. One hour is taken off, in case the clocks differ.
 const KEY_LASTS_SECONDS: u32 = 23 * 3600;
 /// A new intent can take this long to appear in Stripe's search.
 const SEARCH_LAG_MS: i64 = 3_600_000;
+/// Stripe's clock and that of a backup are taken to agree within this.
+const CLOCKS_DIFFER_MS: i64 = 60_000;
 /// A refund tries at most this many idempotency keys, which is more than a cinema uses up while a key lasts.
 const MAX_REFUND_KEYS: usize = 200;
 /// After this many failed refunds of one charge no more are sent, and a person must look into it.
@@ -44,59 +45,6 @@ struct Session<'a> {
     order: &'a PaymentOrder,
     /// This is the order's amount in Stripe's units.
     amount: i64,
-}
-
-#[derive(Deserialize)]
-struct Intent {
-    id: Id,
-    status: String,
-    last_payment_error: Option<ApiError>,
-    client_secret: Option<String>,
-    #[serde(default)]
-    metadata: serde_json::Value,
-}
-
-#[derive(Deserialize)]
-struct PaymentMethod {
-    customer: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Refund {
-    amount: i64,
-    status: String,
-    failure_reason: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct List<T> {
-    data: Vec<T>,
-}
-
-#[derive(Deserialize)]
-struct ErrorBody {
-    error: ApiError,
-}
-
-/// An error as Stripe reports it. Its message is left out, since that can quote an API key.
-#[derive(Deserialize)]
-struct ApiError {
-    #[serde(rename = "type")]
-    kind: Option<String>,
-    code: Option<String>,
-    decline_code: Option<String>,
-}
-
-/// Why a call to Stripe did not return the object that was asked for.
-enum CallError {
-    /// Stripe has not carried out the call. `is_replay` says that it repeated the answer stored for the key.
-    Refused { reason: String, is_replay: bool },
-    /// Stripe has stored a server error for this idempotency key, and will repeat it for as long as the key lasts.
-    ReplayedServerError,
-    /// The account has no such object.
-    Missing,
-    /// The call may or may not have been carried out.
-    Unclear(Unanswered),
 }
 
 impl Stripe {
@@ -191,7 +139,41 @@ impl Session<'_> {
             let Some(found) = self.search().await? else { return Ok(Finding::Refused(HOLD_LAPSED.into())) };
             self.read(&found).await?
         };
+        // This order's own intent comes first, so that a repeat of the order cannot pass over one that has been confirmed.
+        let is_unused = ["requires_confirmation", "canceled"].contains(&intent.status.as_str());
+        if is_unused && let Some(earlier) = self.forgotten_payment().await? {
+            if intent.status != "canceled" {
+                self.post(&["payment_intents", &intent.id, "cancel"], &[]).await?;
+            }
+            return Ok(Finding::Done(Some(earlier.id)));
+        }
         self.conclude(intent).await
+    }
+
+    /// Finds a payment for the same booking that a restore has made its venue forget, unless that was refunded.
+    async fn forgotten_payment(&self) -> Result<Option<Intent>, CallError> {
+        let order = self.order;
+        let Some((from, until)) = order.forgotten_from.zip(order.forgotten_until) else { return Ok(None) };
+        let gap = (from.ms() - CLOCKS_DIFFER_MS) / 1000..=(until.ms() + CLOCKS_DIFFER_MS) / 1000;
+        let venue_field = format!("{}_id", order.venue_kind);
+        let wanted = [(venue_field.as_str(), order.venue_id.as_str()), ("booking_id", &order.booking_id)];
+        // The search pays no heed to case, and ids do.
+        let is_it = |intent: &Intent| {
+            wanted.iter().all(|(field, value)| intent.metadata[field] == *value)
+                && (intent.status == "succeeded" && gap.contains(&intent.created))
+                && (intent.amount == self.amount && intent.currency.eq_ignore_ascii_case(order.currency.code()))
+        };
+        let found = match self.search_by(&wanted).await {
+            // Some countries' accounts have no search, and they must be able to go on selling.
+            Err(CallError::Refused { .. }) => return Ok(None),
+            found => found?,
+        };
+        for intent in found.into_iter().filter(is_it) {
+            if self.refunds(&intent.id).await?.iter().all(|refund| matches!(refund.finding(), Finding::Refused(_))) {
+                return Ok(Some(intent));
+            }
+        }
+        Ok(None)
     }
 
     /// Confirms an intent while the hold lasts, cancels it if it must not succeed later, and returns where it stands.
@@ -365,11 +347,17 @@ impl Session<'_> {
 
     /// Finds the order's intent by its metadata, and prefers one that has succeeded. A new one may not be found yet.
     async fn search(&self) -> Result<Option<Intent>, CallError> {
-        let id = self.order.payment_id.replace('\\', "\\\\").replace('"', "\\\"");
-        let query = format!("metadata[\"payment_id\"]:\"{id}\"");
+        let found = self.search_by(&[("payment_id", &self.order.payment_id)]).await?;
+        Ok(found.into_iter().max_by_key(|intent| intent.status == "succeeded"))
+    }
+
+    async fn search_by(&self, metadata: &[(&str, &str)]) -> Result<Vec<Intent>, CallError> {
+        let quoted = |value: &str| value.replace('\\', "\\\\").replace('"', "\\\"");
+        let clauses = metadata.iter().map(|(field, value)| format!("metadata[\"{field}\"]:\"{}\"", quoted(value)));
+        let query = Vec::from_iter(clauses).join(" AND ");
         let request = self.request(Method::GET, &["payment_intents", "search"]).await;
-        let found: List<Intent> = call(request.query(&[("query", query)])).await?;
-        Ok(found.data.into_iter().max_by_key(|intent| intent.status == "succeeded"))
+        let found: List<Intent> = call(request.query(&[("query", query.as_str()), ("limit", "100")])).await?;
+        Ok(found.data)
     }
 
     async fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
@@ -384,64 +372,6 @@ fn endpoint(method: &Method, path: &[&str]) -> String {
         segments[1] = "id";
     }
     format!("{method} {}", segments.join("/"))
-}
-
-/// Sends a request, and returns the object in the response or what the failure says about the call.
-async fn call<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, CallError> {
-    let transport_error =
-        |error: reqwest::Error| CallError::Unclear(format!("{:#}", anyhow::Error::new(error.without_url())));
-    let response = request.send().await.map_err(transport_error)?;
-    let is_set = |name| response.headers().get(name).is_some_and(|value| value == "true");
-    let status = response.status();
-    let is_replay = is_set("Idempotent-Replayed");
-    let should_retry = is_set("Stripe-Should-Retry");
-    let body = response.bytes().await.map_err(transport_error)?;
-    if status.is_success() {
-        return serde_json::from_slice(&body)
-            .map_err(|_| CallError::Unclear("the answer is not the JSON that was expected".into()));
-    }
-    // A response without Stripe's own error may come from a proxy, so it does not show what Stripe has done.
-    let api_error = serde_json::from_slice(&body).ok().map(|ErrorBody { error }| error);
-    Err(match (status.as_u16(), api_error) {
-        (400 | 402, Some(api_error)) if !should_retry && api_error.kind.as_deref() != Some("idempotency_error") => {
-            CallError::Refused { reason: api_error.reason(), is_replay }
-        }
-        (404, Some(_)) => CallError::Missing,
-        (500.., _) if is_replay && !should_retry => CallError::ReplayedServerError,
-        (_, api_error) => {
-            CallError::Unclear(format!("HTTP {status} {}", api_error.map(ApiError::reason).unwrap_or_default()))
-        }
-    })
-}
-
-impl ApiError {
-    /// Returns the most specific code that the error has, cut to a length that is safe to store.
-    fn reason(self) -> String {
-        self.decline_code.or(self.code).or(self.kind).unwrap_or_default().chars().take(100).collect()
-    }
-}
-
-impl Refund {
-    fn finding(&self) -> Finding {
-        match self.status.as_str() {
-            "succeeded" => Finding::Done(None),
-            "failed" | "canceled" => {
-                Finding::Refused(self.failure_reason.clone().unwrap_or_else(|| self.status.clone()))
-            }
-            _ => Finding::Pending,
-        }
-    }
-}
-
-impl From<CallError> for Unanswered {
-    fn from(error: CallError) -> Self {
-        match error {
-            CallError::Refused { reason, .. } => format!("Stripe has refused a step: {reason}"),
-            CallError::ReplayedServerError => "Stripe repeats its server error".into(),
-            CallError::Missing => "HTTP 404: the account has no such object".into(),
-            CallError::Unclear(doubt) => doubt,
-        }
-    }
 }
 
 /// Converts an order's amount to Stripe's units, or returns `None` if it overflows or is not a whole number of them.

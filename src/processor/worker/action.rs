@@ -30,6 +30,10 @@ pub enum Action<M: Rules> {
     Release,
     /// Write a snapshot to the local store. Its checkpoint has committed, at this changelog offset.
     Save(Box<Snapshot>, i64),
+    /// Write a partition that has been given up to the local store, and free it. Both take too long for the loop.
+    Retire(Kept<M>),
+    /// The worker now has these partitions, and may keep others warm.
+    StandBy(BTreeSet<i32>),
     /// Rid the local store and the changelog of deleted data. The store keeps only these partitions.
     Scrub(BTreeSet<i32>),
     /// Append a tick for this venue to its partition of the input.

@@ -13,6 +13,7 @@
 mod action;
 mod owned;
 mod relay;
+mod succession;
 
 use std::collections::{HashMap, VecDeque};
 use std::mem;
@@ -23,6 +24,7 @@ use metrics::counter;
 pub use action::{Action, Kept};
 pub use owned::Restored;
 pub use relay::Receipts;
+pub use succession::{Admission, Entry, Peer, partitions_in_reach};
 
 use super::Failure;
 use crate::engine::{Applied, Batch, Input, Rules};

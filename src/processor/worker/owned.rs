@@ -87,6 +87,7 @@ impl<M: Rules> Owned<M> {
             self.restore(number, kept, actions);
         }
         self.save_parked(actions);
+        actions.push_back(Action::StandBy(partitions.iter().copied().collect()));
     }
 
     /// Everything uncommitted must have been committed or discarded.
@@ -101,10 +102,8 @@ impl<M: Rules> Owned<M> {
     }
 
     pub fn save_parked(&mut self, actions: &mut Actions<M>) {
-        for mut live in mem::take(&mut self.parked).into_values() {
-            if let (Some(snapshot), Some(offset)) = (live.partition.snapshot(), live.checkpoint_offset) {
-                actions.push_back(Action::Save(Box::new(snapshot), offset));
-            }
+        for live in mem::take(&mut self.parked).into_values() {
+            actions.extend(live.checkpoint_offset.map(|offset| Action::Retire((live.partition, offset))));
         }
     }
 

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use rdkafka::admin::{AdminClient, AdminOptions, AlterConfig, ResourceSpecifier};
@@ -30,11 +31,20 @@ pub struct Deployment {
     pub brokers: String,
     /// The soft and hard limits on its commands' open files, as `prlimit` takes them.
     pub file_limits: Option<&'static str>,
+    /// Where its commands run, if that is not this machine's own network.
+    place: Mutex<Option<Place>>,
     prefix: String,
     dir: TempDir,
     /// Reads the restaurant processor's committed offsets, and never joins its group.
     offset_reader: BaseConsumer,
     producer: FutureProducer,
+}
+
+#[derive(Clone)]
+struct Place {
+    namespace: String,
+    host: String,
+    zone: String,
 }
 
 /// Runs a future to completion, so that a synchronous test can use an asynchronous client.
@@ -63,6 +73,10 @@ impl Deployment {
             offset_reader: client(brokers)
                 .set("group.id", group)
                 .set("isolation.level", "read_uncommitted")
+                .set("metadata.recovery.strategy", "rebootstrap")
+                .set("socket.timeout.ms", "2000")
+                .set("topic.metadata.refresh.interval.ms", "1000")
+                .set("coordinator.query.interval.ms", "1000")
                 .create()
                 .unwrap(),
             producer: client(brokers).set("linger.ms", "0").create().unwrap(),
@@ -70,6 +84,7 @@ impl Deployment {
             dir: tempfile::tempdir().unwrap(),
             variables: Vec::new(),
             file_limits: None,
+            place: Mutex::default(),
             partitions,
             prefix,
         }
@@ -150,19 +165,37 @@ impl Deployment {
     /// Returns a `maitred` command for this deployment. It inherits none of the test's environment.
     pub fn command(&self, args: &[&str]) -> Command {
         let program = env!("CARGO_BIN_EXE_maitred");
-        let mut command = match self.file_limits {
-            Some(limits) => {
+        let place = self.place.lock().unwrap().clone();
+        let mut command = match (self.file_limits, &place) {
+            (_, Some(place)) => {
+                let mut nsenter = Command::new("nsenter");
+                nsenter.arg(format!("--net={}", place.namespace)).arg(program);
+                nsenter
+            }
+            (Some(limits), _) => {
                 let mut prlimit = Command::new("prlimit");
                 prlimit.arg(format!("--nofile={limits}")).arg(program);
                 prlimit
             }
-            None => Command::new(program),
+            _ => Command::new(program),
         };
         command.args(args).env_clear().env("MAITRED_BROKERS", &self.brokers).env("MAITRED_TOPIC_PREFIX", &self.prefix);
         // Most tests must go on while their events are processed, so `send` waits only where a test asks it to.
         command.env("MAITRED_WAIT_SECONDS", "0");
-        command.envs(self.variables.clone());
+        command.envs(self.variables.clone()).envs(place.map(|it| ("MAITRED_KAFKA_CONFIG_CLIENT_RACK", it.zone)));
         command
+    }
+
+    /// Has all that `start` starts run in a network namespace, and listen at its address `host`.
+    pub fn in_namespace<T>(&self, namespace: &str, host: &str, zone: &str, start: impl FnOnce() -> T) -> T {
+        *self.place.lock().unwrap() = Some(Place { namespace: namespace.into(), host: host.into(), zone: zone.into() });
+        let started = start();
+        *self.place.lock().unwrap() = None;
+        started
+    }
+
+    pub(super) fn host(&self) -> String {
+        self.place.lock().unwrap().as_ref().map_or("127.0.0.1".into(), |place| place.host.clone())
     }
 
     /// Runs a command that may succeed or fail.
@@ -187,7 +220,7 @@ impl Deployment {
     pub fn worker(&self, name: &str, args: &[&str]) -> Process {
         let mut command = self.command(&["process", "restaurants"]);
         command.args(args).arg("--state-dir").arg(self.path(name));
-        Process::start(command, self.path(&format!("{name}-{:04x}.log", rand::random::<u16>())))
+        Process::start_on(&self.host(), command, self.path(&format!("{name}-{:04x}.log", rand::random::<u16>())))
     }
 
     /// Starts an SMS sender. Unless the arguments name a provider, it prints each text to stdout.
@@ -197,7 +230,11 @@ impl Deployment {
 
     /// Starts any long-running subcommand.
     pub fn service(&self, args: &[&str]) -> Process {
-        Process::start(self.command(args), self.path(&format!("{}-{:04x}.log", args[0], rand::random::<u16>())))
+        Process::start_on(
+            &self.host(),
+            self.command(args),
+            self.path(&format!("{}-{:04x}.log", args[0], rand::random::<u16>())),
+        )
     }
 
     /// Writes events through `maitred send`, which checks each one and chooses its topic and partition.

@@ -56,10 +56,17 @@ impl Deployment {
         let keys: Vec<String> = secrets.lines().map(|line| line.rsplit(' ').next().unwrap().to_owned()).collect();
         let [bistro_key, host_key, lumen_key]: [String; 3] = keys.try_into().unwrap();
 
-        let mut command = self.command(&["gateway", "--listen", "127.0.0.1:0", "--link-secret", LINK_SECRET, "--keys"]);
+        let mut command = self.command(&[
+            "gateway",
+            "--listen",
+            &format!("{}:0", self.host()),
+            "--link-secret",
+            LINK_SECRET,
+            "--keys",
+        ]);
         command.arg(keys_file).args(args).env("MAITRED_ANSWER_MS", "30000");
         let log = self.path(&format!("gateway-{:04x}.log", rand::random::<u16>()));
-        let process = Process::start(command, log).ready();
+        let process = Process::start_on(&self.host(), command, log).ready();
         let url = format!("http://{}", process.address_logged_as("listening"));
         let client = Client::builder().timeout(WAIT_TIMEOUT).build().unwrap();
         Gateway { process, url, bistro_key, host_key, lumen_key, client }

@@ -15,9 +15,14 @@ use super::Deployment;
 
 /// The events are written in this many batches a second.
 const BATCHES_PER_SECOND: usize = 20;
+/// Each batch makes a transaction in every worker, and three brokers on one small machine can take only so many.
+const BURSTS_PER_SECOND: usize = 2;
+const ID_FIELD: &str = r#""restaurant_id":""#;
+/// This begins the ids of the restaurants whose outcomes depend on the clock.
+const TIMED: &str = "timed-";
 
-/// Sends generated events at a steady rate until it is verified or dropped. No deadline touches these events, so their
-/// outcomes do not depend on when they are processed.
+/// Sends generated events at a steady rate until it is verified or dropped. Unless it is asked for, no deadline touches
+/// these events, so their outcomes do not depend on when they are processed.
 pub struct Load<'a> {
     deployment: &'a Deployment,
     progress: Arc<Progress>,
@@ -39,22 +44,37 @@ impl<'a> Load<'a> {
 
     /// Starts a load that is spread over this many restaurants. A copy of its events is kept for [`Self::verify`].
     pub fn at_rate(deployment: &'a Deployment, per_second: usize, restaurants: u32) -> Self {
-        let restaurants = restaurants.to_string();
-        let mut generate = deployment.command(&[
-            "generate",
-            "--no-deadlines",
-            "--events",
-            "1000000000",
-            "--tables",
-            "10",
-            "--restaurants",
-            &restaurants,
-        ]);
+        let flags = ["--no-deadlines", "--restaurants", &restaurants.to_string()];
+        Self::generate(deployment, (per_second, BATCHES_PER_SECOND), &flags, "")
+    }
+
+    /// Starts a load like [`Self::at_rate`] for three brokers.
+    pub fn in_bursts(deployment: &'a Deployment, per_second: usize, restaurants: u32) -> Self {
+        let flags = ["--no-deadlines", "--restaurants", &restaurants.to_string()];
+        Self::generate(deployment, (per_second, BURSTS_PER_SECOND), &flags, "")
+    }
+
+    /// Starts a load whose holds last three seconds, at other restaurants. Only the audit can check what comes of it.
+    pub fn with_deadlines_and_quotes(deployment: &'a Deployment, per_second: usize) -> Self {
+        let restaurants = (per_second / 2).to_string();
+        let flags = ["--quotes", "--speed", "200", "--restaurants", &restaurants];
+        Self::generate(deployment, (per_second, BURSTS_PER_SECOND), &flags, TIMED)
+    }
+
+    /// `tag` is put before each restaurant's id.
+    fn generate(
+        deployment: &'a Deployment,
+        (per_second, batches): (usize, usize),
+        flags: &[&str],
+        tag: &'static str,
+    ) -> Self {
+        let mut generate =
+            deployment.command(&[&["generate", "--events", "1000000000", "--tables", "10"], flags].concat());
         let mut send = deployment.command(&["send", "-"]);
-        let mut copy = File::create(deployment.path("load.jsonl")).unwrap();
+        let mut copy = File::create(deployment.path(&format!("{tag}load.jsonl"))).unwrap();
         let progress = Arc::new(Progress::default());
         let feeder_progress = progress.clone();
-        let batch_size = per_second / BATCHES_PER_SECOND;
+        let batch_size = per_second / batches;
         let feeder = thread::spawn(move || {
             let mut generate = generate.stdout(Stdio::piped()).spawn().unwrap();
             let mut send = send.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
@@ -62,10 +82,11 @@ impl<'a> Load<'a> {
             let mut sink = send.stdin.take().unwrap();
             while !feeder_progress.should_stop.load(Relaxed) {
                 let batch: String = lines.by_ref().take(batch_size).map(|line| line.unwrap() + "\n").collect();
+                let batch = batch.replace(ID_FIELD, &format!("{ID_FIELD}{tag}"));
                 sink.write_all(batch.as_bytes()).unwrap();
                 copy.write_all(batch.as_bytes()).unwrap();
                 feeder_progress.events_sent.fetch_add(batch_size, Relaxed);
-                thread::sleep(Duration::from_secs(1) / BATCHES_PER_SECOND as u32);
+                thread::sleep(Duration::from_secs(1) / batches as u32);
             }
             // Closing the pipes makes both commands exit.
             drop((lines, sink));
@@ -79,21 +100,27 @@ impl<'a> Load<'a> {
         self.progress.events_sent.load(Relaxed)
     }
 
+    /// Ends the load, and returns the number of events that it sent.
+    pub fn finish(mut self) -> usize {
+        self.progress.should_stop.store(true, Relaxed);
+        self.feeder.take().unwrap().join().unwrap();
+        self.sent()
+    }
+
     /// Ends the load, and returns the number of events that it sent. The audit must pass. Apart from their times, the
     /// outcomes must be those that `maitred replay` gives for the same events, with no broker and no fault.
     #[track_caller]
-    pub fn verify(mut self) -> usize {
+    pub fn verify(self) -> usize {
         let deployment = self.deployment;
         deployment.await_progress();
-        self.progress.should_stop.store(true, Relaxed);
-        self.feeder.take().unwrap().join().unwrap();
-
+        let sent = self.finish();
         deployment.await_caught_up();
-        deployment.output(&["audit", "--caught-up"]);
+        deployment.audited_totals();
 
         let expected =
             outcomes_by_restaurant(&deployment.output(&["replay", deployment.path("load.jsonl").to_str().unwrap()]));
-        let committed = outcomes_by_restaurant(&deployment.output(&["tail", "restaurant-outcomes"]));
+        let mut committed = outcomes_by_restaurant(&deployment.output(&["tail", "restaurant-outcomes"]));
+        committed.retain(|restaurant, _| !restaurant.contains(TIMED));
         assert!(!expected.is_empty());
         assert!(expected.keys().eq(committed.keys()));
         for (expected, committed) in expected.values().zip(committed.values()) {
@@ -102,7 +129,7 @@ impl<'a> Load<'a> {
             }
             assert_eq!(expected.len(), committed.len());
         }
-        self.sent()
+        sent
     }
 }
 

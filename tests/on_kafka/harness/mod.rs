@@ -2,6 +2,7 @@
 
 mod box_office;
 mod broker;
+mod buyers;
 mod deployment;
 mod gateway;
 mod load;
@@ -11,6 +12,7 @@ mod provider;
 mod proxy;
 mod registry;
 mod stripe;
+mod trio;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -18,6 +20,7 @@ use std::time::{Duration, Instant};
 
 pub use box_office::{cancel, cinema_event, hold, pay, premiere};
 pub use broker::Broker;
+pub use buyers::{Answer, Buyers};
 pub use deployment::{Deployment, block_on};
 pub use gateway::{Gateway, LINK_SECRET, Reply, RequestExt, signature, token_in};
 pub use load::{Load, outcomes_by_restaurant};
@@ -28,6 +31,7 @@ pub use proxy::{Forwarder, Proxy, TransactionCall};
 pub use registry::FakeRegistry;
 use serde_json::{Value, json};
 pub use stripe::{FakeStripe, StripeCall, StripeFault};
+pub use trio::{BROKERS, Trio};
 
 /// How long a wait may last before its test fails. It is far beyond anything that a passing test needs.
 const WAIT_TIMEOUT: Duration = Duration::from_secs(120);

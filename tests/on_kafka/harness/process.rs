@@ -18,8 +18,12 @@ pub struct Process {
 
 impl Process {
     /// Starts the command with its stderr in the file `log`, and its stdout in a file beside it.
-    pub(super) fn start(mut command: Command, log: PathBuf) -> Self {
-        command.args(["--log-format", "json", "--metrics-addr", "127.0.0.1:0"]);
+    pub fn start(command: Command, log: PathBuf) -> Self {
+        Self::start_on("127.0.0.1", command, log)
+    }
+
+    pub(super) fn start_on(host: &str, mut command: Command, log: PathBuf) -> Self {
+        command.args(["--log-format", "json", "--metrics-addr", &format!("{host}:0")]);
         command.stdout(File::create(log.with_extension("out")).unwrap()).stderr(File::create(&log).unwrap());
         Self { child: command.spawn().unwrap(), log }
     }
@@ -63,9 +67,12 @@ impl Process {
 
     /// Waits for a log line that contains `words`, and returns its `address` field.
     pub fn address_logged_as(&self, words: &str) -> String {
-        let first_line =
-            wait_for("an address", || self.log().lines().find(|line| line.contains(words)).map(json_lines));
-        first_line[0]["address"].as_str().unwrap().to_owned()
+        self.field_logged_as(words, "address")
+    }
+
+    pub fn field_logged_as(&self, words: &str, field: &str) -> String {
+        let first_line = wait_for(words, || self.log().lines().find(|line| line.contains(words)).map(json_lines));
+        first_line[0][field].as_str().unwrap().to_owned()
     }
 
     /// Requests a path at the metrics address. Returns the whole response with its status line, or an empty string if

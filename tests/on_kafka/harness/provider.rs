@@ -1,6 +1,6 @@
 //! A fake SMS provider, which serves both a generic webhook and Twilio's Messages API.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use axum::extract::{Query, State};
@@ -56,6 +56,7 @@ struct ProviderState {
     calls: Vec<Text>,
     /// The texts that reached a guest. A repeat of an idempotency key does not.
     accepted: Vec<Text>,
+    keys: HashSet<String>,
     policy: Box<dyn FnMut(&Text) -> SmsResponse + Send>,
     /// Whether Twilio's message list shows the accepted texts.
     is_listing: bool,
@@ -67,6 +68,7 @@ impl FakeSmsProvider {
         let state = Arc::new(Mutex::new(ProviderState {
             calls: vec![],
             accepted: vec![],
+            keys: HashSet::new(),
             policy: Box::new(policy),
             is_listing: true,
         }));
@@ -134,11 +136,8 @@ async fn respond(state: Shared, text: Text) -> Response {
     let answer = {
         let mut state = state.lock().unwrap();
         let answer = (state.policy)(&text);
-        let is_repeat = state
-            .accepted
-            .iter()
-            .any(|earlier| earlier.idempotency_key.is_some() && earlier.idempotency_key == text.idempotency_key);
-        if !is_repeat && !matches!(answer, SmsResponse::Refuse(..)) {
+        let is_taken = !matches!(answer, SmsResponse::Refuse(..));
+        if is_taken && text.idempotency_key.clone().is_none_or(|key| state.keys.insert(key)) {
             state.accepted.push(text.clone());
         }
         state.calls.push(text.clone());

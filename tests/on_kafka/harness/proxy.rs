@@ -1,15 +1,18 @@
-//! A proxy between a worker and a one-node cluster. It reads Kafka's protocol, so it can stop one of the worker's calls
+//! A proxy between a worker and its brokers. It reads Kafka's protocol, so it can stop one of the worker's calls
 //! at an exact moment, or alter it.
 
 use std::io::{self, Read, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
+use std::net::{Shutdown, TcpListener, TcpStream, ToSocketAddrs};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread;
+use std::time::Duration;
 
-use super::wait_until;
+use super::{Trio, wait_until};
 
-/// A proxy for one broker. It puts its own address in the broker's responses, so a client that starts here stays here.
+/// It puts its own addresses in the brokers' responses, so a client that starts here stays here.
 pub struct Proxy {
+    /// The bootstrap servers.
     pub address: String,
     shared: Arc<Shared>,
 }
@@ -33,6 +36,9 @@ struct Shared {
 #[derive(Default)]
 struct State {
     intercept: Intercept,
+    /// The last frame that was kept back.
+    caught: Vec<u8>,
+    address_rewrites: Vec<Rewrite>,
     clients: Vec<TcpStream>,
     /// How often the connections have been cut. A relay drops the frame that it kept back if this has risen meanwhile.
     cuts: u32,
@@ -72,38 +78,20 @@ enum Intercept {
 impl Proxy {
     /// Starts a proxy in front of the broker at this address.
     pub fn to(broker: &str) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let address = listener.local_addr().unwrap().to_string();
         let shared = Arc::new(Shared::default());
-        let proxy = Self { address: address.clone(), shared: shared.clone() };
-        let broker = broker.to_owned();
-        thread::spawn(move || {
-            for (connection, client) in listener.incoming().flatten().enumerate() {
-                if shared.lock().is_closed {
-                    return;
-                }
-                let Ok(server) = TcpStream::connect(&broker) else { continue };
-                shared.lock().clients.push(client.try_clone().unwrap());
-                let requests = Relay {
-                    connection,
-                    from: client.try_clone().unwrap(),
-                    to: server.try_clone().unwrap(),
-                    direction: Direction::Requests,
-                    shared: shared.clone(),
-                };
-                let address_rewrite = Rewrite { from: encode_address(&broker), to: encode_address(&address) };
-                let responses = Relay {
-                    connection,
-                    from: server,
-                    to: client,
-                    direction: Direction::Responses { address_rewrite },
-                    shared: shared.clone(),
-                };
-                thread::spawn(move || requests.run());
-                thread::spawn(move || responses.run());
-            }
-        });
-        proxy
+        Self { address: listen_for(broker, &shared), shared }
+    }
+
+    pub fn to_cluster(trio: &Trio) -> Self {
+        let shared = Arc::new(Shared::default());
+        trio.all_addresses().iter().for_each(|broker| drop(listen_for(broker, &shared)));
+        let addresses = Vec::from_iter(trio.bootstrap().split(',').map(|name| listen_for(name, &shared)));
+        Self { address: addresses.join(","), shared }
+    }
+
+    /// Returns the frame that is being kept back, or was last.
+    pub fn caught(&self) -> Vec<u8> {
+        self.shared.lock().caught.clone()
     }
 
     /// Keeps back the next such request. Returns once the worker has sent it and the broker has yet to see it.
@@ -183,6 +171,33 @@ impl Proxy {
     }
 }
 
+/// Relays connections to one broker, and returns the address that it takes them at.
+fn listen_for(broker: &str, shared: &Arc<Shared>) -> String {
+    static CONNECTIONS: AtomicUsize = AtomicUsize::new(0);
+    // An address is rewritten in place, so the proxy takes one of the same length on loopback.
+    let host = broker.rsplit_once(':').unwrap().0.replace("localhost", "127.0.0.1").replacen("198.", "127.", 1);
+    assert!(host.starts_with("127."), "the proxy needs a broker on this machine, not {broker}");
+    let listener = TcpListener::bind((host, 0)).unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    shared.lock().address_rewrites.push(Rewrite { from: encode_address(broker), to: encode_address(&address) });
+    let (broker, shared) = (broker.to_owned(), shared.clone());
+    thread::spawn(move || {
+        for client in listener.incoming().flatten().take_while(|_| !shared.lock().is_closed) {
+            let (broker, shared) = (broker.clone(), shared.clone());
+            thread::spawn(move || {
+                let Ok(server) = TcpStream::connect(&broker) else { return };
+                shared.lock().clients.push(client.try_clone().unwrap());
+                let connection = CONNECTIONS.fetch_add(1, Relaxed);
+                let (from, to) = (client.try_clone().unwrap(), server.try_clone().unwrap());
+                let requests = Relay { connection, from, to, direction: Direction::Requests, shared: shared.clone() };
+                thread::spawn(move || requests.run());
+                Relay { connection, from: server, to: client, direction: Direction::Responses, shared }.run();
+            });
+        }
+    });
+    address
+}
+
 impl Shared {
     fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap()
@@ -197,7 +212,9 @@ impl Forwarder {
         let current_target = target.clone();
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
-                let Ok(server) = TcpStream::connect(&*current_target.lock().unwrap()) else { continue };
+                let target = current_target.lock().unwrap().to_socket_addrs().unwrap().next().unwrap();
+                let Ok(server) = TcpStream::connect_timeout(&target, Duration::from_secs(1)) else { continue };
+                server.set_nodelay(true).and(client.set_nodelay(true)).ok();
                 for (mut from, mut to) in [(client.try_clone().unwrap(), server.try_clone().unwrap()), (server, client)]
                 {
                     thread::spawn(move || {
@@ -227,10 +244,7 @@ struct Relay {
 
 enum Direction {
     Requests,
-    /// The rewrite puts the proxy's address in place of the broker's.
-    Responses {
-        address_rewrite: Rewrite,
-    },
+    Responses,
 }
 
 impl Relay {
@@ -262,9 +276,8 @@ impl Relay {
                     }
                 }
             }
-            Direction::Responses { address_rewrite } => {
-                address_rewrite.apply(frame);
-                for rewrite in &state.response_rewrites {
+            Direction::Responses => {
+                for rewrite in state.address_rewrites.iter().chain(&state.response_rewrites) {
                     rewrite.apply(frame);
                 }
             }
@@ -289,6 +302,7 @@ impl Relay {
         };
         if is_caught {
             state.intercept = Intercept::Caught;
+            state.caught = frame.to_vec();
             let cuts_before = state.cuts;
             let state =
                 self.shared.intercept_changed.wait_while(state, |state| state.intercept == Intercept::Caught).unwrap();
@@ -315,6 +329,6 @@ fn api_key_of(request: &[u8]) -> i16 {
 /// Returns a host and port in the form that Kafka's responses give them.
 fn encode_address(address: &str) -> Vec<u8> {
     let (host, port) = address.rsplit_once(':').unwrap();
-    assert!(["127.0.0.1", "localhost"].contains(&host), "the proxy needs one broker on loopback, not {address}");
+
     [host.as_bytes(), &port.parse::<i32>().unwrap().to_be_bytes()].concat()
 }

@@ -67,6 +67,7 @@ pub struct Intent {
     pub fields: Fields,
     pub status: &'static str,
     pub refunds: Vec<Refund>,
+    created: jiff::Timestamp,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -269,7 +270,8 @@ impl StripeState {
             let error = (intent.status == "requires_payment_method")
                 .then(|| json!({"type": "card_error", "decline_code": "insufficient_funds"}));
             json!({"id": format!("pi_{number}"), "status": intent.status, "last_payment_error": error,
-                "client_secret": format!("pi_{number}_secret"), "metadata": intent.metadata()})
+                "client_secret": format!("pi_{number}_secret"), "metadata": intent.metadata(),
+                "created": intent.created.as_second(), "amount": intent.amount(), "currency": intent.fields["currency"]})
         };
         let refund_json = |refund: &Refund| json!({"amount": refund.amount, "status": refund.status});
 
@@ -287,6 +289,7 @@ impl StripeState {
                 fields: fields.clone(),
                 status: "requires_confirmation",
                 refunds: vec![],
+                created: jiff::Timestamp::now(),
             });
             return (200, intent_json(self.intents.len() - 1, self.intents.last().unwrap()));
         }
@@ -295,7 +298,11 @@ impl StripeState {
         let mut own = self.intents.iter_mut().enumerate().filter(|(_, intent)| intent.account == account);
         if let Some(query) = fields.get("query") {
             let found = own.filter(|(_, intent)| {
-                *query == format!("metadata[\"payment_id\"]:\"{}\"", intent.fields["metadata[payment_id]"])
+                let metadata = intent.metadata();
+                let facts =
+                    metadata.as_object().unwrap().iter().map(|(name, value)| format!("metadata[\"{name}\"]:{value}"));
+                let facts = Vec::from_iter(facts);
+                query.split(" AND ").all(|clause| facts.iter().any(|fact| fact.eq_ignore_ascii_case(clause)))
             });
             return (200, json!({"data": Vec::from_iter(found.map(|(number, intent)| intent_json(number, intent)))}));
         }

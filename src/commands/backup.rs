@@ -1,0 +1,90 @@
+//! `backup` copies a deployment's state to a file. It only reads, so the workers can go on.
+
+use std::collections::BTreeMap;
+use std::io::{Write, stdout};
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+
+use super::backup_file::{BackupWriter, Manifest};
+use super::flags::Kafka;
+use super::new_home::{self, OptOuts};
+use super::publisher::counted;
+use super::rehearsal::read_replica;
+use crate::engine::{OffsetNote, Partitioner, Replica, RestoreError, whole_copy};
+use crate::outside::kafka::{Admin, Cluster, Reader, Role};
+use crate::rule_sets;
+use crate::values::Time;
+
+/// Compaction can remove a record behind the reader, in favour of one beyond where it stops.
+const TRIES: usize = 3;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The file to write; an earlier backup there is replaced once the new one is whole
+    file: PathBuf,
+
+    #[command(flatten)]
+    kafka: Kafka,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<()> {
+    let cluster = args.kafka.cluster()?;
+    let cannot_write = || format!("cannot write {}", args.file.display());
+    let mut file = BackupWriter::create(&args.file).with_context(cannot_write)?;
+    let admin = Admin::new(&cluster)?;
+    let mut manifest = Manifest {
+        taken_at: Time::now(),
+        topic_prefix: cluster.topic_prefix.clone(),
+        partitioner: Partitioner::Murmur2,
+        retention_seconds: None,
+        partitions: BTreeMap::new(),
+    };
+    let mut venues = BTreeMap::new();
+    for venue in rule_sets::all().map(|rules| rules.venue()) {
+        let partitions = admin.describe(Role::State(venue))?.partitions;
+        manifest.partitions.insert(venue.into(), partitions);
+        let reader = Reader::new(&cluster, &cluster.processor_group(venue))?;
+        for partition in 0..partitions {
+            let replica = read_whole(&cluster, &reader, venue, partition)?;
+            if let Some(partitioner) = replica.checkpoint().and_then(|it| it.partitioner.parse().ok()) {
+                manifest.partitioner = partitioner;
+            }
+            *venues.entry(venue).or_default() += replica.count_venues();
+            file.add_partition(venue, partition, &replica).with_context(cannot_write)?;
+        }
+    }
+    let first_input = Role::Events(rule_sets::ALL[0].rules.venue());
+    manifest.retention_seconds = super::on_tokio(async { Ok(admin.retention_seconds(first_input).await?) })?;
+    let opt_outs = new_home::read_opt_outs(&cluster)?;
+    file.finish(&opt_outs, &manifest).with_context(cannot_write)?;
+    writeln!(
+        stdout(),
+        "backed up {} to {}, as of {}",
+        summary(&venues, &opt_outs),
+        args.file.display(),
+        manifest.taken_at
+    )?;
+    Ok(())
+}
+
+/// Words what a backup holds, such as "2 cinemas, 40 restaurants and 1 opt-out".
+pub fn summary(venues: &BTreeMap<&str, usize>, opt_outs: &OptOuts) -> String {
+    let venues = Vec::from_iter(venues.iter().map(|(venue, count)| counted(*count as u64, venue)));
+    format!("{} and {}", venues.join(", "), counted(opt_outs.len() as u64, "opt-out"))
+}
+
+/// Reads a partition up to a checkpoint that is no older than this call, and proves it whole.
+fn read_whole(cluster: &Cluster, reader: &Reader, venue: &'static str, partition: i32) -> anyhow::Result<Replica> {
+    let topic = cluster.topic(Role::State(venue));
+    let note = reader.last_offset_note(&cluster.topic(Role::Events(venue)), partition)?;
+    let committed = note.parse().ok().map(|note: OffsetNote| note.checkpoint_id);
+    let mut tries = 1;
+    loop {
+        match read_replica(reader, &topic, partition)?.and_then(|replica| whole_copy(replica, committed)) {
+            Ok(replica) => return Ok(replica),
+            Err(RestoreError::WrongDigest | RestoreError::ChangelogLost(_)) if tries < TRIES => tries += 1,
+            Err(why) => bail!("partition {partition} of {topic} cannot be backed up: {why}"),
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Fills a new deployment's topics with another's state, for `repartition` and `restore`.
+//!
+//! Each partition is first marked as unfinished, so that no worker starts on a copy that was cut short. Its checkpoint
+//! comes last, and lifts the mark.
+
+use std::collections::BTreeMap;
+use std::ops::{ControlFlow, Range};
+
+use anyhow::ensure;
+use rdkafka::Message;
+
+use super::publisher::Publisher;
+use crate::engine::changelog::{self, CHECKPOINT_KEY, MOVE, MOVED_IN_KEY, Move};
+use crate::engine::{CheckpointId, Origin, Partitioner, Relocation, Replica, RestoreError};
+use crate::outside::kafka::{self, Admin, Cluster, Reader, Role};
+use crate::values::Time;
+use crate::{opt_outs, rule_sets};
+
+pub const REMEDY: &str = "Delete the new topics, and run the command again";
+
+/// The records of the opt-outs topic that are in force, by their keys.
+pub type OptOuts = BTreeMap<Vec<u8>, Vec<u8>>;
+
+/// One rule set's changelog in the new deployment, while it is being filled.
+pub struct NewChangelog {
+    publisher: Publisher,
+    relocation: Relocation,
+}
+
+/// Returns the record that marks both ends of a move.
+pub fn notice(from_prefix: &str, new: &Cluster) -> Vec<u8> {
+    let notice = Move { from_prefix: from_prefix.into(), to_prefix: new.topic_prefix.clone(), moved_at: Time::now() };
+    changelog::to_bytes(&MOVE, &notice)
+}
+
+/// Fails if anything has been written to a changelog of the new deployment. `flag` is the one that names it.
+pub fn check_unused(new: &Cluster, flag: &str) -> anyhow::Result<()> {
+    let admin = Admin::new(new)?;
+    let reader = Reader::for_tool(new)?;
+    for role in rule_sets::all().map(|rules| Role::State(rules.venue())) {
+        let topic = new.topic(role);
+        let partitions = match admin.describe(role) {
+            Err(kafka::Error::MissingTopic(_)) => 0,
+            facts => facts?.partitions,
+        };
+        let is_used = end_offsets(&reader, &topic, 0..partitions)?.iter().any(|end| *end > 0);
+        ensure!(
+            !is_used,
+            "{topic} is not empty: it has state, or a processor has run on it. Choose another {flag}, or delete the \
+             topics of {} if they hold nothing that you need",
+            new.topic_prefix
+        );
+    }
+    Ok(())
+}
+
+pub fn end_offsets(reader: &Reader, topic: &str, partitions: Range<i32>) -> anyhow::Result<Vec<i64>> {
+    partitions.map(|partition| Ok(reader.decided_bounds(topic, partition)?.1)).collect()
+}
+
+pub fn read_opt_outs(cluster: &Cluster) -> anyhow::Result<OptOuts> {
+    let mut all = OptOuts::new();
+    Reader::for_tool(cluster)?.read_to_end(&cluster.topic(Role::OptOuts), [opt_outs::PARTITION], |record| {
+        let key = record.key().unwrap_or_default();
+        match record.payload() {
+            Some(value) => all.insert(key.into(), value.into()),
+            None => all.remove(key),
+        };
+        ControlFlow::Continue(())
+    })?;
+    Ok(all)
+}
+
+pub fn write_opt_outs(new: &Cluster, all: &OptOuts) -> anyhow::Result<()> {
+    let publisher = Publisher::new(new, Role::OptOuts, Partitioner::Murmur2)?;
+    all.iter().for_each(|(key, value)| publisher.send_to(opt_outs::PARTITION, key, value));
+    publisher.flush(REMEDY).map(drop)
+}
+
+impl NewChangelog {
+    pub fn begin(
+        new: &Cluster,
+        venue: &'static str,
+        partitioner: Partitioner,
+        notice: &[u8],
+        origin: Origin,
+    ) -> anyhow::Result<Self> {
+        let publisher = Publisher::new(new, Role::State(venue), partitioner)?;
+        for partition in 0..publisher.routing.partitions {
+            publisher.send_to(partition, MOVED_IN_KEY, notice);
+        }
+        publisher.flush(REMEDY)?;
+        let input_topic_id = Admin::new(new)?.describe(Role::Events(venue))?.id;
+        Ok(Self { relocation: Relocation::new(publisher.routing, input_topic_id, origin), publisher })
+    }
+
+    /// Deals out one old partition, which must have reached the checkpoint that its group has `committed`.
+    pub fn take(&mut self, old: Replica, committed: Option<CheckpointId>) -> Result<(), RestoreError> {
+        self.relocation.take(old, committed, |partition, key, stored| self.publisher.send_to(partition, key, stored))
+    }
+
+    /// Waits until Kafka has all the records that were taken, and returns their number.
+    pub fn flush(&self) -> anyhow::Result<u64> {
+        Ok(self.publisher.flush(REMEDY)? - u64::from(self.publisher.routing.partitions.unsigned_abs()))
+    }
+
+    /// Lets workers start.
+    pub fn finish(self) -> anyhow::Result<()> {
+        for partition in 0..self.publisher.routing.partitions {
+            let store_id = rand::random_range(0..i64::MAX);
+            self.publisher.send_to(partition, CHECKPOINT_KEY, &self.relocation.checkpoint(partition, store_id));
+        }
+        self.publisher.flush(REMEDY).map(drop)
+    }
+}

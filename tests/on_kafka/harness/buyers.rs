@@ -1,0 +1,134 @@
+//! Buyers who keep asking a gateway for seats, whatever it answers, and the check that no answer was untrue.
+
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use reqwest::blocking::Client;
+use serde_json::Value;
+
+use super::{Deployment, Gateway, cancel, hold, pay, premiere};
+
+/// These are enough to have some on most partitions.
+const CINEMAS: usize = 12;
+/// The buyers want so few seats that they often want the same.
+const SEATS_WANTED: u32 = 150;
+const PAUSE: Duration = Duration::from_millis(250);
+
+/// Buyers at one gateway. They stop when this is dropped.
+pub struct Buyers(Arc<Shared>);
+
+struct Shared {
+    url: Mutex<String>,
+    key: String,
+    answers: Mutex<Vec<Answer>>,
+    should_stop: AtomicBool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Answer {
+    pub asked_at: Instant,
+    pub event: Value,
+    /// This is 0 if the gateway could not be reached.
+    pub status: u16,
+}
+
+impl Answer {
+    /// Whether the rules have decided it, for or against.
+    pub fn is_decision(&self) -> bool {
+        matches!(self.status, 200 | 409)
+    }
+}
+
+impl Buyers {
+    /// Opens the cinemas that all buyers go to.
+    pub fn open_cinemas(deployment: &Deployment, hold_seconds: u32) {
+        let opening = |cinema| premiere("EUR", hold_seconds).into_iter().map(move |event| at_cinema(cinema, event));
+        deployment.send(&Vec::from_iter((0..CINEMAS).flat_map(opening)));
+    }
+
+    pub fn start(gateway: &Gateway, count: usize) -> Self {
+        let (url, key) = (gateway.url.clone().into(), gateway.lumen_key.clone());
+        let shared = Arc::new(Shared { url, key, answers: Mutex::default(), should_stop: false.into() });
+        for _ in 0..count {
+            let shared = shared.clone();
+            thread::spawn(move || shared.keep_buying());
+        }
+        Self(shared)
+    }
+
+    /// Sends them to a gateway that has replaced theirs.
+    pub fn go_to(&self, gateway: &Gateway) {
+        gateway.url.clone_into(&mut self.0.url.lock().unwrap());
+    }
+
+    /// Returns the answers to all that they have asked since `time`.
+    pub fn answers_since(&self, time: Instant) -> Vec<Answer> {
+        self.0.answers.lock().unwrap().iter().filter(|answer| answer.asked_at >= time).cloned().collect()
+    }
+
+    /// Stops the buyers, and returns all their answers.
+    pub fn finish(self) -> Vec<Answer> {
+        self.0.should_stop.store(true, Relaxed);
+        super::wait_until("the buyers to stop", || Arc::strong_count(&self.0) == 1);
+        self.0.answers.lock().unwrap().clone()
+    }
+
+    /// Checks that whatever a gateway has said was done, or was taken, is among the outcomes. Returns how many were done.
+    #[track_caller]
+    pub fn check(answers: &[Answer], outcomes: &[Value]) -> usize {
+        let happened =
+            HashSet::<_>::from_iter(outcomes.iter().map(|it| (it["booking_id"].as_str(), it["type"].as_str())));
+        for Answer { event, status, .. } in answers {
+            let has = |kind| happened.contains(&(event["booking_id"].as_str(), Some(kind)));
+            let done = match event["type"].as_str().unwrap() {
+                "hold" => "held",
+                "pay" => "charge_requested",
+                _ => "cancelled",
+            };
+            match status {
+                200 => assert!(has(done), "{event} was answered as done"),
+                202 => assert!(has(done) || has("rejected"), "{event} was answered as taken"),
+                409 => assert!(has("rejected"), "{event} was answered as refused"),
+                _ => assert!(matches!(status, 0 | 503), "{event} was answered with {status}"),
+            }
+        }
+        answers.iter().filter(|answer| answer.status == 200).count()
+    }
+}
+
+impl Drop for Buyers {
+    fn drop(&mut self) {
+        self.0.should_stop.store(true, Relaxed);
+    }
+}
+
+impl Shared {
+    /// Most cancel in the end, so that seats are sold again.
+    fn keep_buying(&self) {
+        let client = Client::builder().timeout(Duration::from_secs(45)).build().unwrap();
+        while !self.should_stop.load(Relaxed) {
+            let (booking, cinema) = (format!("b{}", rand::random::<u64>()), rand::random_range(0..CINEMAS));
+            let seat = format!("A{}", rand::random_range(1..=SEATS_WANTED));
+            let card = if rand::random_ratio(1, 10) { "pm_declined" } else { "pm_visa" };
+            let steps = [hold(&booking, &[&seat]), pay(&booking, card), cancel(&booking)];
+            for event in steps.into_iter().take(if rand::random_ratio(1, 4) { 2 } else { 3 }) {
+                let (event, asked_at) = (at_cinema(cinema, event), Instant::now());
+                let request = client.post(format!("{}/v1/events", self.url.lock().unwrap()));
+                let status = request.bearer_auth(&self.key).json(&event).send().map_or(0, |it| it.status().as_u16());
+                self.answers.lock().unwrap().push(Answer { asked_at, event, status });
+                thread::sleep(PAUSE);
+                if status != 200 {
+                    break;
+                }
+            }
+        }
+    }
+}
+
+fn at_cinema(number: usize, mut event: Value) -> Value {
+    event["cinema_id"] = format!("lumen/{number}").into();
+    event
+}
