@@ -16,6 +16,10 @@ spec:
   serviceName: maitred-box-office
   replicas: 2
   podManagementPolicy: Parallel
+  # Pods are replaced one at a time. Each is ready once it has warmed up and has its partitions, and the others then need a
+  # moment to make standbys of those that they have given up.
+  updateStrategy: {type: RollingUpdate}
+  minReadySeconds: 20
   selector:
     matchLabels: {app.kubernetes.io/name: maitred, app.kubernetes.io/component: box-office}
   template:
@@ -27,15 +31,24 @@ spec:
       # A Service's variables would begin with MAITRED_ too.
       enableServiceLinks: false
       securityContext: {runAsNonRoot: true, runAsUser: 10001, fsGroup: 10001, seccompProfile: {type: RuntimeDefault}}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: topology.kubernetes.io/zone
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {app.kubernetes.io/name: maitred, app.kubernetes.io/component: box-office}
       containers:
         - name: box-office
           image: maitred
           args: [process, cinemas]
           envFrom:
             - configMapRef: {name: maitred-settings}
-            - secretRef: {name: maitred-secrets, optional: true}
+            - secretRef: {name: maitred-box-office, optional: true}
           env:
             - {name: MAITRED_WORKER_ID, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+            # Where pods have no such label this is empty, and standbys are kept for the loss of any one worker.
+            - name: MAITRED_KAFKA_CONFIG_CLIENT_RACK
+              valueFrom: {fieldRef: {fieldPath: "metadata.labels['topology.kubernetes.io/zone']"}}
             - {name: MAITRED_STATE_DIR, value: /var/lib/maitred}
           volumeMounts:
             - {name: state, mountPath: /var/lib/maitred}
@@ -44,8 +57,8 @@ spec:
           readinessProbe: {httpGet: {path: /readyz, port: metrics}, periodSeconds: 2}
           livenessProbe: {httpGet: {path: /healthz, port: metrics}, timeoutSeconds: 5}
           resources:
-            requests: {cpu: 500m, memory: 1Gi}
-            limits: {cpu: "2", memory: 1Gi}
+            requests: {cpu: 500m, memory: 2Gi}
+            limits: {cpu: "2", memory: 2Gi}
           securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
   volumeClaimTemplates:
     - metadata:
@@ -54,3 +67,12 @@ spec:
         accessModes: [ReadWriteOnce]
         resources:
           requests: {storage: 5Gi}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: maitred-box-office
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {app.kubernetes.io/name: maitred, app.kubernetes.io/component: box-office}

@@ -17,13 +17,19 @@ spec:
       # A Service's variables would begin with MAITRED_ too.
       enableServiceLinks: false
       securityContext: {runAsNonRoot: true, runAsUser: 10001, fsGroup: 10001, seccompProfile: {type: RuntimeDefault}}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: topology.kubernetes.io/zone
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {app.kubernetes.io/name: maitred, app.kubernetes.io/component: connect}
       containers:
         - name: connect
           image: maitred
           args: [connect, --sources, /etc/maitred-sources/sources.toml]
           envFrom:
             - configMapRef: {name: maitred-settings}
-            - secretRef: {name: maitred-secrets, optional: true}
+            - secretRef: {name: maitred-connect, optional: true}
           ports:
             - {name: metrics, containerPort: 9464}
           readinessProbe: {httpGet: {path: /readyz, port: metrics}, periodSeconds: 2}
@@ -37,3 +43,12 @@ spec:
             - {name: sources, mountPath: /etc/maitred-sources, readOnly: true}
       volumes:
         - {name: sources, secret: {secretName: maitred-sources}}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: maitred-connect
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {app.kubernetes.io/name: maitred, app.kubernetes.io/component: connect}

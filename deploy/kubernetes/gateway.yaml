@@ -4,6 +4,9 @@ metadata:
   name: maitred-gateway
 spec:
   replicas: 2
+  # A new gateway reads all state before it is ready, so an old one goes only then.
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   selector:
     matchLabels: {app.kubernetes.io/name: maitred, app.kubernetes.io/component: gateway}
   template:
@@ -15,13 +18,19 @@ spec:
       # A Service's variables would begin with MAITRED_ too.
       enableServiceLinks: false
       securityContext: {runAsNonRoot: true, runAsUser: 10001, fsGroup: 10001, seccompProfile: {type: RuntimeDefault}}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: topology.kubernetes.io/zone
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {app.kubernetes.io/name: maitred, app.kubernetes.io/component: gateway}
       containers:
         - name: gateway
           image: maitred
           args: [gateway, --listen, "0.0.0.0:8080", --keys, /etc/maitred/keys.toml]
           envFrom:
             - configMapRef: {name: maitred-settings}
-            - secretRef: {name: maitred-secrets, optional: true}
+            - secretRef: {name: maitred-gateway, optional: true}
           ports:
             - {name: http, containerPort: 8080}
             - {name: metrics, containerPort: 9464}
@@ -49,3 +58,12 @@ spec:
   selector: {app.kubernetes.io/name: maitred, app.kubernetes.io/component: gateway}
   ports:
     - {name: http, port: 80, targetPort: http}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: maitred-gateway
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {app.kubernetes.io/name: maitred, app.kubernetes.io/component: gateway}

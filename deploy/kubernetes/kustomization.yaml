@@ -1,5 +1,5 @@
-# A base for your own overlay, which names the image and replaces the settings. A Secret called
-# maitred-secrets, if there is one, adds variables such as MAITRED_KAFKA_CONFIG_SASL_PASSWORD.
+# A base for your own overlay, which names the image and replaces the settings. Each service gets the variables of the
+# Secret that has its own name, such as maitred-sms, if there is one, and so never sees another's.
 # The senders do not start without MAITRED_TWILIO_ACCOUNT_SID, MAITRED_TWILIO_AUTH_TOKEN and MAITRED_TWILIO_FROM.
 # connect.yaml is not included, since it needs a chain with a topic of its own.
 apiVersion: kustomize.config.k8s.io/v1beta1

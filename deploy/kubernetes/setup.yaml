@@ -21,7 +21,7 @@ spec:
           args: [setup]
           envFrom:
             - configMapRef: {name: maitred-settings}
-            - secretRef: {name: maitred-secrets, optional: true}
+            - secretRef: {name: maitred-setup, optional: true}
           resources:
             requests: {cpu: 100m, memory: 128Mi}
             limits: {cpu: "2", memory: 128Mi}

@@ -15,6 +15,12 @@ spec:
       # A Service's variables would begin with MAITRED_ too.
       enableServiceLinks: false
       securityContext: {runAsNonRoot: true, runAsUser: 10001, fsGroup: 10001, seccompProfile: {type: RuntimeDefault}}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: topology.kubernetes.io/zone
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {app.kubernetes.io/name: maitred, app.kubernetes.io/component: sms}
       containers:
         - name: sms
           image: maitred
@@ -22,7 +28,7 @@ spec:
           args: [sms, --provider, twilio]
           envFrom:
             - configMapRef: {name: maitred-settings}
-            - secretRef: {name: maitred-secrets, optional: true}
+            - secretRef: {name: maitred-sms, optional: true}
           ports:
             - {name: metrics, containerPort: 9464}
           readinessProbe: {httpGet: {path: /readyz, port: metrics}, periodSeconds: 2}
@@ -31,3 +37,12 @@ spec:
             requests: {cpu: 100m, memory: 256Mi}
             limits: {cpu: "2", memory: 256Mi}
           securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: maitred-sms
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {app.kubernetes.io/name: maitred, app.kubernetes.io/component: sms}

@@ -105,6 +105,9 @@ async fn make_topics(
         let created = if missing.contains(&role) { admin.create(role, plan).await? } else { None };
         check_once_visible(&admin, role, plan.partitions).await?;
         let (verb, left_out) = match created {
+            Some(left_out) if plan.replicas.is_none() => {
+                ("created", [left_out, ask_for_two_copies(&admin, role).await?].concat())
+            }
             Some(left_out) => ("created", left_out),
             None => update(&admin, role, plan, topic_settings.retention_seconds.is_some()).await?,
         };
@@ -115,6 +118,20 @@ async fn make_topics(
         }
     }
     Ok(())
+}
+
+/// Kafka's own default lets a lone leader acknowledge a record, however many replicas the cluster has given a topic. Returns
+/// the setting against that if the cluster refuses it.
+async fn ask_for_two_copies(admin: &Admin, role: Role) -> Result<Vec<Setting>, Error> {
+    let lets_one_do = admin.lacking(role, vec![("min.insync.replicas", "1".into())]).await?.is_empty();
+    if !lets_one_do || admin.replicas(role)?.iter().any(|count| *count < 3) {
+        return Ok(Vec::new());
+    }
+    let setting = ("min.insync.replicas", "2".into());
+    match admin.set(role, &setting).await {
+        Err(Error::RefusedSettings { .. }) => Ok(vec![setting]),
+        result => result.map(|()| Vec::new()),
+    }
 }
 
 /// Checks a topic, and tries again for a while if it cannot be seen yet, since brokers hear of a new topic a moment

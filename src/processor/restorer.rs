@@ -1,9 +1,9 @@
 //! Restores partitions on its own thread, several at a time, while the loop serves the others.
 
 use std::collections::BTreeMap;
-use std::mem;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
+use std::{mem, thread};
 
 use rdkafka::consumer::Consumer;
 use rdkafka::error::{KafkaError, KafkaResult};
@@ -21,6 +21,7 @@ use crate::values::Time;
 
 /// A question to the broker may take this long. It is short because all other restores wait meanwhile.
 const LOOKUP_TIMEOUT: Duration = Duration::from_millis(500);
+const GATHERING: Duration = Duration::from_millis(60);
 const RECORDS_PER_SLICE: usize = 10_000;
 
 /// A handle on the thread that restores. The thread ends when this is dropped.
@@ -99,9 +100,15 @@ struct RestoreLoop<M: Rules> {
 
 /// The restore of one partition that is under way.
 struct Job<M: Rules> {
-    ticket: u64,
     restore: Box<Restore<M>>,
     phase: Phase,
+    account: Account,
+}
+
+/// What lasts through all tries at one partition.
+#[derive(Clone, Copy)]
+struct Account {
+    ticket: u64,
     started: Instant,
     records: u64,
 }
@@ -113,6 +120,8 @@ enum Phase {
     Reading { probe: i64 },
     /// The group is being asked which checkpoint it has committed.
     Asking,
+    /// The group has answered, and the restore can be concluded.
+    Answered(Option<CheckpointId>),
 }
 
 impl<M: Rules> RestoreLoop<M> {
@@ -132,8 +141,8 @@ impl<M: Rules> RestoreLoop<M> {
                     None => self.load(number),
                 };
                 if let Some(restore) = restore {
-                    let job = Job { ticket, restore, phase: self.probe(number), started: Instant::now(), records: 0 };
-                    self.jobs.insert(number, job);
+                    let account = Account { ticket, started: Instant::now(), records: 0 };
+                    self.jobs.insert(number, Job { restore, phase: self.probe(number), account });
                 }
             }
         }
@@ -156,11 +165,16 @@ impl<M: Rules> RestoreLoop<M> {
 
     /// Advances every job, then reads a bounded number of changelog records, so that new requests do not wait long.
     fn work(&mut self, reporter: &Reporter<M>) -> Result<(), Failure> {
-        for number in self.jobs.keys().copied().collect::<Vec<_>>() {
-            let job = self.jobs.remove(&number).expect("the job was just listed");
-            if let Some(job) = self.advance(number, job, reporter)? {
-                self.jobs.insert(number, job);
-            }
+        for (number, mut job) in mem::take(&mut self.jobs) {
+            self.advance(number, &mut job)?;
+            self.jobs.insert(number, job);
+        }
+        // Concluding holds up all other restores, so it waits a moment for those that are nearly as far.
+        let is_answered = |job: &Job<M>| matches!(job.phase, Phase::Answered(_));
+        let is_due = self.jobs.values().all(|job| is_answered(job) || job.account.started.elapsed() > GATHERING);
+        let answered = self.jobs.extract_if(.., |_, job| is_due && is_answered(job)).collect();
+        for (number, job, verdict) in conclude_all(answered, reporter) {
+            self.go_on_after(number, job, verdict)?;
         }
         let mut wait = Duration::from_millis(5);
         for _ in 0..RECORDS_PER_SLICE {
@@ -175,19 +189,19 @@ impl<M: Rules> RestoreLoop<M> {
             }
             // Any other error can be ignored here, since it has been logged and librdkafka tries again.
             if let Ok(record) = polled
-                && let Some(Job { restore, phase: Phase::Reading { probe }, records, .. }) =
+                && let Some(Job { restore, phase: Phase::Reading { probe }, account }) =
                     self.jobs.get_mut(&record.partition())
                 && restore.next_offset() <= *probe
             {
                 restore.read(record.offset(), record.key().unwrap_or_default(), record.payload());
-                *records += 1;
+                account.records += 1;
             }
         }
         Ok(())
     }
 
-    /// Moves a job on to its next phase, if it can. Returns `None` once the job is over.
-    fn advance(&mut self, number: i32, mut job: Job<M>, reporter: &Reporter<M>) -> Result<Option<Job<M>>, Failure> {
+    /// Moves a job on to its next phase, if it can.
+    fn advance(&mut self, number: i32, job: &mut Job<M>) -> Result<(), Failure> {
         let next_offset = job.restore.next_offset();
         match &job.phase {
             Phase::Probing(delivery) => match delivery.try_recv() {
@@ -199,7 +213,7 @@ impl<M: Rules> RestoreLoop<M> {
                 }
                 Ok(Err(error)) => {
                     tracing::warn!(partition = number, "cannot write to the changelog yet: {error}");
-                    std::thread::sleep(Duration::from_millis(100));
+                    thread::sleep(Duration::from_millis(100));
                     job.phase = self.probe(number);
                 }
                 Err(_) => {}
@@ -208,16 +222,16 @@ impl<M: Rules> RestoreLoop<M> {
                 self.consumer.incremental_unassign(&partition_list(&self.state_topic, number, 0)?)?;
                 job.phase = Phase::Asking;
             }
-            Phase::Reading { .. } => {}
+            Phase::Reading { .. } | Phase::Answered(_) => {}
             Phase::Asking => match self.committed_checkpoint(number) {
                 Ok(checkpoint_id) if checkpoint_id.is_some() || self.routing_agrees(number)? => {
-                    return self.conclude(number, job, checkpoint_id, reporter);
+                    job.phase = Phase::Answered(checkpoint_id);
                 }
                 Ok(_) => {}
                 Err(_) => self.fencer.unblock(number),
             },
         }
-        Ok(Some(job))
+        Ok(())
     }
 
     /// Returns the checkpoint that the group's committed offset names, if there is one.
@@ -261,23 +275,10 @@ impl<M: Rules> RestoreLoop<M> {
         Ok(true)
     }
 
-    /// Acts on the verdict of a restore that has read through its probe. Returns the job if it must read again.
-    fn conclude(
-        &self,
-        number: i32,
-        job: Job<M>,
-        checkpoint_id: Option<CheckpointId>,
-        reporter: &Reporter<M>,
-    ) -> Result<Option<Job<M>>, Failure> {
-        let base = job.restore.base();
-        let restore = match job.restore.conclude(checkpoint_id, rand::random_range(0..i64::MAX)) {
-            Verdict::Ready { partition, checkpoint_offset } => {
-                tracing::info!(partition = number, base, records = job.records, took = ?job.started.elapsed(), "restored");
-                metrics::counter!("maitred_restores_total", "base" => base).increment(1);
-                metrics::counter!("maitred_restored_records_total").increment(job.records);
-                reporter.tell(News::Restored(Restored { ticket: job.ticket, number, partition, checkpoint_offset }));
-                return Ok(None);
-            }
+    /// Acts on the verdict of a restore that has not come to a partition.
+    fn go_on_after(&mut self, number: i32, account: Account, verdict: Verdict<M>) -> Result<(), Failure> {
+        let restore = match verdict {
+            Verdict::Ready { .. } => unreachable!("the loop has been given the partition"),
             Verdict::ReadOn(restore) => Some(restore),
             Verdict::UseStore => self.load(number),
             Verdict::StartOver(restore) => {
@@ -289,8 +290,42 @@ impl<M: Rules> RestoreLoop<M> {
             }
             Verdict::Stop(why) => return Err(Failure::Restore { partition: number, why }),
         };
-        Ok(restore.map(|restore| Job { restore, phase: self.probe(number), ..job }))
+        let job = restore.map(|restore| (number, Job { restore, phase: self.probe(number), account }));
+        self.jobs.extend(job);
+        Ok(())
     }
+}
+
+/// Concludes restores on all cores, since decoding the state is most of a failover. Each partition goes to the loop as soon
+/// as it is ready, and the other verdicts are returned.
+fn conclude_all<M: Rules>(mut jobs: Vec<(i32, Job<M>)>, reporter: &Reporter<M>) -> Vec<(i32, Account, Verdict<M>)> {
+    if jobs.is_empty() {
+        return Vec::new();
+    }
+    // Those that are still in memory take no time, so they go first.
+    jobs.sort_by_key(|(_, job)| job.restore.base() != "memory");
+    let threads = thread::available_parallelism().map_or(1, usize::from).min(jobs.len());
+    let (queue, unfinished) = (Mutex::new(jobs.into_iter()), Mutex::new(Vec::new()));
+    let next = || queue.lock().expect("no panic holds the lock").next();
+    let work = || {
+        while let Some((number, Job { restore, phase: Phase::Answered(committed), account })) = next() {
+            let (base, Account { ticket, started, records }) = (restore.base(), account);
+            match restore.conclude(committed, rand::random_range(0..i64::MAX)) {
+                Verdict::Ready { partition, checkpoint_offset } => {
+                    tracing::info!(partition = number, base, records, took = ?started.elapsed(), "restored");
+                    metrics::counter!("maitred_restores_total", "base" => base).increment(1);
+                    metrics::counter!("maitred_restored_records_total").increment(records);
+                    reporter.tell(News::Restored(Restored { ticket, number, partition, checkpoint_offset }));
+                }
+                verdict => unfinished.lock().expect("no panic holds the lock").push((number, account, verdict)),
+            }
+        }
+    };
+    thread::scope(|scope| {
+        (1..threads).for_each(|_| drop(scope.spawn(work)));
+        work();
+    });
+    unfinished.into_inner().expect("no panic holds the lock")
 }
 
 pub(super) fn partition_list(topic: &str, partition: i32, offset: i64) -> KafkaResult<TopicPartitionList> {

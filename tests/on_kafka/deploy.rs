@@ -271,17 +271,28 @@ fn each_alert_passes_its_unit_test_and_has_a_runbook_entry() {
 
 #[test]
 fn the_kubernetes_manifests_build_and_name_only_flags_that_exist() {
-    let built = output_of(Command::new("kubectl").arg("kustomize").arg(project_path("deploy/kubernetes")));
+    ["deploy/kubernetes", "deploy/regions"].into_iter().for_each(check_manifests);
+}
+
+fn check_manifests(folder: &str) {
+    let built = output_of(Command::new("kubectl").arg("kustomize").arg(project_path(folder)));
     let help = ["setup", "process", "sms", "payments", "gateway"]
         .map(|name| output_of(Command::new(env!("CARGO_BIN_EXE_maitred")).args([name, "--help"])))
         .concat();
     let variables = Vec::from_iter(built.split([' ', ':', '\n']).filter(|word| word.starts_with("MAITRED_")));
     assert!(!variables.is_empty(), "{variables:?}");
-    assert!(variables.iter().all(|variable| help.contains(variable)), "{variables:?}");
+    let is_known = |variable: &&str| help.contains(variable) || *variable == "MAITRED_KAFKA_CONFIG_CLIENT_RACK";
+    assert!(variables.iter().all(is_known), "{variables:?}");
+    let name_of = |object: &str| object.lines().find_map(|line| line.strip_prefix("  name: ")).unwrap().to_owned();
+    let budgets =
+        Vec::from_iter(built.split("\n---\n").filter(|it| it.contains("kind: PodDisruptionBudget")).map(name_of));
     for workload in built.split("\n---\n").filter(|object| object.contains("containers:")) {
         let needs = ["runAsNonRoot: true", "limits:", "image: maitred:", "name: maitred-settings-"];
         assert!(needs.iter().all(|need| workload.contains(need)), "{workload}");
         assert!(workload.contains("kind: Job") || workload.contains("/readyz") && workload.contains("/healthz"));
+        assert!(workload.contains("kind: Job") || budgets.contains(&name_of(workload)));
+        let secrets = workload.split("secretRef:").skip(1).map(|rest| rest.split_whitespace().nth(1).unwrap());
+        assert_eq!(Vec::from_iter(secrets), [name_of(workload)], "each service has only its own Secret");
     }
     assert!(built.contains("kind: StatefulSet"));
     assert!(built.contains("volumeClaimTemplates"));

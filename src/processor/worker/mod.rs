@@ -168,7 +168,8 @@ impl<M: Rules> Worker<M> {
         if self.commit == Commit::Idle && (round.is_input_dry || instant - self.opened_at > MAX_BATCH_AGE) {
             self.hand_over(instant);
         }
-        if round.is_store_rested {
+        // A partition's first snapshot can be long, and must not delay those that are being taken over.
+        if round.is_store_rested && !self.owned.is_taking_over(instant) {
             self.owned.take_snapshot(self.settings.snapshot_interval, instant, &mut self.actions);
         }
         self.owned.rank(instant, &mut self.actions);

@@ -10,6 +10,7 @@ use crate::engine::{Batch, Partition, Progress, Rules, Snapshot};
 use crate::values::{Id, Time};
 use crate::wire::SchemaRef;
 
+const FIRST_COMMIT_WITHIN: Duration = Duration::from_millis(400);
 const RANKING_INTERVAL: Duration = Duration::from_secs(1);
 /// If a tick is lost, its deadline is still overdue after this long, and another is sent.
 const TICK_INTERVAL: Duration = Duration::from_secs(1);
@@ -26,6 +27,8 @@ pub struct Owned<M: Rules> {
     /// A snapshot that waits for its checkpoint to commit.
     snapshot: Option<Snapshot>,
     last_ticket: u64,
+    /// When a restore was last seen to be under way.
+    restoring_at: Option<Instant>,
 }
 
 pub struct Live<M: Rules> {
@@ -67,11 +70,20 @@ impl<M: Rules> Owned<M> {
             parked: BTreeMap::new(),
             snapshot: None,
             last_ticket: 0,
+            restoring_at: None,
         }
     }
 
     pub fn restoring(&self) -> usize {
         self.restoring.len()
+    }
+
+    /// Whether partitions are being restored, or may have yet to make their first commit since.
+    pub fn is_taking_over(&mut self, now: Instant) -> bool {
+        if !self.restoring.is_empty() {
+            self.restoring_at = Some(now);
+        }
+        !has_passed(FIRST_COMMIT_WITHIN, self.restoring_at, now)
     }
 
     /// Lists the partitions that are live or being restored.

@@ -122,6 +122,12 @@ impl Deployment {
         self.client().create().unwrap()
     }
 
+    pub fn setting(&self, name: &str, setting: &str) -> String {
+        let topic = self.topic(name);
+        let found = block_on(self.admin().describe_configs([&ResourceSpecifier::Topic(&topic)], &AdminOptions::new()));
+        found.unwrap().remove(0).unwrap().get(setting).unwrap().value.clone().unwrap()
+    }
+
     /// Replaces all of a topic's own settings.
     pub fn reconfigure(&self, name: &str, settings: &[(&str, &str)]) {
         let topic = self.topic(name);

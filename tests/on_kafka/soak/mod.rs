@@ -32,6 +32,9 @@ fn a_run_of_faults_loses_and_repeats_nothing() {
     // Kafka's own wait for a lost broker is cut to a third, since it tests nothing here.
     let trio = Trio::start(&[("CLUSTER_SESSION_MS", "3000")]);
     let deployment = Deployment::on(&trio.bootstrap(), site::PARTITIONS);
+    wait_until("a record to need two replicas", || {
+        deployment.setting("restaurant-state", "min.insync.replicas") == "2"
+    });
     let mut site = Site::start(trio, &deployment);
     let load = Load::in_bursts(&deployment, rate, 300);
     let timed_load = Load::with_deadlines_and_quotes(&deployment, (rate / 10).max(20));
