@@ -9,6 +9,9 @@ mod commands;
 #[cfg(test)]
 mod crash_simulation;
 mod engine;
+#[cfg(any(test, feature = "fuzz"))]
+#[path = "../tests/fuzz/targets.rs"]
+pub mod fuzz;
 mod gateway;
 mod mapping;
 mod notification;

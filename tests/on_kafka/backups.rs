@@ -43,13 +43,13 @@ fn a_backup_under_load_is_restored_onto_another_cluster_with_other_partitions() 
     let cluster = Broker::start();
     let new = restore(&file, &cluster.address, 3);
     let _new_worker = new.worker("a", &[]);
-    let provider = FakeSmsProvider::start(|_| SmsResponse::Accept);
-    let sender = provider.webhook_sender(&new, &[]);
     new.send(&[ana, event("reserve", booking), event("cancel", json!({"party_id": "ana"}))]);
     let outcomes = new.outcomes(3);
     assert_eq!(summarize(&outcomes), ["rejected r1", "cancelled ana T1", "offered ben T1"]);
     assert_eq!(outcomes[0]["code"], "already_reserved");
     assert_ne!(offer_to_ben(outcomes).unwrap()["assignment_id"], lost_offer["assignment_id"]);
+    let provider = FakeSmsProvider::start(|_| SmsResponse::Accept);
+    let sender = provider.webhook_sender(&new, &[]);
     sender.await_metric(r#"maitred_texts_total{result="opted_out"}"#, 1);
     new.audit();
     assert!(new.error_output(&["restore", &file]).contains("is not empty"));

@@ -245,8 +245,7 @@ fn an_input_that_gained_partitions_is_rescued_by_a_move() {
     old.produce("opt-outs", Some(0), Some("+12025550143/+12025550100"), Some(b"stop"));
     old.produce("opt-outs", Some(0), Some("+12025550199/+12025550100"), None);
     old.output(&["repartition", "--to-prefix", &new.topic(""), "--partitions", "4"]);
-    assert_eq!(new.tail("opt-outs").len(), 2);
-    assert_eq!(new.tail("opt-outs"), old.tail("opt-outs"));
+    assert_eq!(new.tail("opt-outs"), old.tail("opt-outs")[..1], "the one that is in force");
     let _worker = new.worker("a", &[]);
     new.send(&[event("cancel", json!({"party_id": "ana"}))]);
     assert_eq!(summarize(&new.outcomes(2)), ["cancelled ana T1", "offered ben T1"]);

@@ -66,7 +66,7 @@ fn the_loss_of_a_whole_zone_is_served_from_standbys() {
     let west = workers.pop().unwrap();
     west.await_metric(LIVE_PARTITIONS, 2);
     west.await_metric(WARM, 6);
-    workers[0].await_metric(WARM, 1);
+    workers[0].await_metric(WARM, 2);
     workers.clear();
     west.await_metric(LIVE_PARTITIONS, 8);
     assert_eq!(restores_from_disk(&west), 0.0);
