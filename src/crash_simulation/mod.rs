@@ -41,7 +41,7 @@ const VENUES: [&str; 5] = ["a", "b", "f", "g", "z"];
 
 /// What has to happen at least once over all seeds, besides each kind of step.
 const CONSEQUENCES: [&str; 14] = [
-    "promote a standby",
+    "promote a standby whose venues sleep",
     "abort",
     "choke",
     "lose a message",
@@ -216,6 +216,7 @@ impl<R: Simulated> World<R> {
             batch_records: 1..=*[3, 40, 1000, 1000].choose(&mut self.rng)?,
             snapshot_interval: Duration::from_secs(1),
             scrub_interval: Duration::from_secs(30),
+            entities_woken_per_round: 1,
             max_outbox_bytes: *[1000, 1 << 20].choose(&mut self.rng)?,
             accept_input_loss: false,
             has_topic_ids: true,

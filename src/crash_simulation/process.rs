@@ -113,7 +113,7 @@ impl<R: Simulated> World<R> {
         self.execute_all(node);
         let is_input_dry = self.take_input(node, now);
         let is_store_rested = self.rng.random_ratio(1, 3);
-        self.process(node).worker.end_round(now, Round { is_input_dry, is_store_rested });
+        self.process(node).worker.end_round(now, Round { is_input_dry, is_store_rested }).unwrap();
         self.execute_all(node);
         Some(())
     }
@@ -137,10 +137,13 @@ impl<R: Simulated> World<R> {
             Verdict::Ready { partition, checkpoint_offset } => {
                 let twin = &self.twins[number as usize];
                 assert_eq!(partition.checkpoint(), twin.checkpoint());
-                assert_eq!(partition.levels().levels, twin.levels().levels);
+                let has_sleepers = partition.has_sleepers();
+                if !has_sleepers {
+                    assert_eq!(partition.levels().levels, twin.levels().levels);
+                }
                 process.worker.on_restored(Restored { ticket, number, partition, checkpoint_offset });
-                if was_standby {
-                    self.note("promote a standby");
+                if was_standby && has_sleepers {
+                    self.note("promote a standby whose venues sleep");
                 }
                 return Some(());
             }

@@ -231,6 +231,7 @@ pub struct Head {
     pub open_page: i64,
     pub page: IdPage,
     pub gap: Option<Gap>,
+    pub quiet_until: Option<Time>,
 }
 
 /// The time between a backup and its restore. What a venue has decided then, it has forgotten.

@@ -25,7 +25,7 @@ pub trait Machine: Sized + Send + 'static {
     /// step has published as a consequence. Only a report that says nothing new has no answer.
     fn apply(&mut self, command: Self::Command, step: &mut Step<'_, Self::Outcome>) -> Option<Self::Outcome>;
 
-    /// Nothing is due before this time. It may be too early, as long as firing then changes nothing.
+    /// Nothing is due before this time. It must be the same for a venue that has been stored and loaded again.
     fn next_deadline(&self) -> Option<Time>;
 
     /// Does what is due by `step.at`. Large work is done in parts, and stays due until it is finished.

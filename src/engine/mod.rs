@@ -20,6 +20,7 @@ mod replica;
 mod restore;
 mod routing;
 mod seen;
+mod sleepers;
 mod snapshot;
 mod step;
 mod tracked;

@@ -18,8 +18,8 @@ use super::mailbox::{MAILBOX_ID, Mailbox};
 use super::partition::{Partition, StoreIs};
 use super::replica::{Change, Replica};
 use super::routing::Routing;
+use super::sleepers::Undecoded;
 use super::snapshot::{self, EntityRange};
-use super::venue::Venue;
 use crate::values::Id;
 
 pub struct Restore<M: Rules> {
@@ -291,14 +291,18 @@ impl<M: Rules> Restore<M> {
                 StoreIs::Unusable => stored.keys().copied().map(EntityRange::of).collect(),
                 _ => self.unsaved.remove(&id).unwrap_or_default(),
             };
-            let entities = stored.iter().map(|(entity, record)| (*entity, &*record.value));
             if id == MAILBOX_ID {
-                let mailbox = Mailbox::load(entities)?;
+                let mailbox = Mailbox::load(stored.iter().map(|(entity, record)| (*entity, &*record.value)))?;
                 let hashes = EntityHashes::of_loaded(|entity, out| mailbox.save(entity, out), stored, unsaved);
                 partition.set_mailbox(mailbox, hashes);
+                continue;
+            }
+            let venue = Undecoded { id, stored, unsaved };
+            // Any other restore is no failover, and can take the time to prove that all of the state is readable.
+            if let Some(until) = venue.quiet_until().filter(|_| self.is_standby) {
+                partition.add_sleeper(venue, until);
             } else {
-                let venue = Venue::load(id, entities)?;
-                let hashes = EntityHashes::of_loaded(|entity, out| venue.save(entity, out), stored, unsaved);
+                let (venue, hashes) = venue.decode()?;
                 partition.add(venue, hashes);
             }
         }

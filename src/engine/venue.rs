@@ -22,6 +22,8 @@ pub struct Venue<M> {
     serials: Serials,
     seen: SeenIds,
     gap: Option<Gap>,
+    /// The machine's next deadline as of its last step, which is stored in the head.
+    quiet_until: Option<Time>,
 }
 
 /// The times at which an event applies.
@@ -56,7 +58,7 @@ impl<M: Machine + Stored + Measured> Venue<M> {
     }
 
     fn new(id: Id, machine: Option<M>, serials: Serials, seen: SeenIds) -> Self {
-        Self { id, machine, changed: Vec::new(), was_removed: false, serials, seen, gap: None }
+        Self { id, machine, changed: Vec::new(), was_removed: false, serials, seen, gap: None, quiet_until: None }
     }
 
     /// Applies a command unless its event is a repeat. Every deadline before `now.clock` must have been fired.
@@ -139,6 +141,10 @@ impl<M: Machine + Stored + Measured> Venue<M> {
             self.machine = None;
             self.was_removed = true;
         }
+        let quiet_until = self.machine.as_ref().map(|machine| machine.next_deadline().unwrap_or(Time::END));
+        if mem::replace(&mut self.quiet_until, quiet_until) != quiet_until {
+            self.changed.push(EntityId::HEAD);
+        }
     }
 
     /// Appends an entity's stored form, or returns `false` if it does not exist.
@@ -151,6 +157,7 @@ impl<M: Machine + Stored + Measured> Venue<M> {
                 open_page: open_page.cast_signed(),
                 page: page.clone(),
                 gap: self.gap,
+                quiet_until: self.quiet_until,
             };
             changelog::write(&HEAD, &head, out);
             true
@@ -181,7 +188,11 @@ impl<M: Machine + Stored + Measured> Venue<M> {
         let serials = Serials { salt: head.salt.cast_unsigned(), next: head.next_serial.cast_unsigned() };
         let machine = if of_machine.is_empty() { None } else { Some(M::load(of_machine.iter().copied())?) };
 
-        let mut venue = Self { gap: head.gap, ..Self::new(id, machine, serials, SeenIds::load(pages)?) };
+        let mut venue = Self {
+            gap: head.gap,
+            quiet_until: head.quiet_until,
+            ..Self::new(id, machine, serials, SeenIds::load(pages)?)
+        };
         if let Some(machine) = &mut venue.machine {
             machine.take_changes(&mut venue.changed);
         }

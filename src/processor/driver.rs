@@ -31,6 +31,8 @@ use crate::values::Time;
 /// The most is large enough to make a commit's fixed cost small, and far from the transaction timeout.
 const BATCH_RECORDS: RangeInclusive<usize> = 500..=40_000;
 const RECORDS_PER_ROUND: usize = 500;
+/// So many take a few milliseconds.
+const ENTITIES_WOKEN_PER_ROUND: usize = 1000;
 const MAX_OUTBOX_BYTES: usize = 16 << 20;
 /// The longest that the loop sleeps. Input and news wake it sooner.
 const NAP: Duration = Duration::from_millis(50);
@@ -104,6 +106,7 @@ pub fn run<M: Rules>(options: Options, health: Health, stop: &CancellationToken)
 
     let settings = Settings {
         batch_records: BATCH_RECORDS,
+        entities_woken_per_round: ENTITIES_WOKEN_PER_ROUND,
         snapshot_interval: options.snapshot_interval,
         scrub_interval: options.scrub_interval,
         max_outbox_bytes: MAX_OUTBOX_BYTES,
@@ -197,7 +200,7 @@ impl<M: Rules> Driver<M> {
 
         let is_input_dry = !self.is_stopping && self.take_input()?;
         let now = Now { wall: Time::now(), instant: Instant::now() };
-        self.worker.end_round(now, Round { is_input_dry, is_store_rested: self.store.is_rested() });
+        self.worker.end_round(now, Round { is_input_dry, is_store_rested: self.store.is_rested() })?;
         self.execute_all()?;
         self.survey();
         if is_input_dry || (self.worker.is_draining() && self.worker.is_committing()) {

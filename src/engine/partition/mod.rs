@@ -1,6 +1,7 @@
 //! Applies the records and deadlines of one input partition to its venues, and adds the results to a batch.
 
 mod records;
+mod waking;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -12,13 +13,14 @@ use xxhash_rust::xxh3::xxh3_64;
 pub use records::{Input, SOURCE_HEADER};
 
 use super::batch::{Batch, Progress, Topic};
-use super::changelog::{self, CHECKPOINT, CHECKPOINT_KEY, Checkpoint};
+use super::changelog::{self, CHECKPOINT, CHECKPOINT_KEY, Checkpoint, Damage};
 use super::config::{Config, Formats};
 use super::hashes::EntityHashes;
 use super::machine::Rules;
 use super::mailbox::{MAILBOX_ID, Mailbox, Parcel};
 use super::metrics::{GaugeDeltas, Measurements, Metric, RANKED};
 use super::quarantine::StepId;
+use super::sleepers::Sleepers;
 use super::snapshot::Snapshot;
 use super::step::Effects;
 use super::venue::Venue;
@@ -47,6 +49,12 @@ pub struct Partition<M: Rules> {
     alarms: BinaryHeap<Reverse<(Time, u64, usize)>>,
     /// These slots have had an event or a deadline since the last seal.
     touched: Vec<usize>,
+    /// These venues have no slot yet.
+    sleepers: Sleepers,
+    /// What the venues that have just been given one add to the gauges.
+    woken: Option<GaugeDeltas>,
+    /// Why a sleeping venue could not be decoded.
+    damage: Option<Damage>,
     mailbox: Mailbox,
     mailbox_hashes: EntityHashes,
     has_share: bool,
@@ -97,6 +105,9 @@ impl<M: Rules> Partition<M> {
             slot_by_id: HashMap::default(),
             alarms: BinaryHeap::new(),
             touched: Vec::new(),
+            sleepers: Sleepers::default(),
+            woken: None,
+            damage: None,
             mailbox: Mailbox::default(),
             mailbox_hashes: EntityHashes::default(),
             has_share: false,
@@ -158,6 +169,10 @@ impl<M: Rules> Partition<M> {
             self.checkpoint.clock = latest;
         }
         let clock = self.checkpoint.clock.max(input.appended_at);
+        self.wake_for(input.key, clock);
+        if self.damage.is_some() {
+            return Applied::BatchFull;
+        }
         while !batch.is_full()
             && let Some((deadline, slot)) = self.due_before(clock)
         {
@@ -215,6 +230,7 @@ impl<M: Rules> Partition<M> {
 
     /// Returns a venue that has a deadline before `time`, if there is one.
     pub fn overdue(&mut self, time: Time) -> Option<&Id> {
+        self.wake_for(None, time);
         self.due_before(time).map(|(_, slot)| &self.slots[slot].venue.id)
     }
 
@@ -262,7 +278,7 @@ impl<M: Rules> Partition<M> {
 
     /// Returns whether [`Partition::snapshot`] would return a snapshot.
     pub fn can_snapshot(&self) -> bool {
-        !self.has_share && self.store != StoreIs::Current && self.checkpoint.sequence > 0
+        !self.has_share && self.store != StoreIs::Current && self.checkpoint.sequence > 0 && self.damage.is_none()
     }
 
     /// Returns what the local store lacks as of the last seal. Snapshots must be written in order.
@@ -274,12 +290,13 @@ impl<M: Rules> Partition<M> {
         for Slot { venue, hashes, .. } in &mut self.slots {
             hashes.snapshot(&venue.id, |entity, out| venue.save(entity, out), &mut writes);
         }
+        self.sleepers.snapshot(&mut writes);
         self.mailbox_hashes.snapshot(MAILBOX_ID, |entity, out| self.mailbox.save(entity, out), &mut writes);
         let replaces_all = mem::replace(&mut self.store, StoreIs::Current) == StoreIs::Unusable;
         Some(Snapshot { partition: self.number, replaces_all, writes, checkpoint: self.checkpoint.clone() })
     }
 
-    /// Returns what the partition's venues add to the gauges.
+    /// Returns what the venues that are awake add to the gauges.
     pub fn levels(&self) -> Measurements {
         let mut gauge_deltas = GaugeDeltas::default();
         for Slot { venue, .. } in &self.slots {

@@ -69,6 +69,8 @@ pub struct Worker<M: Rules> {
 #[derive(Clone)]
 pub struct Settings {
     pub batch_records: std::ops::RangeInclusive<usize>,
+    /// How much of a promoted standby is decoded in a round, besides what events and deadlines need.
+    pub entities_woken_per_round: usize,
     pub snapshot_interval: Duration,
     pub scrub_interval: Duration,
     /// A partition is not read while its messages for others take more memory than this.
@@ -160,16 +162,18 @@ impl<M: Rules> Worker<M> {
     }
 
     /// Hands the open batch over if it is time to, and does the chores.
-    pub fn end_round(&mut self, Now { wall, instant }: Now, round: Round) {
+    pub fn end_round(&mut self, Now { wall, instant }: Now, round: Round) -> Result<(), Failure> {
         // A step that has failed may have left its partition half changed, so nothing may look at it.
         if self.is_draining() {
-            return;
+            return Ok(());
         }
+        // Chores can be long, and must not delay the partitions that are being taken over.
+        let has_time = !self.owned.is_taking_over(instant);
+        self.owned.wake(if has_time { self.settings.entities_woken_per_round } else { 0 }, &mut self.actions)?;
         if self.commit == Commit::Idle && (round.is_input_dry || instant - self.opened_at > MAX_BATCH_AGE) {
             self.hand_over(instant);
         }
-        // A partition's first snapshot can be long, and must not delay those that are being taken over.
-        if round.is_store_rested && !self.owned.is_taking_over(instant) {
+        if round.is_store_rested && has_time {
             self.owned.take_snapshot(self.settings.snapshot_interval, instant, &mut self.actions);
         }
         self.owned.rank(instant, &mut self.actions);
@@ -180,6 +184,7 @@ impl<M: Rules> Worker<M> {
             self.scrub_at = instant + self.settings.scrub_interval;
             self.actions.push_back(Action::Scrub(self.owned.live.keys().copied().collect()));
         }
+        Ok(())
     }
 
     pub fn on_assigned(&mut self, partitions: &[i32]) {

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use super::action::{Action, Actions};
 use super::relay::Relay;
 use crate::engine::{Batch, Partition, Progress, Rules, Snapshot};
+use crate::processor::Failure;
 use crate::values::{Id, Time};
 use crate::wire::SchemaRef;
 
@@ -121,11 +122,13 @@ impl<M: Rules> Owned<M> {
 
     /// Makes a restored partition live. Returns `false` if the restore is no longer wanted.
     pub fn install(&mut self, restored: Restored<M>, actions: &mut Actions<M>) -> bool {
-        let Restored { ticket, number, partition, checkpoint_offset } = restored;
+        let Restored { ticket, number, mut partition, checkpoint_offset } = restored;
         if self.restoring.get(&number) != Some(&ticket) {
             return false;
         }
         self.restoring.remove(&number);
+        // These levels count every venue that is awake, so none may be added again.
+        partition.take_woken().ok();
         actions.push_back(Action::Measure(number, Box::new(partition.levels())));
         let live = Live {
             committed: partition.checkpoint().next_offset,
@@ -176,6 +179,20 @@ impl<M: Rules> Owned<M> {
             actions.push_back(Action::ForgetGauges(number));
             self.restore(number, None, actions);
         }
+    }
+
+    /// Wakes about so many entities of sleeping venues, and shows the gauges of all venues that have woken.
+    pub fn wake(&mut self, mut entities: usize, actions: &mut Actions<M>) -> Result<(), Failure> {
+        for (&number, live) in &mut self.live {
+            entities = entities.saturating_sub(live.partition.wake_some(entities));
+            let woken =
+                live.partition.take_woken().map_err(|why| Failure::Restore { partition: number, why: why.into() })?;
+            if let Some(levels) = woken {
+                actions.push_back(Action::Measure(number, Box::new(levels)));
+                live.ranked.take_if(|_| !live.partition.has_sleepers());
+            }
+        }
+        Ok(())
     }
 
     /// Snapshots the partition that has waited longest, one at a time so that the loop's pause is short.

@@ -100,7 +100,7 @@ impl Machine for Restaurant {
             // More visits are abandoned than one step can end, and none of them may be offered a table.
             return;
         }
-        // Whether a deadline comes too early depends on when the state was loaded, so such a one must change nothing.
+        // A deadline that has only forgotten something frees no table.
         if step.published() > published || has_released {
             settle(self, step);
         }

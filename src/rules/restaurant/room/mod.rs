@@ -3,7 +3,6 @@
 //! A visit can be changed only through [`Room`], which takes it out of the line or off its table
 //! first, and puts it where it then belongs. So the three never disagree.
 
-mod abandoned;
 mod departed;
 mod line;
 mod tables;
@@ -22,9 +21,12 @@ use super::floor::FloorPlan;
 use super::ids::{PartyId, TableId, TableNo, VisitNo};
 use super::profile::Message;
 use crate::values::Time;
-use abandoned::AbandonedVisits;
+
 use departed::Departed;
 use visits::Visits;
+
+/// A visit that nothing has touched for so long is ended.
+const ABANDONED_AFTER_SECONDS: u32 = 48 * 3600;
 
 pub struct Room {
     visits: Visits,
@@ -35,7 +37,8 @@ pub struct Room {
     /// The waiting parties whose coming was reported late, by when the rules may call them.
     held_back: BTreeSet<(Time, VisitNo)>,
     departed: Departed,
-    abandoned: AbandonedVisits,
+    /// The visits in the order of their last change.
+    by_last_touch: BTreeSet<(Time, VisitNo)>,
     guests_seated: u64,
 }
 
@@ -51,7 +54,7 @@ impl Room {
             untold: BTreeSet::new(),
             held_back: BTreeSet::new(),
             departed: Departed::default(),
-            abandoned: AbandonedVisits::default(),
+            by_last_touch: BTreeSet::new(),
             guests_seated: 0,
         }
     }
@@ -108,20 +111,22 @@ impl Room {
         as_waiting(number, &self[number], self.plan())
     }
 
-    /// Returns when a visit may next be abandoned, or a departed one forgotten.
+    /// Returns when a visit will next be abandoned, or a departed one forgotten.
     pub fn next_cleanup_at(&self) -> Option<Time> {
-        self.abandoned.next_deadline().into_iter().chain(self.departed.next_deadline()).min()
+        let abandoned_at = self.by_last_touch.first().map(|(at, _)| at.plus_seconds(ABANDONED_AFTER_SECONDS));
+        abandoned_at.into_iter().chain(self.departed.next_deadline()).min()
     }
 
-    /// Returns the visit that has been abandoned for longest, again and again until it has ended.
-    pub fn first_abandoned(&mut self, now: Time) -> Option<VisitNo> {
-        self.abandoned.first(now, &self.visits)
+    /// Returns the visit that has been abandoned for longest.
+    pub fn first_abandoned(&self, now: Time) -> Option<VisitNo> {
+        let (touched_at, number) = *self.by_last_touch.first()?;
+        (touched_at.plus_seconds(ABANDONED_AFTER_SECONDS) <= now).then_some(number)
     }
 
     /// Adds a visit of a party that has none. An earlier visit of the party can then no longer be put back.
     pub fn add(&mut self, number: VisitNo, visit: Box<Visit>) {
         self.departed.take(&visit.party_id);
-        self.abandoned.note(visit.touched_at);
+        self.by_last_touch.insert((visit.touched_at, number));
         self.visits.add(number, visit);
         self.take_place(number);
     }
@@ -133,14 +138,17 @@ impl Room {
         let touched_before = visit.touched_at;
         change(visit);
         if visit.touched_at != touched_before {
-            self.abandoned.note(visit.touched_at);
+            self.by_last_touch.remove(&(touched_before, number));
+            self.by_last_touch.insert((visit.touched_at, number));
         }
         self.take_place(number);
     }
 
     pub fn remove(&mut self, number: VisitNo) -> Box<Visit> {
         self.leave_place(number);
-        self.visits.remove(number)
+        let visit = self.visits.remove(number);
+        self.by_last_touch.remove(&(visit.touched_at, number));
+        visit
     }
 
     /// Keeps a visit that has ended at `left_at`, so that a host can put it back. A seated party is only

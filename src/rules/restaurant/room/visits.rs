@@ -31,11 +31,6 @@ impl Visits {
         self.by_number.get(number).map(Box::as_ref)
     }
 
-    /// The order is not defined.
-    pub fn iter(&self) -> impl Iterator<Item = (VisitNo, &Visit)> {
-        self.by_number.iter().map(|(number, visit)| (number, &**visit))
-    }
-
     /// The party must not be here already.
     pub fn add(&mut self, number: VisitNo, visit: Box<Visit>) {
         let hash = self.hasher.hash_one(&visit.party_id);
