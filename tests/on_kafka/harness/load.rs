@@ -16,7 +16,7 @@ use super::Deployment;
 /// The events are written in this many batches a second.
 const BATCHES_PER_SECOND: usize = 20;
 /// Each batch makes a transaction in every worker, and three brokers on one small machine can take only so many.
-const BURSTS_PER_SECOND: usize = 2;
+const BURSTS_PER_SECOND: usize = 1;
 const ID_FIELD: &str = r#""restaurant_id":""#;
 /// This begins the ids of the restaurants whose outcomes depend on the clock.
 const TIMED: &str = "timed-";

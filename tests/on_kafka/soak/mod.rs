@@ -1,6 +1,7 @@
 //! Faults on a whole deployment under load: three brokers, both rule sets, the sender, payments and the gateway.
 //!
-//! CI has each fault of the brokers and services once, and a few of the workers'. `tests/run soak` has many, in random order.
+//! CI has each fault of the brokers and services once, since other tests have the workers'.
+//! `tests/run soak` has many, in random order.
 
 mod faults;
 mod site;
@@ -65,10 +66,10 @@ fn a_run_of_faults_loses_and_repeats_nothing() {
                 inject(&mut site, fault, holders[role] as usize - 1);
             }
         }
-        let (of_workers, others) = WEIGHTS.split_at(faults::OF_WORKERS);
-        let others = others.iter().filter(|(fault, _)| !matches!(fault, Fault::KillBroker | Fault::FreezeBroker));
-        for (fault, _) in Vec::from_iter(others.chain(of_workers.sample(&mut rng, 3))) {
-            inject(&mut site, *fault, rng.random_range(0..3));
+        for (fault, _) in &WEIGHTS[faults::OF_WORKERS..] {
+            if !matches!(fault, Fault::KillBroker | Fault::FreezeBroker) {
+                inject(&mut site, *fault, rng.random_range(0..3));
+            }
         }
     }
 

@@ -44,7 +44,7 @@ impl<'a> Site<'a> {
         };
         site.workers = (0..3).map(|worker| site.start_worker(worker)).collect();
         site.box_offices = (0..2).map(|worker| site.start_box_office(worker)).collect();
-        site.buyers = Some(Buyers::start(&site.gateway, 3));
+        site.buyers = Some(Buyers::start(&site.gateway, 1));
         site
     }
 
