@@ -42,7 +42,7 @@ from release_fixture import (
     to_base64,
     wait_until,
 )
-from release_story import SOHO
+from release_story import QUAY, SOHO
 
 # These are the only fields in which an answer or a link's page may differ from the release's.
 #
@@ -65,11 +65,15 @@ ADDITIONS = {"link_stamp", "consent", "venue_kind", "version", "undoes", "counte
 # CHANGELOG.md announces these texts, which the release did not send.
 NEW_TEXTS = {"hold_lapsed", "hold_lapsed_in_line"}
 
-# CHANGELOG.md asks for these steps. Soho takes walk-ins outside its hours for reservations, and books for 2199.
+# No reminder is sent while it is night by the wall clock, so the quay moves to where it is about noon.
+ZONE_AT_NOON = f"Etc/GMT{time.gmtime().tm_hour - 12:+}"
+
+# CHANGELOG.md asks for Soho's steps. It takes walk-ins outside its hours for reservations, and books for 2199.
 UPGRADE_STEPS: dict[str, list[Json]] = {
     "restaurant-events": [
         {"event_id": "upgrade-1", "restaurant_id": SOHO, "type": "open"},
         {"event_id": "upgrade-2", "restaurant_id": SOHO, "type": "amend", "reservations": {"max_days_ahead": 99_999}},
+        {"event_id": "upgrade-3", "restaurant_id": QUAY, "type": "amend", "timezone": ZONE_AT_NOON},
     ],
     "cinema-events": [],
 }
@@ -136,7 +140,7 @@ class Comparison:
             is_about_a_booking = then["kind"] == "reservation_confirmed" or "admission" in then
             is_same_otherwise = old[:2] + old[3:] == new[:2] + new[3:]
             return is_same_otherwise and (is_about_a_visit or is_about_a_booking and f"-{old[2]}-" not in self.stored)
-        return field in QUOTES
+        return field in QUOTES or (field == "timezone" and now[field] == ZONE_AT_NOON)
 
 
 def configure(deployment: Deployment, settings_by_topic: dict[str, dict[str, str]]) -> None:
@@ -222,7 +226,10 @@ def hold_second_half(deployment: Deployment, fixture: Fixture) -> list[dict[str,
     parts: list[dict[str, HeldInput]] = [{}, {}]
     for rule_set, topic in zip(RULE_SETS, INPUTS, strict=True):
         events = fixture.second_half(topic)
-        steps = [{**events[0], "key": SOHO, "value": to_base64(json.dumps(it).encode())} for it in UPGRADE_STEPS[topic]]
+        steps = [
+            {**events[0], "key": it["restaurant_id"], "value": to_base64(json.dumps(it).encode())}
+            for it in UPGRADE_STEPS[topic]
+        ]
         events = steps + events
         parts[0][rule_set] = HeldInput(deployment, topic, "earlier", events[: len(events) // 2])
         parts[1][rule_set] = HeldInput(deployment, topic, "later", events[len(events) // 2 :])
