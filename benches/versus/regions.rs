@@ -51,8 +51,11 @@ fn measure_into(size: &Size, figures: &mut Figures) -> Result<()> {
     let mut workers = [start(&deployment, 0)?, start(&deployment, 1)?, start(&deployment, 2)?];
     Worker::await_all(&mut workers)?;
     time_decisions(&deployment, size, figures)?;
+    // The filters that make the delay would take long over a backlog.
+    (0..3).try_for_each(|region| cluster("shortcut", region).map(drop))?;
     deployment.append(&workload, 0..size.events)?;
     deployment.await_caught_up(|| workers[0].process.check_alive())?;
+    (0..3).try_for_each(|region| cluster("heal", region).map(drop))?;
 
     deployment.under_load(&workload, size.events..workload.len(), || {
         for region in 0..size.runs.min(3) {

@@ -12,6 +12,7 @@ use rdkafka::error::KafkaError;
 use rdkafka::types::RDKafkaErrorCode;
 
 use super::dead_letter::MAX_LETTER_BYTES;
+use super::patience::{Patience, patiently};
 use super::{Cluster, Error, LoggingContext, REQUEST_TIMEOUT, Role, Setting, SignedIn, TopicFacts, TopicPlan, native};
 
 /// Creates, inspects and changes the topics of one deployment.
@@ -28,7 +29,8 @@ impl Admin {
     /// Asks a broker for a topic's id and partition count. It blocks for at most about [`REQUEST_TIMEOUT`].
     pub fn describe(&self, role: Role) -> Result<TopicFacts, Error> {
         let topic = self.cluster.topic(role);
-        native::describe_topic(self.client.inner(), &topic, REQUEST_TIMEOUT).map_err(|code| self.explain(code, topic))
+        patiently(|| native::describe_topic(self.client.inner(), &topic, REQUEST_TIMEOUT).map_err(KafkaError::AdminOp))
+            .map_err(|error| self.explain_call_error(error, &topic))
     }
 
     /// Creates a topic, and returns the optional settings that were left out because the cluster refused them.
@@ -179,7 +181,13 @@ impl Admin {
 
     async fn entries(&self, role: Role) -> Result<Vec<ConfigEntry>, Error> {
         let name = self.cluster.topic(role);
-        let results = self.client.describe_configs([&ResourceSpecifier::Topic(&name)], &options()).await;
+        let patience = Patience::new();
+        let results = loop {
+            match self.client.describe_configs([&ResourceSpecifier::Topic(&name)], &options()).await {
+                Err(error) if patience.outlasts(&error) => {}
+                results => break results,
+            }
+        };
         match results.map_err(|error| self.explain_call_error(error, &name))?.pop() {
             Some(Ok(resource)) if !resource.entries.is_empty() => Ok(resource.entries),
             Some(Err(code)) => Err(self.explain(code, name)),

@@ -8,6 +8,7 @@ mod follower;
 mod member;
 mod native;
 mod oauth;
+mod patience;
 mod producer;
 mod properties;
 mod reader;

@@ -9,6 +9,7 @@ use rdkafka::error::KafkaError;
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset, TopicPartitionList};
 
+use super::patience::patiently;
 use super::{Cluster, Error, LoggingContext, OffsetReader, REQUEST_TIMEOUT};
 
 /// A read fails after this long without progress. It is longer than a dead worker's transaction can stay open with
@@ -61,7 +62,7 @@ impl Reader {
     }
 
     pub fn group_has_members(&self) -> Result<bool, Error> {
-        let groups = self.committed.fetch_group_list(Some(&self.group), REQUEST_TIMEOUT)?;
+        let groups = patiently(|| self.committed.fetch_group_list(Some(&self.group), REQUEST_TIMEOUT))?;
         Ok(groups.groups().iter().any(|group| !matches!(group.state(), "Empty" | "Dead")))
     }
 
@@ -139,9 +140,9 @@ impl Reader {
     /// committed or aborted. Without the wait, a committed record could be hidden behind another producer's open
     /// transaction.
     pub fn decided_bounds(&self, topic: &str, partition: i32) -> Result<(i64, i64), Error> {
-        let (first, end) = self.uncommitted.fetch_watermarks(topic, partition, REQUEST_TIMEOUT)?;
+        let (first, end) = patiently(|| self.uncommitted.fetch_watermarks(topic, partition, REQUEST_TIMEOUT))?;
         let deadline = Instant::now() + STALL_TIMEOUT;
-        while self.committed.fetch_watermarks(topic, partition, REQUEST_TIMEOUT)?.1 < end {
+        while patiently(|| self.committed.fetch_watermarks(topic, partition, REQUEST_TIMEOUT))?.1 < end {
             if Instant::now() > deadline {
                 return Err(Error::Stalled(topic.to_owned()));
             }
@@ -156,7 +157,7 @@ impl Reader {
         for partition in partitions {
             list.add_partition_offset(topic, partition, Offset::End)?;
         }
-        let found = self.uncommitted.offsets_for_times(list, REQUEST_TIMEOUT)?;
+        let found = patiently(|| self.uncommitted.offsets_for_times(list.clone(), REQUEST_TIMEOUT))?;
         let mut ends = BTreeMap::new();
         for element in found.elements() {
             element.error()?;

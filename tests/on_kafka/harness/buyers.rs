@@ -69,6 +69,13 @@ impl Buyers {
         self.0.answers.lock().unwrap().iter().filter(|answer| answer.asked_at >= time).cloned().collect()
     }
 
+    /// Waits until something that they ask from now on is decided.
+    #[track_caller]
+    pub fn await_decision(&self) {
+        let since = Instant::now();
+        super::wait_until("a buyer's answer", || self.answers_since(since).iter().any(Answer::is_decision));
+    }
+
     /// Stops the buyers, and returns all their answers.
     pub fn finish(self) -> Vec<Answer> {
         self.0.should_stop.store(true, Relaxed);

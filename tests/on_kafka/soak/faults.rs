@@ -31,7 +31,7 @@ pub enum Fault {
     KillPayments,
     KillGateway,
 
-    /// The broker stays away until every partition commits without it, as with the next two.
+    /// The broker stays away until every partition commits and a buyer is served without it, as with the next two.
     KillBroker,
     FreezeBroker,
     IsolateBroker,
@@ -98,10 +98,11 @@ impl Site<'_> {
     }
 
     fn inject_in_brokers(&mut self, fault: Fault, broker: i32) {
-        let Self { trio, deployment, .. } = self;
+        let Self { trio, deployment, buyers, .. } = self;
         let serve_without = |broker, away, back| {
             trio.run(away, &[broker]);
             deployment.await_progress();
+            buyers.as_ref().unwrap().await_decision();
             trio.run(back, &[broker]);
             trio.await_whole();
         };

@@ -1,7 +1,5 @@
 //! The services that the faults are done to.
 
-use std::time::Instant;
-
 use crate::harness::*;
 
 pub const PARTITIONS: i32 = 6;
@@ -60,7 +58,6 @@ impl<'a> Site<'a> {
 
     /// Waits until the partitions are shared evenly, each commits, and a buyer gets an answer. No service may have ended.
     pub fn await_health(&mut self) {
-        let since = Instant::now();
         for (workers, share) in [(&mut self.workers, 2.0), (&mut self.box_offices, 3.0)] {
             wait_until("an even split", || {
                 assert!(workers.iter_mut().all(Process::is_running), "a worker has ended by itself");
@@ -68,8 +65,7 @@ impl<'a> Site<'a> {
             });
         }
         self.deployment.await_progress();
-        let buyers = self.buyers.as_ref().unwrap();
-        wait_until("a buyer's answer", || buyers.answers_since(since).iter().any(Answer::is_decision));
+        self.buyers.as_ref().unwrap().await_decision();
         assert!([&mut self.sender, &mut self.payments, &mut self.gateway.process].into_iter().all(Process::is_running));
     }
 
