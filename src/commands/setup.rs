@@ -103,10 +103,10 @@ async fn make_topics(
     };
     for role in roles {
         let created = if missing.contains(&role) { admin.create(role, plan).await? } else { None };
-        check_once_visible(&admin, role, plan.partitions).await?;
+        once_visible(|| admin.check(role, plan.partitions)).await?;
         let (verb, left_out) = match created {
             Some(left_out) if plan.replicas.is_none() => {
-                ("created", [left_out, ask_for_two_copies(&admin, role).await?].concat())
+                ("created", [left_out, once_visible(|| ask_for_two_copies(&admin, role)).await?].concat())
             }
             Some(left_out) => ("created", left_out),
             None => update(&admin, role, plan, topic_settings.retention_seconds.is_some()).await?,
@@ -134,18 +134,17 @@ async fn ask_for_two_copies(admin: &Admin, role: Role) -> Result<Vec<Setting>, E
     }
 }
 
-/// Checks a topic, and tries again for a while if it cannot be seen yet, since brokers hear of a new topic a moment
-/// after it is made.
-async fn check_once_visible(admin: &Admin, role: Role, partitions: i32) -> Result<(), Error> {
+/// Asks about a topic, and tries again for a while if it cannot be seen yet. Each broker hears of a new topic in its own
+/// time, and each question may go to another.
+async fn once_visible<T, F: Future<Output = Result<T, Error>>>(ask: impl Fn() -> F) -> Result<T, Error> {
     let deadline = Instant::now() + REQUEST_TIMEOUT;
-    while let Err(error) = admin.check(role, partitions).await {
-        let may_be_temporary = matches!(error, Error::MissingTopic(_) | Error::HiddenSettings(_));
-        if !may_be_temporary || Instant::now() > deadline {
-            return Err(error);
+    loop {
+        match ask().await {
+            Err(Error::MissingTopic(_) | Error::HiddenSettings(_)) if Instant::now() < deadline => {}
+            answer => return answer,
         }
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
-    Ok(())
 }
 
 /// Brings an existing topic's retention settings up to date. Returns a verb for what was done, and the optional

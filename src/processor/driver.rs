@@ -38,6 +38,9 @@ const MAX_OUTBOX_BYTES: usize = 16 << 20;
 const NAP: Duration = Duration::from_millis(50);
 const SURVEY_INTERVAL: Duration = Duration::from_millis(500);
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(1);
+/// A member whose session has timed out asks for a new id, perhaps more than once. A request that was held up can
+/// replace the id that another has brought, for about this long after the assignment.
+const OWN_REQUESTS_LINGER: Duration = Duration::from_secs(10);
 const WARNING_INTERVAL: Duration = Duration::from_secs(60);
 
 struct Driver<M: Rules> {
@@ -48,6 +51,10 @@ struct Driver<M: Rules> {
     member: Arc<Member>,
     /// This is `Some` while the worker has an assignment.
     generation: Option<Generation>,
+    /// Whether its session has ended since its last assignment.
+    is_rejoining: bool,
+    /// When it was last assigned partitions after that.
+    rejoined_at: Option<Instant>,
     schemas: SchemaCache,
     /// A record behind more deadlines than one batch could take.
     waiting_record: Option<OwnedMessage>,
@@ -119,6 +126,8 @@ pub fn run<M: Rules>(options: Options, health: Health, stop: &CancellationToken)
         input_topic,
         member,
         generation: None,
+        is_rejoining: false,
+        rejoined_at: None,
         schemas: SchemaCache::new(options.registry.clone())
             .knowing(options.engine.formats.ticks, M::event_codec().schema),
         waiting_record: None,
@@ -226,12 +235,13 @@ impl<M: Rules> Driver<M> {
         match report {
             CommitReport::Ready => self.worker.on_committer_ready(),
             CommitReport::Committed(batch, checkpoint_offsets) => self.worker.on_committed(batch, &checkpoint_offsets),
-            // New producers would fence those of the worker that has taken over.
-            CommitReport::Failed(failure) if failure.replaced || self.member.is_replaced() => {
-                return Err(Failure::Replaced);
-            }
             CommitReport::Failed(failure) => {
-                if failure.fenced {
+                let is_replaced = failure.replaced || self.member.is_replaced();
+                // New producers would fence those of the worker that has taken over.
+                if is_replaced && !self.may_have_fenced_itself() {
+                    return Err(Failure::Replaced);
+                }
+                if failure.fenced && !is_replaced {
                     self.worker.on_fenced(Instant::now())?;
                 }
                 self.worker.on_commit_failed(&failure.to_string());
@@ -276,9 +286,13 @@ impl<M: Rules> Driver<M> {
                     None => self.worker.save_released(),
                 }
                 self.generation = generation;
+                if mem::take(&mut self.is_rejoining) {
+                    self.rejoined_at = Some(Instant::now());
+                }
             }
             Polled::Revoked { lost } => {
                 tracing::info!(lost, "revoked");
+                self.is_rejoining |= lost;
                 self.worker.on_revoked(lost);
             }
             Polled::OutOfRange => {
@@ -287,7 +301,7 @@ impl<M: Rules> Driver<M> {
                     live.map_while(|(number, _)| Some((number, self.member.bounds(number, LOOKUP_TIMEOUT).ok()?)));
                 self.worker.on_out_of_range(bounds)?;
             }
-            Polled::Replaced if self.generation.is_none() => self.join_again()?,
+            Polled::Replaced if self.may_have_fenced_itself() => self.join_again()?,
             Polled::Replaced => return Err(Failure::Replaced),
             Polled::Failed(error) => return Err(error.into()),
             Polled::Record(_) | Polled::End(_) | Polled::Nothing => unreachable!("these are not the group's"),
@@ -370,11 +384,19 @@ impl<M: Rules> Driver<M> {
         Ok(())
     }
 
-    /// Between assignments a member can be fenced with no rival: one whose session timed out has
+    /// Around an assignment a member can be fenced with no rival: one whose session timed out has
     /// forgotten its member id, which a broker that is just back from an outage still knows.
+    fn may_have_fenced_itself(&self) -> bool {
+        self.generation.is_none() || self.rejoined_at.is_some_and(|at| at.elapsed() < OWN_REQUESTS_LINGER)
+    }
+
     fn join_again(&mut self) -> Result<(), Failure> {
         self.worker.on_fenced(Instant::now())?;
         tracing::warn!("the group has fenced this worker between assignments; joining again");
+        self.is_rejoining = true;
+        if self.generation.is_some() {
+            self.worker.on_revoked(true);
+        }
         let member = join::<M>(&self.options.cluster, &self.id)?;
         kafka::close_in_background(mem::replace(&mut self.member, member));
         Ok(())

@@ -140,7 +140,8 @@ impl Admin {
     pub fn replicas(&self, role: Role) -> Result<Vec<i32>, Error> {
         let metadata = self.client.inner().fetch_metadata(Some(&self.cluster.topic(role)), REQUEST_TIMEOUT)?;
         let partitions = metadata.topics().iter().flat_map(|topic| topic.partitions());
-        Ok(partitions.map(|partition| partition.replicas().len() as i32).collect())
+        let counts = Vec::from_iter(partitions.map(|partition| partition.replicas().len() as i32));
+        if counts.is_empty() { Err(Error::MissingTopic(self.cluster.topic(role))) } else { Ok(counts) }
     }
 
     /// Returns how long a topic keeps its records, if it says. A topic that keeps them for ever gives `u32::MAX`.
