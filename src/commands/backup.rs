@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::io::{Write, stdout};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 
-use super::backup_file::{BackupWriter, Manifest};
+use super::backup_file::{BackupReader, BackupWriter, Manifest};
 use super::flags::Kafka;
 use super::new_home::{self, OptOuts};
 use super::publisher::counted;
@@ -21,7 +21,7 @@ const TRIES: usize = 3;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The file to write; an earlier backup there is replaced once the new one is whole
+    /// The file to write; an earlier backup of this deployment is replaced once the new one is whole
     file: PathBuf,
 
     #[command(flatten)]
@@ -31,6 +31,7 @@ pub struct Args {
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let cluster = args.kafka.cluster()?;
     let cannot_write = || format!("cannot write {}", args.file.display());
+    ensure!(args.file != Path::new("-"), "a backup goes to a file, and not to stdout");
     let mut file = BackupWriter::create(&args.file).with_context(cannot_write)?;
     let admin = Admin::new(&cluster)?;
     let mut manifest = Manifest {
@@ -57,6 +58,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let first_input = Role::Events(rule_sets::ALL[0].rules.venue());
     manifest.retention_seconds = super::on_tokio(async { Ok(admin.retention_seconds(first_input).await?) })?;
     let opt_outs = new_home::read_opt_outs(&cluster)?;
+    check_may_replace(&args.file, &manifest, venues.values().sum()).with_context(cannot_write)?;
     file.finish(&opt_outs, &manifest).with_context(cannot_write)?;
     writeln!(
         stdout(),
@@ -65,6 +67,22 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         args.file.display(),
         manifest.taken_at
     )?;
+    Ok(())
+}
+
+/// After a cluster is lost, a nightly job must not write the new and empty deployment over the only copy of the old.
+fn check_may_replace(path: &Path, new: &Manifest, venues: usize) -> anyhow::Result<()> {
+    const REMEDY: &str = "Choose another name, or delete the file if you no longer need it";
+    let Ok(mut earlier) = BackupReader::open(path) else { return Ok(()) };
+    let prefix = &earlier.manifest.topic_prefix;
+    ensure!(*prefix == new.topic_prefix, "it is a backup of another deployment, whose prefix is {prefix}. {REMEDY}");
+    for (venue, partitions) in earlier.manifest.partitions.clone().into_iter().filter(|_| venues == 0) {
+        let has_venues = |partition| earlier.partition(&venue, partition).is_ok_and(|it| it.count_venues() > 0);
+        ensure!(
+            !(0..partitions).any(has_venues),
+            "it is a backup that has venues, and this deployment has none. {REMEDY}"
+        );
+    }
     Ok(())
 }
 

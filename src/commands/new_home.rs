@@ -1,18 +1,21 @@
 //! Fills a new deployment's topics with another's state, for `repartition` and `restore`.
 //!
-//! Each partition is first marked as unfinished, so that no worker starts on a copy that was cut short. Its checkpoint
-//! comes last, and lifts the mark.
+//! Each partition is marked as unfinished before the input topics are made, so that no worker starts on a copy that was
+//! cut short. Its checkpoint comes last, and lifts the mark.
 
 use std::collections::BTreeMap;
 use std::ops::{ControlFlow, Range};
 
-use anyhow::ensure;
+use anyhow::bail;
 use rdkafka::Message;
 
+use super::flags::TopicSettings;
 use super::publisher::Publisher;
-use crate::engine::changelog::{self, CHECKPOINT_KEY, MOVE, MOVED_IN_KEY, Move};
-use crate::engine::{CheckpointId, Origin, Partitioner, Relocation, Replica, RestoreError};
+use super::setup;
+use crate::engine::changelog::{self, CHECKPOINT_KEY, MOVE, MOVED_IN_KEY, Move, PROBE_KEY};
+use crate::engine::{CheckpointId, Origin, Partitioner, Relocation, Replica, RestoreError, Routing};
 use crate::outside::kafka::{self, Admin, Cluster, Reader, Role};
+use crate::outside::registry::Registry;
 use crate::values::Time;
 use crate::{opt_outs, rule_sets};
 
@@ -33,25 +36,57 @@ pub fn notice(from_prefix: &str, new: &Cluster) -> Vec<u8> {
     changelog::to_bytes(&MOVE, &notice)
 }
 
-/// Fails if anything has been written to a changelog of the new deployment. `flag` is the one that names it.
+/// Fails if the new deployment has state, or workers. `flag` is the one that names it.
 pub fn check_unused(new: &Cluster, flag: &str) -> anyhow::Result<()> {
     let admin = Admin::new(new)?;
-    let reader = Reader::for_tool(new)?;
-    for role in rule_sets::all().map(|rules| Role::State(rules.venue())) {
-        let topic = new.topic(role);
-        let partitions = match admin.describe(role) {
-            Err(kafka::Error::MissingTopic(_)) => 0,
+    for venue in rule_sets::all().map(|rules| rules.venue()) {
+        let (topic, brokers) = (new.topic(Role::State(venue)), &new.brokers);
+        let partitions = match admin.describe(Role::State(venue)) {
+            Err(kafka::Error::MissingTopic(_)) => continue,
             facts => facts?.partitions,
         };
-        let is_used = end_offsets(&reader, &topic, 0..partitions)?.iter().any(|end| *end > 0);
-        ensure!(
-            !is_used,
-            "{topic} is not empty: it has state, or a processor has run on it. Choose another {flag}, or delete the \
-             topics of {} if they hold nothing that you need",
-            new.topic_prefix
-        );
+        let reader = Reader::new(new, &new.processor_group(venue))?;
+        let mut has_state = false;
+        reader.read_to_end(&topic, 0..partitions, |record| {
+            has_state = !matches!(record.key(), Some(PROBE_KEY | MOVED_IN_KEY));
+            if has_state { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        match (has_state, reader.group_has_members()?) {
+            (false, false) => {}
+            (false, true) => bail!("workers are running on {topic} at {brokers}. Stop them first"),
+            (true, true) => {
+                bail!("{topic} at {brokers} is not empty, and workers are running on it. Check --brokers and {flag}")
+            }
+            (true, false) => bail!(
+                "{topic} at {brokers} is not empty. Choose another {flag}, or delete the topics of {} with the cluster's \
+                 own tools if they hold nothing that you need",
+                new.topic_prefix
+            ),
+        }
     }
     Ok(())
+}
+
+/// Makes the topics that are missing, and marks every partition of every changelog as unfinished.
+pub fn prepare(
+    new: &Cluster,
+    registry: Option<&Registry>,
+    partitions: Option<i32>,
+    settings: &TopicSettings,
+    from_prefix: &str,
+) -> anyhow::Result<()> {
+    let notice = notice(from_prefix, new);
+    let mark = |partitions| {
+        let changelogs = rule_sets::all().map(|rules| Role::State(rules.venue()));
+        let routing = Routing { partitions, partitioner: Partitioner::Murmur2 };
+        let publishers = changelogs.map(|role| Publisher::with_routing(new, role, routing));
+        let publishers = publishers.collect::<anyhow::Result<Vec<_>>>()?;
+        for publisher in &publishers {
+            (0..partitions).for_each(|partition| publisher.send_to(partition, MOVED_IN_KEY, &notice));
+        }
+        publishers.iter().try_for_each(|publisher| publisher.flush(REMEDY).map(drop))
+    };
+    setup::set_up_with(new, registry, partitions, settings, Some(&mark))
 }
 
 pub fn end_offsets(reader: &Reader, topic: &str, partitions: Range<i32>) -> anyhow::Result<Vec<i64>> {
@@ -78,18 +113,9 @@ pub fn write_opt_outs(new: &Cluster, all: &OptOuts) -> anyhow::Result<()> {
 }
 
 impl NewChangelog {
-    pub fn begin(
-        new: &Cluster,
-        venue: &'static str,
-        partitioner: Partitioner,
-        notice: &[u8],
-        origin: Origin,
-    ) -> anyhow::Result<Self> {
+    pub fn begin(new: &Cluster, venue: &'static str, partitioner: Partitioner, origin: Origin) -> anyhow::Result<Self> {
         let publisher = Publisher::new(new, Role::State(venue), partitioner)?;
-        for partition in 0..publisher.routing.partitions {
-            publisher.send_to(partition, MOVED_IN_KEY, notice);
-        }
-        publisher.flush(REMEDY)?;
+
         let input_topic_id = Admin::new(new)?.describe(Role::Events(venue))?.id;
         Ok(Self { relocation: Relocation::new(publisher.routing, input_topic_id, origin), publisher })
     }
@@ -101,7 +127,7 @@ impl NewChangelog {
 
     /// Waits until Kafka has all the records that were taken, and returns their number.
     pub fn flush(&self) -> anyhow::Result<u64> {
-        Ok(self.publisher.flush(REMEDY)? - u64::from(self.publisher.routing.partitions.unsigned_abs()))
+        self.publisher.flush(REMEDY)
     }
 
     /// Lets workers start.

@@ -34,6 +34,10 @@ struct Deliveries {
 impl Publisher {
     pub fn new(cluster: &Cluster, role: Role, partitioner: Partitioner) -> anyhow::Result<Self> {
         let routing = Routing { partitions: Admin::new(cluster)?.describe(role)?.partitions, partitioner };
+        Self::with_routing(cluster, role, routing)
+    }
+
+    pub fn with_routing(cluster: &Cluster, role: Role, routing: Routing) -> anyhow::Result<Self> {
         let topic = cluster.topic(role);
         let producer = Producer::ordered(cluster)?;
         producer.warm_up(&topic);

@@ -59,7 +59,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     for rules in rule_sets::all() {
         old_states.push(OldState::open(rules, &cluster, &mut schemas, args)?);
     }
-    super::setup::set_up(new, registry.as_ref(), Some(args.partitions), &topic_settings(&cluster, args)?)?;
+    let settings = topic_settings(&cluster, args)?;
+    new_home::prepare(new, registry.as_ref(), Some(args.partitions), &settings, &cluster.topic_prefix)?;
     new_home::write_opt_outs(new, &new_home::read_opt_outs(&cluster)?)?;
     let mut moved = 0;
     for old in &old_states {
@@ -95,7 +96,7 @@ fn relocate(old: &OldState, new: &Cluster, schemas: &mut SchemaCache, args: &Arg
     let venue = old.rules.venue();
     let notice = new_home::notice(&old.cluster.topic_prefix, new);
     let origin = Origin::Stopped { accept_input_loss: args.accept_input_loss };
-    let mut new_changelog = NewChangelog::begin(new, venue, args.hashing.partitioner, &notice, origin)?;
+    let mut new_changelog = NewChangelog::begin(new, venue, args.hashing.partitioner, origin)?;
     for partition in old.partitions.clone() {
         let committed = old.committed_checkpoint(partition)?;
         let copied = read_replica(&old.reader, &old.changelog_topic, partition)?

@@ -56,17 +56,21 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         Err(kafka::Error::MissingTopic(_)) => None,
         facts => Some(facts?.partitions),
     };
+    if let Some((wanted, found)) = args.partitions.zip(existing).filter(|(wanted, found)| wanted != found) {
+        bail!(
+            "the topics exist already, with {found} partitions and not {wanted}. Delete them, or give --partitions {found}"
+        );
+    }
     let partitions = args.partitions.or(existing).or(file.manifest.partitions.values().copied().max());
     let old_retention = file.manifest.retention_seconds.filter(|_| existing.is_none());
     let retention_seconds = args.topic_settings.retention_seconds.or(old_retention);
     let settings = TopicSettings { retention_seconds, ..args.topic_settings };
-    super::setup::set_up(cluster, args.kafka.registry()?.as_ref(), partitions, &settings)?;
+    new_home::prepare(cluster, args.kafka.registry()?.as_ref(), partitions, &settings, &file.manifest.topic_prefix)?;
 
     let partitioner = args.partitioner.unwrap_or(file.manifest.partitioner);
-    let notice = new_home::notice(&file.manifest.topic_prefix, cluster);
+
     let origin = Origin::Backup(Gap { from: taken_at, until: Time::now() });
-    // All rule sets are marked before any is filled, so that a restore that is cut short leaves none of them to start empty.
-    let begin = |venue| Ok((venue, NewChangelog::begin(cluster, venue, partitioner, &notice, origin)?));
+    let begin = |venue| Ok((venue, NewChangelog::begin(cluster, venue, partitioner, origin)?));
     let mut changelogs = rule_sets::all().map(|rules| begin(rules.venue())).collect::<anyhow::Result<Vec<_>>>()?;
     new_home::write_opt_outs(cluster, &opt_outs)?;
     for (venue, changelog) in &mut changelogs {

@@ -39,7 +39,20 @@ pub fn set_up(
     partitions: Option<i32>,
     topic_settings: &TopicSettings,
 ) -> anyhow::Result<()> {
-    super::on_tokio(make_topics(cluster, partitions, topic_settings))?;
+    set_up_with(cluster, registry, partitions, topic_settings, None)
+}
+
+/// This is given the number of partitions once the changelogs exist, before any other topic is made.
+type OnChangelogs<'a> = &'a dyn Fn(i32) -> anyhow::Result<()>;
+
+pub fn set_up_with(
+    cluster: &Cluster,
+    registry: Option<&Registry>,
+    partitions: Option<i32>,
+    topic_settings: &TopicSettings,
+    on_changelogs: Option<OnChangelogs<'_>>,
+) -> anyhow::Result<()> {
+    super::on_tokio(make_topics(cluster, partitions, topic_settings, on_changelogs))?;
     let Some(registry) = registry else { return Ok(()) };
     register_schemas(cluster, registry)
 }
@@ -78,9 +91,14 @@ async fn make_topics(
     cluster: &Cluster,
     mut partitions: Option<i32>,
     topic_settings: &TopicSettings,
+    mut on_changelogs: Option<OnChangelogs<'_>>,
 ) -> anyhow::Result<()> {
     let admin = Admin::new(cluster)?;
-    let roles = rule_sets::all_topics();
+    let mut roles = rule_sets::all_topics();
+    let is_changelog = |role: &Role| matches!(role, Role::State(_));
+    if on_changelogs.is_some() {
+        roles.sort_by_key(|role| !is_changelog(role));
+    }
     let mut missing = Vec::new();
     // The existing topics are all checked first, so that nothing is created if a count is wrong.
     for &role in &roles {
@@ -102,6 +120,9 @@ async fn make_topics(
         retention_ms: i64::from(topic_settings.retention_seconds.unwrap_or(DEFAULT_RETENTION_SECONDS)) * 1000,
     };
     for role in roles {
+        if let Some(on_changelogs) = on_changelogs.take_if(|_| !is_changelog(&role)) {
+            on_changelogs(plan.partitions)?;
+        }
         let created = if missing.contains(&role) { admin.create(role, plan).await? } else { None };
         once_visible(|| admin.check(role, plan.partitions)).await?;
         let (verb, left_out) = match created {

@@ -1,6 +1,7 @@
 //! `backup` while the workers run, and `restore` onto other topics.
 
 use std::fs;
+use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
@@ -53,6 +54,30 @@ fn a_backup_under_load_is_restored_onto_another_cluster_with_other_partitions() 
     sender.await_metric(r#"maitred_texts_total{result="opted_out"}"#, 1);
     new.audit();
     assert!(new.error_output(&["restore", &file]).contains("is not empty"));
+}
+
+#[test]
+fn no_worker_starts_on_a_restore_that_was_cut_short_and_it_can_be_run_again() {
+    let old = Deployment::new(1);
+    let _worker = old.worker("a", &[]);
+    old.send(&[one_table(3600), join("ana")]);
+    old.await_caught_up();
+    let file = back_up(&old);
+
+    // A registry that is away fails the restore as soon as the last topic has been made.
+    let new = Deployment::without_topics(&old.brokers, 1);
+    let nobody = format!("http://{}", TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
+    assert!(new.error_output(&["restore", &file, "--schema-registry", &nobody]).contains("cannot register"));
+    for rule_set in ["restaurants", "cinemas"] {
+        let dir = new.path(rule_set);
+        let refusal = new.error_output(&["process", rule_set, "--state-dir", dir.to_str().unwrap()]);
+        assert!(refusal.contains("has not finished here"), "{refusal}");
+    }
+
+    new.output(&["restore", &file]);
+    let _new_worker = new.worker("a", &[]);
+    new.send(&[event("cancel", json!({"party_id": "ana"}))]);
+    assert_eq!(summarize(&new.outcomes(1)), ["cancelled ana T1"]);
 }
 
 #[test]
@@ -139,6 +164,12 @@ fn a_damaged_or_cut_file_is_refused_before_anything_is_written() {
     assert!(old.error_output(&["backup", &file]).contains("not an earlier backup"));
     fs::write(&file, &whole).unwrap();
     assert!(new.error_output(&["backup", &file]).contains("does not exist"));
+    new.output(&["setup", "--partitions", "2"]);
+    assert!(new.error_output(&["backup", &file]).contains("a backup of another deployment"));
+    let elsewhere = Broker::start();
+    let namesake = ["--brokers", &elsewhere.address];
+    old.output(&[&["setup", "--partitions", "1"], &namesake[..]].concat());
+    assert!(old.error_output(&[&["backup", &file], &namesake[..]].concat()).contains("this deployment has none"));
     assert_eq!(fs::read(&file).unwrap(), whole);
     assert_ne!(fs::read(back_up(&old)).unwrap(), whole);
 }

@@ -215,6 +215,9 @@ impl Admin {
             OperationTimedOut | TimedOutQueue | AllBrokersDown | BrokerTransportFailure => self
                 .find_auth_failure()
                 .map_or_else(|| Error::Unreachable(self.cluster.brokers.clone()), Error::NotAdmitted),
+            RDKafkaErrorCode::InvalidReplicationFactor => {
+                Error::UnfitTopic { topic, fault: "needs a broker for each replica. Lower --replication-factor".into() }
+            }
             other => Error::UnfitTopic { topic, fault: format!("cannot be used: {other}") },
         }
     }
