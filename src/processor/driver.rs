@@ -387,7 +387,8 @@ impl<M: Rules> Driver<M> {
     /// Around an assignment a member can be fenced with no rival: one whose session timed out has
     /// forgotten its member id, which a broker that is just back from an outage still knows.
     fn may_have_fenced_itself(&self) -> bool {
-        self.generation.is_none() || self.rejoined_at.is_some_and(|at| at.elapsed() < OWN_REQUESTS_LINGER)
+        let is_between = self.generation.is_none() || self.is_rejoining || !self.member.is_in_group();
+        is_between || self.rejoined_at.is_some_and(|at| at.elapsed() < OWN_REQUESTS_LINGER)
     }
 
     fn join_again(&mut self) -> Result<(), Failure> {

@@ -130,6 +130,11 @@ impl Member {
         matches!(self.consumer.client().fatal_error(), Some((RDKafkaErrorCode::FencedInstanceId, _)))
     }
 
+    /// Returns `false` from the moment at which its session times out, even before that has been polled.
+    pub fn is_in_group(&self) -> bool {
+        native::is_in_group(self.consumer.client())
+    }
+
     /// Reads exactly these partitions from these offsets, and drops whatever was fetched ahead.
     pub fn fetch(&self, positions: impl IntoIterator<Item = (i32, i64)>) -> KafkaResult<()> {
         self.consumer.assign(&self.partition_list(positions)?)
