@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 
 use super::backup_file::{BackupReader, BackupWriter, Manifest};
 use super::flags::Kafka;
@@ -73,7 +73,11 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 /// After a cluster is lost, a nightly job must not write the new and empty deployment over the only copy of the old.
 fn check_may_replace(path: &Path, new: &Manifest, venues: usize) -> anyhow::Result<()> {
     const REMEDY: &str = "Choose another name, or delete the file if you no longer need it";
-    let Ok(mut earlier) = BackupReader::open(path) else { return Ok(()) };
+    if !path.metadata().is_ok_and(|found| found.len() > 0) {
+        return Ok(());
+    }
+    // One that this release cannot read may be a newer release's.
+    let mut earlier = BackupReader::open(path).map_err(|why| anyhow!("{why:#}. {REMEDY}"))?;
     let prefix = &earlier.manifest.topic_prefix;
     ensure!(*prefix == new.topic_prefix, "it is a backup of another deployment, whose prefix is {prefix}. {REMEDY}");
     for (venue, partitions) in earlier.manifest.partitions.clone().into_iter().filter(|_| venues == 0) {

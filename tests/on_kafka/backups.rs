@@ -162,6 +162,13 @@ fn a_damaged_or_cut_file_is_refused_before_anything_is_written() {
     // A backup replaces only a backup, and one that fails leaves the last as it was.
     fs::write(&file, "my notes").unwrap();
     assert!(old.error_output(&["backup", &file]).contains("not an earlier backup"));
+    let mut newer = zip::ZipWriter::new(fs::File::create(&file).unwrap());
+    for name in ["opt-outs", "manifest.json"] {
+        newer.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+    }
+    std::io::Write::write_all(&mut newer, br#"{"layout": 99, "state_format": 99}"#).unwrap();
+    newer.finish().unwrap();
+    assert!(old.error_output(&["backup", &file]).contains("it has layout 99"));
     fs::write(&file, &whole).unwrap();
     assert!(new.error_output(&["backup", &file]).contains("does not exist"));
     new.output(&["setup", "--partitions", "2"]);
