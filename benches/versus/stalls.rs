@@ -14,7 +14,7 @@ use crate::workload::Workload;
 use crate::{Size, wait_until};
 
 /// The load after the backlog is 1,000 events a second, and lasts for this many.
-const EVENTS_OF_LOAD: usize = 600_000;
+const EVENTS_OF_LOAD: usize = 900_000;
 const LOOK_INTERVAL: Duration = Duration::from_millis(20);
 
 /// A worker of maitred, with its default settings unless `variables` has others.

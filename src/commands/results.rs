@@ -7,12 +7,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::ensure;
 use rdkafka::TopicPartitionList;
-use rdkafka::consumer::Consumer;
 use rdkafka::message::BorrowedMessage;
 
 use super::tally::Tally;
 use crate::engine::{OffsetNote, Routing};
-use crate::outside::kafka::{Cluster, FetchedRecord, REQUEST_TIMEOUT, Reader, Role};
+use crate::outside::kafka::{Cluster, FetchedRecord, REQUEST_TIMEOUT, Reader, Role, ask_coordinator};
 use crate::outside::registry::{Registry, SchemaCache};
 use crate::rules::RuleSet;
 use crate::wire::Payload;
@@ -51,8 +50,7 @@ impl Results {
         let mut progressed_at = Instant::now();
         loop {
             let mut left = 0;
-            for committed in group.committed_offsets(partitions.clone(), REQUEST_TIMEOUT)?.elements() {
-                committed.error()?;
+            for committed in ask_coordinator(&group, &partitions, REQUEST_TIMEOUT)?.elements() {
                 if let Ok(OffsetNote { routing, .. }) = committed.metadata().parse() {
                     let theirs = routing.partitioner;
                     ensure!(theirs == self.routing.partitioner, "it forwards them; send with --partitioner {theirs}");

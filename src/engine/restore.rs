@@ -37,6 +37,8 @@ pub struct Restore<M: Rules> {
     /// The checkpoint that the local store had reached, which shows that it was once committed.
     stored: Option<CheckpointId>,
     is_standby: bool,
+    /// Whether its venues are decoded only when they are needed.
+    is_hurried: bool,
 }
 
 /// What the changelog is read on top of.
@@ -138,6 +140,7 @@ impl<M: Rules> Restore<M> {
             awaited: None,
             stored: None,
             is_standby: false,
+            is_hurried: false,
         }
     }
 
@@ -169,6 +172,11 @@ impl<M: Rules> Restore<M> {
         }
         (self.is_standby, self.awaited) = (true, None);
         Some(self)
+    }
+
+    /// Lets the venues sleep as a standby's do, for a worker that has already shown that it can read this partition.
+    pub fn hurry(&mut self) {
+        self.is_hurried = true;
     }
 
     /// Takes the news that the local store no longer has what this began from, so that it must be written whole.
@@ -299,7 +307,9 @@ impl<M: Rules> Restore<M> {
             }
             let venue = Undecoded { id, stored, unsaved };
             // Any other restore is no failover, and can take the time to prove that all of the state is readable.
-            if let Some(until) = venue.quiet_until().filter(|_| self.is_standby) {
+            if (self.is_standby || self.is_hurried)
+                && let Some(until) = venue.quiet_until()
+            {
                 partition.add_sleeper(venue, until);
             } else {
                 let (venue, hashes) = venue.decode()?;

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 use std::ffi::{CStr, CString};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
-use std::{iter, mem};
+use std::{iter, mem, thread};
 
 use rdkafka::error::KafkaError;
 use rdkafka::{Offset, TopicPartitionList};
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{CommitReport, Failure, News, Options, Reporter};
 use crate::engine::changelog::CHECKPOINT_KEY;
@@ -31,24 +32,34 @@ pub struct Committer {
     /// This tells the committer's reports from those of an earlier one.
     pub serial: u64,
     requests: mpsc::Sender<CommitRequest>,
+    wanted: Option<DropGuard>,
 }
 
 impl Committer {
     pub fn start<M: Rules>(serial: u64, worker_id: String, options: &Options, reporter: &Reporter<M>) -> Self {
         let (requests, inbox) = mpsc::channel::<CommitRequest>();
         let options = options.clone();
+        let dismissal = CancellationToken::new();
+        let wanted = Some(dismissal.clone().drop_guard());
         reporter.spawn("committer", move |reporter| {
             let report = |report| reporter.tell(News::Committer(serial, report));
-            let mut sessions = Vec::new();
-            for id in transactional_ids(&worker_id) {
-                let Some(producer) = connect(&options, &id, &inbox)? else { return Ok(()) };
-                sessions.push((id, CommitSession::new::<M>(producer, &worker_id, &options)));
-            }
+            let began_at = Instant::now();
+            // Each may have to wait for a coordinator, so they start side by side.
+            let start = |id: String| {
+                let producer = connect(&options, &id, &dismissal)?;
+                Ok(producer.map(|producer| (id, CommitSession::new::<M>(producer, &worker_id, &options))))
+            };
+            let sessions: Result<Option<Vec<_>>, Failure> = thread::scope(|scope| {
+                let threads = Vec::from_iter(transactional_ids(&worker_id).map(|id| scope.spawn(|| start(id))));
+                threads.into_iter().map(|thread| thread.join().unwrap_or(Err(Failure::Bug))).collect()
+            });
+            let Some(mut sessions) = sessions? else { return Ok(()) };
+            tracing::info!(took = ?began_at.elapsed(), "ready to commit");
             report(CommitReport::Ready);
             for ((batch, generation), turn) in inbox.iter().zip((0..PRODUCERS).cycle()) {
                 let (id, session) = &mut sessions[turn];
                 if session.producer.may_have_stray_request() {
-                    let Some(producer) = connect(&options, id, &inbox)? else { return Ok(()) };
+                    let Some(producer) = connect(&options, id, &dismissal)? else { return Ok(()) };
                     session.replace_producer(producer);
                 }
                 let started = Instant::now();
@@ -65,12 +76,12 @@ impl Committer {
             }
             Ok(())
         });
-        Self { serial, requests }
+        Self { serial, requests, wanted }
     }
 
-    /// Closes the channel to the thread, so that it gives up if it is still trying to start its producers.
+    /// Makes the thread give up, if it is still trying to start its producers.
     pub fn dismiss(&mut self) {
-        self.requests = mpsc::channel().0;
+        self.wanted = None;
     }
 
     /// Queues a batch for committing. The result reaches the loop as a [`CommitReport`].
@@ -89,13 +100,14 @@ pub fn transactional_ids(worker_id: &str) -> impl Iterator<Item = String> {
 fn connect(
     options: &Options,
     id: &str,
-    inbox: &mpsc::Receiver<CommitRequest>,
+    dismissal: &CancellationToken,
 ) -> Result<Option<TransactionalProducer>, Failure> {
     let mut producer = TransactionalProducer::new(&options.cluster, id)?;
     let mut started = Instant::now();
     while let Err(error) = producer.init() {
         tracing::warn!("cannot start transactions yet: {error}");
-        if matches!(inbox.recv_timeout(Duration::from_millis(200)), Err(RecvTimeoutError::Disconnected)) {
+        thread::sleep(Duration::from_millis(50));
+        if dismissal.is_cancelled() {
             return Ok(None);
         }
         if TransactionalProducer::is_refused(&error) {

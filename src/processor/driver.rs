@@ -19,7 +19,7 @@ use super::standbys::Standbys;
 use super::state_dir::StateDir;
 use super::store::Store;
 use super::topic_watcher::TopicWatcher;
-use super::worker::{Action, Now, Peer, Round, Settings, Worker};
+use super::worker::{Action, Fencings, Now, Peer, Round, Settings, Worker};
 use super::{CommitReport, Failure, News, Options, Reporter, entering, relaying};
 use crate::engine::changelog::{self, PROBE_KEY};
 use crate::engine::{Applied, CLOCK_SLACK_SECONDS, Input, Rules, SOURCE_HEADER};
@@ -38,9 +38,7 @@ const MAX_OUTBOX_BYTES: usize = 16 << 20;
 const NAP: Duration = Duration::from_millis(50);
 const SURVEY_INTERVAL: Duration = Duration::from_millis(500);
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(1);
-/// A member whose session has timed out asks for a new id, perhaps more than once. A request that was held up can
-/// replace the id that another has brought, for about this long after the assignment.
-const OWN_REQUESTS_LINGER: Duration = Duration::from_secs(10);
+
 const WARNING_INTERVAL: Duration = Duration::from_secs(60);
 
 struct Driver<M: Rules> {
@@ -51,10 +49,7 @@ struct Driver<M: Rules> {
     member: Arc<Member>,
     /// This is `Some` while the worker has an assignment.
     generation: Option<Generation>,
-    /// Whether its session has ended since its last assignment.
-    is_rejoining: bool,
-    /// When it was last assigned partitions after that.
-    rejoined_at: Option<Instant>,
+    fencings: Fencings,
     schemas: SchemaCache,
     /// A record behind more deadlines than one batch could take.
     waiting_record: Option<OwnedMessage>,
@@ -126,8 +121,7 @@ pub fn run<M: Rules>(options: Options, health: Health, stop: &CancellationToken)
         input_topic,
         member,
         generation: None,
-        is_rejoining: false,
-        rejoined_at: None,
+        fencings: Fencings::default(),
         schemas: SchemaCache::new(options.registry.clone())
             .knowing(options.engine.formats.ticks, M::event_codec().schema),
         waiting_record: None,
@@ -242,7 +236,7 @@ impl<M: Rules> Driver<M> {
                     return Err(Failure::Replaced);
                 }
                 if failure.fenced && !is_replaced {
-                    self.worker.on_fenced(Instant::now())?;
+                    self.fencings.count(Instant::now())?;
                 }
                 self.worker.on_commit_failed(&failure.to_string());
             }
@@ -286,13 +280,13 @@ impl<M: Rules> Driver<M> {
                     None => self.worker.save_released(),
                 }
                 self.generation = generation;
-                if mem::take(&mut self.is_rejoining) {
-                    self.rejoined_at = Some(Instant::now());
-                }
+                self.fencings.on_assigned(Instant::now());
             }
             Polled::Revoked { lost } => {
                 tracing::info!(lost, "revoked");
-                self.is_rejoining |= lost;
+                if lost {
+                    self.fencings.on_session_lost();
+                }
                 self.worker.on_revoked(lost);
             }
             Polled::OutOfRange => {
@@ -384,17 +378,14 @@ impl<M: Rules> Driver<M> {
         Ok(())
     }
 
-    /// Around an assignment a member can be fenced with no rival: one whose session timed out has
-    /// forgotten its member id, which a broker that is just back from an outage still knows.
     fn may_have_fenced_itself(&self) -> bool {
-        let is_between = self.generation.is_none() || self.is_rejoining || !self.member.is_in_group();
-        is_between || self.rejoined_at.is_some_and(|at| at.elapsed() < OWN_REQUESTS_LINGER)
+        self.fencings.may_be_own(self.generation.is_some() && self.member.is_in_group(), Instant::now())
     }
 
     fn join_again(&mut self) -> Result<(), Failure> {
-        self.worker.on_fenced(Instant::now())?;
+        self.fencings.count(Instant::now())?;
         tracing::warn!("the group has fenced this worker between assignments; joining again");
-        self.is_rejoining = true;
+        self.fencings.on_session_lost();
         if self.generation.is_some() {
             self.worker.on_revoked(true);
         }

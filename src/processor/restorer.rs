@@ -1,6 +1,6 @@
 //! Restores partitions on its own thread, several at a time, while the loop serves the others.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
 use std::{mem, thread};
@@ -55,6 +55,7 @@ impl<M: Rules> Restorer<M> {
             fencer: Fencer::start(options, reporter)?,
             producer,
             jobs: BTreeMap::new(),
+            restored: BTreeSet::new(),
         };
         reporter.spawn("restorer", move |reporter| {
             restore_loop.producer.warm_up(&restore_loop.state_topic);
@@ -96,6 +97,8 @@ struct RestoreLoop<M: Rules> {
     fencer: Fencer,
     producer: Arc<Producer>,
     jobs: BTreeMap<i32, Job<M>>,
+    /// The partitions that have been live in this process.
+    restored: BTreeSet<i32>,
 }
 
 /// The restore of one partition that is under way.
@@ -152,7 +155,11 @@ impl<M: Rules> RestoreLoop<M> {
     /// Begins a restore from a standby or the local store. Returns `None` if the store has closed, as the worker is stopping.
     fn load(&self, number: i32) -> Option<Box<Restore<M>>> {
         let from_store = || Some(Box::new(Restore::from_store(number, self.config.clone(), self.store.load(number)?)));
-        self.standbys.take(number).or_else(from_store)
+        let mut restore = self.standbys.take(number).or_else(from_store)?;
+        if self.restored.contains(&number) {
+            restore.hurry();
+        }
+        Some(restore)
     }
 
     /// Writes a probe record to the changelog, which marks how far the restore must read.
@@ -172,10 +179,13 @@ impl<M: Rules> RestoreLoop<M> {
         // Concluding holds up all other restores, so it waits a moment for those that are nearly as far.
         let is_answered = |job: &Job<M>| matches!(job.phase, Phase::Answered(_));
         let is_due = self.jobs.values().all(|job| is_answered(job) || job.account.started.elapsed() > GATHERING);
-        let answered = self.jobs.extract_if(.., |_, job| is_due && is_answered(job)).collect();
+        let answered = Vec::from_iter(self.jobs.extract_if(.., |_, job| is_due && is_answered(job)));
+        let mut ready = BTreeSet::from_iter(answered.iter().map(|(number, _)| *number));
         for (number, job, verdict) in conclude_all(answered, reporter) {
+            ready.remove(&number);
             self.go_on_after(number, job, verdict)?;
         }
+        self.restored.append(&mut ready);
         let mut wait = Duration::from_millis(5);
         for _ in 0..RECORDS_PER_SLICE {
             let Some(polled) = self.consumer.poll(wait) else { break };

@@ -138,7 +138,8 @@ impl Admin {
 
     /// Returns the number of replicas of each of a topic's partitions.
     pub fn replicas(&self, role: Role) -> Result<Vec<i32>, Error> {
-        let metadata = self.client.inner().fetch_metadata(Some(&self.cluster.topic(role)), REQUEST_TIMEOUT)?;
+        let metadata =
+            patiently(|| self.client.inner().fetch_metadata(Some(&self.cluster.topic(role)), REQUEST_TIMEOUT))?;
         let partitions = metadata.topics().iter().flat_map(|topic| topic.partitions());
         let counts = Vec::from_iter(partitions.map(|partition| partition.replicas().len() as i32));
         if counts.is_empty() { Err(Error::MissingTopic(self.cluster.topic(role))) } else { Ok(counts) }
@@ -166,7 +167,14 @@ impl Admin {
     /// Changes one of a topic's settings, and fails unless the cluster has accepted the change.
     pub async fn set(&self, role: Role, setting: &Setting) -> Result<(), Error> {
         let name = self.cluster.topic(role);
-        match native::set_topic_setting(self.client.inner(), &name, setting.0, &setting.1, REQUEST_TIMEOUT) {
+        let patience = Patience::new();
+        let result = loop {
+            match native::set_topic_setting(self.client.inner(), &name, setting.0, &setting.1, REQUEST_TIMEOUT) {
+                Err(code) if patience.outlasts(&KafkaError::AdminOp(code)) => {}
+                result => break result,
+            }
+        };
+        match result {
             Err(code) if is_settings_error(code) => Err(refused(&name, slice::from_ref(setting), code)),
             Err(RDKafkaErrorCode::TopicAuthorizationFailed) => Err(Error::UnfitTopic {
                 topic: name,

@@ -8,7 +8,7 @@ use rdkafka::error::KafkaError;
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset, TopicPartitionList};
 
-use super::patience::patiently;
+use super::patience::ask_leaders;
 use super::{Cluster, Error, LoggingContext, OffsetReader, REQUEST_TIMEOUT, Role};
 use crate::values::Time;
 
@@ -35,14 +35,15 @@ impl Follower {
             list.add_partition_offset(&topic, partition, start)?;
         }
         if since.is_some() {
-            list = patiently(|| consumer.offsets_for_times(list.clone(), REQUEST_TIMEOUT))?;
+            list = ask_leaders(&consumer, &topic, |it| it.offsets_for_times(list.clone(), REQUEST_TIMEOUT))?;
         }
         let start_of = |partition| list.find_partition(&topic, partition).map_or(Offset::Beginning, |at| at.offset());
         let mut next = Vec::from_iter((0..partitions).map(start_of));
         // A partition with no record that late gives `Offset::End`. The end moves, so it is fixed as a number here,
         // or records written from now on could be skipped.
         for (partition, offset) in (0..).zip(&mut next).filter(|(_, offset)| **offset == Offset::End) {
-            let (_, end) = patiently(|| consumer.fetch_watermarks(&topic, partition, REQUEST_TIMEOUT))?;
+            let (_, end) =
+                ask_leaders(&consumer, &topic, |it| it.fetch_watermarks(&topic, partition, REQUEST_TIMEOUT))?;
             *offset = Offset::Offset(end);
         }
         let mut follower = Self { consumer, lagging: HashSet::default(), topic, next };

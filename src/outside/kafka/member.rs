@@ -101,7 +101,7 @@ impl Member {
     fn accept_assignment(&self, partitions: Vec<i32>) -> Polled<'_> {
         // A broker does not check offsets that come with no generation, so metadata without one is discarded. The
         // consumer cannot rejoin, and so get another generation, before the assignment is acknowledged.
-        let metadata = self.consumer.group_metadata().filter(|_| native::is_in_group(self.consumer.client()));
+        let metadata = self.consumer.group_metadata().filter(|_| self.is_in_group());
         match self.fetch([]) {
             Ok(()) => Polled::Assigned(partitions, metadata.map(|metadata| Generation(Arc::new(metadata)))),
             Err(error) => Polled::Failed(error),
@@ -182,7 +182,7 @@ impl Member {
         self.consumer.context().leaving.store(true, Ordering::Relaxed);
         self.consumer.unsubscribe();
         let deadline = Instant::now() + Duration::from_secs(2);
-        while native::is_in_group(self.consumer.client()) && Instant::now() < deadline {
+        while self.is_in_group() && Instant::now() < deadline {
             self.consumer.poll(Duration::from_millis(10));
         }
     }

@@ -32,6 +32,7 @@ pub use fetched::FetchedRecord;
 pub use follower::Follower;
 pub use member::{Generation, Member, Polled};
 use native::{HasHandle, SharedToken, SignedIn};
+pub use patience::ask_coordinator;
 pub use producer::{DeliveryCallback, Producer};
 pub use properties::Properties;
 pub use reader::Reader;

@@ -1,7 +1,7 @@
 //! The few librdkafka calls that the rdkafka crate does not wrap. All unsafe code is here.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, CString, c_int};
+use std::ffi::{CStr, CString, c_char, c_int};
 use std::ops::Deref;
 use std::ptr;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -115,6 +115,42 @@ pub fn is_in_group<C: ClientContext>(consumer: &Client<C>) -> bool {
             !member_id.is_null() && *member_id != 0 && rd_kafka_consumer_group_metadata_generation_id(metadata) >= 0;
         rd_kafka_consumer_group_metadata_destroy(metadata);
         is_in
+    }
+}
+
+/// A consumer group as its coordinator describes it.
+pub struct DescribedGroup {
+    pub state: String,
+    /// The member id and the client id of each member.
+    pub members: Vec<(String, String)>,
+}
+
+/// Asks every broker for a group, and returns `None` if all say that they have no such group. The rdkafka crate's own call
+/// fails if any broker is silent, even when another has described the group.
+pub fn describe_group<C: ClientContext>(
+    client: &Client<C>,
+    group: &str,
+    timeout: Duration,
+) -> Result<Option<DescribedGroup>, RDKafkaErrorCode> {
+    let name = CString::new(group).map_err(|_| RDKafkaErrorCode::InvalidGroupId)?;
+    let mut list = ptr::null();
+    // SAFETY: the list is set for these two results alone. Its arrays are read within their counts, its texts are checked
+    // for null and copied, and it is destroyed once, afterwards.
+    unsafe {
+        match to_result(rd_kafka_list_groups(client.native_ptr(), name.as_ptr(), &mut list, millis(timeout))) {
+            Ok(()) | Err(RDKafkaErrorCode::Partial) => {}
+            Err(code) => return Err(code),
+        }
+        let text =
+            |text: *mut c_char| if text.is_null() { "".into() } else { CStr::from_ptr(text).to_string_lossy().into() };
+        let described = ((*list).group_cnt > 0).then(|| {
+            let group = &*(*list).groups;
+            let members = (0..group.member_cnt).map(|index| &*group.members.offset(index as isize));
+            let members = members.map(|member| (text(member.member_id), text(member.client_id)));
+            to_result(group.err).map(|()| DescribedGroup { state: text(group.state), members: members.collect() })
+        });
+        rd_kafka_group_list_destroy(list);
+        described.transpose()
     }
 }
 

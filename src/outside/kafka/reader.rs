@@ -9,7 +9,7 @@ use rdkafka::error::KafkaError;
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset, TopicPartitionList};
 
-use super::patience::patiently;
+use super::patience::{ask_coordinator, ask_leaders, patiently};
 use super::{Cluster, Error, LoggingContext, OffsetReader, REQUEST_TIMEOUT};
 
 /// A read fails after this long without progress. It is longer than a dead worker's transaction can stay open with
@@ -45,9 +45,8 @@ impl Reader {
     pub fn committed_offset(&self, topic: &str, partition: i32) -> Result<Option<(i64, String)>, Error> {
         let mut list = TopicPartitionList::new();
         list.add_partition(topic, partition);
-        let list = self.committed.committed_offsets(list, STALL_TIMEOUT)?;
+        let list = ask_coordinator(&self.committed, &list, STALL_TIMEOUT)?;
         let found = &list.elements()[0];
-        found.error()?;
         Ok(found.offset().to_raw().filter(|offset| *offset >= 0).map(|offset| (offset, found.metadata().into())))
     }
 
@@ -55,10 +54,8 @@ impl Reader {
     pub fn last_offset_note(&self, topic: &str, partition: i32) -> Result<String, Error> {
         let mut list = TopicPartitionList::new();
         list.add_partition(topic, partition);
-        let list = self.uncommitted.committed_offsets(list, STALL_TIMEOUT)?;
-        let found = &list.elements()[0];
-        found.error()?;
-        Ok(found.metadata().into())
+        let list = ask_coordinator(&self.uncommitted, &list, REQUEST_TIMEOUT)?;
+        Ok(list.elements()[0].metadata().into())
     }
 
     pub fn group_has_members(&self) -> Result<bool, Error> {
@@ -140,9 +137,10 @@ impl Reader {
     /// committed or aborted. Without the wait, a committed record could be hidden behind another producer's open
     /// transaction.
     pub fn decided_bounds(&self, topic: &str, partition: i32) -> Result<(i64, i64), Error> {
-        let (first, end) = patiently(|| self.uncommitted.fetch_watermarks(topic, partition, REQUEST_TIMEOUT))?;
+        let watermarks = |asker: &OffsetReader| asker.fetch_watermarks(topic, partition, REQUEST_TIMEOUT);
+        let (first, end) = ask_leaders(&self.uncommitted, topic, watermarks)?;
         let deadline = Instant::now() + STALL_TIMEOUT;
-        while patiently(|| self.committed.fetch_watermarks(topic, partition, REQUEST_TIMEOUT))?.1 < end {
+        while ask_leaders(&self.committed, topic, watermarks)?.1 < end {
             if Instant::now() > deadline {
                 return Err(Error::Stalled(topic.to_owned()));
             }
@@ -157,7 +155,7 @@ impl Reader {
         for partition in partitions {
             list.add_partition_offset(topic, partition, Offset::End)?;
         }
-        let found = patiently(|| self.uncommitted.offsets_for_times(list.clone(), REQUEST_TIMEOUT))?;
+        let found = ask_leaders(&self.uncommitted, topic, |it| it.offsets_for_times(list.clone(), REQUEST_TIMEOUT))?;
         let mut ends = BTreeMap::new();
         for element in found.elements() {
             element.error()?;

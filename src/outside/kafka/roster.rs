@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use rdkafka::consumer::Consumer;
-use rdkafka::error::KafkaResult;
+use rdkafka::error::{KafkaError, KafkaResult};
 
-use super::{Cluster, OffsetReader};
+use super::{Cluster, OffsetReader, native};
 
 /// A broker makes a static member's id of its instance id, a hyphen and a UUID.
 const SUFFIX_BYTES: usize = 37;
 
+/// A lookup waits for its whole time if any broker is silent, so the first is short.
+const FIRST_LOOKUP_TIMEOUT: Duration = Duration::from_millis(300);
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Roster {
@@ -24,19 +26,20 @@ pub struct RosterEntry {
 }
 
 impl Roster {
-    /// Asks every broker, and fails while the cluster counts on one that does not answer. A group that does not exist has
-    /// no members.
+    /// Asks every broker, and fails if the group's coordinator may be one that is silent. A group that does not exist has no
+    /// members.
     ///
     /// `rd_kafka_DescribeConsumerGroups` would ask only the coordinator, but in librdkafka 2.16 it aborts the process if
     /// it times out while that is down.
     pub fn of(group: &str, asker: &OffsetReader) -> KafkaResult<Self> {
-        let found = asker.fetch_group_list(Some(group), LOOKUP_TIMEOUT)?;
-        let Some(group) = found.groups().first() else { return Ok(Self { is_stable: false, members: Vec::new() }) };
-        let members = group.members().iter().map(|member| RosterEntry {
-            instance_id: member.id().get(..member.id().len().saturating_sub(SUFFIX_BYTES)).unwrap_or_default().into(),
-            client_id: member.client_id().into(),
+        let ask = |timeout| native::describe_group(asker.client(), group, timeout);
+        let found = ask(FIRST_LOOKUP_TIMEOUT).or_else(|_| ask(LOOKUP_TIMEOUT)).map_err(KafkaError::GroupListFetch)?;
+        let Some(group) = found else { return Ok(Self { is_stable: false, members: Vec::new() }) };
+        let members = group.members.into_iter().map(|(id, client_id)| RosterEntry {
+            instance_id: id.get(..id.len().saturating_sub(SUFFIX_BYTES)).unwrap_or_default().into(),
+            client_id,
         });
-        Ok(Self { is_stable: group.state() == "Stable", members: members.collect() })
+        Ok(Self { is_stable: group.state == "Stable", members: members.collect() })
     }
 }
 

@@ -9,6 +9,7 @@ use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset, TopicPartitionList};
 
+use super::patience::refresh_leaders;
 use super::{Cluster, Error, LoggingContext, OffsetReader, Role};
 use crate::values::Time;
 
@@ -111,10 +112,8 @@ impl Tailer {
     /// Asks the broker for each partition's first offset at or after a time, which is given in place of an offset.
     /// The result is negative for a partition that has no record that late.
     fn offsets_for_times(&self, times: impl Iterator<Item = (i32, Offset)>) -> KafkaResult<BTreeMap<i32, i64>> {
-        let found = self.uncommitted.offsets_for_times(self.list(times)?, LOOKUP_TIMEOUT).inspect_err(|_| {
-            // A client that only asks is never told of new leaders, and would go on asking a broker that is lost.
-            self.uncommitted.fetch_metadata(Some(&self.topic), LOOKUP_TIMEOUT).ok();
-        })?;
+        let found = self.uncommitted.offsets_for_times(self.list(times)?, LOOKUP_TIMEOUT);
+        let found = found.inspect_err(|_| refresh_leaders(&self.uncommitted, &self.topic))?;
         let mut offsets = BTreeMap::new();
         for element in found.elements() {
             element.error()?;

@@ -54,6 +54,9 @@ impl TransactionalProducer {
             // The size of a batch is limited elsewhere, so the queue has no limit and is never full.
             .set("queue.buffering.max.messages", "0")
             .set("queue.buffering.max.kbytes", i32::MAX.to_string())
+            // A new producer may be sent to a coordinator that has just been lost, and asks for another only when this has
+            // passed. A link that is slower than this could not commit in time.
+            .set("socket.connection.setup.timeout.ms", "1500")
             // The broker tells a transaction that closely follows another to try again, so retries are quick.
             .set("retry.backoff.ms", "2");
         // Only the debug log tells of every connection that is lost.

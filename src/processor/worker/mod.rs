@@ -11,17 +11,19 @@
 //! 4. Call [`Worker::end_round`], and carry out the actions.
 
 mod action;
+mod fencings;
 mod owned;
 mod relay;
 mod succession;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::mem;
 use std::time::{Duration, Instant};
 
 use metrics::counter;
 
 pub use action::{Action, Kept};
+pub use fencings::Fencings;
 pub use owned::Restored;
 pub use relay::Receipts;
 pub use succession::{Admission, Entry, Peer, partitions_in_reach};
@@ -37,9 +39,6 @@ use owned::Owned;
 const MAX_BATCH_AGE: Duration = Duration::from_millis(200);
 /// This is longer than all of a commit's own timeouts together, so librdkafka has hung.
 pub const COMMIT_IS_STUCK: Duration = Duration::from_secs(25);
-/// A worker that is fenced so many times within [`FENCING_WINDOW`] has a rival, and stops.
-const MAX_FENCINGS: usize = 3;
-const FENCING_WINDOW: Duration = Duration::from_secs(60);
 
 pub struct Worker<M: Rules> {
     settings: Settings,
@@ -61,7 +60,7 @@ pub struct Worker<M: Rules> {
     must_discard: bool,
     /// This is set from when the partitions are revoked until they are released.
     leaving: Option<Leaving>,
-    fenced_at: VecDeque<Instant>,
+
     scrub_at: Instant,
     actions: Actions<M>,
 }
@@ -133,7 +132,7 @@ impl<M: Rules> Worker<M> {
             must_refetch: false,
             must_discard: false,
             leaving: None,
-            fenced_at: VecDeque::new(),
+
             scrub_at: first_scrub_at,
             actions: Actions::new(),
         }
@@ -332,13 +331,6 @@ impl<M: Rules> Worker<M> {
     /// Takes the news that a commit has failed, or that its result is unknown.
     pub fn on_commit_failed(&mut self, why: &str) {
         self.start_again(why, false);
-    }
-
-    /// Counts a fencing by the broker, and fails once there have been too many.
-    pub fn on_fenced(&mut self, now: Instant) -> Result<(), Failure> {
-        self.fenced_at.retain(|at| now - *at < FENCING_WINDOW);
-        self.fenced_at.push_back(now);
-        if self.fenced_at.len() < MAX_FENCINGS { Ok(()) } else { Err(Failure::FencedAgain) }
     }
 
     /// Whether it is giving up its partitions, or its uncommitted work, and takes no input until it has.
