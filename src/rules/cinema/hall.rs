@@ -13,6 +13,11 @@ use crate::wire::checks::{self, Checked, invalid};
 pub const STANDARD: &str = "standard";
 pub const WHEELCHAIR: &str = "wheelchair";
 
+// These are what a seat's fields can count, and are far above any limit that an event has had.
+const MOST_ROWS: usize = 1 << 15;
+const WIDEST_ROW: usize = 1 << 13;
+const MOST_SEATS: usize = 1 << 22;
+
 /// The seats that some rows make. It never changes.
 #[derive(Debug)]
 pub struct Hall {
@@ -60,6 +65,10 @@ impl Hall {
     /// Refuses only rows that make no sense. Limits on their size are for the caller to check, so
     /// that a stored hall still loads after a limit has been lowered.
     pub fn new(rows: Vec<Row>) -> Checked<Self> {
+        let unplanned_seats: usize = rows.iter().filter(|row| row.plan.is_none()).map(Row::width).sum();
+        if rows.len() > MOST_ROWS || rows.iter().any(|row| row.width() > WIDEST_ROW) || unplanned_seats > MOST_SEATS {
+            return Err(invalid("rows", "has more places than a hall can"));
+        }
         let mut by_row = HashMap::default();
         let mut seats = Vec::new();
         let mut types = Vec::new();
@@ -140,6 +149,11 @@ impl PartialEq for Hall {
 }
 
 impl Row {
+    /// Counts its seats, gaps and aisles.
+    fn width(&self) -> usize {
+        self.plan.as_ref().map_or(self.seats.unwrap_or(0) as usize, Id::len)
+    }
+
     /// Returns each seat's distance from the middle, and its type.
     fn lay_out(&self) -> Checked<Vec<(i16, &str)>> {
         let plan = match &self.plan {

@@ -5,7 +5,7 @@ use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
 use crate::rules::cinema::best_seats::choose;
-use crate::rules::cinema::hall::Hall;
+use crate::rules::cinema::hall::{Hall, Row};
 use crate::rules::cinema::published;
 
 fn hall(rows: Value) -> Hall {
@@ -89,4 +89,16 @@ fn seats_have_their_names_and_types() {
     let type_of = |seat| hall.type_of(seat);
     let types = seats.map(|seat| seat.map(type_of));
     assert_eq!(types, [Some("standard"), Some("wheelchair"), Some("vip"), Some("standard"), None, None, None]);
+}
+
+#[test]
+fn a_stored_row_with_an_absurd_count_is_refused_before_it_is_laid_out() {
+    let rows = |count: usize, seats: u32| {
+        let row = |_| Row { name: "A".into(), seats: Some(seats), seat_type: None, plan: None, zones: Vec::new() };
+        Hall::new((0..count).map(row).collect()).map(|hall| hall.seats().len()).map_err(|why| why.detail)
+    };
+    for (count, seats) in [(1, u32::MAX - 5), (1, 20_000), (70_000, 1), (30_000, 8_000)] {
+        assert_eq!(rows(count, seats), Err("rows has more places than a hall can".into()));
+    }
+    assert_eq!(rows(2, 8_000), Ok(16_000));
 }
