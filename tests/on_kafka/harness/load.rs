@@ -50,7 +50,8 @@ impl<'a> Load<'a> {
 
     /// Starts a load like [`Self::at_rate`] for three brokers.
     pub fn in_bursts(deployment: &'a Deployment, per_second: usize, restaurants: u32) -> Self {
-        let flags = ["--no-deadlines", "--restaurants", &restaurants.to_string()];
+        // At its natural speed a long run spans weeks, in which `replay` would end the visits that were abandoned.
+        let flags = ["--no-deadlines", "--speed", "10000", "--restaurants", &restaurants.to_string()];
         Self::generate(deployment, (per_second, BURSTS_PER_SECOND), &flags, "")
     }
 

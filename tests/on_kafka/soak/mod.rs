@@ -18,6 +18,8 @@ use crate::harness::*;
 use faults::{Fault, WEIGHTS};
 use site::Site;
 
+const MAX_IN_A_ROW: usize = 6;
+
 /// Reads a number from an environment variable.
 fn number_from_env(name: &str) -> Option<usize> {
     std::env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
@@ -41,20 +43,26 @@ fn a_run_of_faults_loses_and_repeats_nothing() {
     let timed_load = Load::with_deadlines_and_quotes(&deployment, (rate / 10).max(20));
 
     let mut injected = BTreeMap::<Fault, usize>::new();
-    let mut inject = |site: &mut Site<'_>, fault: Fault, victim: usize| {
+    let mut inject = |site: &mut Site<'_>, faults: &[(Fault, usize)]| {
         let started = Instant::now();
-        println!("{fault:?} on {victim} after {} events", load.sent() + timed_load.sent());
-        site.inject(fault, victim);
+        for &(fault, victim) in faults {
+            println!("{fault:?} on {victim} after {} events", load.sent() + timed_load.sent());
+            site.inject(fault, victim);
+            *injected.entry(fault).or_default() += 1;
+        }
         site.await_health();
         println!("  all is well again after {:.1?}", started.elapsed());
-        *injected.entry(fault).or_default() += 1;
     };
     site.await_health();
     if let Some(faults) = number_from_env("SOAK_FAULTS") {
         let events = number_from_env("SOAK_EVENTS").unwrap_or(0);
-        for _ in (0..).take_while(|count| *count < faults || load.sent() + timed_load.sent() < events) {
-            let (fault, _) = *WEIGHTS.choose_weighted(&mut rng, |(_, weight)| *weight).unwrap();
-            inject(&mut site, fault, rng.random_range(0..3));
+        let mut count = 0;
+        while count < faults || load.sent() + timed_load.sent() < events {
+            // Real faults come together, so the next often comes before all has recovered from the last.
+            let in_a_row = rng.random_range(1..=MAX_IN_A_ROW);
+            let mut choose = |_| (WEIGHTS.choose_weighted(&mut rng, |it| it.1).unwrap().0, rng.random_range(0..3));
+            inject(&mut site, &Vec::from_iter((0..in_a_row).map(&mut choose)));
+            count += in_a_row;
         }
     } else {
         for fault in [Fault::KillBroker, Fault::FreezeBroker] {
@@ -63,12 +71,12 @@ fn a_run_of_faults_loses_and_repeats_nothing() {
             while let Some(&role) = roles.first() {
                 let holders = site.holders_of_roles();
                 roles.retain(|other| holders[*other] != holders[role]);
-                inject(&mut site, fault, holders[role] as usize - 1);
+                inject(&mut site, &[(fault, holders[role] as usize - 1)]);
             }
         }
         for (fault, _) in &WEIGHTS[faults::OF_WORKERS..] {
             if !matches!(fault, Fault::KillBroker | Fault::FreezeBroker) {
-                inject(&mut site, *fault, rng.random_range(0..3));
+                inject(&mut site, &[(*fault, rng.random_range(0..3))]);
             }
         }
     }
