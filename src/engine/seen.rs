@@ -13,6 +13,8 @@ use crate::values::Time;
 const IDS_PER_PAGE: usize = 32;
 /// A sighting is the hash of an id (8 bytes) and the milliseconds since its page began (4 bytes).
 const SIGHTING_BYTES: usize = 12;
+/// No venue has that many events, and arithmetic on such numbers is far from overflowing.
+const MAX_PAGE_NUMBER: u64 = 1 << 48;
 /// This bounds what one event adds to a transaction when a busy day's ids all leave the window at once.
 const MAX_PAGES_FORGOTTEN_AT_ONCE: usize = 16;
 
@@ -74,6 +76,9 @@ impl SeenIds {
     /// Rebuilds the set from stored pages. Their numbers must be consecutive, and the last is the open one.
     pub fn load(pages: Vec<(u64, IdPage)>) -> Result<Self, Damage> {
         let first_page = pages.first().map_or(0, |(number, _)| *number);
+        if first_page > MAX_PAGE_NUMBER {
+            return Err(Damage::unreadable("a page of event ids has an impossible number"));
+        }
         for (expected, (number, page)) in (first_page..).zip(&pages) {
             let is_whole = page.len() <= IDS_PER_PAGE && page.sightings.len().is_multiple_of(SIGHTING_BYTES);
             if *number != expected || !is_whole {
@@ -193,6 +198,11 @@ mod tests {
     use rand::{RngExt, SeedableRng};
 
     use super::*;
+
+    #[test]
+    fn a_page_with_a_damaged_number_is_refused() {
+        assert!(SeenIds::load(vec![(u64::MAX, IdPage::default())]).is_err());
+    }
 
     #[test]
     fn it_agrees_with_a_map_of_first_sightings_and_stays_small() {
