@@ -14,7 +14,7 @@ use super::sheets::SheetFlags;
 use crate::engine::Published;
 use crate::rule_sets;
 use crate::rules::restaurant::simulation::comparison::{self, Trial};
-use crate::rules::restaurant::simulation::{self, Demand, habits};
+use crate::rules::restaurant::simulation::{self, Demand, Habits, habits};
 use crate::rules::restaurant::{Restaurant, RestaurantEvent};
 use crate::wire::Count;
 
@@ -37,6 +37,18 @@ pub struct Args {
     /// How long a party of two sits, on average; larger ones sit longer
     #[arg(long, env = "MAITRED_MEAL_MINUTES", default_value_t = 46, value_name = "N", value_parser = value_parser!(u16).range(1..=600))]
     meal_minutes: u16,
+
+    /// The standard deviation of a meal's length, as a percentage of its average
+    #[arg(long, env = "MAITRED_MEAL_SPREAD_PERCENT", default_value_t = 30, value_name = "N", value_parser = value_parser!(u8).range(1..=100))]
+    meal_spread_percent: u8,
+
+    /// How long a party waits before it leaves, on average [default: 68% wait 30 minutes, 26% an hour, and the rest two]
+    #[arg(long, env = "MAITRED_PATIENCE_MINUTES", value_name = "N", value_parser = value_parser!(u16).range(1..=360))]
+    patience_minutes: Option<u16>,
+
+    /// The percentage of parties that do not come when they are called
+    #[arg(long, env = "MAITRED_NO_SHOW_PERCENT", default_value_t = 6, value_name = "N", value_parser = value_parser!(u8).range(0..=100))]
+    no_show_percent: u8,
 
     /// The thresholds to compare; 0 is plain first-come
     #[arg(
@@ -129,7 +141,13 @@ fn demand_for(floor: &RestaurantEvent, args: &Args) -> anyhow::Result<Demand> {
     let sizes = WeightedIndex::new(size_shares).ok().context("--sizes are all zero")?;
     let parties = parties_per_hour.iter().sum::<f64>() * f64::from(args.evenings);
     ensure!(parties <= 10e6, "that is {parties:.0} parties, and the limit is 10,000,000; try fewer --evenings");
-    Ok(Demand { parties_per_hour, sizes, meal_factor })
+    let habits = Habits {
+        meal_factor,
+        meal_variation: f64::from(args.meal_spread_percent) / 100.0,
+        patience_minutes: args.patience_minutes.map(f64::from),
+        no_show_share: f64::from(args.no_show_percent) / 100.0,
+    };
+    Ok(Demand { parties_per_hour, sizes, habits })
 }
 
 fn given_or(given: &[f64], default: &[f64]) -> Vec<f64> {
@@ -175,7 +193,8 @@ fn print_quote_scores(floor: RestaurantEvent, demand: &Demand, args: &Args) -> a
     let guests = simulation::play(settings, demand, args.seed, args.evenings)?;
     // A party that gives up has no wait to score, so long waits are missing from the score of all parties. The most
     // patient ones are therefore scored on their own too.
-    for (whose, patience) in [("parties", 0.0), ("most patient parties", habits::MOST_PATIENCE)] {
+    let most_patience = demand.habits.patience_minutes.map_or(habits::MOST_PATIENCE, |mean| 2.0 * mean);
+    for (whose, patience) in [("parties", 0.0), ("most patient parties", most_patience)] {
         let text = match simulation::score_quotes(&guests, |guest| guest.patience_minutes >= patience) {
             Some(score) => comparison::quotes(&score, whose),
             None => format!("\nNo {whose} had to wait.\n"),

@@ -143,7 +143,7 @@ impl Evening {
             SEATED => {
                 waiting.remove(&party);
                 let table = outcome.table_id.clone().unwrap_or_default();
-                let meal = habits::meal(outcome.size.unwrap_or(2), &mut self.rng);
+                let meal = habits::meal(outcome.size.unwrap_or(2), habits::MEAL_VARIATION, &mut self.rng);
                 // Now and then both the till and the host report that the party has left.
                 if self.rng.random_ratio(1, 50) {
                     self.plan_for(room, at, meal + 0.2, Act::Leave { party: party.clone(), table: table.clone() });

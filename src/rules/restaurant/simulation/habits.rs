@@ -13,6 +13,8 @@ pub const SIZES: [(f64, f64); 8] =
 /// This is the average time from one offer to the next at the same table.
 pub const TURN_MINUTES: f64 = 52.0;
 pub const MOST_PATIENCE: f64 = 120.0;
+/// The coefficient of variation of a meal's length.
+pub const MEAL_VARIATION: f64 = 0.3;
 const SERVICE_MINUTES: f64 = 300.0;
 
 /// These are the capacities of a floor's tables. A larger floor repeats them.
@@ -28,9 +30,9 @@ pub fn party_size(rng: &mut SmallRng) -> i32 {
 }
 
 /// Draws how long a party of this size stays at its table.
-pub fn meal(size: i32, rng: &mut SmallRng) -> f64 {
+pub fn meal(size: i32, variation: f64, rng: &mut SmallRng) -> f64 {
     let (_, mean) = SIZES[size.clamp(1, 8) as usize - 1];
-    spread(mean, 0.3, rng)
+    spread(mean, variation, rng)
 }
 
 /// Draws how long a party waits in line before it leaves.

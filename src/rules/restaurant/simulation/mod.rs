@@ -14,4 +14,4 @@ pub use demo::demo;
 pub use evening::{Evening, Plan};
 pub use rehearsal::Rehearsal;
 pub use scoring::{QuoteScore, score_quotes};
-pub use season::{Demand, Fate, Guest, play};
+pub use season::{Demand, Fate, Guest, Habits, play};

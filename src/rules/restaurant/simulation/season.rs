@@ -17,8 +17,9 @@ use crate::values::{Id, Time};
 use crate::wire::{BadRecord, Count, Text};
 
 const MINUTE_MS: f64 = 60_000.0;
-const NO_SHOW_SHARE: f64 = 0.06;
 const RESET_MINUTES: f64 = 2.0;
+/// The coefficient of variation of the parties' patience, where its mean is given.
+const PATIENCE_VARIATION: f64 = 0.6;
 
 /// Describes who comes to the restaurant, and how long they stay.
 pub struct Demand {
@@ -26,8 +27,26 @@ pub struct Demand {
     pub parties_per_hour: Vec<f64>,
     /// These are the weights of parties of one, two and so on.
     pub sizes: WeightedIndex<f64>,
+    pub habits: Habits,
+}
+
+/// How the guests of one restaurant behave.
+#[derive(Clone, Copy)]
+pub struct Habits {
     /// This scales how long meals last.
     pub meal_factor: f64,
+    /// The coefficient of variation of a meal's length.
+    pub meal_variation: f64,
+    /// How long a party waits before it leaves, on average. `None` follows [`habits::patience`].
+    pub patience_minutes: Option<f64>,
+    /// The share of parties that do not come when they are called.
+    pub no_show_share: f64,
+}
+
+impl Default for Habits {
+    fn default() -> Self {
+        Self { meal_factor: 1.0, meal_variation: habits::MEAL_VARIATION, patience_minutes: None, no_show_share: 0.06 }
+    }
 }
 
 /// Holds one party's habits, and what became of it.
@@ -117,6 +136,7 @@ pub fn play(configure: RestaurantEvent, demand: &Demand, seed: u64, evenings: u3
 impl Season {
     /// Draws all of an evening's parties and their habits in advance, so that no outcome can affect the draws.
     fn invite(&mut self, demand: &Demand, opens_at: Time, rng: &mut SmallRng) {
+        let Habits { meal_factor, meal_variation, patience_minutes: mean_patience, no_show_share } = demand.habits;
         let crowd = rng.random_range(0.8..1.3) / 1.05;
         for (hour, parties) in (0..).zip(&demand.parties_per_hour) {
             let from = opens_at.plus_seconds(hour * 3600);
@@ -129,10 +149,13 @@ impl Season {
                 }
                 let joins_at = from.plus_ms((minute * MINUTE_MS) as i64);
                 let size = rng.sample(&demand.sizes) as u32 + 1;
-                let meal_minutes = habits::meal(size.cast_signed(), rng) * demand.meal_factor;
-                let patience_minutes = habits::patience(rng);
+                let meal_minutes = habits::meal(size.cast_signed(), meal_variation, rng) * meal_factor;
+                let patience_minutes = match mean_patience {
+                    Some(mean) => habits::spread(mean, PATIENCE_VARIATION, rng),
+                    None => habits::patience(rng),
+                };
                 let walk_minutes = habits::spread(2.0, 0.8, rng);
-                let will_come = !rng.random_bool(NO_SHOW_SHARE);
+                let will_come = !rng.random_bool(no_show_share);
                 self.plan(joins_at, 0.0, Act::Join(self.guests.len()));
                 self.guests.push(Guest {
                     meal_minutes,
