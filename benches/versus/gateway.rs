@@ -38,8 +38,7 @@ pub fn measure(size: &Size) -> Result<()> {
     let mut figures = Figures::default();
     let per_run = REQUESTS_PER_SECOND * size.step.as_secs() as usize * 2;
     let runs = size.runs + 1;
-    let generated =
-        generator(OPENING_EVENTS + per_run * runs, STREAMS).args(["--no-deadlines", "--quotes"]).output()?;
+    let generated = generator(OPENING_EVENTS + per_run * runs, STREAMS).arg("--no-deadlines").output()?;
     let mut events =
         serde_json::Deserializer::from_slice(&generated.stdout).into_iter::<Value>().collect::<Result<Vec<_>, _>>()?;
     // Every restaurant moves to one chain, so that one key reaches them all.
@@ -68,7 +67,9 @@ pub fn measure(size: &Size) -> Result<()> {
     let _worker = Contender::Maitred.start(&deployment, "a", DAY_SECONDS, &[])?;
     let mut gateway = Process::start(command, deployment.dir.path().join("gateway.log"))?;
     let key = String::from_utf8(key_output.stderr)?.split_whitespace().last().context("a key is printed")?.to_owned();
-    let api = ApiClient { client: Client::new(), url: format!("http://{address}/v1"), key };
+    // The gateway closes a connection that has had no request for its first 10 s, and a pool opens such spare ones.
+    let client = Client::builder().pool_idle_timeout(Duration::from_secs(3)).build()?;
+    let api = ApiClient { client, url: format!("http://{address}/v1"), key };
     crate::wait_until("the gateway", || {
         gateway.check_alive()?;
         let response = runtime.block_on(api.get("/restaurants").send());
@@ -132,10 +133,15 @@ impl ApiClient {
         let mut requests = JoinSet::new();
         for (position, event) in events.iter().enumerate() {
             let due = started + Duration::from_secs_f64(position as f64 / REQUESTS_PER_SECOND as f64);
-            let request = self.post("/events").json(event);
+            let [request, retry] = [(); 2].map(|()| self.post("/events").json(event));
             sleep_until(due).await;
             requests.spawn(async move {
-                let body: Value = request.send().await?.json().await?;
+                // As any client should, it sends an event again after a broken connection. That time counts too.
+                let response = match request.send().await {
+                    Ok(response) => response,
+                    Err(_) => retry.send().await?,
+                };
+                let body: Value = response.json().await?;
                 ensure!(body["type"].is_string() || body["outcome"].is_object(), "a reply had no outcome: {body}");
                 Ok(due.elapsed().as_secs_f64() * 1000.0)
             });

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use clap::value_parser;
+use socket2::SockRef;
 use tokio::net::TcpListener;
 use tokio::runtime::Handle;
 
@@ -23,6 +24,9 @@ use crate::rule_sets::{self, Listed};
 use crate::sources::Destinations;
 
 const STRIPE_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The system lowers this to its own limit.
+const MAX_CONNECTIONS_QUEUED: i32 = 4096;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -213,6 +217,8 @@ pub async fn listen(address: &str) -> anyhow::Result<TcpListener> {
     let listener = TcpListener::bind(address)
         .await
         .with_context(|| format!("cannot listen on {address}; set another --listen"))?;
+    // The usual queue of 128 overflows when a crowd connects at once, and each dropped connection costs a second.
+    SockRef::from(&listener).listen(MAX_CONNECTIONS_QUEUED)?;
     tracing::info!(address = %listener.local_addr()?, "listening");
     Ok(listener)
 }

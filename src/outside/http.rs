@@ -135,6 +135,8 @@ async fn serve_connection(
         close_idle.notified().await;
     });
     tokio::select! {
+        // A process that is behind must read a request that came in time before it looks at the clock.
+        biased;
         _ = &mut connection => return,
         () = first_request_overdue => return,
         _ = should_close => connection.as_mut().graceful_shutdown(),

@@ -83,7 +83,7 @@ fn every_panel_shows_what_happened() {
         let tables = json!([{"id": "T1", "capacity": 4}, {"id": "T2", "capacity": 6}]);
         produce(0, "bistro/soho", "configure", json!({"tables": tables, "mode": "observe"}));
         produce(0, "cantina/1", "configure", json!({"tables": [{"id": "T1", "capacity": 2}], "hold_seconds": 3}));
-        produce(0, "hidden/1", "configure", json!({"tables": tables}));
+        produce(0, "hidden/1", "configure", json!({"tables": tables, "hold_seconds": 3600}));
         produce(0, "bistro/soho", "cancel", json!({"party_id": "nobody"}));
         wait_until("the first scrapes", || {
             prometheus.query("maitred_refusals_total or maitred_texts_total", "{{job}}").len() == 2
@@ -97,7 +97,9 @@ fn every_panel_shows_what_happened() {
         for _ in 0..3 {
             produce(1000, "bistro/soho", "cancel", json!({"party_id": "cy"}));
         }
-        produce(1000, "cantina/1", "join", json!({"party_id": "gus", "size": 2, "phone": "+12025550143"}));
+        produce(1000, "cantina/1", "join", json!({"party_id": "gus", "size": 2}));
+        // The one text is for a long hold, so that it is still true however slow the sender is.
+        produce(1000, "hidden/1", "join", json!({"party_id": "hal", "size": 2, "phone": "+12025550143"}));
         produce(1000, "cantina/1", "dance", json!({}));
     });
 
@@ -126,15 +128,13 @@ fn every_panel_shows_what_happened() {
     );
 
     let rate = |count: f64| About(count / WINDOW_SECONDS);
-    // On a busy machine the first hold runs out before its text is sent, and there is a second offer.
-    wait_until("the last text", || provider.delivered(0).iter().any(|text| text.body.contains("could not hold")));
-    let texts = provider.delivered(0).len() as f64;
-    sender.await_metric(r#"maitred_texts_total{result="sent"}"#, texts);
+    sender.await_metric(r#"maitred_texts_total{result="sent"}"#, 1);
     check_dashboard(
         &prometheus,
         "pipeline",
         &[
-            ("Events", "committed", rate(worker.metric("maitred_input_records_total") - 4.0)),
+            // The sender may have added its reports of the failure and of the success.
+            ("Events", "committed", Between(13.5 / WINDOW_SECONDS, 16.8 / WINDOW_SECONDS)),
             ("Events", "refused", rate(2.0)),
             ("Events", "repeats", About(0.0)),
             ("Lag", "processor", About(0.0)),
@@ -145,7 +145,7 @@ fn every_panel_shows_what_happened() {
             ("Trouble", "failed commits", About(0.0)),
             ("Trouble", "awaited schemas", About(0.0)),
             ("Dead letters", "unknown_type", rate(1.0)),
-            ("Texts", "sent", rate(texts)),
+            ("Texts", "sent", rate(1.0)),
             ("Texts", "retried", rate(1.0)),
             ("Provider's answer time", "99th percentile", Between(0.0001, 5.0)),
         ],
