@@ -3,6 +3,7 @@
 use std::hash::Hash;
 use std::ops::Range;
 
+use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 use xxhash_rust::xxh3::Xxh3;
 
@@ -25,6 +26,12 @@ pub struct Hall {
     rows: Vec<Row>,
     by_row: HashMap<Id, Range<SeatNo>>,
     seats: Vec<Seat>,
+    /// The first seat of each row, and then the number of seats.
+    row_starts: Vec<SeatNo>,
+    /// The seats that have no neighbour before them, or are the first or the first after some wheelchair places.
+    run_starts: FixedBitSet,
+    /// The seats whose type is not that of the seat before.
+    type_starts: FixedBitSet,
     types: Vec<Id>,
     digest: u128,
 }
@@ -71,24 +78,35 @@ impl Hall {
         }
         let mut by_row = HashMap::default();
         let mut seats = Vec::new();
+        let mut row_starts = vec![0];
         let mut types = Vec::new();
         let mut type_indexes = HashMap::<&str, u16>::default();
         for (row_index, row) in (0..).zip(&rows) {
             let first = seats.len() as SeatNo;
             let laid_out = row.lay_out().map_err(|why| invalid(&format!("row {:?}:", row.name), &why.detail))?;
-            for (number, (across, seat_type)) in (1..).zip(laid_out) {
+            let mut numbers = 1..;
+            for alike in laid_out.chunk_by(|(_, one), (_, next)| one == next) {
+                let (_, seat_type) = alike[0];
                 // A record is too small to name more types than 16 bits can count.
                 let type_index = *type_indexes.entry(seat_type).or_insert_with(|| {
                     types.push(Id::from(seat_type));
                     (types.len() - 1) as u16
                 });
-                seats.push(Seat { row: row_index, number, across, type_index });
+                let seat = |(&(across, _), number)| Seat { row: row_index, number, across, type_index };
+                seats.extend(alike.iter().zip(&mut numbers).map(seat));
             }
             by_row.insert(row.name.clone(), first..seats.len() as SeatNo);
+            row_starts.push(seats.len() as SeatNo);
         }
+        let wheelchair = type_indexes.get(WHEELCHAIR).copied();
+        let is_wheelchair = |seat: Seat| Some(seat.type_index) == wheelchair;
+        let run_starts = changes_in(&seats, |left, right| {
+            left.row != right.row || right.across - left.across != 2 || is_wheelchair(left) != is_wheelchair(right)
+        });
+        let type_starts = changes_in(&seats, |left, right| left.type_index != right.type_index);
         let mut hasher = Xxh3::new();
         rows.hash(&mut hasher);
-        Ok(Self { rows, by_row, seats, types, digest: hasher.digest128() })
+        Ok(Self { rows, by_row, seats, row_starts, run_starts, type_starts, types, digest: hasher.digest128() })
     }
 
     pub fn rows(&self) -> &[Row] {
@@ -97,6 +115,18 @@ impl Hall {
 
     pub fn seats(&self) -> &[Seat] {
         &self.seats
+    }
+
+    pub fn seats_in_row(&self, row: usize) -> Range<SeatNo> {
+        self.row_starts[row]..self.row_starts[row + 1]
+    }
+
+    pub fn run_starts(&self) -> &FixedBitSet {
+        &self.run_starts
+    }
+
+    pub fn type_starts(&self) -> &FixedBitSet {
+        &self.type_starts
     }
 
     /// This is the same for two halls that were made from the same rows. It is never stored.
@@ -139,6 +169,13 @@ impl Hall {
             self.by_row.get(row)?.clone().nth(number - 1)
         })
     }
+}
+
+/// Returns the seats that differ from the one before them.
+fn changes_in(seats: &[Seat], differ: impl Fn(Seat, Seat) -> bool) -> FixedBitSet {
+    let mut changes = FixedBitSet::with_capacity(seats.len());
+    changes.extend((1..seats.len()).filter(|seat| differ(seats[seat - 1], seats[*seat])));
+    changes
 }
 
 /// Two halls are equal if they were made from the same rows.

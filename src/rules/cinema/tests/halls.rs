@@ -1,11 +1,12 @@
 //! These tests check how the seats of a hall are named, and which seats are chosen for a buyer who names none.
 
+use fixedbitset::FixedBitSet;
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
 use crate::rules::cinema::best_seats::choose;
-use crate::rules::cinema::hall::{Hall, Row};
+use crate::rules::cinema::hall::{Hall, Row, Seat, WHEELCHAIR};
 use crate::rules::cinema::published;
 
 fn hall(rows: Value) -> Hall {
@@ -76,6 +77,54 @@ fn a_search_of_every_block_agrees_on_whether_there_is_room_and_on_stranding() {
         // Taking a lone seat lowers the count, but the rule only avoids raising it. A lower count is treated as equal.
         let before = lone_seats(&plan);
         assert_eq!(chosen.map(|after| after.max(before)), fewest.map(|after| after.max(before)), "{count} in {plan}");
+    }
+}
+
+/// Ranks every block of seats in the hall, as the manual describes it.
+fn best_of_every_block(hall: &Hall, taken: &FixedBitSet, count: u32, seat_type: Option<&str>) -> Option<u32> {
+    let (seats, count) = (hall.seats(), count as usize);
+    let wants_wheelchair = seat_type == Some(WHEELCHAIR);
+    let is_open = |seat: usize| !taken.contains(seat) && (hall.type_of(seat as u32) == WHEELCHAIR) == wants_wheelchair;
+    let is_joined = |left: usize| {
+        let touches = |right: &Seat| right.row == seats[left].row && right.across - seats[left].across == 2;
+        seats.get(left + 1).is_some_and(touches) && is_open(left) && is_open(left + 1)
+    };
+    let will_do = |first: &usize| {
+        let has_type = |seat: usize| seat_type.is_none_or(|wanted| hall.type_of(seat as u32) == wanted);
+        (*first..first + count).all(|seat| is_open(seat) && has_type(seat))
+            && (*first..first + count - 1).all(is_joined)
+    };
+    let rank = |first: &usize| {
+        let last = first + count - 1;
+        let on_left = (0..*first).rev().take_while(|left| is_joined(*left)).count();
+        let on_right = (last..).take_while(|left| is_joined(*left)).count();
+        let across = 3 * i64::from(seats[*first].across + seats[last].across) / 2;
+        let back = 2 * (3 * i64::from(seats[last].row) - 2 * (hall.rows().len() as i64 - 1));
+        (u8::from(on_left == 1) + u8::from(on_right == 1), across * across + back * back)
+    };
+    (0..(seats.len() + 1).saturating_sub(count)).filter(will_do).min_by_key(rank).map(|first| first as u32)
+}
+
+#[test]
+fn the_choice_is_the_best_of_every_block_while_uneven_halls_sell_out() {
+    let mut rng = SmallRng::seed_from_u64(2);
+    for _ in 0..40 {
+        let row = |number| {
+            let mut sign = |_| if rng.random_ratio(1, 12) { ['W', '.', '|'][rng.random_range(0..3)] } else { '#' };
+            let plan: String = (0..1 + number * 13 % 90).map(&mut sign).chain(['#']).collect();
+            let last = rng.random_range(1..=plan.matches(['#', 'W']).count());
+            json!({"row": format!("R{number}-"), "plan": plan, "zones": [{"first": last.div_ceil(2), "last": last, "seat_type": "vip"}]})
+        };
+        let hall = hall((0..7).map(row).collect());
+        let mut taken = FixedBitSet::new();
+        for _ in 0..150 {
+            let count = rng.random_range(1..7);
+            let seat_type = [None, None, None, Some("vip"), Some("standard"), Some(WHEELCHAIR)][rng.random_range(0..6)];
+            let chosen = choose(&hall, &taken, count, seat_type);
+            assert_eq!(chosen.clone().map(|seats| seats.start), best_of_every_block(&hall, &taken, count, seat_type));
+            taken.extend(chosen.into_iter().flatten().map(|seat| seat as usize));
+            taken.extend(rng.random_ratio(1, 4).then(|| rng.random_range(0..hall.seats().len())));
+        }
     }
 }
 
