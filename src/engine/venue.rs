@@ -24,6 +24,8 @@ pub struct Venue<M> {
     gap: Option<Gap>,
     /// The machine's next deadline as of its last step, which is stored in the head.
     quiet_until: Option<Time>,
+    /// The same by this release's rules. It is kept because it is asked for several times between two steps.
+    deadline: Option<Time>,
 }
 
 /// The times at which an event applies.
@@ -58,7 +60,18 @@ impl<M: Machine + Stored + Measured> Venue<M> {
     }
 
     fn new(id: Id, machine: Option<M>, serials: Serials, seen: SeenIds) -> Self {
-        Self { id, machine, changed: Vec::new(), was_removed: false, serials, seen, gap: None, quiet_until: None }
+        let deadline = machine.as_ref().and_then(M::next_deadline);
+        Self {
+            id,
+            machine,
+            changed: Vec::new(),
+            was_removed: false,
+            serials,
+            seen,
+            gap: None,
+            quiet_until: None,
+            deadline,
+        }
     }
 
     /// Applies a command unless its event is a repeat. Every deadline before `now.clock` must have been fired.
@@ -96,7 +109,10 @@ impl<M: Machine + Stored + Measured> Venue<M> {
     /// A removed venue goes on dropping repeats until the last of its event ids has left the window.
     pub fn next_deadline(&self, dedup_window_ms: i64) -> Option<Time> {
         match &self.machine {
-            Some(machine) => machine.next_deadline(),
+            Some(machine) => {
+                debug_assert_eq!(self.deadline, machine.next_deadline());
+                self.deadline
+            }
             None => self.seen.last_sighting().map(|last| last.plus_ms(dedup_window_ms)),
         }
     }
@@ -141,7 +157,8 @@ impl<M: Machine + Stored + Measured> Venue<M> {
             self.machine = None;
             self.was_removed = true;
         }
-        let quiet_until = self.machine.as_ref().map(|machine| machine.next_deadline().unwrap_or(Time::END));
+        self.deadline = self.machine.as_ref().and_then(M::next_deadline);
+        let quiet_until = self.machine.is_some().then(|| self.deadline.unwrap_or(Time::END));
         if mem::replace(&mut self.quiet_until, quiet_until) != quiet_until {
             self.changed.push(EntityId::HEAD);
         }

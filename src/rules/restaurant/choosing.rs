@@ -1,10 +1,10 @@
-//! Who gets which table next. It changes nothing, so offers, suggestions and quotes all go by it.
+//! Who gets which table next. It changes nothing, so offers and suggestions both go by it. `forecast/play.rs` follows it.
 
 use fixedbitset::FixedBitSet;
 use foldhash::HashSet;
 
 use super::diary::{Diary, Reservation};
-use super::floor::{FloorPlan, TableKind, Want};
+use super::floor::{FloorPlan, Want};
 use super::ids::{TableNo, VisitNo};
 use super::room::{FreeTables, Line, Room, WaitingParty};
 use super::settings::Settings;
@@ -17,7 +17,7 @@ const MAX_SUGGESTIONS: usize = 20;
 const MAX_BOOKED_IN_FRONT: usize = 200;
 
 /// All that a choice depends on. The free tables and the line need not be the room's own, so that
-/// the rule can be played forward on copies.
+/// the rule can be tried on copies.
 #[derive(Clone, Copy)]
 pub struct Chooser<'a> {
     pub room: &'a Room,
@@ -48,7 +48,7 @@ pub struct Search {
     /// The tables that no party may have, by their numbers.
     hopeless_tables: FixedBitSet,
     /// The kinds of table that suit nobody in line.
-    unsuitable_kinds: HashSet<TableKind>,
+    unsuitable_kinds: FixedBitSet,
     /// The booked parties that no free table will do for.
     unserved: HashSet<VisitNo>,
     /// The parties that have no group kept for them.
@@ -154,12 +154,9 @@ impl Chooser<'_> {
             let earlier = self.line.fronts().filter(|other| other.visit < party.visit && !self.is_closed);
             let could_have = |other: WaitingParty, table| {
                 // Tables that make up a group are kept for it one by one.
-                let needs_it = |own| {
-                    self.plan().overlap(own, table)
-                        && self.plan().suits(own, other.want)
-                        && self.is_unbooked(own, other)
-                };
-                needs_it(table) || self.has_aged(other) && self.plan().groups().any(needs_it)
+                let needs_it = |own| self.plan().suits(own, other.want) && self.is_unbooked(own, other);
+                let mut groups = self.plan().members(table).flat_map(|member| self.plan().groups_with(member)).copied();
+                needs_it(table) || self.has_aged(other) && groups.any(needs_it)
             };
             let table = self.table_among(party, |table| !earlier.clone().any(|other| could_have(other, table)))?;
             Some(Choice { party, table })
@@ -169,7 +166,7 @@ impl Chooser<'_> {
     /// Among walk-ins the tables choose: the single ones from the smallest up, and then the groups.
     fn next_walk_in(&self, search: &mut Search) -> Option<Choice> {
         let plan = self.plan();
-        let singles = self.free.seating(self.line.smallest_walk_in().filter(|_| !self.is_closed)?);
+        let singles = self.free.seating(plan, self.line.smallest_walk_in().filter(|_| !self.is_closed)?);
         let largest = self.line.largest_walk_in()?;
         let groups = plan.groups().filter(|group| plan.min_size(*group) <= largest);
         let claim = *search.claim.get_or_insert_with(|| self.claim(&mut search.without_claim));
@@ -178,7 +175,7 @@ impl Chooser<'_> {
                 continue;
             }
             let kind = plan.kind_of(table);
-            if search.unsuitable_kinds.contains(&kind) {
+            if search.unsuitable_kinds.contains(kind.index()) {
                 continue;
             }
             let claimant = claim.filter(|claim| plan.overlap(claim.table, table)).map(|claim| claim.party);
@@ -186,7 +183,7 @@ impl Chooser<'_> {
                 return Some(Choice { party, table });
             }
             if !self.line.fronts().any(|party| plan.suits(table, party.want)) {
-                search.unsuitable_kinds.insert(kind);
+                search.unsuitable_kinds.grow_and_insert(kind.index());
             } else if claimant.is_none() {
                 // A table that is only kept for somebody may still be given once that party has another.
                 search.hopeless_tables.grow_and_insert(table.index());
@@ -258,7 +255,7 @@ impl Chooser<'_> {
         self.line.booked().take(MAX_BOOKED_IN_FRONT)
     }
 
-    fn reservation_of(&self, party: WaitingParty) -> Option<&Reservation> {
+    pub fn reservation_of(&self, party: WaitingParty) -> Option<&Reservation> {
         self.diary.get(party.reservation?)
     }
 
@@ -286,7 +283,7 @@ impl Chooser<'_> {
 
 impl Choice {
     /// Takes the party and its table out of a copy of the line and the free tables.
-    pub fn take_out_of(self, line: &mut Line, free: &mut FreeTables, plan: &FloorPlan) {
+    fn take_out_of(self, line: &mut Line, free: &mut FreeTables, plan: &FloorPlan) {
         line.leave(self.party);
         for member in plan.members(self.table) {
             free.remove(plan, member);

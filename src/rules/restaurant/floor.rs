@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Index;
+use std::slice;
 
 use super::ids::{TableId, TableNo};
 use super::settings::{JoinableRun, Section};
@@ -14,7 +15,8 @@ const MAX_FEATURES: usize = 31;
 /// The bit of a need that no table meets.
 const UNMET: u32 = 1 << MAX_FEATURES;
 
-static PLAIN: Traits = Traits { members: Vec::new(), min_size: 1, features: 0, walk_in_only: false };
+static PLAIN: Traits =
+    Traits { members: Vec::new(), groups: Vec::new(), min_size: 1, features: 0, walk_in_only: false };
 
 /// A group of joined tables counts as one more table, such as `T1+T2`.
 #[derive(Debug, Default, PartialEq)]
@@ -29,6 +31,12 @@ pub struct FloorPlan {
     by_id: Vec<TableNo>,
     /// The single tables by capacity, and then floor order.
     by_capacity: Vec<TableNo>,
+    /// Each single table's place in `by_capacity`.
+    ranks: Vec<u16>,
+    /// By table number.
+    kinds: Vec<TableKind>,
+    /// The first table of each kind.
+    examples: Vec<TableNo>,
     has_sections: bool,
     largest_capacity: u32,
     seats: u64,
@@ -46,6 +54,8 @@ pub struct Table {
 struct Traits {
     /// This is empty for a table that is not a group.
     members: Vec<TableNo>,
+    /// The groups that a single table is part of, smallest first.
+    groups: Vec<TableNo>,
     min_size: u32,
     features: u32,
     walk_in_only: bool,
@@ -58,12 +68,14 @@ pub struct Want {
     pub needs: u32,
 }
 
-/// All that decides which parties a table suits.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct TableKind {
-    capacity: u32,
-    min_size: u32,
-    features: u32,
+/// Tables of one kind suit the same parties. The kinds are numbered from 0.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TableKind(u16);
+
+impl TableKind {
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
 }
 
 impl FloorPlan {
@@ -74,6 +86,10 @@ impl FloorPlan {
         let mut plan = Self { tables, single_count, seats, has_sections: !sections.is_empty(), ..Self::default() };
         let mut by_capacity = Vec::from_iter(plan.singles());
         by_capacity.sort_by_key(|number| plan[*number].capacity);
+        plan.ranks = vec![0; by_capacity.len()];
+        for (table, rank) in by_capacity.iter().zip(0..) {
+            plan.ranks[table.index()] = rank;
+        }
         plan.by_capacity = by_capacity;
         plan.index_tables()?;
         if !sections.is_empty() || !joinable.is_empty() {
@@ -84,6 +100,7 @@ impl FloorPlan {
             plan.add_groups(joinable, max_groups.min(usize::from(u16::MAX - single_count)))?;
             plan.index_tables()?;
         }
+        plan.sort_into_kinds();
         Ok(plan)
     }
 
@@ -103,7 +120,31 @@ impl FloorPlan {
 
     /// Returns the single tables of a group. A single table is its own only member.
     pub fn members(&self, table: TableNo) -> impl Iterator<Item = TableNo> + Clone {
-        self.traits(table).members.iter().copied().chain((!self.is_group(table)).then_some(table))
+        let members = match self.ranks.get(table.index()) {
+            Some(rank) => slice::from_ref(&self.by_capacity[usize::from(*rank)]),
+            None => &self.traits(table).members,
+        };
+        members.iter().copied()
+    }
+
+    /// Returns the groups that a single table is part of, smallest first.
+    pub fn groups_with(&self, single: TableNo) -> &[TableNo] {
+        &self.traits(single).groups
+    }
+
+    /// The single tables by capacity, and then floor order.
+    pub fn by_capacity(&self) -> &[TableNo] {
+        &self.by_capacity
+    }
+
+    /// Returns a single table's place in [`FloorPlan::by_capacity`].
+    pub fn rank_of(&self, single: TableNo) -> usize {
+        self.ranks[single.index()].into()
+    }
+
+    /// Returns the rank of the first single table that seats so many.
+    pub fn first_rank_seating(&self, size: u32) -> usize {
+        self.by_capacity.partition_point(|table| self[*table].capacity < size)
     }
 
     pub fn member_ids(&self, table: TableNo) -> Vec<TableId> {
@@ -129,7 +170,7 @@ impl FloorPlan {
                 let members = &self.traits(*group).members;
                 members.len() == named.len() && members.iter().all(|member| named.contains(member))
             };
-            self.groups().find(has_all)
+            self.groups_with(*named.first()?).iter().copied().find(has_all)
         })
     }
 
@@ -160,8 +201,12 @@ impl FloorPlan {
     }
 
     pub fn kind_of(&self, table: TableNo) -> TableKind {
-        let Traits { min_size, features, .. } = *self.traits(table);
-        TableKind { capacity: self[table].capacity, min_size, features }
+        self.kinds[table.index()]
+    }
+
+    /// Returns one table of each kind, in the order of the kinds.
+    pub fn one_of_each_kind(&self) -> &[TableNo] {
+        &self.examples
     }
 
     pub fn want(&self, size: u32, needs: &[Id]) -> Want {
@@ -186,8 +231,8 @@ impl FloorPlan {
 
     /// Of the tables that suit and pass, returns the one that wastes least. Any single table comes before any group.
     pub fn best_for(&self, want: Want, passes: impl Fn(TableNo) -> bool) -> Option<TableNo> {
-        let too_small = self.by_capacity.partition_point(|table| self[*table].capacity < want.size);
-        let mut candidates = self.by_capacity[too_small..].iter().copied().chain(self.groups());
+        let mut candidates =
+            self.by_capacity[self.first_rank_seating(want.size)..].iter().copied().chain(self.groups());
         candidates.find(|table| self.suits(*table, want) && passes(*table))
     }
 
@@ -205,6 +250,19 @@ impl FloorPlan {
         self.by_id = by_id;
         self.largest_capacity = self.tables.iter().map(|table| table.capacity).max().unwrap_or(0);
         Ok(())
+    }
+
+    fn sort_into_kinds(&mut self) {
+        let mut known = BTreeMap::new();
+        self.kinds.reserve_exact(self.tables.len());
+        for table in self.singles().chain(self.groups()) {
+            let Traits { min_size, features, .. } = *self.traits(table);
+            let kind = known.entry((self[table].capacity, min_size, features)).or_insert_with(|| {
+                self.examples.push(table);
+                TableKind(self.examples.len() as u16 - 1)
+            });
+            self.kinds.push(*kind);
+        }
     }
 
     fn find_all(&self, field: &str, ids: &[TableId]) -> Checked<Vec<TableNo>> {
@@ -251,6 +309,9 @@ impl FloorPlan {
         let mut groups = Vec::from_iter(by_members.into_values());
         groups.sort_by_key(|(group, traits)| (group.capacity, traits.members.len()));
         for (group, traits) in groups {
+            for member in &traits.members {
+                self.traits[member.index()].groups.push(TableNo(self.tables.len() as u16));
+            }
             self.tables.push(group);
             self.traits.push(traits);
         }
@@ -267,6 +328,7 @@ impl FloorPlan {
         let ids = Vec::from_iter(members.iter().map(|table| &*self[*table].id));
         let traits = Traits {
             members: members.to_vec(),
+            groups: Vec::new(),
             min_size: 1 + seats_at(&members[1..]).max(seats_at(&members[..members.len() - 1])),
             features: members.iter().fold(u32::MAX, |all, table| all & self.traits(*table).features),
             walk_in_only: members.iter().any(|table| !self.is_bookable(*table)),

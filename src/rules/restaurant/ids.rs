@@ -23,7 +23,7 @@ pub struct TableNo(pub u16);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct VisitNo(pub NonZeroU64);
 
-/// This is behind every party's number, with room for the later ones that a quote imagines.
+/// This is behind every party's number.
 const AFTER_ALL: NonZeroU64 = NonZeroU64::new(1 << 62).unwrap();
 
 impl VisitNo {

@@ -13,7 +13,7 @@ use crate::rules::restaurant::room::{self, Room};
 use crate::rules::restaurant::state::{Restaurant, Service, Status};
 use crate::values::Time;
 
-const VISITS_PER_STEP: usize = 5_000;
+const VISITS_PER_STEP: usize = 1_500;
 
 /// The next closing time is planned at the first event after the last, so a restaurant that is idle has no deadline.
 pub fn plan_closing_time(Restaurant { settings, service, room, .. }: &mut Restaurant, now: Time) {

@@ -5,6 +5,8 @@ use std::mem;
 use super::{assigning, conditions, lateness, notifying, visits, warnings};
 use crate::rules::restaurant::amendment::{Amendment, Configuration};
 use crate::rules::restaurant::command::{Command, Request};
+use crate::rules::restaurant::floor::FloorPlan;
+use crate::rules::restaurant::ids::ReservationNo;
 use crate::rules::restaurant::outcome::{Cause, Outcome, Step, VisitRef};
 use crate::rules::restaurant::refusal::Refusal;
 use crate::rules::restaurant::room::{Offer, Stage};
@@ -52,11 +54,7 @@ fn invalid_at(version: i64) -> impl Fn(wire::BadRecord) -> Refusal {
 fn replace(restaurant: &mut Restaurant, new: Configuration, step: &mut Step<'_>) -> Result<Outcome, Refusal> {
     let Configuration { plan, mut settings, mut warning } = new;
     settings.version = restaurant.settings.version + 1;
-    let kept_tables = restaurant.room.check_plan(&plan).map_err(Refusal::TableInUse)?;
-    let reseating = restaurant.diary.plan_reseating(restaurant.room.plan(), &plan).map_err(Refusal::TableBooked)?;
-
-    restaurant.room.replace_plan(plan, kept_tables);
-    let moved = restaurant.diary.reseat(reseating, restaurant.room.plan());
+    let moved = if plan == *restaurant.room.plan() { Vec::new() } else { replace_plan(restaurant, plan)? };
     let before = mem::replace(restaurant.settings.edit(), settings);
     // The closing time is worked out again from the new settings.
     restaurant.service.edit().closes_at = None;
@@ -70,6 +68,17 @@ fn replace(restaurant: &mut Restaurant, new: Configuration, step: &mut Step<'_>)
     assigning::rescue(restaurant, moved, step);
     assigning::move_stranded(restaurant, Time::END, step);
     Ok(Outcome::Configured { version: restaurant.settings.version, warning })
+}
+
+/// Returns the reservations that have another table on the new plan.
+fn replace_plan(
+    Restaurant { room, diary, .. }: &mut Restaurant,
+    plan: FloorPlan,
+) -> Result<Vec<ReservationNo>, Refusal> {
+    let kept_tables = room.check_plan(&plan).map_err(Refusal::TableInUse)?;
+    let reseating = diary.plan_reseating(room.plan(), &plan).map_err(Refusal::TableBooked)?;
+    room.replace_plan(plan, kept_tables);
+    Ok(diary.reseat(reseating, room.plan()))
 }
 
 /// Until it is resumed, nobody is offered a table and nobody loses one.

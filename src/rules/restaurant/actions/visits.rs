@@ -114,7 +114,7 @@ pub fn learn_from_wait(
 ) {
     let Restaurant { room, forecast, settings, .. } = restaurant;
     let visit = &room[number];
-    let Some(quote) = visit.details().quote.filter(|quote| quote.seconds > 0) else { return };
+    let Some(quote) = visit.quote.filter(|quote| quote.seconds > 0) else { return };
 
     forecast.learn(settings, |experience| experience.note_wait(waited_ms, got_table));
     if got_table {

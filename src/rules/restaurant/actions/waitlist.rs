@@ -42,9 +42,7 @@ pub fn enqueue(restaurant: &mut Restaurant, join: Join, own_since: Option<Time>,
     if !is_held_back {
         restaurant.forecast.learn(&restaurant.settings, |experience| experience.note_join(size, now));
         quote = restaurant.forecast.quote(restaurant.room.waiting_party(number), restaurant.chooser(now, now));
-    }
-    if quote.is_some() {
-        restaurant.room.amend(number, |visit| visit.details_mut().quote = quote);
+        restaurant.room.note_quote(number, quote);
     }
     let position = restaurant.settings.quotes.then_some(restaurant.room.line().len());
     Outcome::Queued { visit: VisitRef { party, table: None, offer: None }, size, position, quote, warning }

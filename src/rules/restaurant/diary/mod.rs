@@ -3,8 +3,9 @@
 mod blocks;
 mod ended;
 mod reservation;
+mod spans;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::{Index, Range};
 
 use foldhash::HashMap;
@@ -19,13 +20,15 @@ use super::floor::FloorPlan;
 use super::ids::{PartyId, ReservationNo, TableNo};
 use crate::engine::TrackedMap;
 use crate::values::Time;
+use spans::BookedSpans;
 
 /// Whatever takes a floor plan must be given the room's present one.
 #[derive(Default)]
 pub struct Diary {
     pub blocks: Blocks,
     pub ended: EndedReservations,
-    reservations: TrackedMap<ReservationNo, Reservation>,
+    /// Each is boxed, so that the map is quick to grow.
+    reservations: TrackedMap<ReservationNo, Box<Reservation>>,
     /// This has only those that are still expected.
     by_party: HashMap<PartyId, ReservationNo>,
     by_table: BookedSpans,
@@ -35,10 +38,6 @@ pub struct Diary {
     /// When each that is expected is next reminded, or becomes a no-show.
     deadlines: BTreeSet<(Time, ReservationNo)>,
 }
-
-/// Leads from each single table and start to the end and the reservation. One table's spans never overlap.
-#[derive(Default)]
-struct BookedSpans(BTreeMap<(TableNo, Time), (Time, ReservationNo)>);
 
 /// Where each reservation will be on a new floor plan.
 pub struct Reseating {
@@ -58,7 +57,7 @@ impl Diary {
     }
 
     pub fn get(&self, number: ReservationNo) -> Option<&Reservation> {
-        self.reservations.get(number)
+        self.reservations.get(number).map(Box::as_ref)
     }
 
     /// Finds the reservation of a party that has yet to arrive.
@@ -89,15 +88,19 @@ impl Diary {
     pub fn at_table(&self, plan: &FloorPlan, table: TableNo, span: Range<Time>) -> Vec<ReservationNo> {
         let mut found = BTreeSet::new();
         for member in plan.members(table) {
-            found.extend(self.by_table.starting_before(member, span.end).take_while(|(end, _)| *end > span.start));
+            found.extend(self.by_table.during(member, span.clone()).map(|booked| (booked.span.end, booked.number)));
         }
         found.into_iter().map(|(_, number)| number).collect()
     }
 
     /// Returns the first reservation at a table that is not yet over.
     pub fn next_at(&self, single: TableNo, now: Time) -> Option<&Reservation> {
-        let mut own = self.by_table.0.range((single, Time::EPOCH)..=(single, Time::END));
-        own.find(|(_, (end, _))| *end > now).map(|(_, (_, number))| &self[*number])
+        self.by_table.after(single, now).first().map(|booked| &self[booked.number])
+    }
+
+    /// Returns the spans for which a single table is reserved, in their order, from the first that is not yet over.
+    pub fn spans_at(&self, single: TableNo, now: Time) -> impl Iterator<Item = Range<Time>> {
+        self.by_table.after(single, now).iter().map(|booked| booked.span.clone())
     }
 
     /// Returns the party that a block is for, unless it is a host's.
@@ -126,16 +129,16 @@ impl Diary {
         self.blocks.index(number, &reservation.private_tables, reservation.span());
         self.by_start.insert((reservation.starts_at, number));
         self.unsettled.extend(reservation.is_unsettled(plan).then_some((reservation.starts_at, number)));
-        self.reservations.insert(number, reservation);
+        self.reservations.insert(number, Box::new(reservation));
     }
 
     pub fn remove(&mut self, number: ReservationNo, plan: &FloorPlan) -> Option<Reservation> {
         // A private party that has sat down has only its block left.
         self.blocks.remove(number);
-        let reservation = self.reservations.remove(number)?;
+        let reservation = *self.reservations.remove(number)?;
         self.blocks.unindex(number, &reservation.private_tables, reservation.starts_at);
-        for member in reservation.table.into_iter().flat_map(|table| plan.members(table)) {
-            self.by_table.0.remove(&(member, reservation.starts_at));
+        if let Some(table) = reservation.table {
+            self.by_table.release(plan, table, reservation.starts_at, number);
         }
         if let Some(deadline) = reservation.deadline() {
             self.deadlines.remove(&(deadline, number));
@@ -190,15 +193,19 @@ impl Diary {
             }
         }
         let mut moved = Vec::new();
+        // They come in the order of their starts, so a table that one has got is known to be taken until that one's end.
+        let mut taken_until = vec![Time::EPOCH; new.singles().len() + new.groups().len()];
         for (number, reservation) in displaced {
-            let will_do = |table| {
-                new.is_bookable(table)
+            let will_do = |table: TableNo| {
+                taken_until[table.index()] <= reservation.starts_at
+                    && new.is_bookable(table)
                     && by_table.is_clear(new, table, reservation.span(), None)
                     && self.blocks.is_clear(new, table, reservation.span(), None)
             };
             let table = new.best_for(new.want(reservation.size, &reservation.needs), will_do);
             let table = table.filter(|_| !reservation.is_private()).ok_or_else(|| reservation.party_id.clone())?;
             by_table.book(new, table, reservation.span(), number);
+            taken_until[table.index()] = reservation.ends_at;
             moved.push((number, table));
         }
         Ok(Reseating { by_table, kept, moved })
@@ -220,27 +227,6 @@ impl Diary {
 
     pub fn take_changes(&mut self) -> impl Iterator<Item = ReservationNo> {
         self.reservations.take_changes().chain(self.ended.take_changes())
-    }
-}
-
-impl BookedSpans {
-    fn is_clear(&self, plan: &FloorPlan, table: TableNo, span: Range<Time>, except: Option<ReservationNo>) -> bool {
-        plan.members(table).all(|member| {
-            let latest = self.starting_before(member, span.end).find(|(_, number)| Some(*number) != except);
-            latest.is_none_or(|(end, _)| end <= span.start)
-        })
-    }
-
-    fn book(&mut self, plan: &FloorPlan, table: TableNo, span: Range<Time>, number: ReservationNo) {
-        assert!(self.is_clear(plan, table, span.clone(), None), "a table is never booked twice");
-        for member in plan.members(table) {
-            self.0.insert((member, span.start), (span.end, number));
-        }
-    }
-
-    /// Returns the end and number of each reservation at a table that starts before `time`, latest first.
-    fn starting_before(&self, single: TableNo, time: Time) -> impl Iterator<Item = (Time, ReservationNo)> {
-        self.0.range((single, Time::EPOCH)..(single, time)).rev().map(|(_, booked)| *booked)
     }
 }
 

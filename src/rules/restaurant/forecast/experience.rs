@@ -1,5 +1,8 @@
 //! What a restaurant has learned of its guests. All of it is whole numbers, so it is stored exactly.
 
+use smallvec::SmallVec;
+
+use super::Seconds;
 use crate::values::Time;
 
 /// The length of a meal for parties of one to eight, until there is experience. These are Kimes and
@@ -8,7 +11,7 @@ const USUAL_MEAL_MINUTES: [f64; 8] = [43.0, 46.0, 51.0, 55.0, 55.0, 61.0, 62.0, 
 /// Factors and shares are kept as whole numbers, with this for 1.
 const ONE: u32 = 10_000;
 const WAITS_KEPT: usize = 64;
-const SIZES_KEPT: usize = 48;
+pub const SIZES_KEPT: usize = 48;
 const SHORT_WAIT_MS: i64 = 600_000;
 
 pub struct Experience {
@@ -33,17 +36,27 @@ pub struct Experience {
     pub spread: u32,
 }
 
-/// Of two equal waits, the one that was given up sorts first, as Kaplan and Meier's estimate needs.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 pub struct Wait {
     pub seconds: i64,
     pub got_table: bool,
 }
 
-/// The share of parties that are still in line after some wait.
-pub struct Patience {
-    pub waited_ms: i64,
-    pub share: f64,
+/// Has each wait at which a party has given up, with the share of parties that wait for longer.
+pub struct Patience(SmallVec<[(Seconds, f32); 32]>);
+
+impl Patience {
+    /// Whether a party has left after a wait, if only this share of parties is more patient.
+    pub fn has_ended(&self, share: f32, wait: Seconds) -> bool {
+        // Most waits are either short, or those of a party that outlasts all that are known.
+        let is_possible = self.0.first().is_some_and(|first| first.0 <= wait) && self.0[self.0.len() - 1].1 < share;
+        is_possible && self.share_after(wait) < share
+    }
+    /// Returns the share of parties that are still in line after a wait, if no table comes.
+    pub fn share_after(&self, wait: Seconds) -> f32 {
+        let passed = self.0.partition_point(|(gave_up_at, _)| *gave_up_at <= wait);
+        passed.checked_sub(1).map_or(1.0, |last| self.0[last].1)
+    }
 }
 
 impl Default for Experience {
@@ -64,9 +77,22 @@ impl Default for Experience {
 }
 
 impl Experience {
-    pub fn mean_meal_ms(&self, size: u32) -> f64 {
+    pub fn mean_meal_seconds(&self, size: u32) -> f32 {
         let own = self.pace_by_size.get(size_index(size)).copied().unwrap_or(ONE);
-        USUAL_MEAL_MINUTES[size_index(size)] * 60_000.0 * factor(self.pace) * factor(own)
+        USUAL_MEAL_MINUTES[size_index(size)] as f32 * self.pace as f32 * own as f32 * (60.0 / (ONE * ONE) as f32)
+    }
+
+    pub fn walk_seconds(&self) -> f32 {
+        self.walk_ms as f32 / 1000.0
+    }
+
+    /// Returns the average time between recent joins.
+    pub fn gap_seconds(&self) -> Option<f32> {
+        self.gap_ms.map(|gap_ms| gap_ms.max(1000) as f32 / 1000.0)
+    }
+
+    pub fn latest_sizes(&self) -> &[u32] {
+        &self.sizes[self.sizes.len().saturating_sub(SIZES_KEPT)..]
     }
 
     /// Returns how wide a quote's range must be, against the usual.
@@ -74,28 +100,39 @@ impl Experience {
         factor(self.spread)
     }
 
-    pub fn share_of_lapses(&self) -> f64 {
-        factor(self.lapses)
+    pub fn share_of_lapses(&self) -> f32 {
+        self.lapses as f32 / ONE as f32
     }
 
-    /// Returns one point for each wait at which a party has given up, by Kaplan and Meier's estimate.
-    pub fn patience(&self) -> Vec<Patience> {
-        let mut waits = self.waits.clone();
-        waits.sort_unstable();
+    /// Returns the share of lapses among the offers that have had no answer for so many seconds.
+    pub fn share_of_lapses_after(&self, seconds: f32) -> f32 {
+        let walks = (seconds / self.walk_seconds().max(1.0)).max(0.0);
+        let still_to_come = (1.0 - self.share_of_lapses()) / (1.0 + walks * walks * walks * 1.5);
+        self.share_of_lapses() / (self.share_of_lapses() + still_to_come)
+    }
+
+    /// This is Kaplan and Meier's estimate.
+    pub fn patience(&self) -> Patience {
+        // Of two equal waits, the one that was given up sorts first, as the estimate needs.
+        let key = |wait: &Wait| wait.seconds.clamp(0, 1 << 24) as Seconds * 2 + Seconds::from(wait.got_table);
+        let keys = SmallVec::<[Seconds; WAITS_KEPT]>::from_iter(self.waits.iter().map(key));
+        let mut given_up =
+            SmallVec::<[Seconds; WAITS_KEPT]>::from_iter(keys.iter().copied().filter(|key| key % 2 == 0));
+        given_up.sort_unstable();
         let mut share = 1.0;
-        let mut curve = Vec::new();
-        for (index, wait) in waits.iter().enumerate().filter(|(_, wait)| !wait.got_table) {
+        let point = |(earlier, key): (usize, &Seconds)| {
+            let served_later = keys.iter().filter(|other| *other > key && *other % 2 == 1).count();
             // One more is counted than was there, so that a single party cannot speak for all.
-            share *= 1.0 - 1.0 / (waits.len() - index + 1) as f64;
-            curve.push(Patience { waited_ms: wait.seconds * 1000, share });
-        }
-        curve
+            share *= 1.0 - 1.0 / (served_later + given_up.len() - earlier + 1) as f32;
+            (key / 2, share)
+        };
+        Patience(given_up.iter().enumerate().map(point).collect())
     }
 
     /// Every meal moves the whole room's pace, so that rare sizes learn from common ones. A table that
     /// was freed by mistake, or hours late, counts only so far.
     pub fn note_meal(&mut self, size: u32, ms: i64) {
-        let surprise = (ms as f64 / self.mean_meal_ms(size)).clamp(0.3, 3.0) - 1.0;
+        let surprise = (ms as f64 / 1000.0 / f64::from(self.mean_meal_seconds(size))).clamp(0.3, 3.0) - 1.0;
         self.meals = self.meals.saturating_add(1);
         scale(&mut self.pace, 1.0 + surprise / f64::from(self.meals.saturating_add(20).min(200)));
         if let Some(own) = self.pace_by_size.get_mut(size_index(size)) {

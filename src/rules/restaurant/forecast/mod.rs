@@ -1,11 +1,18 @@
-//! How long a party will wait. The real rule is played forward a few times, on the floor as it is,
+//! How long a party will wait. The evening is played forward a few times, from the floor as it is,
 //! with meals as long as this restaurant's have been.
 //!
-//! A quote is stored, so it must come out the same on every machine. The random generator is
-//! therefore a named one, and powers and logarithms are libm's.
+//! A quote is stored, so it must come out the same on every machine. It therefore needs no arithmetic
+//! but that which IEEE 754 defines exactly, and has its own source of chance.
 
+mod agenda;
+mod cast;
+mod chance;
 mod experience;
-mod rollout;
+mod outlook;
+mod play;
+mod scenario;
+
+use std::sync::LazyLock;
 
 pub use experience::{Experience, Wait};
 
@@ -13,7 +20,19 @@ use super::choosing::{Chooser, Search};
 use super::room::{Line, Quote, WaitingParty};
 use super::settings::Settings;
 use crate::engine::Tracked;
-use rollout::{MAX_AHEAD, PLAYS, Scenario};
+use crate::values::Time;
+use cast::{Cast, MAX_AHEAD};
+use chance::{Dice, PLAYS};
+use outlook::Outlook;
+use play::Play;
+use scenario::Scenario;
+
+/// A length of time, or a time that counts from the moment of the quote.
+type Seconds = i32;
+/// Times are cut off here, so that two of them can be added.
+const NEVER: Seconds = 1 << 29;
+
+static FIRST_DAY: LazyLock<Experience> = LazyLock::new(Experience::default);
 
 #[derive(Default)]
 pub struct Forecast {
@@ -44,55 +63,70 @@ impl Forecast {
     /// Quotes a party that is in line, or one that would join it now. It returns `None` if
     /// quotes are off, or no table is in sight.
     pub fn quote(&self, party: WaitingParty, present: Chooser<'_>) -> Option<Quote> {
-        if !present.settings.quotes {
+        if !present.settings.quotes || !is_served(party, present) {
             return None;
         }
-        let ahead = those_to_play(party, present);
-        let line = Line::from_iter(ahead.iter().copied().chain([party]));
-        let start = Chooser { line: &line, ..present };
-        if start.next(&mut Search::default()).is_some_and(|choice| choice.party == party) {
+        let mut line = those_to_play(party, present);
+        let place = line.partition_point(|other| present.precedence(*other) < present.precedence(party));
+        line.insert(place, party);
+        if is_next(party, &line, present) {
             return Some(Quote { seconds: 0, min_seconds: 0, max_seconds: 0 });
         }
 
-        let first_day = Experience::default();
-        let experience = self.experience().unwrap_or(&first_day);
-        let scenario = Scenario::new(party, ahead, start, experience);
-        let waits = (0..PLAYS).filter_map(|play| scenario.play(play)).map(|ms| ms as f64 / 1000.0).collect();
+        let experience = self.experience().unwrap_or(&FIRST_DAY);
+        let patience = experience.patience();
+        let cast = Cast::new(&line, place, present, experience, &patience);
+        let scenario = Scenario::new(cast, present, experience, &patience, Dice { seed: party.visit.seed() });
         // The wait behind a longer line than is played is scaled up from that of its front.
         let rivals = if present.line.len() > MAX_AHEAD { present.count_rivals_ahead(party) } else { 0 };
         let scale = (rivals as f64 / MAX_AHEAD as f64).max(1.0);
-        summarize(waits, scale, experience.spread_factor())
+        let mut play = Play::new(&scenario);
+        let waits = plays_for(present).filter_map(|number| play.run(number));
+        let outlook = Outlook::of(waits, scale, experience.spread_factor())?;
+        let waited = party.reservation.is_none().then(|| seconds_from(party.joined_at, present.now));
+        Some(outlook.quote(waited.map_or(0.0, |waited| outlook.lean(&patience, waited))))
     }
+}
+
+fn seconds_from(earlier: Time, later: Time) -> Seconds {
+    (later.ms_since(earlier) / 1000).clamp((-NEVER).into(), NEVER.into()) as Seconds
+}
+
+/// Whether the rules would call a party at all.
+fn is_served(party: WaitingParty, present: Chooser<'_>) -> bool {
+    !party.is_unreachable && (party.reservation.is_some() || !present.is_closed)
+}
+
+/// Asks the real rule whether a party would be offered a table at once.
+fn is_next(party: WaitingParty, line: &[WaitingParty], present: Chooser<'_>) -> bool {
+    !present.free.is_empty() && present.table_for(party).is_some() && {
+        let line = Line::from_iter(line.iter().copied());
+        Chooser { line: &line, ..present }.next(&mut Search::default()).is_some_and(|choice| choice.party == party)
+    }
+}
+
+/// A large floor has fewer plays, since each costs more, and they differ less.
+fn plays_for(present: Chooser<'_>) -> impl Iterator<Item = usize> {
+    let plan = present.room.plan();
+    let step = match plan.singles().len() + plan.groups().len() {
+        ..=128 => 1,
+        129..=1024 => 2,
+        _ => 4,
+    };
+    (0..PLAYS).step_by(step)
 }
 
 /// Returns the other parties in line. Of a long line, those in front that compete for the party's tables come first.
 fn those_to_play(party: WaitingParty, present: Chooser<'_>) -> Vec<WaitingParty> {
-    let mut others =
-        Vec::from_iter(present.line.first_of_each_queue(MAX_AHEAD).filter(|other| other.visit != party.visit));
+    let mut others = Vec::with_capacity(present.line.len().min(MAX_AHEAD) + 1);
+    let plays = |other: &WaitingParty| other.visit != party.visit && is_served(*other, present);
+    others.extend(present.line.first_of_each_queue(MAX_AHEAD).filter(plays));
     if others.len() > MAX_AHEAD {
         let competes = present.competes_with(party);
         let is_behind = |other: WaitingParty| present.precedence(other) > present.precedence(party);
         others.select_nth_unstable_by_key(MAX_AHEAD, |other| (is_behind(*other), !competes(other.want), other.visit));
         others.truncate(MAX_AHEAD);
     }
-    others.sort_by_cached_key(|other| present.precedence(*other));
+    others.sort_unstable_by_key(|other| present.precedence(*other));
     others
-}
-
-/// Makes a quote of the waits in seconds that the plays have given.
-fn summarize(mut waits: Vec<f64>, scale: f64, spread: f64) -> Option<Quote> {
-    waits.sort_by(f64::total_cmp);
-    let quarter = waits.len() / 4;
-    let middle = mean(waits[quarter..waits.len() - quarter].iter().copied())?;
-    let scatter = mean(waits.iter().map(|wait| (wait - middle) * (wait - middle)))?.sqrt();
-    // So few plays may agree by chance. Tables come free much as at random, so doubt grows with the root of the wait.
-    let margin = spread * (scatter + 1.5 * middle.sqrt()) * scale;
-    let seconds = middle * scale;
-    let whole = |seconds: f64| (seconds.ceil() as i32).max(0).cast_unsigned();
-    Some(Quote { seconds: whole(seconds), min_seconds: whole(seconds - margin), max_seconds: whole(seconds + margin) })
-}
-
-fn mean(values: impl ExactSizeIterator<Item = f64>) -> Option<f64> {
-    let count = values.len();
-    (count > 0).then(|| values.sum::<f64>() / count as f64)
 }

@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 use std::ops::Index;
 
 pub use line::{Line, WaitingParty};
-pub use tables::{Aside, FreeTables, Tables};
+pub use tables::{Aside, FreeTables, Phase, Tables, Use};
 pub use visit::{BookedAs, EndedMeal, Offer, Quote, Stage, TextFailure, Visit, VisitDetails, own_stamp, wait_ends_at};
 
 use super::ending::Ending;
@@ -185,6 +185,10 @@ impl Room {
         self.visits.edit(number).texted_at = Some(now);
     }
 
+    pub fn note_quote(&mut self, number: VisitNo, quote: Option<Quote>) {
+        self.visits.edit(number).quote = quote;
+    }
+
     pub fn forget_departed_by(&mut self, time: Time, limit: usize) {
         self.departed.forget_by(time, limit);
     }
@@ -239,11 +243,11 @@ impl Room {
         let old = self.tables.replace_plan(plan);
         for (number, new_table) in kept {
             // A visit is stored with its table's id, so a new number changes no record.
-            let stage = &mut self.visits.edit_derived(number).stage;
+            let Visit { stage, size, .. } = self.visits.edit_derived(number);
             if let Stage::Notified(Offer { table, .. }) | Stage::Seated { table, .. } = stage {
                 *table = new_table;
             }
-            self.tables.take(number, *stage);
+            self.tables.take(number, *size, *stage);
         }
         // The line knows needs by their places in the plan's list of features.
         if old.features() != self.plan().features() {
@@ -268,7 +272,7 @@ impl Room {
             }
             self.held_back.extend(visit.details().held_back_until.map(|until| (until, number)));
         }
-        self.tables.take(number, visit.stage);
+        self.tables.take(number, visit.size, visit.stage);
         if visit.is_seated() {
             self.guests_seated += u64::from(visit.size);
         }

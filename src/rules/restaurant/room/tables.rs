@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::mem;
 
+use fixedbitset::FixedBitSet;
 use foldhash::HashSet;
 
 use super::visit::Stage;
@@ -16,6 +17,8 @@ pub struct Tables {
     plan: FloorPlan,
     /// The party that holds or sits at each single table. A group has none: its members do.
     visits: Vec<Option<VisitNo>>,
+    /// By the first member of each table or group that a party has. A quote reads them all, so they lie together.
+    uses: Vec<Option<Use>>,
     free: FreeTables,
     /// The held tables and groups in the order in which they expire: by deadline, and then floor order.
     holds: BTreeSet<(Time, TableNo)>,
@@ -26,7 +29,27 @@ pub struct Tables {
 
 /// Single tables that can be offered, in the order in which they choose: by capacity, and then floor order.
 #[derive(Clone)]
-pub struct FreeTables(BTreeSet<(u32, TableNo)>);
+pub struct FreeTables {
+    by_rank: FixedBitSet,
+    count: usize,
+}
+
+/// What a forecast needs to know of a party that has a table.
+#[derive(Clone, Copy)]
+pub struct Use {
+    pub table: TableNo,
+    pub size: u8,
+    pub phase: Phase,
+    /// When the party sat down, or else when its hold ends.
+    pub time: Time,
+}
+
+#[derive(Clone, Copy)]
+pub enum Phase {
+    Called,
+    OnItsWay,
+    Seated,
+}
 
 /// Why a table is not offered, even with nobody at it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -48,7 +71,8 @@ impl Tables {
     pub(super) fn new(plan: FloorPlan) -> Self {
         Self {
             visits: vec![None; plan.singles().len()],
-            free: FreeTables(plan.singles().map(|table| (plan[table].capacity, table)).collect()),
+            uses: vec![None; plan.singles().len()],
+            free: FreeTables { by_rank: (0..plan.singles().len()).collect(), count: plan.singles().len() },
             holds: BTreeSet::new(),
             aside: TrackedMap::default(),
             held_count: 0,
@@ -79,6 +103,10 @@ impl Tables {
         self.distinct_visits(self.plan.singles())
     }
 
+    pub fn uses(&self) -> impl Iterator<Item = Use> {
+        self.uses.iter().flatten().copied()
+    }
+
     pub fn first_hold_ends_at(&self) -> Option<Time> {
         self.holds.first().map(|(deadline, _)| *deadline)
     }
@@ -91,7 +119,7 @@ impl Tables {
     }
 
     pub fn counts(&self) -> TableCounts {
-        let (free, held, occupied) = (self.free.0.len(), self.held_count, self.occupied_count);
+        let (free, held, occupied) = (self.free.count, self.held_count, self.occupied_count);
         TableCounts { free, held, occupied, aside: self.visits.len() - free - held - occupied }
     }
 
@@ -108,7 +136,7 @@ impl Tables {
 
     /// Whether a table, or any member of a group, is blocked.
     pub fn is_blocked(&self, table: TableNo) -> bool {
-        self.plan.members(table).any(|member| self.aside(member).is_blocked)
+        !self.aside.is_empty() && self.plan.members(table).any(|member| self.aside(member).is_blocked)
     }
 
     pub(super) fn set_aside(&mut self, single: TableNo, aside: Aside) {
@@ -128,8 +156,15 @@ impl Tables {
     }
 
     /// Gives a visit the table of its stage, if that has one.
-    pub(super) fn take(&mut self, visit: VisitNo, stage: Stage) {
-        let Some(table) = stage.table() else { return };
+    pub(super) fn take(&mut self, visit: VisitNo, size: u32, stage: Stage) {
+        let (table, phase, time) = match stage {
+            Stage::Waiting => return,
+            Stage::Notified(offer) if offer.is_confirmed => (offer.table, Phase::OnItsWay, offer.expires_at),
+            Stage::Notified(offer) => (offer.table, Phase::Called, offer.expires_at),
+            Stage::Seated { table, since } => (table, Phase::Seated, since),
+        };
+        let first = self.plan.members(table).next().expect("a table has a member");
+        self.uses[first.index()] = Some(Use { table, size: size.try_into().unwrap_or(u8::MAX), phase, time });
         let count = if let Stage::Notified(offer) = stage {
             self.holds.insert((offer.expires_at, table));
             &mut self.held_count
@@ -155,6 +190,7 @@ impl Tables {
         };
         for member in self.plan.members(table) {
             self.visits[member.index()] = None;
+            self.uses[member.index()] = None;
             if self.aside.get(member).is_none() {
                 self.free.insert(&self.plan, member);
             }
@@ -192,24 +228,32 @@ impl Tables {
 
 impl FreeTables {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.count == 0
     }
 
     /// Whether a table, or every member of a group, is free.
     pub fn contains(&self, plan: &FloorPlan, table: TableNo) -> bool {
-        plan.members(table).all(|member| self.0.contains(&(plan[member].capacity, member)))
+        plan.members(table).all(|member| self.by_rank.contains(plan.rank_of(member)))
     }
 
     /// Returns those that seat at least so many, in their order.
-    pub fn seating(&self, size: u32) -> impl Iterator<Item = TableNo> {
-        self.0.range((size, TableNo::default())..).map(|(_, table)| *table)
+    pub fn seating(&self, plan: &FloorPlan, size: u32) -> impl Iterator<Item = TableNo> {
+        let first = plan.first_rank_seating(size);
+        self.by_rank.ones().skip_while(move |rank| *rank < first).map(|rank| plan.by_capacity()[rank])
+    }
+
+    /// Becomes a copy of another, with no new allocation.
+    pub fn reset_to(&mut self, other: &Self) {
+        self.by_rank.clone_from(&other.by_rank);
+        self.count = other.count;
     }
 
     pub fn insert(&mut self, plan: &FloorPlan, single: TableNo) {
-        self.0.insert((plan[single].capacity, single));
+        self.count += usize::from(!self.by_rank.put(plan.rank_of(single)));
     }
 
     pub fn remove(&mut self, plan: &FloorPlan, single: TableNo) {
-        self.0.remove(&(plan[single].capacity, single));
+        self.count -= usize::from(self.by_rank.contains(plan.rank_of(single)));
+        self.by_rank.remove(plan.rank_of(single));
     }
 }

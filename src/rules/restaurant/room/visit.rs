@@ -35,6 +35,8 @@ pub struct Visit {
     /// Whether it has had its second chance.
     pub was_requeued: bool,
     pub stage: Stage,
+    /// The wait that it was first told of.
+    pub quote: Option<Quote>,
     /// Only a visit that has ended has this.
     pub ending: Option<Ending>,
     /// The meal that it was having when it ended. If it is put back, it has this until it sits again.
@@ -68,8 +70,7 @@ pub struct VisitDetails {
     pub booked_as: Option<Box<BookedAs>>,
     /// The stamp of that reservation's link, which goes on working.
     pub link_stamp: Option<Stamp>,
-    /// The wait that it was first told of.
-    pub quote: Option<Quote>,
+
     /// When it has said that it will leave.
     pub stays_until: Option<Time>,
     /// Whether any text has failed for good to reach it.
@@ -127,7 +128,7 @@ impl VisitDetails {
         reservation: None,
         booked_as: None,
         link_stamp: None,
-        quote: None,
+
         stays_until: None,
         is_undelivered: false,
         lapsed_offer: None,
@@ -154,6 +155,7 @@ impl Visit {
             was_called: false,
             was_requeued: false,
             stage: Stage::Waiting,
+            quote: None,
             ending: None,
             ended_meal: None,
             details: (details != VisitDetails::NONE).then(|| Box::new(details)),

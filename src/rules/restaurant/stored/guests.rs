@@ -156,7 +156,7 @@ impl StoredVisit {
         let notes = StoredNotes {
             needs: details.needs.clone(),
             reservation: details.reservation.map(|number| number.0.cast_signed()),
-            quote: details.quote.map(|it| StoredQuote {
+            quote: visit.quote.map(|it| StoredQuote {
                 seconds: it.seconds,
                 least: it.min_seconds,
                 most: it.max_seconds,
@@ -209,7 +209,9 @@ impl StoredVisit {
         if room.find(&party_id).is_some() || room.departed().find(&party_id).is_some() {
             return Err(Damage::unreadable("a party has two visits"));
         }
-        let mut details = load_details(self.notes.unwrap_or_default(), self.extras.unwrap_or_default())?;
+        let mut notes = self.notes.unwrap_or_default();
+        let quote = notes.quote.take();
+        let mut details = load_details(notes, self.extras.unwrap_or_default())?;
         details.profile = StoredProfile::load(self.profile);
         details.booked_as = self.booked_as.map(StoredBookedAs::load);
 
@@ -221,6 +223,7 @@ impl StoredVisit {
         });
         let touched_at = self.touched_at.or(self.seated_at).unwrap_or(self.joined_at);
         let mut visit = Box::new(Visit::new(party_id, self.size, self.joined_at, details));
+        visit.quote = quote.map(|it| Quote { seconds: it.seconds, min_seconds: it.least, max_seconds: it.most });
         visit.phone = self.phone;
         visit.name = self.name.map(|name| name.as_str().into());
         visit.touched_at = touched_at;
@@ -271,7 +274,7 @@ fn load_details(notes: StoredNotes, extras: StoredExtras) -> Result<VisitDetails
         needs: notes.needs,
         reservation: notes.reservation.map(|number| ReservationNo(number.cast_unsigned())),
         link_stamp: extras.link_stamp,
-        quote: notes.quote.map(|it| Quote { seconds: it.seconds, min_seconds: it.least, max_seconds: it.most }),
+
         stays_until: extras.stays_until,
         own_moved_at: extras.own_moved_at,
         held_back_until: extras.held_back_until,

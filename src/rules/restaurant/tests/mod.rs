@@ -11,6 +11,7 @@ mod model;
 mod night;
 mod night_model;
 mod properties;
+mod quotes;
 mod random;
 mod records;
 mod second_thoughts;

@@ -122,7 +122,7 @@ impl RestaurantView<'_> {
         let plan = room.plan();
         let chooser = self.restaurant.chooser(self.now, self.now);
         let free_groups = plan.groups().filter(|group| chooser.is_free(*group));
-        let mut free = Vec::from_iter(room.tables().free().seating(0).chain(free_groups));
+        let mut free = Vec::from_iter(room.tables().free().seating(room.plan(), 0).chain(free_groups));
         free.retain(|table| diary.blocks.is_clear(plan, *table, self.now..self.now.plus_ms(1), None));
         let with_free_tables = |number: VisitNo| {
             let size = room[number].size;
@@ -208,7 +208,7 @@ impl RestaurantView<'_> {
             ends_at: booking.map(|it| it.ends_at),
             private: private_tables.map(|_| true),
             texts: self.texts(visit.phone, visit.has_missed_a_text()),
-            first_quote: details.quote.map(Wait::from),
+            first_quote: visit.quote.map(Wait::from),
             table_id: visit.stage.table().map(|table| self.table_id(table)),
             table_ids: private_tables.map(strings).or_else(|| self.members(visit.stage.table()?)),
             link_stamp: Some(visit.link_stamp(number)),
