@@ -3,6 +3,7 @@
 
 mod backlog;
 mod baseline;
+mod best_seats;
 mod contender;
 mod deployment;
 mod failover;
@@ -15,9 +16,11 @@ mod regions;
 mod report;
 mod scale;
 mod stalls;
+mod steps;
 mod texts;
 mod workbook;
 mod workload;
+mod worst_events;
 
 use std::time::{Duration, Instant};
 
@@ -42,7 +45,7 @@ pub struct Size {
 type Section = fn(&Size) -> Result<()>;
 
 /// Each section, by its name on the command line.
-const SECTIONS: [(&str, Section); 15] = [
+const SECTIONS: [(&str, Section); 17] = [
     ("backlog", backlog::compare),
     ("builds", backlog::compare_builds),
     ("latency", paced::latency),
@@ -50,11 +53,13 @@ const SECTIONS: [(&str, Section); 15] = [
     ("ceiling", paced::ceiling),
     ("scale", scale::measure),
     ("quotes", scale::quotes),
+    ("steps", steps::measure),
     ("month", month::measure),
     ("failover", failover::compare),
     ("regions", regions::measure),
     ("texts", texts::measure),
     ("on-sale", on_sale::compare),
+    ("best-seats", best_seats::compare),
     ("gateway", gateway::measure),
     ("mapping", mapping::measure),
     ("workbook", workbook::measure),
@@ -69,8 +74,21 @@ const SIZES: [Size; 3] = [
         heaps_mib: &[2048, 1024, 768, 512],
         step: Duration::from_secs(10),
         sections: &[
-            "backlog", "latency", "trickle", "ceiling", "scale", "quotes", "month", "failover", "texts", "on-sale",
-            "gateway", "mapping", "workbook",
+            "backlog",
+            "latency",
+            "trickle",
+            "ceiling",
+            "scale",
+            "quotes",
+            "steps",
+            "month",
+            "failover",
+            "texts",
+            "on-sale",
+            "best-seats",
+            "gateway",
+            "mapping",
+            "workbook",
         ],
     },
     Size {
@@ -80,7 +98,7 @@ const SIZES: [Size; 3] = [
         runs: 1,
         heaps_mib: &[1024],
         step: Duration::from_secs(3),
-        sections: &["backlog", "latency", "texts", "on-sale", "gateway", "mapping", "workbook"],
+        sections: &["backlog", "latency", "steps", "texts", "on-sale", "best-seats", "gateway", "mapping", "workbook"],
     },
     Size {
         name: "smoke",
@@ -89,7 +107,7 @@ const SIZES: [Size; 3] = [
         runs: 1,
         heaps_mib: &[512],
         step: Duration::from_secs(1),
-        sections: &["backlog", "latency", "texts", "on-sale", "gateway", "mapping", "workbook"],
+        sections: &["backlog", "latency", "steps", "texts", "on-sale", "best-seats", "gateway", "mapping", "workbook"],
     },
 ];
 

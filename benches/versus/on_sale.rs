@@ -12,7 +12,7 @@ use rand::rngs::SmallRng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::contender::{Contender, DAY_SECONDS, Process};
 use crate::deployment::Deployment;
@@ -25,8 +25,14 @@ const CPU: &str = "CPU, µs a hold";
 const ROWS: usize = 30;
 const BLOCKS_PER_ROW: usize = 6;
 
-/// The holds of one on-sale. Each is for one block of six seats, and one in ten wants a block that another also wants.
-struct Sale {
+/// An on-sale as maitred's events: the cinema, then its shows, and then the holds.
+pub struct Sale {
+    events: Workload,
+    shows: usize,
+}
+
+/// The holds of one rush. Each is for one block of six seats, and one in ten wants a block that another also wants.
+struct Rush {
     shows: usize,
     /// The block that each hold wants, numbered across all shows.
     blocks: Vec<usize>,
@@ -35,7 +41,7 @@ struct Sale {
 }
 
 /// What one contender spent on a whole sale.
-struct Cost {
+pub struct Cost {
     seconds: f64,
     cpu_seconds: f64,
     peak_mib: f64,
@@ -43,24 +49,21 @@ struct Cost {
 
 /// Runs the section `on-sale`.
 pub fn compare(size: &Size) -> Result<()> {
-    let sale = Sale::new(size.events / 5);
-    let events = sale.as_events()?;
-    let commands = sale.as_commands()?;
+    let rush = Rush::new(size.events / 5);
+    let holds = rush.holds().map(|(_, show, seats)| json!({"show_id": show, "seats": seats}));
+    let sale = Sale::of((ROWS, BLOCKS_PER_ROW * 6), rush.shows, holds)?;
+    let commands = rush.as_commands()?;
     let mut figures = Figures::default();
     for _ in 0..size.runs {
-        let contenders = [("maitred", through_kafka(&sale, &events)?), ("Redis", on_redis(&sale, &commands)?)];
-        for (name, cost) in contenders {
-            figures.add(name, RATE, sale.blocks.len() as f64 / cost.seconds);
-            figures.add(name, CPU, cost.cpu_seconds * 1e6 / sale.blocks.len() as f64);
-            figures.add(name, MEMORY, cost.peak_mib);
-        }
+        through_kafka(&sale, rush.granted)?.add_to(&mut figures, "maitred", rush.blocks.len());
+        on_redis(&rush, &commands)?.add_to(&mut figures, "Redis", rush.blocks.len());
     }
     figures.print();
     Ok(())
 }
 
 /// Measures maitred from when the first hold is sent until the last one is committed.
-fn through_kafka(sale: &Sale, events: &Workload) -> Result<Cost> {
+pub fn through_kafka(Sale { events, shows }: &Sale, granted: usize) -> Result<Cost> {
     #[derive(Deserialize)]
     struct Outcome {
         r#type: String,
@@ -69,12 +72,12 @@ fn through_kafka(sale: &Sale, events: &Workload) -> Result<Cost> {
     // The cinema and its shows are set up before the clock starts.
     let deployment = Deployment::for_venue("cinema")?;
     let mut process = Contender::Maitred.start(&deployment, "a", DAY_SECONDS, &[])?;
-    deployment.append(events, 0..sale.shows + 1)?;
+    deployment.append(events, 0..shows + 1)?;
     deployment.await_caught_up(|| process.check_alive())?;
 
     let started = Instant::now();
     let cpu_before = process.cpu_seconds()?;
-    deployment.append(events, sale.shows + 1..events.len())?;
+    deployment.append(events, shows + 1..events.len())?;
     deployment.await_caught_up(|| process.check_alive())?;
     let cost = Cost {
         seconds: started.elapsed().as_secs_f64(),
@@ -84,12 +87,12 @@ fn through_kafka(sale: &Sale, events: &Workload) -> Result<Cost> {
 
     let mut held = 0;
     deployment.read("cinema-outcomes", |outcome: Outcome| held += usize::from(outcome.r#type == "held"))?;
-    ensure!(held == sale.granted, "maitred granted {held} holds, not {}", sale.granted);
+    ensure!(held == granted, "maitred granted {held} holds, not {granted}");
     Ok(cost)
 }
 
 /// Measures Redis over one connection with no limit on its pipeline, which is Redis at its fastest.
-fn on_redis(sale: &Sale, commands: &[u8]) -> Result<Cost> {
+fn on_redis(rush: &Rush, commands: &[u8]) -> Result<Cost> {
     let dir = tempfile::tempdir()?;
     let address = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
     let mut redis = Command::new("redis-server");
@@ -105,14 +108,14 @@ fn on_redis(sale: &Sale, commands: &[u8]) -> Result<Cost> {
         let writer = scope.spawn(|| (&stream).write_all(commands));
         let mut replies = BufReader::with_capacity(1 << 16, &stream);
         let mut reply = Vec::new();
-        for _ in 0..sale.blocks.len() * 6 {
+        for _ in 0..rush.blocks.len() * 6 {
             reply.clear();
             replies.read_until(b'\n', &mut reply)?;
             seats += usize::from(reply == b"+OK\r\n");
         }
         writer.join().expect("the writer does not panic")
     })?;
-    ensure!(seats == sale.granted * 6, "Redis granted {seats} seats, not {}", sale.granted * 6);
+    ensure!(seats == rush.granted * 6, "Redis granted {seats} seats, not {}", rush.granted * 6);
     Ok(Cost {
         seconds: started.elapsed().as_secs_f64(),
         cpu_seconds: process.cpu_seconds()?,
@@ -120,7 +123,44 @@ fn on_redis(sale: &Sale, commands: &[u8]) -> Result<Cost> {
     })
 }
 
+impl Cost {
+    pub fn add_to(&self, figures: &mut Figures, name: &str, holds: usize) {
+        figures.add(name, RATE, holds as f64 / self.seconds);
+        figures.add(name, CPU, self.cpu_seconds * 1e6 / holds as f64);
+        figures.add(name, MEMORY, self.peak_mib);
+    }
+}
+
 impl Sale {
+    /// Each of the holds names its show and its seats.
+    pub fn of((rows, width): (usize, usize), shows: usize, holds: impl Iterator<Item = Value>) -> Result<Self> {
+        let rows = Vec::from_iter((0..rows).map(|row| json!({"row": format!("R{row}-"), "seats": width})));
+        let opening = json!({
+            "type": "configure", "name": "Lumen", "city": "Cork", "timezone": "Europe/Dublin", "currency": "EUR",
+            "screens": [{"id": "1", "rows": rows}], "pricing": [{"rule": "weekend", "percent": 120}],
+        });
+        let starts_at_ms = jiff::Timestamp::now().as_millisecond() + 86_400_000;
+        let schedule = (0..shows).map(|show| {
+            json!({
+                "type": "schedule_show", "show_id": format!("s{show}"), "screen_id": "1",
+                "movie": {"id": "m", "title": "Metropolis"},
+                "starts_at": starts_at_ms + 1_800_000 * show as i64, "base_price": 1100,
+            })
+        });
+        let holds = holds.enumerate().map(|(number, mut hold)| {
+            hold["type"] = "hold".into();
+            hold["booking_id"] = format!("b{number}").into();
+            hold["user_id"] = format!("u{number}").into();
+            hold
+        });
+        Ok(Self {
+            events: Workload::of_cinema("lumen/quay", [opening].into_iter().chain(schedule).chain(holds))?,
+            shows,
+        })
+    }
+}
+
+impl Rush {
     fn new(holds: usize) -> Self {
         let mut rng = SmallRng::seed_from_u64(1);
         let granted = holds * 9 / 10;
@@ -141,29 +181,7 @@ impl Sale {
         })
     }
 
-    /// Returns the sale as maitred's events: the cinema, then its shows, and then the holds.
-    fn as_events(&self) -> Result<Workload> {
-        let rows = Vec::from_iter((0..ROWS).map(|row| json!({"row": format!("R{row}-"), "seats": BLOCKS_PER_ROW * 6})));
-        let opening = json!({
-            "type": "configure", "name": "Lumen", "city": "Cork", "timezone": "Europe/Dublin", "currency": "EUR",
-            "screens": [{"id": "1", "rows": rows}], "pricing": [{"rule": "weekend", "percent": 120}],
-        });
-        let starts_at_ms = jiff::Timestamp::now().as_millisecond() + 86_400_000;
-        let shows = (0..self.shows).map(|show| {
-            json!({
-                "type": "schedule_show", "show_id": format!("s{show}"), "screen_id": "1",
-                "movie": {"id": "m", "title": "Metropolis"},
-                "starts_at": starts_at_ms + 1_800_000 * show as i64, "base_price": 1100,
-            })
-        });
-        let holds = self.holds().map(|(number, show, seats)| {
-            json!({"type": "hold", "booking_id": format!("b{number}"),
-            "user_id": format!("u{number}"), "show_id": show, "seats": seats})
-        });
-        Workload::of_cinema("lumen/quay", [opening].into_iter().chain(shows).chain(holds))
-    }
-
-    /// Returns the sale in Redis's protocol, with one `SET NX` for each seat.
+    /// Returns the rush in Redis's protocol, with one `SET NX` for each seat.
     fn as_commands(&self) -> Result<Vec<u8>> {
         let mut commands = Vec::new();
         for (number, show, seats) in self.holds() {

@@ -42,27 +42,36 @@ pub fn measure(size: &Size) -> Result<()> {
         (long_mib - base_mib) * 1048576.0 / (long.len() - events) as f64
     );
     split_among_four_workers(&long, events * 2)?;
-    replay(events, restaurants, &[])
+    replay("The base", events, &mut generator(events, restaurants))
 }
 
-/// Runs the section `quotes`. The rules on Streams have no quotes, so no comparison with them measures their cost.
+/// Runs the section `quotes`, which has the same backlog with them and without.
 pub fn quotes(size: &Size) -> Result<()> {
     let events = size.events / 5;
     let restaurants = size.restaurants / 10;
+    let mut workloads = Vec::new();
+    for (name, quotes) in [("Quotes off", "false"), ("Quotes on", "true")] {
+        let command = || {
+            let mut command = generator(events, restaurants);
+            command.env("MAITRED_QUOTES", quotes);
+            command
+        };
+        workloads.push((name, Workload::from_generator("", command().arg("--no-deadlines"))?));
+        replay(name, events, &mut command())?;
+    }
     let mut figures = Figures::default();
-    for (name, flags) in [("Quotes off", &[][..]), ("Quotes on", &["--quotes"])] {
+    for (name, workload) in workloads.iter().cycle().take(2 * size.runs) {
         let deployment = Deployment::new()?;
-        let workload = Workload::backlog(events, restaurants, flags)?;
-        deployment.append(&workload, 0..events)?;
+        deployment.append(workload, 0..events)?;
         let mut process = Contender::Maitred.start(&deployment, "a", DAY_SECONDS, &[])?;
         let drained = drain(&deployment, &mut process, events, Duration::MAX)?;
         figures.add(name, "Events a second", drained.per_second);
         figures.add(name, "CPU, µs an event", drained.cpu_us);
-        replay(events, restaurants, flags)?;
     }
     figures.print();
     for crowd in ["3", "30"] {
-        replay(events / 5, 1, &["--quotes", "--crowd", crowd, "--patience", crowd])?;
+        let name = format!("{crowd} times the crowd");
+        replay(&name, events / 5, generator(events / 5, 1).args(["--crowd", crowd, "--patience", crowd]))?;
     }
     Ok(())
 }
@@ -109,15 +118,15 @@ fn split_among_four_workers(workload: &Workload, events: usize) -> Result<()> {
 }
 
 /// Prints what an event costs in `maitred replay`, which runs the rules with no broker.
-fn replay(events: usize, restaurants: usize, flags: &[&str]) -> Result<()> {
+fn replay(name: &str, events: usize, generator: &mut Command) -> Result<()> {
     let file = tempfile::NamedTempFile::new()?;
-    ensure!(generator(events, restaurants).args(flags).stdout(file.reopen()?).status()?.success(), "generate failed");
+    ensure!(generator.stdout(file.reopen()?).status()?.success(), "generate failed");
     let started = Instant::now();
     let mut replay = Command::new(MAITRED);
     let output = replay.arg("replay").arg(file.path()).args(["--log-level", "debug"]).stdout(Stdio::null()).output()?;
     ensure!(output.status.success(), "replay failed");
     println!(
-        "With {flags:?}, replay takes {:.2} µs an event. It says: {}",
+        "{name}: replay takes {:.2} µs an event. It says: {}",
         started.elapsed().as_secs_f64() * 1e6 / events as f64,
         String::from_utf8(output.stderr)?
     );

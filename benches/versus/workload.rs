@@ -86,8 +86,11 @@ impl Workload {
     /// Returns the events of `maitred generate`, as Avro. `tag` is added to every restaurant id, so that several
     /// workloads can share a topic.
     pub fn generate(tag: &str, events: usize, restaurants: usize, flags: &[&str]) -> Result<Self> {
-        let mut command = generator(events, restaurants);
-        let mut child = command.args(flags).stdout(Stdio::piped()).spawn()?;
+        Self::from_generator(tag, generator(events, restaurants).args(flags))
+    }
+
+    pub fn from_generator(tag: &str, command: &mut Command) -> Result<Self> {
+        let mut child = command.stdout(Stdio::piped()).spawn()?;
         let schema = Schema::parse_str(include_str!("../../schemas/restaurant-event.avsc"))?;
         let header = RabinFingerprintHeader::from_schema(&schema).build_header();
         let writer = GenericDatumWriter::builder(&schema).build()?;
@@ -112,7 +115,7 @@ impl Workload {
         for number in 0..offers {
             let restaurant_id = format!("bench/{}", number / TABLES);
             if number % TABLES == 0 {
-                let floor = json!({"type": "configure", "tables": tables, "hold_seconds": 3600, "quotes": false});
+                let floor = json!({"type": "configure", "tables": tables, "hold_seconds": 3600});
                 workload.push_json(&restaurant_id, floor);
             }
             let phone = format!("+4477009{:05}", number % 100_000);
@@ -168,11 +171,13 @@ impl Workload {
     }
 }
 
-/// Returns a `maitred generate` command. Its seed is fixed, so it gives the same events each time.
+/// Returns a `maitred generate` command. Its seed is fixed, so it gives the same events each time. Its restaurants
+/// have wait quotes, as they do by default.
 pub fn generator(events: usize, restaurants: usize) -> Command {
     let mut command = Command::new(MAITRED);
     command
         .args(["generate", "--events", &events.to_string(), "--restaurants", &restaurants.to_string()])
-        .env("MAITRED_CROWD", CROWD);
+        .env("MAITRED_CROWD", CROWD)
+        .env("MAITRED_QUOTES", "true");
     command
 }

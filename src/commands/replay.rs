@@ -31,7 +31,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         match line.and_then(|line| replayers[line.rule_set].play(line.json, &mut outcomes, Instant::now)) {
             Ok(took) => {
                 events += 1;
-                in_rules += took;
+                in_rules += took.in_all;
+                tracing::trace!(event = events, longest_step_us = took.longest_step.as_micros() as u64, "played");
             }
             Err(why) => file.refuse(&why),
         }

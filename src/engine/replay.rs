@@ -38,6 +38,16 @@ impl<M: Rules> Replay<M> {
     /// Fires the venue's deadlines before `at`, applies the event, and returns the effects of both. A venue's clock
     /// never goes back, so an event with an earlier time applies at the time that the clock has reached.
     pub fn apply(&mut self, event: Event<M::Command>, at: Time) -> Effects<M::Outcome> {
+        self.apply_in_steps(event, at, || {})
+    }
+
+    /// This is [`Replay::apply`] for a caller that times each step.
+    pub fn apply_in_steps(
+        &mut self,
+        event: Event<M::Command>,
+        at: Time,
+        mut after_step: impl FnMut(),
+    ) -> Effects<M::Outcome> {
         let mut effects = Effects::default();
         let dedup_window_ms = self.dedup_window_ms;
         let moment = |clock| Moment { clock, wall: clock, own: OwnTime::new(event.at, clock), dedup_window_ms };
@@ -46,12 +56,14 @@ impl<M: Rules> Replay<M> {
             while let Some(deadline) = venue.next_deadline(self.dedup_window_ms).filter(|deadline| *deadline < now) {
                 *clock = deadline.max(*clock);
                 venue.fire(*clock, *clock, &mut effects);
+                after_step();
             }
             *clock = now;
             if let Some(command) = event.command {
                 venue.apply(&event.event_id, command, moment(*clock), &mut effects);
             }
             while venue.next_deadline(self.dedup_window_ms) == Some(AT_ONCE) {
+                after_step();
                 venue.fire(now, now, &mut effects);
             }
             venue.changed.clear();
@@ -60,6 +72,7 @@ impl<M: Rules> Replay<M> {
         {
             self.venues.insert(event.venue_id, (venue, at));
         }
+        after_step();
         effects
     }
 }

@@ -103,8 +103,8 @@ pub trait Replayer: Any {
     /// Applies a record as if it were appended `at` that time, and appends its outcomes as JSON Lines.
     fn play_at(&mut self, payload: Payload<'_>, at: Time, outcomes: Option<&mut Vec<u8>>) -> Checked<()>;
 
-    /// Applies an event, appends its outcomes as JSON Lines, and returns the time that the rules took by `clock`.
-    fn play(&mut self, json: &[u8], outcomes: &mut Vec<u8>, clock: fn() -> Instant) -> Checked<Duration>;
+    /// Applies an event, appends its outcomes as JSON Lines, and returns the time that it took by `clock`.
+    fn play(&mut self, json: &[u8], outcomes: &mut Vec<u8>, clock: fn() -> Instant) -> Checked<Timing>;
 }
 
 pub fn erase<R: Definition>() -> &'static dyn RuleSet {
@@ -200,6 +200,13 @@ impl<R: Definition> RuleSet for Erased<R> {
     }
 }
 
+/// How long the rules took to check an event, to apply it, and to fire the deadlines around it.
+#[derive(Clone, Copy, Default)]
+pub struct Timing {
+    pub in_all: Duration,
+    pub longest_step: Duration,
+}
+
 impl<R: Rules> Replayer for Replay<R> {
     fn load(&mut self, replica: Replica) -> Result<(), Damage> {
         Replay::load(self, replica)
@@ -213,12 +220,16 @@ impl<R: Rules> Replayer for Replay<R> {
         Ok(())
     }
 
-    fn play(&mut self, json: &[u8], outcomes: &mut Vec<u8>, clock: fn() -> Instant) -> Checked<Duration> {
-        let event = R::check(R::event_codec().decode_json(json)?)?;
-        let at = event.at.ok_or_else(|| Cause::InvalidField.because("at is missing, and replay has no other clock"))?;
+    fn play(&mut self, json: &[u8], outcomes: &mut Vec<u8>, clock: fn() -> Instant) -> Checked<Timing> {
+        let decoded = R::event_codec().decode_json(json)?;
         let started = clock();
-        let effects = self.apply(event, at);
-        let took = clock() - started;
+        let event = R::check(decoded)?;
+        let at = event.at.ok_or_else(|| Cause::InvalidField.because("at is missing, and replay has no other clock"))?;
+        let mut took = Timing::default();
+        let effects = self.apply_in_steps(event, at, || {
+            let in_all = clock() - started;
+            took = Timing { in_all, longest_step: took.longest_step.max(in_all - took.in_all) };
+        });
         write_lines::<R>(&effects.outcomes, outcomes);
         Ok(took)
     }
