@@ -45,13 +45,14 @@ pub struct Size {
 type Section = fn(&Size) -> Result<()>;
 
 /// Each section, by its name on the command line.
-const SECTIONS: [(&str, Section); 17] = [
+const SECTIONS: [(&str, Section); 18] = [
     ("backlog", backlog::compare),
     ("builds", backlog::compare_builds),
     ("latency", paced::latency),
     ("trickle", paced::trickle),
     ("ceiling", paced::ceiling),
     ("scale", scale::measure),
+    ("ids", scale::ids),
     ("quotes", scale::quotes),
     ("steps", steps::measure),
     ("month", month::measure),
@@ -79,6 +80,7 @@ const SIZES: [Size; 3] = [
             "trickle",
             "ceiling",
             "scale",
+            "ids",
             "quotes",
             "steps",
             "month",

@@ -29,20 +29,38 @@ pub fn measure(size: &Size) -> Result<()> {
         figures.add(name, "CPU, µs an event", drained.cpu_us);
         figures.add(name, "Peak memory, MiB", drained.peak_mib);
         figures.add(name, "Parties in line at the end", waiting);
-        anyhow::Ok(drained.peak_mib)
+        anyhow::Ok(())
     };
 
-    let base_mib = run(&format!("{events} events, {restaurants} restaurants"), &long, events)?;
+    run(&format!("{events} events, {restaurants} restaurants"), &long, events)?;
     run("Ten times the restaurants", &Workload::backlog(events * 3, restaurants * 10, &[])?, events * 3)?;
     run("Ten times the line", &Workload::backlog(events, restaurants, &["--crowd", "3", "--patience", "3"])?, events)?;
-    let long_mib = run("Ten times the events", &long, long.len())?;
+    run("Ten times the events", &long, long.len())?;
     figures.print();
-    println!(
-        "A remembered event id takes {:.1} bytes.\n",
-        (long_mib - base_mib) * 1048576.0 / (long.len() - events) as f64
-    );
+
     split_among_four_workers(&long, events * 2)?;
     replay("The base", events, &mut generator(events, restaurants))
+}
+
+/// Runs the section `ids`, which sees how much a worker grows while it gets events that leave nothing but their ids.
+pub fn ids(size: &Size) -> Result<()> {
+    let workload = Workload::of_refusals(size.events * 2, size.restaurants / 5);
+    let deployment = Deployment::new()?;
+    let mut process = Contender::Maitred.start(&deployment, "a", DAY_SECONDS, &[])?;
+    let mut figures = Figures::default();
+    let step = workload.len() / 50;
+    let mut peaks_mib = Vec::new();
+    for start in (0..workload.len()).step_by(step) {
+        deployment.append(&workload, start..workload.len().min(start + step))?;
+        deployment.await_caught_up(|| process.check_alive())?;
+        peaks_mib.push(process.memory_mib("VmHWM")?);
+    }
+    // The buffers have their full size after the first fifth.
+    let (first, last) = (peaks_mib.len() / 5, peaks_mib.len() - 1);
+    let bytes = (peaks_mib[last] - peaks_mib[first]) * 1048576.0 / ((last - first) * step) as f64;
+    figures.add("maitred", "Bytes for an event id", bytes);
+    figures.print();
+    Ok(())
 }
 
 /// Runs the section `quotes`, which has the same backlog with them and without.

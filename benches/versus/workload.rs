@@ -124,6 +124,20 @@ impl Workload {
         workload
     }
 
+    /// Returns a workload that opens the restaurants and is then refused, so that it leaves nothing but its ids.
+    pub fn of_refusals(events: usize, restaurants: usize) -> Self {
+        let mut workload = Self::default();
+        for number in 0..events {
+            let event = if number < restaurants {
+                json!({"type": "configure", "tables": [{"id": "T1", "capacity": 2}]})
+            } else {
+                json!({"type": "cancel", "party_id": "nobody"})
+            };
+            workload.push_json(&format!("bench/{}", number % restaurants), event);
+        }
+        workload
+    }
+
     /// Returns these events as Avro, each with the cinema's id and an event id added.
     pub fn of_cinema(cinema_id: &str, events: impl Iterator<Item = serde_json::Value>) -> Result<Self> {
         let schema = Schema::parse_str(include_str!("../../schemas/cinema-event.avsc"))?;

@@ -55,7 +55,7 @@ impl<M: Rules> Replay<M> {
             let now = at.max(*clock);
             while let Some(deadline) = venue.next_deadline(self.dedup_window_ms).filter(|deadline| *deadline < now) {
                 *clock = deadline.max(*clock);
-                venue.fire(*clock, *clock, &mut effects);
+                venue.fire(*clock, *clock, dedup_window_ms, &mut effects);
                 after_step();
             }
             *clock = now;
@@ -64,7 +64,7 @@ impl<M: Rules> Replay<M> {
             }
             while venue.next_deadline(self.dedup_window_ms) == Some(AT_ONCE) {
                 after_step();
-                venue.fire(now, now, &mut effects);
+                venue.fire(now, now, dedup_window_ms, &mut effects);
             }
             venue.changed.clear();
         } else if let Some(command) = event.command

@@ -111,14 +111,17 @@ impl<M: Machine + Stored + Measured> Venue<M> {
         match &self.machine {
             Some(machine) => {
                 debug_assert_eq!(self.deadline, machine.next_deadline());
-                self.deadline
+                self.deadline.into_iter().chain(self.seen.next_cleanup(dedup_window_ms)).min()
             }
             None => self.seen.last_sighting().map(|last| last.plus_ms(dedup_window_ms)),
         }
     }
 
-    /// Fires the next deadline, which must not be after `at`.
-    pub fn fire(&mut self, at: Time, wall: Time, effects: &mut Effects<M::Outcome>) {
+    /// Fires the next deadline, which must not be after `at`. One that is not the machine's is for forgetting event ids.
+    pub fn fire(&mut self, at: Time, wall: Time, dedup_window_ms: i64, effects: &mut Effects<M::Outcome>) {
+        if self.machine.is_some() && self.next_deadline(dedup_window_ms) != self.deadline {
+            return self.seen.forget_before(at.plus_ms(-dedup_window_ms), &mut self.changed);
+        }
         let next_serial = self.serials.next;
         let (machine, mut step) = self.begin_step(None, at, wall, effects);
         let Some(machine) = machine else { return self.seen.forget_some(&mut self.changed) };
@@ -172,14 +175,14 @@ impl<M: Machine + Stored + Measured> Venue<M> {
                 salt: self.serials.salt.cast_signed(),
                 next_serial: self.serials.next.cast_signed(),
                 open_page: open_page.cast_signed(),
-                page: page.clone(),
+                page,
                 gap: self.gap,
                 quiet_until: self.quiet_until,
             };
             changelog::write(&HEAD, &head, out);
             true
         } else if entity.kind() == EntityId::PAGE_KIND {
-            changelog::write_if_some(&PAGE, self.seen.closed_page(entity.number()), out)
+            changelog::write_if_some(&PAGE, self.seen.closed_page(entity.number()).as_ref(), out)
         } else {
             self.machine.as_ref().is_some_and(|machine| machine.save(entity, out))
         }
@@ -208,7 +211,7 @@ impl<M: Machine + Stored + Measured> Venue<M> {
         let mut venue = Self {
             gap: head.gap,
             quiet_until: head.quiet_until,
-            ..Self::new(id, machine, serials, SeenIds::load(pages)?)
+            ..Self::new(id, machine, serials, SeenIds::load(&pages)?)
         };
         if let Some(machine) = &mut venue.machine {
             machine.take_changes(&mut venue.changed);

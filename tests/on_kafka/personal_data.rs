@@ -93,3 +93,15 @@ fn scrubs_under_load_and_kills_lose_nothing() {
     let _worker = deployment.worker("a", &args);
     load.verify();
 }
+
+#[test]
+fn an_idle_restaurants_old_event_ids_are_deleted() {
+    let deployment = Deployment::new(1);
+    let _worker = deployment.worker("a", &["--dedup-seconds", "3"]).ready();
+    let refused = (0..100).map(|_| event("cancel", json!({"party_id": "nobody"})));
+    deployment.send(&Vec::from_iter([one_table(3600)].into_iter().chain(refused)));
+    wait_until("the last full page to be deleted", || {
+        let state = deployment.tail("restaurant-state");
+        state.iter().any(|record| record["key"] == "p2/bistro/soho" && record["value"].is_null())
+    });
+}

@@ -203,7 +203,7 @@ impl<M: Rules> Partition<M> {
         self.touch(slot);
         let venue = &mut self.slots[slot].venue;
         let changed_before = venue.changed.len();
-        venue.fire(self.checkpoint.clock, wall, &mut self.effects);
+        venue.fire(self.checkpoint.clock, wall, self.config.dedup_window_ms, &mut self.effects);
         // Sealing will write a record for each changed entity, so the batch must keep room for it.
         for _ in &venue.changed[changed_before..] {
             batch.weigh(0);
