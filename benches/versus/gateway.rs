@@ -10,6 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use reqwest::{Client, RequestBuilder};
 use serde_json::Value;
+use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
@@ -26,15 +27,15 @@ const OPENING_EVENTS: usize = STREAMS * 120;
 
 /// A client of the gateway's API, with a chain's key.
 #[derive(Clone)]
-struct ApiClient {
+pub struct ApiClient {
     client: Client,
-    url: String,
+    pub address: String,
     key: String,
 }
 
 /// Runs the section `gateway`.
 pub fn measure(size: &Size) -> Result<()> {
-    let runtime = tokio::runtime::Runtime::new()?;
+    let runtime = Runtime::new()?;
     let mut figures = Figures::default();
     let per_run = REQUESTS_PER_SECOND * size.step.as_secs() as usize * 2;
     let runs = size.runs + 1;
@@ -48,40 +49,15 @@ pub fn measure(size: &Size) -> Result<()> {
         event["restaurant_id"] = format!("bench/{number}").into();
     }
 
-    // `maitred key` prints the gateway's entry on stdout, and the key itself as the last word on stderr.
     let deployment = Deployment::new()?;
-    let key_output = Command::new(MAITRED).args(["key", "bench"]).output()?;
-    let keys = deployment.dir.path().join("keys.toml");
-    let address = TcpListener::bind("127.0.0.1:0")?.local_addr()?.to_string();
-    std::fs::write(&keys, key_output.stdout)?;
-    let mut command = deployment.maitred(&[
-        "gateway",
-        "--listen",
-        &address,
-        "--link-secret",
-        &"x".repeat(32),
-        "--answer-ms",
-        "30000",
-    ]);
-    command.args(["--chain-rate", "100000", "--keys"]).arg(keys);
     let _worker = Contender::Maitred.start(&deployment, "a", DAY_SECONDS, &[])?;
-    let mut gateway = Process::start(command, deployment.dir.path().join("gateway.log"))?;
-    let key = String::from_utf8(key_output.stderr)?.split_whitespace().last().context("a key is printed")?.to_owned();
-    // The gateway closes a connection that has had no request for its first 10 s, and a pool opens such spare ones.
-    let client = Client::builder().pool_idle_timeout(Duration::from_secs(3)).build()?;
-    let api = ApiClient { client, url: format!("http://{address}/v1"), key };
-    crate::wait_until("the gateway", || {
-        gateway.check_alive()?;
-        let response = runtime.block_on(api.get("/restaurants").send());
-        Ok(response.is_ok_and(|response| response.status() == 200))
-    })?;
-
+    let (gateway, api) = start(&deployment, &runtime, &[])?;
     let updates = runtime.block_on(api.open(&events[..OPENING_EVENTS]))?;
     // The first run warms the broker.
     for (run, events) in events[OPENING_EVENTS..].chunks(per_run).enumerate() {
         let cpu_before = gateway.cpu_seconds()?;
         let updates_before = updates.load(Relaxed);
-        let latencies = runtime.block_on(api.pace(events))?;
+        let latencies = runtime.block_on(api.pace(events, REQUESTS_PER_SECOND))?;
         let seconds = (per_run / REQUESTS_PER_SECOND) as f64;
         ensure!(updates.load(Relaxed) > updates_before, "no stream had an update");
         if run > 0 {
@@ -97,13 +73,43 @@ pub fn measure(size: &Size) -> Result<()> {
     Ok(())
 }
 
+/// Starts a gateway for the chain `bench`, and waits until it answers.
+pub fn start(deployment: &Deployment, runtime: &Runtime, flags: &[&str]) -> Result<(Process, ApiClient)> {
+    // `maitred key` prints the gateway's entry on stdout, and the key itself as the last word on stderr.
+    let key_output = Command::new(MAITRED).args(["key", "bench"]).output()?;
+    let keys = deployment.dir.path().join("keys.toml");
+    let address = TcpListener::bind("127.0.0.1:0")?.local_addr()?.to_string();
+    std::fs::write(&keys, key_output.stdout)?;
+    let mut command = deployment.maitred(&[
+        "gateway",
+        "--listen",
+        &address,
+        "--link-secret",
+        &"x".repeat(32),
+        "--answer-ms",
+        "30000",
+    ]);
+    command.args(["--chain-rate", "100000", "--keys"]).arg(keys).args(flags);
+    let mut gateway = Process::start(command, deployment.dir.path().join("gateway.log"))?;
+    let key = String::from_utf8(key_output.stderr)?.split_whitespace().last().context("a key is printed")?.to_owned();
+    // The gateway closes a connection that has had no request for its first 10 s, and a pool opens such spare ones.
+    let client = Client::builder().pool_idle_timeout(Duration::from_secs(3)).build()?;
+    let api = ApiClient { client, address, key };
+    crate::wait_until("the gateway", || {
+        gateway.check_alive()?;
+        let response = runtime.block_on(api.get("/restaurants").send());
+        Ok(response.is_ok_and(|response| response.status() == 200))
+    })?;
+    Ok((gateway, api))
+}
+
 impl ApiClient {
-    fn get(&self, path: &str) -> RequestBuilder {
-        self.client.get(format!("{}{path}", self.url)).bearer_auth(&self.key)
+    pub fn get(&self, path: &str) -> RequestBuilder {
+        self.client.get(format!("http://{}/v1{path}", self.address)).bearer_auth(&self.key)
     }
 
-    fn post(&self, path: &str) -> RequestBuilder {
-        self.client.post(format!("{}{path}", self.url)).bearer_auth(&self.key)
+    pub fn post(&self, path: &str) -> RequestBuilder {
+        self.client.post(format!("http://{}/v1{path}", self.address)).bearer_auth(&self.key)
     }
 
     /// Sends the opening events, and opens a stream for each restaurant. Returns the count of the streams' updates,
@@ -128,11 +134,11 @@ impl ApiClient {
 
     /// Sends the events on a fixed schedule, and returns their latencies in milliseconds, quickest first. A refusal
     /// counts as an outcome too.
-    async fn pace(&self, events: &[Value]) -> Result<Vec<f64>> {
+    pub async fn pace(&self, events: &[Value], per_second: usize) -> Result<Vec<f64>> {
         let started = Instant::now();
         let mut requests = JoinSet::new();
         for (position, event) in events.iter().enumerate() {
-            let due = started + Duration::from_secs_f64(position as f64 / REQUESTS_PER_SECOND as f64);
+            let due = started + Duration::from_secs_f64(position as f64 / per_second as f64);
             let [request, retry] = [(); 2].map(|()| self.post("/events").json(event));
             sleep_until(due).await;
             requests.spawn(async move {

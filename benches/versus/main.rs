@@ -18,6 +18,7 @@ mod scale;
 mod stalls;
 mod steps;
 mod texts;
+mod viewers;
 mod workbook;
 mod workload;
 mod worst_events;
@@ -45,7 +46,7 @@ pub struct Size {
 type Section = fn(&Size) -> Result<()>;
 
 /// Each section, by its name on the command line.
-const SECTIONS: [(&str, Section); 18] = [
+const SECTIONS: [(&str, Section); 19] = [
     ("backlog", backlog::compare),
     ("builds", backlog::compare_builds),
     ("latency", paced::latency),
@@ -62,6 +63,7 @@ const SECTIONS: [(&str, Section); 18] = [
     ("on-sale", on_sale::compare),
     ("best-seats", best_seats::compare),
     ("gateway", gateway::measure),
+    ("viewers", viewers::measure),
     ("mapping", mapping::measure),
     ("workbook", workbook::measure),
 ];
@@ -89,6 +91,7 @@ const SIZES: [Size; 3] = [
             "on-sale",
             "best-seats",
             "gateway",
+            "viewers",
             "mapping",
             "workbook",
         ],
@@ -100,7 +103,18 @@ const SIZES: [Size; 3] = [
         runs: 1,
         heaps_mib: &[1024],
         step: Duration::from_secs(3),
-        sections: &["backlog", "latency", "steps", "texts", "on-sale", "best-seats", "gateway", "mapping", "workbook"],
+        sections: &[
+            "backlog",
+            "latency",
+            "steps",
+            "texts",
+            "on-sale",
+            "best-seats",
+            "gateway",
+            "viewers",
+            "mapping",
+            "workbook",
+        ],
     },
     Size {
         name: "smoke",
@@ -109,7 +123,18 @@ const SIZES: [Size; 3] = [
         runs: 1,
         heaps_mib: &[512],
         step: Duration::from_secs(1),
-        sections: &["backlog", "latency", "steps", "texts", "on-sale", "best-seats", "gateway", "mapping", "workbook"],
+        sections: &[
+            "backlog",
+            "latency",
+            "steps",
+            "texts",
+            "on-sale",
+            "best-seats",
+            "gateway",
+            "viewers",
+            "mapping",
+            "workbook",
+        ],
     },
 ];
 

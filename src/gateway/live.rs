@@ -1,14 +1,14 @@
-//! Streams a view as server-sent events. Each `state` event has the whole view again, so a client that reconnects has
-//! missed nothing.
+//! Streams a view as server-sent events. A stream begins with a `state` event that has the whole view, so a client
+//! that reconnects has missed nothing.
 
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Json;
+use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, header};
 use axum::response::IntoResponse;
-use axum::response::sse::{Event, Sse};
 use futures_util::stream;
 use serde::Serialize;
 use tokio::sync::watch;
@@ -21,23 +21,31 @@ use super::{Gateway, Shared};
 use crate::values::Time;
 
 /// A stream reads its view at most this often, so changes that come closer together are sent as one.
-const MIN_READ_INTERVAL: Duration = Duration::from_millis(200);
+pub const MIN_READ_INTERVAL: Duration = Duration::from_millis(200);
 /// How often a stream sends a `clock` event with the gateway's time.
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(5);
+
+/// What a stream has found when it looked at its view.
+#[derive(Default)]
+pub struct News {
+    pub event: Option<Bytes>,
+    /// Whether there is more to send, even if the venue does not change again.
+    pub is_behind: bool,
+}
 
 /// The state of one open stream.
 struct Feed<F> {
     gateway: Shared,
-    read_view: F,
+    look: F,
     changes: watch::Receiver<()>,
-    last_sent: String,
     next_read_at: Instant,
     next_heartbeat_at: Instant,
     is_over: bool,
     _permit: StreamPermit,
 }
 
-/// Returns a view of a venue as JSON or, if the request accepts `text/event-stream`, as a stream that follows it.
+/// Returns a view of a venue as JSON or, if the request accepts `text/event-stream`, as a stream that sends all of it
+/// again whenever it changes.
 pub fn once_or_live<M: Send + 'static, T: Serialize>(
     gateway: Shared,
     headers: &HeaderMap,
@@ -45,71 +53,83 @@ pub fn once_or_live<M: Send + 'static, T: Serialize>(
     venue: Arc<VenueReplica<M>>,
     read_view: impl Fn(&Gateway, &VenueReplica<M>) -> Reply<T> + Send + 'static,
 ) -> Reply {
-    let mut changes = venue.changes.subscribe();
     // The view is read even for a stream, so that a request which must fail gets an error status.
     let first = read_view(&gateway, &venue)?;
     if !accepts_stream(headers) {
         return Ok(Json(first).into_response());
     }
-    changes.mark_changed();
-    let read_view = move |gateway: &Gateway| read_view(gateway, &venue).map(|state| to_json(&state));
+    let mut last_sent = Bytes::new();
+    open_stream(gateway, owner, venue.changes.subscribe(), move |gateway| {
+        let state = event("state", &read_view(gateway, &venue)?);
+        let is_new = std::mem::replace(&mut last_sent, state.clone()) != state;
+        Ok(News { event: is_new.then_some(state), is_behind: false })
+    })
+}
+
+/// Returns a stream that calls `look` at once, after each of the `changes`, and after each heartbeat.
+pub fn open_stream(
+    gateway: Shared,
+    owner: StreamOwner,
+    changes: watch::Receiver<()>,
+    look: impl FnMut(&Gateway) -> Reply<News> + Send + 'static,
+) -> Reply {
     let _permit = gateway.rate_limits.admit_stream(owner)?;
     let now = Instant::now();
-    let feed = Feed {
-        gateway,
-        read_view,
-        changes,
-        last_sent: String::new(),
-        next_read_at: now,
-        next_heartbeat_at: now,
-        is_over: false,
-        _permit,
-    };
+    let feed = Feed { gateway, look, changes, next_read_at: now, next_heartbeat_at: now, is_over: false, _permit };
     let events = stream::unfold(feed, async |mut feed| {
         let stop = feed.gateway.stop.clone();
         let event = stop.run_until_cancelled(feed.next()).await??;
         Some((Ok::<_, Infallible>(event), feed))
     });
-    // Without this header, nginx would buffer the events.
-    Ok(([("x-accel-buffering", "no")], Sse::new(events)).into_response())
+    // Without the last header, nginx would buffer the events.
+    let headers = [("content-type", "text/event-stream"), ("cache-control", "no-cache"), ("x-accel-buffering", "no")];
+    Ok((headers, Body::from_stream(events)).into_response())
 }
 
-impl<F: Fn(&Gateway) -> Reply<String>> Feed<F> {
+/// Writes an event once, for any number of streams. axum's own type for events would be copied for each.
+pub fn event(kind: &str, data: &impl Serialize) -> Bytes {
+    let mut bytes = format!("event: {kind}\ndata: ").into_bytes();
+    // Compact JSON has no line break, so it is one `data` field.
+    serde_json::to_writer(&mut bytes, data).expect("a view can be written as JSON");
+    bytes.extend_from_slice(b"\n\n");
+    bytes.into()
+}
+
+pub fn accepts_stream(headers: &HeaderMap) -> bool {
+    let accept = headers.get(header::ACCEPT).and_then(|value| value.to_str().ok());
+    accept.is_some_and(|media_types| media_types.contains("text/event-stream"))
+}
+
+impl<F: FnMut(&Gateway) -> Reply<News>> Feed<F> {
     /// Waits for the next event to send. A `problem` event is the last, and after it this returns `None`.
-    async fn next(&mut self) -> Option<Event> {
+    async fn next(&mut self) -> Option<Bytes> {
         while !self.is_over {
             if Instant::now() >= self.next_heartbeat_at {
                 // Parts of a view change with time alone, so it is read again after each heartbeat.
                 self.changes.mark_changed();
                 self.next_heartbeat_at = Instant::now() + HEARTBEAT_INTERVAL;
-                return Some(Event::default().event("clock").data(to_json(&Time::now())));
+                return Some(event("clock", &Time::now()));
             }
             sleep_until(self.next_read_at).await;
             if timeout_at(self.next_heartbeat_at, self.changes.changed()).await.is_err() {
                 continue;
             }
             self.next_read_at = Instant::now() + MIN_READ_INTERVAL;
-            match self.gateway.freshness.check().and_then(|()| (self.read_view)(&self.gateway)) {
-                Ok(state) if state == self.last_sent => {}
-                Ok(state) => {
-                    self.last_sent = state;
-                    return Some(Event::default().event("state").data(&self.last_sent));
+            match self.gateway.freshness.check().and_then(|()| (self.look)(&self.gateway)) {
+                Ok(news) => {
+                    if news.is_behind {
+                        self.changes.mark_changed();
+                    }
+                    if news.event.is_some() {
+                        return news.event;
+                    }
                 }
                 Err(problem) => {
                     self.is_over = true;
-                    return Some(Event::default().event("problem").data(to_json(&problem)));
+                    return Some(event("problem", &problem));
                 }
             }
         }
         None
     }
-}
-
-fn accepts_stream(headers: &HeaderMap) -> bool {
-    let accept = headers.get(header::ACCEPT).and_then(|value| value.to_str().ok());
-    accept.is_some_and(|media_types| media_types.contains("text/event-stream"))
-}
-
-fn to_json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("a view can be written as JSON")
 }

@@ -2,11 +2,12 @@
 //!
 //! Each partition is one of the engine's replicas, so a reader never sees half of a transaction, or
 //! state that does not match its digest. A venue is decoded when it is first read. Locks are taken
-//! in this order: a partition, a venue, the directory.
+//! in this order: a shared view, a partition, a venue, the directory.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, RwLock, RwLockReadGuard};
+use std::sync::{Arc, Mutex, RwLock, RwLockReadGuard, Weak};
 
 use foldhash::HashMap;
 use tokio::sync::watch;
@@ -47,6 +48,8 @@ pub struct VenueReplica<R> {
     partitions: Arc<Partitions>,
     /// The decoded state, if it has been read since it last had to be dropped.
     machine: Mutex<Option<R>>,
+    /// What the streams of each view share, by the view's name.
+    views: Mutex<HashMap<String, Weak<dyn Any + Send + Sync>>>,
 }
 
 /// How a guest is found.
@@ -197,6 +200,7 @@ impl<R: Served> Venues<R> {
             changes: watch::Sender::new(()),
             partitions: self.partitions.clone(),
             machine: Mutex::new(None),
+            views: Mutex::default(),
         });
         self.by_id.write().expect("no panic holds the lock").insert(id, venue.clone());
         venue
@@ -235,6 +239,17 @@ impl<R: Served> VenueReplica<R> {
     pub fn serials(&self) -> Serials {
         let replica = self.partitions.of(&self.id).read();
         replica.serials_of(&self.id).unwrap_or_default()
+    }
+
+    /// Returns what all streams of one view share. It lasts for as long as any of them holds it.
+    pub fn shared_view<T: Any + Default + Send + Sync>(&self, name: &str) -> Arc<T> {
+        let mut views = self.views.lock().expect("no panic holds the lock");
+        views.get(name).and_then(|view| view.upgrade()?.downcast().ok()).unwrap_or_else(|| {
+            let view = Arc::<T>::default();
+            views.retain(|_, view| view.strong_count() > 0);
+            views.insert(name.into(), Arc::<T>::downgrade(&view));
+            view
+        })
     }
 
     pub fn read<T>(&self, look: impl FnOnce(&R) -> Reply<T>) -> Reply<T> {

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::harness::*;
 
@@ -82,4 +82,34 @@ fn silent_and_half_sent_connections_are_closed_and_shut_nobody_out() {
         let ended = stream.read_to_end(&mut Vec::new());
         assert!(ended.err().is_none_or(|error| error.kind() == std::io::ErrorKind::ConnectionReset));
     }
+}
+
+#[test]
+fn a_viewer_gets_the_whole_map_or_only_its_changes() {
+    let deployment = Deployment::new(1);
+    let _cinema_worker = deployment.cinema_worker(&[]).ready();
+    let gateway = deployment.gateway(&[]);
+    gateway.send(&premiere("EUR", 600));
+    let follow = |query: &str| gateway.get(&format!("{}{query}", HOLDS.trim_end_matches("/holds"))).stream_events();
+    let (mut whole, mut changes) = (follow(""), follow("?changes=true"));
+    let first = whole.next().unwrap();
+    assert_eq!((&first["show"]["seats_left"], &first), (&json!(1000), &changes.next().unwrap()));
+
+    gateway.send(&[hold("a", &["A2", "A900"])]);
+    assert_eq!(changes.next().unwrap(), json!({"taken": ["A2", "A900"], "freed": [], "seats_left": 998}));
+    // One who comes just after a change may first be sent the map that the others have, and then catches up.
+    let is_current = |event: Value| event["seats_left"] == 998 || event["show"]["seats_left"] == 998;
+    assert!(follow("?changes=true").any(is_current));
+    assert_eq!(whole.next().unwrap()["rows"][0][899]["taken"], true);
+    gateway.send(&[cancel("a")]);
+    assert_eq!(changes.next().unwrap(), json!({"taken": [], "freed": ["A2", "A900"], "seats_left": 1000}));
+    assert_eq!(whole.next().unwrap(), first);
+
+    // Whatever else changes comes as a whole map.
+    gateway.send(&[cinema_event("amend", json!({"max_seats": 4}))]);
+    assert_eq!([changes.next().unwrap()["max_seats"].clone(), whole.next().unwrap()["max_seats"].clone()], [4, 4]);
+    gateway.send(&[cinema_event("cancel_show", json!({"show_id": "s"}))]);
+    assert_eq!(changes.next().unwrap()["show"]["state"], "cancelled");
+    let missing = gateway.get("/v1/cinemas/lumen%2Fquay/shows/none").header("Accept", "text/event-stream");
+    assert_eq!(missing.fetch().problem(), "404 unknown_show");
 }

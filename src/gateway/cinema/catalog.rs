@@ -1,22 +1,17 @@
-//! The routes that show what is on and which seats are free. None of them needs a key.
+//! The routes that show what is on. None of them needs a key.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use axum::Json;
-use axum::extract::{Path, Query, State};
-use axum::http::HeaderMap;
+use axum::extract::{Query, State};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::engine::Published;
 use crate::gateway::clients::Client;
-use crate::gateway::limits::StreamOwner;
-use crate::gateway::live::once_or_live;
-use crate::gateway::problem::{Problem, Reply};
-use crate::gateway::replicas::VenueReplica;
+
 use crate::gateway::{Gateway, Shared};
 use crate::rules::cinema::Cinema;
-use crate::rules::cinema::view::{Listing, SeatMap};
+use crate::rules::cinema::view::Listing;
 use crate::values::Time;
 
 const MAX_SHOWS: usize = 1000;
@@ -90,25 +85,4 @@ fn each_show(gateway: &Gateway, city: &str, mut on_show: impl FnMut(Listing)) {
             on_show(show);
         }
     }
-}
-
-/// Read or follow a seat map
-#[utoipa::path(get, path = "/v1/cinemas/{id}/shows/{show_id}", tag = "Catalog",
-    responses((status = OK, content((SeatMap = "application/json"), (SeatMap = "text/event-stream")))))]
-pub async fn get_seat_map(
-    State(gateway): State<Shared>,
-    client: Client,
-    Path((id, show_id)): Path<(String, String)>,
-    headers: HeaderMap,
-) -> Reply {
-    let venue = gateway.venues::<Cinema>().find(&id)?;
-    once_or_live(gateway, &headers, StreamOwner::Public(client), venue, move |gateway, venue| {
-        read_seat_map(gateway, venue, &show_id)
-    })
-}
-
-fn read_seat_map(gateway: &Gateway, venue: &VenueReplica<Cinema>, show_id: &str) -> Reply<SeatMap> {
-    let consent = gateway.options.texts.consent(Cinema::VENUE, &venue.id);
-    let seat_map = venue.read(|cinema| Ok(cinema.seat_map(&venue.id, show_id, consent, Time::now())))?;
-    seat_map.ok_or_else(|| Problem::unknown("show"))
 }

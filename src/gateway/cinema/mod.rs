@@ -2,6 +2,7 @@
 
 mod bookings;
 mod catalog;
+mod seat_maps;
 mod settings;
 
 use utoipa_axum::router::OpenApiRouter;
@@ -23,7 +24,7 @@ impl Served for Cinema {
             .routes(routes!(catalog::list_cities))
             .routes(routes!(catalog::list_movies))
             .routes(routes!(catalog::list_shows))
-            .routes(routes!(catalog::get_seat_map))
+            .routes(routes!(seat_maps::get_seat_map))
             .routes(routes!(bookings::hold))
             .routes(routes!(bookings::get_booking))
             .routes(routes!(bookings::pay))
@@ -41,7 +42,6 @@ impl Served for Cinema {
         cinema::contact_in(entity, stored)
     }
 
-    /// A cinema can have a great many bookings, so it is not loaded afresh for each change.
     fn absorb(&mut self, changes: &[(EntityId, Option<&[u8]>)]) -> bool {
         cinema::absorb(self, changes).is_ok()
     }

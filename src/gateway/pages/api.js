@@ -110,9 +110,10 @@ function markStream(stream, isDisconnected) {
  * @param {string} path
  * @param {(state: any) => void} onState
  * @param {(problem: Problem) => void} onEnd
+ * @param {(changes: any) => void} [onChanges] Gets a seat map's `seats` events.
  * @returns {() => void} Stops it.
  */
-export function follow(path, onState, onEnd) {
+export function follow(path, onState, onEnd, onChanges) {
   const stop = new AbortController();
   stop.signal.addEventListener("abort", () => markStream(stop, false));
   // Another gateway may have made this link a moment ago.
@@ -128,6 +129,7 @@ export function follow(path, onState, onEnd) {
       doubts = 0;
       onState(data);
     }
+    if (kind === "seats") onChanges?.(data);
     if (kind === "problem" && data.status < 500 && data.status !== 429) {
       stop.abort();
       onEnd(data);

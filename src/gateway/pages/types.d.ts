@@ -30,6 +30,7 @@ interface Show {
 }
 
 interface Seat { name: string; across: number; seat_type: string; taken: boolean }
+interface SeatChanges { taken: string[]; freed: string[]; seats_left: number }
 interface SeatMap { show: Show; max_seats: number; prices: Record<string, number>; rows: Seat[][]; consent: string }
 
 interface Booking {

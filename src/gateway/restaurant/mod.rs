@@ -86,6 +86,10 @@ impl Served for Restaurant {
         restaurant::contact_in(entity, stored)
     }
 
+    fn absorb(&mut self, changes: &[(EntityId, Option<&[u8]>)]) -> bool {
+        restaurant::absorb(self, changes).is_ok()
+    }
+
     /// Where there is a gateway there are links, so a party that joins through one is texted its own.
     fn complete(event: &mut serde_json::Value) {
         if event["type"] == "join" && event["send_link"].is_null() {

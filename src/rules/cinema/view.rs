@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use fixedbitset::FixedBitSet;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::hall::{STANDARD, SeatNo};
 use super::programme::Programme;
 use super::published;
-use super::show::{Show, ShowId, ShowTickets};
+use super::show::{Show, ShowId, ShowNo, ShowTickets};
 use super::state::Cinema;
 use crate::booking::{BookingId, BookingNo, Inventory, State};
 use crate::engine::EntityId;
@@ -46,6 +47,36 @@ pub struct SeatMap {
     rows: Vec<Vec<Seat>>,
     /// What a form says beside its field for a phone.
     consent: String,
+}
+
+/// All that a seat map depends on, in little memory.
+#[derive(Clone, PartialEq)]
+pub struct MapVersion {
+    frame: MapFrame,
+    seats_left: u32,
+    taken: FixedBitSet,
+}
+
+/// What all but the seats of a map depend on. A show's details never change.
+#[derive(Clone, Copy, PartialEq)]
+struct MapFrame {
+    show: ShowNo,
+    state: &'static str,
+    catalog_version: i64,
+}
+
+/// How a seat map differs from an earlier version of it.
+pub enum MapNews {
+    None,
+    Seats(SeatChanges, MapVersion),
+    All,
+}
+
+#[derive(Serialize)]
+pub struct SeatChanges {
+    taken: Vec<Id>,
+    freed: Vec<Id>,
+    seats_left: u32,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -88,6 +119,12 @@ impl Listing {
     }
 }
 
+impl MapVersion {
+    fn of(frame: MapFrame, show: &Show) -> Self {
+        Self { frame, seats_left: show.places_left(), taken: show.taken().clone() }
+    }
+}
+
 impl Cinema {
     pub fn city(&self) -> &str {
         &self.catalog.city
@@ -108,8 +145,14 @@ impl Cinema {
         on_sale.map(move |show| self.listing(cinema_id, show, now))
     }
 
-    pub fn seat_map(&self, cinema_id: &str, show_id: &str, consent: String, now: Time) -> Option<SeatMap> {
-        let (_, show) = self.programme.find(&ShowId(show_id.into()))?;
+    pub fn seat_map(
+        &self,
+        cinema_id: &str,
+        show_id: &str,
+        consent: String,
+        now: Time,
+    ) -> Option<(SeatMap, MapVersion)> {
+        let (show_number, show) = self.programme.find(&ShowId(show_id.into()))?;
         let mut prices = BTreeMap::new();
         let mut rows = Vec::new();
         if let Some(hall) = show.hall() {
@@ -128,8 +171,30 @@ impl Cinema {
         } else if let Some(price) = self.catalog.price(show, &[], 1) {
             prices.insert(STANDARD.to_owned(), price);
         }
+        let version = MapVersion::of(self.map_frame(show_number, now), show);
         let show = self.listing(cinema_id, show, now);
-        Some(SeatMap { show, max_seats: self.catalog.max_seats, prices, rows, consent })
+        Some((SeatMap { show, max_seats: self.catalog.max_seats, prices, rows, consent }, version))
+    }
+
+    /// Compares a show's map with one that a viewer has, if it has any. It returns `None` if there is no such show.
+    pub fn map_news(&self, show_id: &str, shown: Option<&MapVersion>, now: Time) -> Option<MapNews> {
+        let (number, show) = self.programme.find(&ShowId(show_id.into()))?;
+        let frame = self.map_frame(number, now);
+        let Some(shown) = shown.filter(|shown| shown.frame == frame) else { return Some(MapNews::All) };
+        let new_in = |one: &FixedBitSet, other| {
+            let mut new = one.clone();
+            new.difference_with(other);
+            Vec::from_iter(new.ones().filter_map(|seat| Some(show.hall()?.name_of(seat as SeatNo))))
+        };
+        let (taken, freed) = (new_in(show.taken(), &shown.taken), new_in(&shown.taken, show.taken()));
+        if taken.is_empty() && freed.is_empty() && shown.seats_left == show.places_left() {
+            return Some(MapNews::None);
+        }
+        Some(MapNews::Seats(SeatChanges { taken, freed, seats_left: show.places_left() }, MapVersion::of(frame, show)))
+    }
+
+    fn map_frame(&self, show: ShowNo, now: Time) -> MapFrame {
+        MapFrame { show, state: state_of(&self.programme[show], now), catalog_version: self.catalog.version }
     }
 
     /// Returns the id of the booking that a link has led to.

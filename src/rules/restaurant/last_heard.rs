@@ -142,12 +142,16 @@ impl LastHeard {
     /// Forgets at most `limit` of those that are due by `time`.
     pub fn forget_by(&mut self, time: Time, limit: usize) {
         for _ in 0..limit {
-            let Some(&(at, number)) = self.deadlines.first().filter(|(at, _)| *at <= time) else { return };
-            self.deadlines.remove(&(at, number));
-            self.numbers.remove(&number);
-            let heard = self.entries.remove(number).expect("each deadline has its entry");
-            self.by_party.remove(&heard.party_id);
+            let Some(&(_, number)) = self.deadlines.first().filter(|(at, _)| *at <= time) else { return };
+            self.forget(number);
         }
+    }
+
+    pub fn forget(&mut self, number: u64) {
+        let Some(heard) = self.entries.remove(number) else { return };
+        self.deadlines.remove(&(heard.forget_at, number));
+        self.numbers.remove(&number);
+        self.by_party.remove(&heard.party_id);
     }
 
     pub fn take_changes(&mut self) -> impl Iterator<Item = u64> {

@@ -43,5 +43,5 @@ pub mod view;
 pub use published::{RestaurantEvent, RestaurantOutcome, kinds};
 pub use refusal::Refusal;
 pub use state::Restaurant;
-pub use stored::{FLOOR, contact_in};
+pub use stored::{FLOOR, absorb, contact_in};
 pub use texts::{DOOR_PAGE, VISIT_PAGE};

@@ -152,10 +152,18 @@ class Hall {
   }
 }
 
+/** @param {SeatMap} map @param {SeatChanges} changes @returns {SeatMap} */
+function changed(map, { taken, freed, seats_left }) {
+  const [nowTaken, nowFree] = [new Set(taken), new Set(freed)];
+  const rows = map.rows.map((row) => row.map((seat) => ({ ...seat, taken: nowTaken.has(seat.name) || (seat.taken && !nowFree.has(seat.name)) })));
+  return { ...map, rows, show: { ...map.show, seats_left } };
+}
+
 if (query.cinema && query.show) {
   const path = `/v1/cinemas/${encodeURIComponent(query.cinema)}/shows/${encodeURIComponent(query.show)}`;
   let hall = /** @type {Hall | null} */ (null);
-  follow(path, (map) => (hall ??= new Hall(path, map)).update(map), () => show(page, trail(), message("This show is not on sale")));
+  follow(`${path}?changes=true`, (map) => (hall ??= new Hall(path, map)).update(map), () => show(page, trail(), message("This show is not on sale")),
+    (changes) => hall?.update(changed(hall.map, changes)));
 } else if (query.city && query.movie) {
   list(query.movie, `/v1/shows?${new URLSearchParams(query)}`, (/** @type {Show} */ film) => link({ cinema: film.cinema_id, show: film.show_id },
     h("span.who", {}, h("span.name", {}, showtime(film)), h("span.note", {}, film.cinema)), film.seats_left ? `${film.seats_left} left` : "Sold out"));

@@ -149,6 +149,15 @@ impl Diary {
         Some(reservation)
     }
 
+    /// Drops a reservation, whether it stands or has ended, and leaves any block that it has become.
+    pub fn forget(&mut self, number: ReservationNo, plan: &FloorPlan) {
+        if self.get(number).is_some() {
+            self.remove(number, plan);
+        } else if let Some(ended) = self.ended.get(number) {
+            self.ended.take(&ended.reservation.party_id.clone());
+        }
+    }
+
     /// Takes a reservation out whose party has not used it, and keeps it so that this can be undone.
     pub fn end(&mut self, number: ReservationNo, plan: &FloorPlan, ending: Ending, at: Time) {
         let reservation = self.remove(number, plan).expect("only a reservation that is here is ended");

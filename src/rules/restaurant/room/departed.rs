@@ -53,7 +53,7 @@ impl Departed {
         Some((number, self.remove(number)))
     }
 
-    fn remove(&mut self, number: VisitNo) -> Box<Visit> {
+    pub(super) fn remove(&mut self, number: VisitNo) -> Box<Visit> {
         let visit = self.visits.remove(number);
         self.by_time.remove(&(visit.touched_at, number));
         if let Some(meal) = &visit.ended_meal {

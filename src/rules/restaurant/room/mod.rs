@@ -151,6 +151,15 @@ impl Room {
         visit
     }
 
+    /// Drops a visit, whether it is under way or has ended.
+    pub fn forget(&mut self, number: VisitNo) {
+        if self.get(number).is_some() {
+            self.remove(number);
+        } else if self.departed.get(number).is_some() {
+            self.departed.remove(number);
+        }
+    }
+
     /// Keeps a visit that has ended at `left_at`, so that a host can put it back. A seated party is only
     /// `Removed` by seating another in its place.
     pub fn keep_as_departed(&mut self, number: VisitNo, mut visit: Box<Visit>, ending: Ending, left_at: Time) {

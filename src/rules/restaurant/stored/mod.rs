@@ -108,20 +108,8 @@ impl Stored for Restaurant {
         // A service that has its own record goes over this one.
         *restaurant.service.edit() = floor::service_in_old_floor(floor)?;
 
-        let Self { service, room, diary, last_heard, forecast, .. } = &mut restaurant;
         for (entity, stored) in entities {
-            match Entity::of(entity)? {
-                Entity::Floor => return Err(Damage::unreadable("a restaurant has two floors")),
-                Entity::Experience => *forecast = Forecast::with(changelog::read(&EXPERIENCES, stored)?.load()),
-                Entity::Service => *service.edit() = changelog::read(&SERVICES, stored)?.load()?,
-                Entity::Reservation(number) => {
-                    changelog::read(&RESERVATIONS, stored)?.load(number, diary, room.plan())?
-                }
-                Entity::Block(number) => diary.blocks.add(number, changelog::read(&BLOCKS, stored)?.load()),
-                Entity::Heard(number) => last_heard.put_as(number, changelog::read(&HEARD, stored)?.load()?),
-                Entity::Table(number) => changelog::read(&TABLES, stored)?.load(number, room)?,
-                Entity::Visit(number) => changelog::read(&VISITS, stored)?.load(number, room)?,
-            }
+            add(&mut restaurant, entity, stored)?;
         }
         Ok(restaurant)
     }
@@ -138,6 +126,56 @@ impl Stored for Restaurant {
             Entity::Visit(_) => changelog::to_json(&VISITS, stored),
         }
     }
+}
+
+/// Brings a copy up to date with what one transaction wrote, in the order of the entities' ids. After an error the
+/// copy is unusable. A new floor gives one, since all else refers to it.
+pub fn absorb(restaurant: &mut Restaurant, changes: &[(EntityId, Option<&[u8]>)]) -> Result<(), Damage> {
+    // All are taken out before any is put in, since a table may have changed hands.
+    for (entity, _) in changes {
+        take_out(restaurant, *entity)?;
+    }
+    for (entity, stored) in changes {
+        stored.map_or(Ok(()), |stored| add(restaurant, *entity, stored))?;
+    }
+    // A copy is never stored, so the notes of what has changed would only pile up.
+    restaurant.take_changes(&mut Vec::new());
+    Ok(())
+}
+
+fn add(restaurant: &mut Restaurant, entity: EntityId, stored: &[u8]) -> Result<(), Damage> {
+    let Restaurant { service, room, diary, last_heard, forecast, .. } = restaurant;
+    match Entity::of(entity)? {
+        Entity::Floor => return Err(Damage::unreadable("a restaurant has two floors")),
+        Entity::Experience => *forecast = Forecast::with(changelog::read(&EXPERIENCES, stored)?.load()),
+        Entity::Service => *service.edit() = changelog::read(&SERVICES, stored)?.load()?,
+        Entity::Reservation(number) => changelog::read(&RESERVATIONS, stored)?.load(number, diary, room.plan())?,
+        Entity::Block(number) => diary.blocks.add(number, changelog::read(&BLOCKS, stored)?.load()),
+        Entity::Heard(number) => last_heard.put_as(number, changelog::read(&HEARD, stored)?.load()?),
+        Entity::Table(number) => changelog::read(&TABLES, stored)?.load(number, room)?,
+        Entity::Visit(number) => changelog::read(&VISITS, stored)?.load(number, room)?,
+    }
+    Ok(())
+}
+
+/// Undoes [`add`], if the entity is there.
+fn take_out(restaurant: &mut Restaurant, entity: EntityId) -> Result<(), Damage> {
+    let Restaurant { room, diary, last_heard, forecast, .. } = restaurant;
+    match Entity::of(entity)? {
+        Entity::Floor => return Err(Damage::unreadable("the floor has changed")),
+        Entity::Experience => *forecast = Forecast::default(),
+        // A service is deleted only with its floor.
+        Entity::Service => {}
+        Entity::Reservation(number) => diary.forget(number, room.plan()),
+        Entity::Block(number) => _ = diary.blocks.remove(number),
+        Entity::Heard(number) => last_heard.forget(number),
+        Entity::Table(number) if number.index() < room.plan().singles().len() => {
+            room.set_aside(number, |aside| *aside = Default::default())
+        }
+        Entity::Table(_) => {}
+        Entity::Visit(number) => room.forget(number),
+    }
+    Ok(())
 }
 
 pub fn floor_bytes(plan: &FloorPlan, settings: &Settings) -> usize {

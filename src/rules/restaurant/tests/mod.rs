@@ -3,6 +3,7 @@
 mod amending;
 mod audit;
 mod calendar;
+mod copies;
 mod delivery;
 mod dining_room;
 mod late;
