@@ -68,6 +68,9 @@ const SECTIONS: [(&str, Section); 19] = [
     ("workbook", workbook::measure),
 ];
 
+const SHORT_SECTIONS: &[&str] =
+    &["backlog", "latency", "steps", "texts", "on-sale", "best-seats", "gateway", "viewers", "mapping", "workbook"];
+
 const SIZES: [Size; 3] = [
     Size {
         name: "full",
@@ -103,18 +106,7 @@ const SIZES: [Size; 3] = [
         runs: 1,
         heaps_mib: &[1024],
         step: Duration::from_secs(3),
-        sections: &[
-            "backlog",
-            "latency",
-            "steps",
-            "texts",
-            "on-sale",
-            "best-seats",
-            "gateway",
-            "viewers",
-            "mapping",
-            "workbook",
-        ],
+        sections: SHORT_SECTIONS,
     },
     Size {
         name: "smoke",
@@ -123,18 +115,7 @@ const SIZES: [Size; 3] = [
         runs: 1,
         heaps_mib: &[512],
         step: Duration::from_secs(1),
-        sections: &[
-            "backlog",
-            "latency",
-            "steps",
-            "texts",
-            "on-sale",
-            "best-seats",
-            "gateway",
-            "viewers",
-            "mapping",
-            "workbook",
-        ],
+        sections: SHORT_SECTIONS,
     },
 ];
 

@@ -25,13 +25,17 @@ pub fn measure(size: &Size) -> Result<()> {
     let runtime = tokio::runtime::Runtime::new()?;
     let deployment = Deployment::for_venue("cinema")?;
     let _box_office = Contender::Maitred.start(&deployment, "a", DAY_SECONDS, &[])?;
-    let mut command = deployment.maitred(&["process", "restaurants", "--metrics-addr", "127.0.0.1:0", "--state-dir"]);
-    command.arg(deployment.dir.path().join("b"));
-    let _restaurants = Process::start(command, deployment.dir.path().join("b.log"))?;
+    let mut command = deployment.maitred(&["process", "restaurants", "--metrics-addr", "127.0.0.1:0"]);
+    command.arg("--state-dir").arg(deployment.dir.path().join("b"));
+    let mut restaurants = Process::start(command, deployment.dir.path().join("b.log"))?;
     // Each viewer has an address of its own, as a proxy would report it.
     let (gateway, api) = gateway::start(&deployment, &runtime, &["--proxies", "1"])?;
+    restaurants.check_alive()?;
     runtime.block_on(open_venues(&api))?;
-    let viewers = size.restaurants / 2;
+    // A gateway gives the public's streams a quarter of its open files, less a few.
+    let files = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files })?;
+    let viewers = (size.restaurants / 2).min(files.maximum.map_or(usize::MAX, |most| most as usize / 4 - 100));
     let updates = runtime.block_on(follow_map(&api.address, viewers))?;
 
     let length = size.step * 2;
@@ -81,8 +85,6 @@ async fn open_venues(api: &ApiClient) -> Result<()> {
 /// Opens the streams, and returns the count of their updates, which goes on rising. They are bare sockets, since an
 /// HTTP client for each would take more CPU than the gateway.
 async fn follow_map(address: &str, viewers: usize) -> Result<Arc<AtomicUsize>> {
-    let files = getrlimit(Resource::Nofile);
-    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files })?;
     let updates = Arc::new(AtomicUsize::new(0));
     for viewer in 0..viewers {
         let request = format!(

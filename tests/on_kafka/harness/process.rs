@@ -48,12 +48,17 @@ impl Process {
     /// Waits until `/readyz` reports that the service is ready. The service must not exit first.
     #[track_caller]
     pub fn ready(mut self) -> Self {
+        self.await_ready();
+        self
+    }
+
+    #[track_caller]
+    pub fn await_ready(&mut self) {
         self.await_log("serving metrics");
         wait_until("readiness", || {
             assert!(self.is_running(), "it ended before it was ready");
             self.get("/readyz").starts_with("HTTP/1.0 200")
         });
-        self
     }
 
     pub fn id(&self) -> u32 {

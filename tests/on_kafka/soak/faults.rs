@@ -98,7 +98,10 @@ impl Site<'_> {
     }
 
     fn inject_in_brokers(&mut self, fault: Fault, broker: i32) {
-        let Self { trio, deployment, buyers, .. } = self;
+        let Self { trio, deployment, buyers, sender, payments, .. } = self;
+        // A service that finds no broker at its start ends, and leaves it to whoever has started it to try again.
+        sender.await_ready();
+        payments.await_ready();
         let serve_without = |broker, away, back| {
             trio.run(away, &[broker]);
             deployment.await_progress();
