@@ -129,12 +129,13 @@ fn every_panel_shows_what_happened() {
 
     let rate = |count: f64| About(count / WINDOW_SECONDS);
     sender.await_metric(r#"maitred_texts_total{result="sent"}"#, 1);
+    let events = worker.metric("maitred_input_records_total") - 4.0;
     check_dashboard(
         &prometheus,
         "pipeline",
         &[
-            // The sender may have added its reports of the failure and of the success.
-            ("Events", "committed", Between(13.5 / WINDOW_SECONDS, 16.8 / WINDOW_SECONDS)),
+            // The sender's two reports, or a tick, may still be on their way.
+            ("Events", "committed", Between(0.95 * events / WINDOW_SECONDS, 1.05 * (events + 3.0) / WINDOW_SECONDS)),
             ("Events", "refused", rate(2.0)),
             ("Events", "repeats", About(0.0)),
             ("Lag", "processor", About(0.0)),
