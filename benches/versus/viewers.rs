@@ -48,7 +48,6 @@ pub fn measure(size: &Size) -> Result<()> {
     let (_, reads) = runtime
         .block_on(async { tokio::try_join!(api.pace(&holds, HOLDS_PER_SECOND), read_host_stand(&api, length)) })?;
     let seconds = started.elapsed().as_secs_f64();
-    ensure!(updates.load(Relaxed) >= viewers, "the viewers had only {updates:?} updates");
 
     let mut figures = Figures::default();
     let mut add = |measure, value| figures.add(&format!("{viewers} viewers"), measure, value);
@@ -57,6 +56,7 @@ pub fn measure(size: &Size) -> Result<()> {
     add("Updates a second, to each viewer", updates.load(Relaxed) as f64 / seconds / viewers as f64);
     add("The host stand's median, ms", reads[reads.len() / 2]);
     add("The host stand's 99th percentile, ms", reads[reads.len() * 99 / 100]);
+    crate::wait_until("an update for each viewer", || Ok(updates.load(Relaxed) >= viewers))?;
     figures.print();
     Ok(())
 }

@@ -76,9 +76,18 @@ impl Admin {
         // A factor of -1 is the cluster's default.
         let mut topic = NewTopic::new(name, plan.partitions, TopicReplication::Fixed(plan.replicas.unwrap_or(-1)));
         topic.config.extend(settings.iter().map(|(setting, value)| (*setting, value.as_str())));
-        let results = self.client.create_topics([&topic], &options().validate_only(validate_only)).await;
+        let patience = Patience::new();
+        let mut is_repeat = false;
+        let results = loop {
+            match self.client.create_topics([&topic], &options().validate_only(validate_only)).await {
+                Err(error) if patience.outlasts(&error) => is_repeat = true,
+                results => break results,
+            }
+        };
         let result = results.map_err(|error| self.explain_call_error(error, name))?.pop();
         match result {
+            // The request whose answer was lost has made it.
+            Some(Err((_, RDKafkaErrorCode::TopicAlreadyExists))) if is_repeat => Ok(Ok(())),
             Some(Err((_, code))) => Ok(Err(code)),
             Some(Ok(_)) | None => Ok(Ok(())),
         }

@@ -1,7 +1,7 @@
 //! Runs three brokers through the script `tests/cluster`, and finds which of them has each role.
 
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rdkafka::ClientConfig;
 use rdkafka::consumer::{BaseConsumer, Consumer};
@@ -11,6 +11,7 @@ use tempfile::TempDir;
 use super::{Forwarder, output_of, project_path, wait_for, wait_until};
 
 pub const BROKERS: [i32; 3] = [1, 2, 3];
+const TIME_TO_HEAL: Duration = Duration::from_secs(45);
 
 /// A cluster that belongs to one test. It is removed when this is dropped.
 pub struct Trio {
@@ -54,13 +55,21 @@ impl Trio {
     }
 
     /// Waits until every replica is in sync, so that the cluster can lose another broker.
+    ///
+    /// Now and then Kafka does not take a thawed broker back by itself. The brokers are then restarted, as an operator would.
     pub fn await_whole(&self) {
-        for broker in BROKERS {
-            wait_until("every replica to be in sync", || {
-                let metadata = self.metadata_from(broker);
-                let mut partitions = metadata.topics().iter().flat_map(|topic| topic.partitions());
-                metadata.brokers().len() == 3 && partitions.all(|partition| partition.isr().len() == 3)
-            });
+        let is_whole = || BROKERS.into_iter().all(|broker| self.is_whole_for(broker));
+        let started = Instant::now();
+        let mut has_healed = false;
+        wait_until("the cluster to heal by itself", || {
+            has_healed = is_whole();
+            has_healed || started.elapsed() > TIME_TO_HEAL
+        });
+        if !has_healed {
+            println!("  some replica is still out of sync, so the brokers are restarted");
+            BROKERS.into_iter().for_each(|broker| drop(self.run("kill", &[broker])));
+            self.run("start", &BROKERS);
+            wait_until("every replica to be in sync", is_whole);
         }
     }
 
@@ -69,7 +78,7 @@ impl Trio {
     }
 
     pub fn leader_of(&self, topic: &str, partition: i32) -> i32 {
-        let metadata = self.metadata_from(1);
+        let metadata = wait_for("the cluster's metadata", || self.metadata_from(1));
         let topic = metadata.topics().iter().find(|it| it.name() == topic).unwrap();
         topic.partitions().iter().find(|it| it.id() == partition).unwrap().leader()
     }
@@ -81,10 +90,17 @@ impl Trio {
         self.leader_of(topic, hash.checked_abs().unwrap_or(0) % 6)
     }
 
-    fn metadata_from(&self, broker: i32) -> Metadata {
+    fn is_whole_for(&self, broker: i32) -> bool {
+        self.metadata_from(broker).is_some_and(|metadata| {
+            let mut partitions = metadata.topics().iter().flat_map(|topic| topic.partitions());
+            metadata.brokers().len() == 3 && partitions.all(|partition| partition.isr().len() == 3)
+        })
+    }
+
+    fn metadata_from(&self, broker: i32) -> Option<Metadata> {
         let address = &self.addresses[broker as usize - 1];
         let client: BaseConsumer = ClientConfig::new().set("bootstrap.servers", address).create().unwrap();
-        wait_for("the cluster's metadata", || client.fetch_metadata(None, Duration::from_secs(2)).ok())
+        client.fetch_metadata(None, Duration::from_secs(2)).ok()
     }
 
     fn script(&self, action: &str) -> Command {
