@@ -17,8 +17,7 @@ use page::{IDS_PER_PAGE, Page};
 const MAX_PAGE_NUMBER: u64 = 1 << 48;
 /// This bounds what one step adds to a transaction when a busy day's ids all leave the window at once.
 const MAX_PAGES_FORGOTTEN_AT_ONCE: usize = 16;
-/// Looking through so many pages takes about a microsecond. A venue with more has an index, which takes half as much
-/// memory again as they do.
+/// Up to so many pages are looked through for each id. A venue with more has an index, which costs memory.
 const MAX_PAGES_WITHOUT_INDEX: usize = 768;
 
 /// Returns the part of an event id by which repeats are recognised.

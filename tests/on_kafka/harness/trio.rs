@@ -56,7 +56,7 @@ impl Trio {
 
     /// Waits until every replica is in sync, so that the cluster can lose another broker.
     ///
-    /// Now and then Kafka does not take a thawed broker back by itself. The brokers are then restarted, as an operator would.
+    /// If the replicas stay out of sync, the brokers are restarted, as an operator would.
     pub fn await_whole(&self) {
         let is_whole = || BROKERS.into_iter().all(|broker| self.is_whole_for(broker));
         let started = Instant::now();

@@ -52,6 +52,7 @@ impl Patience {
         let is_possible = self.0.first().is_some_and(|first| first.0 <= wait) && self.0[self.0.len() - 1].1 < share;
         is_possible && self.share_after(wait) < share
     }
+
     /// Returns the share of parties that are still in line after a wait, if no table comes.
     pub fn share_after(&self, wait: Seconds) -> f32 {
         let passed = self.0.partition_point(|(gave_up_at, _)| *gave_up_at <= wait);

@@ -83,8 +83,8 @@ impl Forecast {
         let mut play = Play::new(&scenario);
         let waits = plays_for(present).filter_map(|number| play.run(number));
         let outlook = Outlook::of(waits, scale, experience.spread_factor())?;
-        let waited = party.reservation.is_none().then(|| seconds_from(party.joined_at, present.now));
-        Some(outlook.quote(waited.map_or(0.0, |waited| outlook.lean(&patience, waited))))
+        let waited = scenario.cast.in_line[place].waited;
+        Some(outlook.quote(if party.reservation.is_none() { outlook.lean(&patience, waited) } else { 0.0 }))
     }
 }
 

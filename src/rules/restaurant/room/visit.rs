@@ -70,7 +70,6 @@ pub struct VisitDetails {
     pub booked_as: Option<Box<BookedAs>>,
     /// The stamp of that reservation's link, which goes on working.
     pub link_stamp: Option<Stamp>,
-
     /// When it has said that it will leave.
     pub stays_until: Option<Time>,
     /// Whether any text has failed for good to reach it.
@@ -128,7 +127,6 @@ impl VisitDetails {
         reservation: None,
         booked_as: None,
         link_stamp: None,
-
         stays_until: None,
         is_undelivered: false,
         lapsed_offer: None,

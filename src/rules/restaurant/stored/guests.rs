@@ -274,7 +274,6 @@ fn load_details(notes: StoredNotes, extras: StoredExtras) -> Result<VisitDetails
         needs: notes.needs,
         reservation: notes.reservation.map(|number| ReservationNo(number.cast_unsigned())),
         link_stamp: extras.link_stamp,
-
         stays_until: extras.stays_until,
         own_moved_at: extras.own_moved_at,
         held_back_until: extras.held_back_until,
