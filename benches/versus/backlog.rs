@@ -150,11 +150,7 @@ impl Comparison<'_> {
     }
 
     fn record(&mut self, contender: &Contender, drained: Drained) {
-        let name = contender.name();
-        self.figures.add(&name, report::RATE, drained.per_second);
-        self.figures.add(&name, report::CPU, drained.cpu_us);
-        self.figures.add(&name, "Broker CPU, µs an event", drained.broker_cpu_us);
-        self.figures.add(&name, report::MEMORY, drained.peak_mib);
+        record(&mut self.figures, &contender.name(), drained);
     }
 
     /// Tries the baseline with several sizes of transaction, and records and returns the fastest.
@@ -229,6 +225,13 @@ impl Comparison<'_> {
         self.figures.add(&contender.name(), "Restore onto an empty disk, s", times[1]);
         Ok(())
     }
+}
+
+pub fn record(figures: &mut Figures, name: &str, drained: Drained) {
+    figures.add(name, report::RATE, drained.per_second);
+    figures.add(name, report::CPU, drained.cpu_us);
+    figures.add(name, "Broker CPU, µs an event", drained.broker_cpu_us);
+    figures.add(name, report::MEMORY, drained.peak_mib);
 }
 
 fn fastest<T>(trials: Vec<(Drained, T)>) -> (Drained, T) {

@@ -8,12 +8,14 @@ mod contender;
 mod deployment;
 mod failover;
 mod gateway;
+mod isolation;
 mod mapping;
 mod month;
 mod on_sale;
 mod paced;
 mod regions;
 mod report;
+mod reservations;
 mod scale;
 mod stalls;
 mod steps;
@@ -46,10 +48,12 @@ pub struct Size {
 type Section = fn(&Size) -> Result<()>;
 
 /// Each section, by its name on the command line.
-const SECTIONS: [(&str, Section); 19] = [
+const SECTIONS: [(&str, Section); 21] = [
     ("backlog", backlog::compare),
     ("builds", backlog::compare_builds),
+    ("reservations", reservations::measure),
     ("latency", paced::latency),
+    ("isolation", isolation::measure),
     ("trickle", paced::trickle),
     ("ceiling", paced::ceiling),
     ("scale", scale::measure),
@@ -68,8 +72,20 @@ const SECTIONS: [(&str, Section); 19] = [
     ("workbook", workbook::measure),
 ];
 
-const SHORT_SECTIONS: &[&str] =
-    &["backlog", "latency", "steps", "texts", "on-sale", "best-seats", "gateway", "viewers", "mapping", "workbook"];
+const SHORT_SECTIONS: &[&str] = &[
+    "backlog",
+    "reservations",
+    "latency",
+    "isolation",
+    "steps",
+    "texts",
+    "on-sale",
+    "best-seats",
+    "gateway",
+    "viewers",
+    "mapping",
+    "workbook",
+];
 
 const SIZES: [Size; 3] = [
     Size {
@@ -81,7 +97,9 @@ const SIZES: [Size; 3] = [
         step: Duration::from_secs(10),
         sections: &[
             "backlog",
+            "reservations",
             "latency",
+            "isolation",
             "trickle",
             "ceiling",
             "scale",

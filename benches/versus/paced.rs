@@ -35,13 +35,13 @@ const CEILING_RATES: [usize; 12] =
     [1_250, 2_500, 5_000, 10_000, 15_000, 20_000, 30_000, 40_000, 60_000, 80_000, 110_000, 150_000];
 
 /// A workload whose first `opening` events set the restaurants up, and whose others are measured.
-struct PacedWorkload {
-    workload: Workload,
-    opening: usize,
+pub struct PacedWorkload {
+    pub workload: Workload,
+    pub opening: usize,
 }
 
 /// The latency of each notification, quickest first.
-struct Latencies(Vec<Latency>);
+pub struct Latencies(Vec<Latency>);
 
 struct Latency {
     /// This is `None` for a notification that was never read.
@@ -67,7 +67,7 @@ fn contenders(tuning: &'static [&'static str]) -> impl Iterator<Item = Contender
 }
 
 /// Starts a contender, and warms it with a backlog and then with many small commits.
-fn start_warm(contender: &Contender, deployment: &Deployment, warm_up: &Workload, size: &Size) -> Result<Process> {
+pub fn start_warm(contender: &Contender, deployment: &Deployment, warm_up: &Workload, size: &Size) -> Result<Process> {
     let paced_events = (size.step.as_secs() as usize * 1000).min(warm_up.len() / 2);
     let backlog_end = warm_up.len() - paced_events;
     let mut process = contender.start(deployment, "a", DEDUP_SECONDS, &[])?;
@@ -79,8 +79,11 @@ fn start_warm(contender: &Contender, deployment: &Deployment, warm_up: &Workload
 
 /// Runs the section `latency`, at 1,000 events a second.
 pub fn latency(size: &Size) -> Result<()> {
-    let paced = PacedWorkload::new("-fast", size.restaurants / 10, 1500 * size.step.as_secs() as usize, &[])?;
-    compare(size, 1000, FOR_LATENCY, &paced, 50)
+    compare(size, 1000, FOR_LATENCY, &at_a_thousand_a_second(size)?, 50)
+}
+
+pub fn at_a_thousand_a_second(size: &Size) -> Result<PacedWorkload> {
+    PacedWorkload::new("-fast", size.restaurants / 10, 1500 * size.step.as_secs() as usize, &[])
 }
 
 /// Runs the section `trickle`, at 20 events a second.
@@ -140,7 +143,8 @@ pub fn ceiling(size: &Size) -> Result<()> {
             let broker_before = broker_cpu_seconds()?;
             let started = Instant::now();
             next = events.end;
-            let recording = record_notifications(&deployment, &mut process, &paced.workload, events.clone(), rate)?;
+            let recording =
+                record_notifications(&deployment, &mut process, &paced.workload, (events.clone(), rate), None)?;
             let broker_cores = (broker_cpu_seconds()? - broker_before) / started.elapsed().as_secs_f64();
             let p99_ms = recording.latencies(&deployment, &paced.workload, events, rate)?.quantile(0.99);
             eprintln!("{} at {rate}/s: {p99_ms:.0} ms, broker {broker_cores:.2} cores", contender.name());
@@ -199,17 +203,17 @@ fn pace(
     rate: usize,
 ) -> Result<Latencies> {
     deployment.await_caught_up(|| process.check_alive())?;
-    record_notifications(deployment, process, workload, events.clone(), rate)?
+    record_notifications(deployment, process, workload, (events.clone(), rate), None)?
         .latencies(deployment, workload, events, rate)
 }
 
 /// The notifications that were read during a paced run. They are decoded afterwards, to leave the cores to the
 /// contender.
-struct Recording {
+pub struct Recording {
     /// When the first event was due.
     started: Instant,
-    /// The end offsets of the outcomes' partitions before the run.
-    outcomes_from: Vec<i64>,
+    /// The partitions that count, each with the end offset of its outcomes before the run.
+    outcomes_from: Vec<(i32, i64)>,
     notifications: Vec<RawNotification>,
 }
 
@@ -219,9 +223,9 @@ struct RawNotification {
     read_at: Instant,
 }
 
-/// Returns a consumer of a topic that starts at these offsets, one for each partition. With `reports_end`, it yields an
+/// Returns a consumer of a topic that reads these partitions from these offsets. With `reports_end`, it yields an
 /// error at the end of each partition.
-fn reader(deployment: &Deployment, name: &str, from: &[i64], reports_end: bool) -> Result<BaseConsumer> {
+fn reader(deployment: &Deployment, name: &str, from: &[(i32, i64)], reports_end: bool) -> Result<BaseConsumer> {
     let mut config = client();
     config
         .set("group.id", "none")
@@ -229,24 +233,29 @@ fn reader(deployment: &Deployment, name: &str, from: &[i64], reports_end: bool) 
         .set("enable.partition.eof", reports_end.to_string());
     let consumer: BaseConsumer = config.create()?;
     let mut list = TopicPartitionList::new();
-    for (partition, offset) in (0..).zip(from) {
-        list.add_partition_offset(&deployment.topic(name), partition, Offset::Offset(*offset))?;
+    for &(partition, offset) in from {
+        list.add_partition_offset(&deployment.topic(name), partition, Offset::Offset(offset))?;
     }
     consumer.fetch_metadata(Some(&deployment.topic(name)), crate::deployment::REQUEST_TIMEOUT)?;
     consumer.assign(&list)?;
     Ok(consumer)
 }
 
-/// Sends the events at `rate` a second, while another thread notes when each notification can be read.
-fn record_notifications(
+/// Sends the events at `rate` a second, while another thread notes when each notification can be read. One
+/// partition may be `left_out`.
+pub fn record_notifications(
     deployment: &Deployment,
     process: &mut Process,
     workload: &Workload,
-    events: Range<usize>,
-    rate: usize,
+    (events, rate): (Range<usize>, usize),
+    left_out: Option<i32>,
 ) -> Result<Recording> {
-    let outcomes_from = deployment.ends("restaurant-outcomes")?;
-    let consumer = reader(deployment, "notifications", &deployment.ends("notifications")?, false)?;
+    let ends = |name| {
+        let all = (0..).zip(deployment.ends(name)?);
+        anyhow::Ok(Vec::from_iter(all.filter(|(partition, _)| Some(*partition) != left_out)))
+    };
+    let outcomes_from = ends("restaurant-outcomes")?;
+    let consumer = reader(deployment, "notifications", &ends("notifications")?, false)?;
     let is_over = AtomicBool::new(false);
     thread::scope(|scope| {
         let listener = scope.spawn(|| {
@@ -280,7 +289,7 @@ fn record_notifications(
 impl Recording {
     /// Traces each notification back to its event, through the offer that has the same assignment id, and returns how
     /// long after the event was due it was read.
-    fn latencies(
+    pub fn latencies(
         self,
         deployment: &Deployment,
         workload: &Workload,
@@ -301,7 +310,7 @@ impl Recording {
 
         // Find the position of the event that caused each offer. `unfinished` has a bit for each partition.
         let consumer = reader(deployment, "restaurant-outcomes", &self.outcomes_from, true)?;
-        let mut unfinished = (1u32 << self.outcomes_from.len()) - 1;
+        let mut unfinished = self.outcomes_from.iter().map(|(partition, _)| 1 << partition).sum::<u32>();
         let mut causes = HashMap::new();
         while unfinished != 0 {
             match consumer.poll(Duration::from_millis(100)) {
@@ -337,7 +346,7 @@ impl Recording {
 
 impl Latencies {
     /// Returns the latency in milliseconds that this share of the notifications did not exceed.
-    fn quantile(&self, share: f64) -> f64 {
+    pub fn quantile(&self, share: f64) -> f64 {
         let rank = (self.0.len() as f64 * share).ceil() as usize;
         self.0[rank.max(1) - 1].ms
     }

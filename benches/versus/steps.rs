@@ -1,4 +1,4 @@
-//! Measures the longest single step that each of the costliest events takes. All chains on a worker wait for it.
+//! Measures the longest single step that each of the costliest events takes. All chains on a loop wait for it.
 
 use std::fs;
 use std::process::Command;

@@ -31,50 +31,55 @@ pub struct Event<'a> {
 }
 
 /// The fields of `schemas/restaurant-event.avsc`, in its order. Those of type `Option<()>` are always null.
-#[derive(Serialize, Deserialize)]
-struct RestaurantEvent {
-    event_id: String,
-    restaurant_id: String,
+#[derive(Default, Serialize, Deserialize)]
+pub struct RestaurantEvent {
+    pub event_id: String,
+    pub restaurant_id: String,
     #[serde(skip_deserializing)]
-    at: Option<i64>,
+    pub at: Option<i64>,
     #[serde(rename = "type")]
-    kind: String,
-    party_id: Option<String>,
-    table_id: Option<String>,
-    size: Option<i32>,
-    phone: Option<String>,
-    name: Option<String>,
-    tables: Option<Vec<Table>>,
-    timezone: Option<String>,
-    phone_region: Option<String>,
-    hold_seconds: Option<i32>,
-    arrival_seconds: Option<i32>,
-    aging_seconds: Option<i32>,
-    on_expiry: Option<String>,
-    mode: Option<String>,
-    max_join_age_seconds: Option<i32>,
-    starts_at: Option<()>,
-    date: Option<()>,
-    needs: Option<()>,
-    accepted: Option<bool>,
-    sections: Option<()>,
-    joinable: Option<()>,
-    reservations: Option<()>,
-    closes_at: Option<()>,
-    cleaning: Option<bool>,
-    quotes: Option<bool>,
-    ends_at: Option<()>,
-    assignment_id: Option<()>,
-    link_stamp: Option<()>,
-    is_temporary: Option<()>,
-    reason: Option<()>,
-    unknown_fields: Option<()>,
+    pub kind: String,
+    pub party_id: Option<String>,
+    pub table_id: Option<String>,
+    pub size: Option<i32>,
+    pub phone: Option<String>,
+    pub name: Option<String>,
+    pub tables: Option<Vec<Table>>,
+    pub timezone: Option<String>,
+    pub phone_region: Option<String>,
+    pub hold_seconds: Option<i32>,
+    pub arrival_seconds: Option<i32>,
+    pub aging_seconds: Option<i32>,
+    pub on_expiry: Option<String>,
+    pub mode: Option<String>,
+    pub max_join_age_seconds: Option<i32>,
+    pub starts_at: Option<String>,
+    pub date: Option<()>,
+    pub needs: Option<()>,
+    pub accepted: Option<bool>,
+    pub sections: Option<()>,
+    pub joinable: Option<Vec<Run>>,
+    pub reservations: Option<()>,
+    pub closes_at: Option<()>,
+    pub cleaning: Option<bool>,
+    pub quotes: Option<bool>,
+    pub ends_at: Option<()>,
+    pub assignment_id: Option<()>,
+    pub link_stamp: Option<()>,
+    pub is_temporary: Option<()>,
+    pub reason: Option<()>,
+    pub unknown_fields: Option<()>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Table {
+pub struct Table {
     id: String,
     capacity: i32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Run {
+    tables: Vec<String>,
 }
 
 impl Workload {
@@ -90,17 +95,28 @@ impl Workload {
     }
 
     pub fn from_generator(tag: &str, command: &mut Command) -> Result<Self> {
+        Self::from_generator_with(command, |mut event| {
+            event.restaurant_id += tag;
+            [event]
+        })
+    }
+
+    /// Has `rewrite` say which events take the place of each that the generator prints.
+    pub fn from_generator_with<Events: IntoIterator<Item = RestaurantEvent>>(
+        command: &mut Command,
+        mut rewrite: impl FnMut(RestaurantEvent) -> Events,
+    ) -> Result<Self> {
         let mut child = command.stdout(Stdio::piped()).spawn()?;
         let schema = Schema::parse_str(include_str!("../../schemas/restaurant-event.avsc"))?;
         let header = RabinFingerprintHeader::from_schema(&schema).build_header();
         let writer = GenericDatumWriter::builder(&schema).build()?;
         let mut workload = Self::default();
         for line in BufReader::new(child.stdout.take().expect("stdout is piped")).lines() {
-            let mut event: RestaurantEvent = serde_json::from_str(&line?)?;
-            event.restaurant_id += tag;
-            let mut value = header.clone();
-            writer.write_ser(&mut value, &event)?;
-            workload.push(&event.restaurant_id, &event.event_id, &value);
+            for event in rewrite(serde_json::from_str(&line?)?) {
+                let mut value = header.clone();
+                writer.write_ser(&mut value, &event)?;
+                workload.push(&event.restaurant_id, &event.event_id, &value);
+            }
         }
         ensure!(child.wait()?.success(), "the workload could not be generated");
         Ok(workload)
@@ -155,7 +171,7 @@ impl Workload {
     }
 
     /// Adds an event as JSON, with the restaurant's id and an event id.
-    fn push_json(&mut self, restaurant_id: &str, mut event: serde_json::Value) {
+    pub fn push_json(&mut self, restaurant_id: &str, mut event: serde_json::Value) {
         let id = format!("e{}", self.len());
         event["restaurant_id"] = restaurant_id.into();
         event["event_id"] = id.as_str().into();

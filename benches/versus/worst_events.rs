@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 const MINUTE_MS: i64 = 60_000;
 const HOUR_MS: i64 = 60 * MINUTE_MS;
 /// This is 17:00 UTC on 5 March 2027.
-const OPENING_MS: i64 = 1_804_266_000_000;
+pub const OPENING_MS: i64 = 1_804_266_000_000;
 const CAPACITIES: [u32; 8] = [2, 2, 4, 2, 4, 4, 6, 2];
 
 /// How large the venues of a story are.
@@ -37,7 +37,7 @@ pub const LARGE: Scale = Scale {
 };
 pub const LIMITS: Scale = Scale {
     name: "At the limits",
-    tables: 10_000,
+    tables: 2_000,
     runs: (10, 32),
     bookings: 20_000,
     parties: 5_000,
@@ -109,7 +109,7 @@ fn booking(number: usize, size: usize, starts_at_ms: i64) -> Value {
 }
 
 /// Every table is taken, and booked twice more. Then the meals end, and no table can be offered.
-fn booked_out_night(scale: Scale) -> Story {
+pub fn booked_out_night(scale: Scale) -> Story {
     let mut story = Story::new("restaurant_id");
     story.add("A floor", "configure", floor(scale, "T"));
     for number in 0..scale.bookings - 1 {

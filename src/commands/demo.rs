@@ -127,7 +127,7 @@ impl Parts {
                 accept_input_loss: false,
                 dedup_window_ms: DEDUP_WINDOW_MS,
                 formats: Formats::without_registry(Format::Avro),
-                quarantine: Default::default(),
+                quarantine: engine::Quarantine::new(ROUTING.partitions),
             };
             let options = processor::Options {
                 cluster,
@@ -138,6 +138,7 @@ impl Parts {
                 scrub_interval: Duration::from_secs(1500),
                 step_limit: Duration::from_secs(60),
                 max_chains: 3,
+                loops: 1,
                 registry: None,
                 worker_id: None,
                 keeps_standbys: false,

@@ -22,8 +22,12 @@ pub struct Args {
     restaurants: u32,
 
     /// Tables in each restaurant
-    #[arg(long, env = "MAITRED_TABLES", default_value_t = 40, value_parser = value_parser!(u32).range(1..=10_000))]
+    #[arg(long, env = "MAITRED_TABLES", default_value_t = 40, value_parser = value_parser!(u32).range(1..=2_000))]
     tables: u32,
+
+    /// Lets neighbouring tables be joined, in runs of four
+    #[arg(long, env = "MAITRED_JOINED_TABLES", value_parser = BoolishValueParser::new())]
+    joined_tables: bool,
 
     /// The same seed gives the same events
     #[arg(long, env = "MAITRED_SEED", default_value_t = 1)]
@@ -66,6 +70,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         seed: args.seed,
         restaurants: args.restaurants,
         tables: args.tables,
+        joined_tables: args.joined_tables,
         opens_at: "2027-03-05T17:00:00Z".parse::<Time>().map_err(anyhow::Error::msg)?,
         minute_ms: 60_000.0 / args.speed,
         crowd: args.crowd,

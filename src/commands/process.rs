@@ -1,6 +1,7 @@
 //! `process` runs the stream processor of one rule set.
 
 use std::path::PathBuf;
+use std::thread;
 use std::time::Duration;
 
 use clap::builder::{BoolishValueParser, PossibleValue, PossibleValuesParser, TypedValueParser};
@@ -11,7 +12,7 @@ use super::flags::{Dedup, Kafka, PartitionerFlag};
 use super::publisher::event_framing;
 use super::service::{self, Service};
 use crate::engine::changelog::FORMAT;
-use crate::engine::{self, Formats, Routing};
+use crate::engine::{self, Formats, Quarantine, Routing};
 use crate::outside::kafka::{self, Admin, Cluster, Role};
 use crate::outside::registry::{self, Registry};
 use crate::processor::Options;
@@ -19,6 +20,9 @@ use crate::rule_sets::{self, Listed};
 use crate::rules::RuleSet;
 use crate::wire::Format;
 use crate::{notification, payment};
+
+/// Each loop has its own connections and transactions, so more would mostly load the brokers.
+const MAX_LOOPS_BY_DEFAULT: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,6 +37,10 @@ pub struct Args {
     /// A name that no other worker has; with it, one that has lost its disk resumes without a timeout
     #[arg(long, env = "MAITRED_WORKER_ID", value_name = "NAME", value_parser = parse_worker_id)]
     worker_id: Option<String>,
+
+    /// How many loops share this worker's partitions [default: one for each core, up to 8]
+    #[arg(long, env = "MAITRED_LOOPS", value_name = "N", value_parser = value_parser!(u8).range(1..=64))]
+    loops: Option<u8>,
 
     /// Keep no other worker's partitions warm; that saves memory, and makes a failover slower
     #[arg(long, env = "MAITRED_NO_STANDBYS", value_parser = BoolishValueParser::new())]
@@ -121,9 +129,12 @@ fn options(args: Args, service: &Service, runtime: &Handle) -> anyhow::Result<Op
         accept_input_loss: args.accept_input_loss,
         dedup_window_ms: args.dedup.window_ms(),
         formats,
-        quarantine: Default::default(),
+        quarantine: Quarantine::new(input.partitions),
     };
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let loops = args.loops.map_or(cores.min(MAX_LOOPS_BY_DEFAULT), usize::from);
     Ok(Some(Options {
+        loops: loops.min(input.partitions as usize),
         room_for_dead_letters: runtime.block_on(admin.room_for_dead_letters())?,
         snapshot_interval: Duration::from_secs(args.snapshot_seconds.into()),
         scrub_interval: Duration::from_secs(args.scrub_seconds.into()),

@@ -40,7 +40,7 @@ const STORE_ID: i64 = 7;
 const VENUES: [&str; 5] = ["a", "b", "f", "g", "z"];
 
 /// What has to happen at least once over all seeds, besides each kind of step.
-const CONSEQUENCES: [&str; 14] = [
+const CONSEQUENCES: [&str; 13] = [
     "promote a standby whose venues sleep",
     "abort",
     "choke",
@@ -51,7 +51,6 @@ const CONSEQUENCES: [&str; 14] = [
     "fence a worker that has lost its partitions",
     "find that another worker has had the partition",
     "read on behind the probe",
-    "scrub",
     "share a batch among partitions",
     "start over",
     "tick",
@@ -99,7 +98,7 @@ type Step<R> = (&'static str, u32, fn(&mut World<R>, usize) -> Option<()>);
 
 fn config() -> Config {
     Config {
-        quarantine: Default::default(),
+        quarantine: crate::engine::Quarantine::new(PARTITIONS),
         routing: Routing { partitions: PARTITIONS, partitioner: Partitioner::Murmur2 },
         input_topic_id: "input".into(),
         accept_input_loss: false,
@@ -123,7 +122,7 @@ impl<R: Simulated> World<R> {
         ("tell a worker of its loss", 10, Self::tell_of_loss),
     ];
 
-    const EVENTS_AND_FAULTS: [Step<R>; 14] = [
+    const EVENTS_AND_FAULTS: [Step<R>; 15] = [
         ("stand by", 15, Self::stand_by),
         ("send", 120, |world, _| world.send()),
         ("let a day pass", 1, |world, _| world.let_a_day_pass()),
@@ -137,6 +136,7 @@ impl<R: Simulated> World<R> {
         ("jump a wall clock", 5, Self::jump_clock),
         ("compact", 6, |world, _| world.compact()),
         ("spoil a disk", 6, Self::spoil_disk),
+        ("scrub", 3, Self::scrub),
         ("delete the group's offsets", 3, |world, _| world.delete_offsets()),
     ];
 
@@ -215,16 +215,13 @@ impl<R: Simulated> World<R> {
         let settings = Settings {
             batch_records: 1..=*[3, 40, 1000, 1000].choose(&mut self.rng)?,
             snapshot_interval: Duration::from_secs(1),
-            scrub_interval: Duration::from_secs(30),
             entities_woken_per_round: 1,
             max_outbox_bytes: *[1000, 1 << 20].choose(&mut self.rng)?,
             accept_input_loss: false,
             has_topic_ids: true,
         };
-        let first_scrub_at = self.instant + settings.scrub_interval;
         self.committers += 1;
-        self.nodes[node].process =
-            Some(Process::new(Worker::new(settings, first_scrub_at, self.instant), self.committers));
+        self.nodes[node].process = Some(Process::new(Worker::new(settings, self.instant), self.committers));
         self.begin_rebalance();
         Some(())
     }

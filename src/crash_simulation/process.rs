@@ -15,7 +15,7 @@ use crate::wire::Format;
 
 pub struct Process<R: Simulated> {
     pub worker: Worker<R>,
-    /// What the group has for it, which it learns only when it polls.
+    /// What the group has for it, which its steward passes on one at a time.
     pub group_events: VecDeque<GroupEvent>,
     /// The generation of the assignment that it believes it has.
     pub generation: Option<u64>,
@@ -35,8 +35,6 @@ pub struct Process<R: Simulated> {
     pub saves: VecDeque<(Box<Snapshot>, i64)>,
     /// The gauges that it shows for each partition.
     pub gauges: BTreeMap<i32, HashMap<Series, i64>>,
-    /// The partition whose record did not fit the last batch.
-    waiting: Option<i32>,
     /// The calls that have filled the open batch.
     calls: Vec<Call>,
     /// The results of its parcels that it has yet to hear of.
@@ -77,7 +75,6 @@ impl<R: Simulated> Process<R> {
             owned: BTreeSet::new(),
             saves: VecDeque::new(),
             gauges: BTreeMap::new(),
-            waiting: None,
             calls: Vec::new(),
             receipts: VecDeque::new(),
         }
@@ -109,11 +106,24 @@ impl<R: Simulated> World<R> {
                 process.calls.push(Call::Relayed(receipts));
             }
         }
+        if !process.is_leaving && self.rng.random_bool(0.8) {
+            match process.group_events.pop_front() {
+                Some(GroupEvent::Assigned(partitions, generation)) => {
+                    process.generation = Some(generation);
+                    process.worker.on_assigned(&partitions);
+                }
+                Some(GroupEvent::Revoked { lost }) => {
+                    process.is_leaving = true;
+                    process.worker.on_revoked(lost);
+                }
+                None => {}
+            }
+        }
         process.worker.begin_round(now.instant);
         self.execute_all(node);
-        let is_input_dry = self.take_input(node, now);
+        let wants_commit = self.take_input(node, now);
         let is_store_rested = self.rng.random_ratio(1, 3);
-        self.process(node).worker.end_round(now, Round { is_input_dry, is_store_rested }).unwrap();
+        self.process(node).worker.end_round(now, Round { wants_commit, is_store_rested }).unwrap();
         self.execute_all(node);
         Some(())
     }
@@ -179,6 +189,17 @@ impl<R: Simulated> World<R> {
         Some(())
     }
 
+    /// The steward goes by surveys that may be out of date, so it can scrub at any moment.
+    pub fn scrub(&mut self, node: usize) -> Option<()> {
+        let process = self.nodes[node].process.as_mut()?;
+        let kept = process.owned.clone();
+        process.standbys.values_mut().for_each(|standby| standby.forget_store());
+        while self.write_snapshot(node).is_some() {}
+        let disks = (0..).zip(&mut self.nodes[node].disks);
+        disks.filter(|(number, _)| !kept.contains(number)).for_each(|(_, disk)| *disk = Default::default());
+        Some(())
+    }
+
     pub fn write_snapshot(&mut self, node: usize) -> Option<()> {
         let node = &mut self.nodes[node];
         let (snapshot, offset) = node.process.as_mut()?.saves.pop_front()?;
@@ -190,44 +211,30 @@ impl<R: Simulated> World<R> {
         self.nodes[node].process.as_mut().expect("it is running")
     }
 
-    /// Returns whether the input ran dry, as opposed to the round having had its share.
+    /// Returns whether a commit is wanted, as opposed to the round having had its share.
     fn take_input(&mut self, node: usize, now: Now) -> bool {
         let process = self.nodes[node].process.as_mut().expect("it is running");
         for _ in 0..self.rng.random_range(1..20) {
             if !process.worker.wants_input() {
                 return process.worker.open_batch().is_full();
             }
-            if process.waiting.is_none()
-                && let Some(event) = process.group_events.pop_front()
-            {
-                match event {
-                    GroupEvent::Assigned(partitions, generation) => {
-                        process.generation = Some(generation);
-                        process.worker.on_assigned(&partitions);
-                    }
-                    GroupEvent::Revoked { lost } => {
-                        process.is_leaving = true;
-                        process.worker.on_revoked(lost);
-                    }
-                }
-                return false;
-            }
             let has_more = |(number, offset): &(&i32, &i64)| self.logs[**number as usize].input(**offset).is_some();
-            let any = || process.fetching.iter().filter(has_more).choose(&mut self.rng).map(|(number, _)| *number);
-            let Some(partition) = process.waiting.take().or_else(any) else { return true };
+            let Some((&partition, _)) = process.fetching.iter().filter(has_more).choose(&mut self.rng) else {
+                return true;
+            };
             let offset = process.fetching[&partition];
             if process.worker.is_reading(partition) {
                 process.forget_discarded_calls();
                 process.calls.push(Call::Record { partition, offset, wall: now.wall });
                 let input = self.logs[partition as usize].input(offset).expect("it has more");
                 if process.worker.on_record(partition, &input, now.wall) == Applied::BatchFull {
-                    process.waiting = Some(partition);
                     continue;
                 }
             }
             process.fetching.insert(partition, offset + 1);
         }
-        false
+        // One partition may have caught up while others have not.
+        self.rng.random_ratio(1, 4)
     }
 
     fn execute_all(&mut self, node: usize) {
@@ -258,7 +265,6 @@ impl<R: Simulated> World<R> {
             }
             Action::Fetch(positions) => {
                 process.fetching = positions.into_iter().collect();
-                process.waiting = None;
             }
             Action::Commit(batch) => {
                 let generation = process.generation.expect("only an assigned worker commits");
@@ -278,20 +284,12 @@ impl<R: Simulated> World<R> {
                 process.generation = None;
                 process.is_leaving = false;
                 process.fetching.clear();
-                process.waiting = None;
                 self.group.on_released(node);
             }
             Action::Save(snapshot, offset) => {
                 let committed_at = self.logs[snapshot.partition as usize].offset_of(snapshot.id());
                 assert_eq!(committed_at, Some(offset), "the store gets only what has committed");
                 process.saves.push_back((snapshot, offset));
-            }
-            Action::Scrub(kept) => {
-                process.standbys.values_mut().for_each(|standby| standby.forget_store());
-                while self.write_snapshot(node).is_some() {}
-                let disks = (0..).zip(&mut self.nodes[node].disks);
-                disks.filter(|(number, _)| !kept.contains(number)).for_each(|(_, disk)| *disk = Default::default());
-                self.note("scrub");
             }
             // Time all but stands still once the faults have ended, so a deadline that only a fast clock has passed would be ticked for ever.
             Action::Tick { .. } if self.is_calm => {}

@@ -56,11 +56,11 @@ impl EntityHashes {
         if self.large.is_empty() { 0 } else { entities.iter().filter_map(|entity| self.large.get(entity)).sum() }
     }
 
-    /// Adds a venue's changed entities to a batch, and returns by how much the digest moves.
+    /// Moves a venue's changed entities to a batch, and returns by how much the digest moves.
     pub fn write(
         &mut self,
         (partition, venue_id): (i32, &str),
-        mut changed: Vec<EntityId>,
+        changed: &mut Vec<EntityId>,
         save: impl Save,
         [key, stored]: &mut [Vec<u8>; 2],
         batch: &mut Batch,
@@ -68,7 +68,7 @@ impl EntityHashes {
         changed.sort_unstable();
         changed.dedup();
         let mut digest_change = 0;
-        for entity in changed {
+        for entity in changed.drain(..) {
             key.clear();
             stored.clear();
             entity.write_key(venue_id, key);

@@ -5,16 +5,16 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicI64, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
-/// A venue is suspended once this many of its records have been blamed, since each makes the whole worker restore.
+/// A venue is suspended once this many of its records have been blamed, since each makes its whole loop restore.
 const MAX_BLAMED_RECORDS_PER_VENUE: usize = 5;
 /// This takes the place of the offset in a step that no record has asked for.
 const NO_RECORD: i64 = -1;
 
 /// Identifies a piece of work that can be blamed for a panic or an overrun.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct StepId {
     pub partition: i32,
     /// This is `None` when the step fires a venue's deadline or stores its state.
@@ -23,46 +23,50 @@ pub struct StepId {
     pub venue: u64,
 }
 
-/// Holds the step that is under way and the steps that have been blamed. It is shared by a worker's partitions and the
+/// Holds the steps that are under way and those that have been blamed. It is shared by a worker's partitions and the
 /// thread that watches them, and lasts as long as the process.
-#[derive(Default)]
 pub struct Quarantine {
-    /// This is odd while a step is under way, and grows with each step. Only the processor's loop writes it.
-    step_counter: AtomicU64,
-    partition: AtomicI32,
-    offset: AtomicI64,
-    venue: AtomicU64,
+    by_partition: Box<[LatestStep]>,
     /// This is set once a step has been blamed, so that until then no step needs to take the lock.
     has_blamed: AtomicBool,
     blamed: Mutex<Vec<StepId>>,
 }
 
+/// Only the partition's loop writes this. It has a cache line to itself, so that the loops do not slow one another.
+#[derive(Default)]
+#[repr(align(64))]
+struct LatestStep {
+    /// This is odd while the step is under way, and grows with each step.
+    counter: AtomicU64,
+    offset: AtomicI64,
+    venue: AtomicU64,
+}
+
 impl Quarantine {
+    pub fn new(partitions: i32) -> Arc<Self> {
+        let by_partition = (0..partitions).map(|_| LatestStep::default()).collect();
+        Arc::new(Self { by_partition, has_blamed: AtomicBool::new(false), blamed: Mutex::default() })
+    }
+
     pub(super) fn begin(&self, step: StepId) {
-        self.partition.store(step.partition, Relaxed);
-        self.offset.store(step.offset.unwrap_or(NO_RECORD), Relaxed);
-        self.venue.store(step.venue, Relaxed);
-        self.step_counter.store((self.step_counter.load(Relaxed) + 1) | 1, Relaxed);
+        let LatestStep { counter, offset, venue } = &self.by_partition[step.partition as usize];
+        offset.store(step.offset.unwrap_or(NO_RECORD), Relaxed);
+        venue.store(step.venue, Relaxed);
+        counter.store((counter.load(Relaxed) + 1) | 1, Relaxed);
     }
 
-    pub fn end(&self) {
-        self.step_counter.store((self.step_counter.load(Relaxed) + 1) & !1, Relaxed);
+    pub fn end(&self, partition: i32) {
+        let counter = &self.by_partition[partition as usize].counter;
+        counter.store((counter.load(Relaxed) + 1) & !1, Relaxed);
     }
 
-    /// Returns the step that is under way, with a number that differs each time that a step begins.
-    pub fn current(&self) -> Option<(u64, StepId)> {
-        let step_counter = self.step_counter.load(Relaxed);
-        let is_under_way = step_counter % 2 == 1;
-        if !is_under_way {
-            return None;
-        }
-        let offset = self.offset.load(Relaxed);
-        let step = StepId {
-            partition: self.partition.load(Relaxed),
-            offset: (offset != NO_RECORD).then_some(offset),
-            venue: self.venue.load(Relaxed),
-        };
-        Some((step_counter, step))
+    /// Returns the steps that are under way, each with a number that differs each time that its partition begins one.
+    pub fn under_way(&self) -> impl Iterator<Item = (u64, StepId)> {
+        (0..).zip(&self.by_partition).filter_map(|(partition, LatestStep { counter, offset, venue })| {
+            let counter = Some(counter.load(Relaxed)).filter(|counter| counter % 2 == 1)?;
+            let offset = Some(offset.load(Relaxed)).filter(|offset| *offset != NO_RECORD);
+            Some((counter, StepId { partition, offset, venue: venue.load(Relaxed) }))
+        })
     }
 
     pub fn blame(&self, step: StepId) {

@@ -40,14 +40,14 @@ pub enum Partitioner {
 pub struct OffsetNote {
     pub checkpoint_id: CheckpointId,
     pub routing: Routing,
-    /// Releases before format 4 do not give it.
-    pub worker: Option<String>,
+    /// The worker's id and the index of its loop. Releases before format 4 do not give them.
+    pub writer: Option<(String, usize)>,
 }
 
 impl fmt::Display for OffsetNote {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}:{}", self.checkpoint_id, self.routing.partitions, self.routing.partitioner)?;
-        self.worker.iter().try_for_each(|worker| write!(f, ":{worker}"))
+        self.writer.iter().try_for_each(|(worker, loop_index)| write!(f, ":{worker}:{loop_index}"))
     }
 }
 
@@ -62,7 +62,7 @@ impl FromStr for OffsetNote {
         Ok(Self {
             checkpoint_id: CheckpointId { store_id: next(fields)?, sequence: next(fields)? },
             routing: Routing { partitions: next(fields)?, partitioner: next(fields)? },
-            worker: next(fields).ok(),
+            writer: next(fields).ok().zip(next(fields).ok()),
         })
     }
 }

@@ -2,7 +2,7 @@
 //! that reconnects has missed nothing.
 
 use std::convert::Infallible;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::Json;
@@ -17,6 +17,7 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 use super::limits::{StreamOwner, StreamPermit};
 use super::problem::Reply;
 use super::replicas::VenueReplica;
+use super::served::Served;
 use super::{Gateway, Shared};
 use crate::values::Time;
 
@@ -24,6 +25,16 @@ use crate::values::Time;
 pub const MIN_READ_INTERVAL: Duration = Duration::from_millis(200);
 /// How often a stream sends a `clock` event with the gateway's time.
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(5);
+
+/// Parts of a view change with time alone, so even a venue that has not changed is rendered again after so long.
+const RENDERING_LASTS: Duration = Duration::from_secs(1);
+
+/// The latest `state` event of a view, which all of its streams share.
+struct Rendering {
+    version: u64,
+    made_at: Instant,
+    event: Bytes,
+}
 
 /// What a stream has found when it looked at its view.
 #[derive(Default)]
@@ -37,7 +48,7 @@ pub struct News {
 struct Feed<F> {
     gateway: Shared,
     look: F,
-    changes: watch::Receiver<()>,
+    changes: watch::Receiver<u64>,
     next_read_at: Instant,
     next_heartbeat_at: Instant,
     is_over: bool,
@@ -45,22 +56,33 @@ struct Feed<F> {
 }
 
 /// Returns a view of a venue as JSON or, if the request accepts `text/event-stream`, as a stream that sends all of it
-/// again whenever it changes.
-pub fn once_or_live<M: Send + 'static, T: Serialize>(
+/// again whenever it changes. The streams of one venue that give the same `name` must have the same view.
+pub fn once_or_live<M: Served, T: Serialize>(
     gateway: Shared,
     headers: &HeaderMap,
     owner: StreamOwner,
-    venue: Arc<VenueReplica<M>>,
+    (venue, name): (Arc<VenueReplica<M>>, &str),
     read_view: impl Fn(&Gateway, &VenueReplica<M>) -> Reply<T> + Send + 'static,
 ) -> Reply {
-    // The view is read even for a stream, so that a request which must fail gets an error status.
-    let first = read_view(&gateway, &venue)?;
     if !accepts_stream(headers) {
-        return Ok(Json(first).into_response());
+        return Ok(Json(read_view(&gateway, &venue)?).into_response());
     }
+    let (changes, latest) = (venue.changes.subscribe(), venue.shared_view::<Mutex<Option<Rendering>>>(name));
+    let render = move |gateway: &Gateway| -> Reply<Bytes> {
+        let mut latest = latest.lock().expect("no panic holds the lock");
+        // The version is read first, so that the view is at least as new.
+        let (version, made_at) = (*venue.changes.borrow(), Instant::now());
+        if let Some(it) = latest.as_ref().filter(|it| it.version == version && made_at - it.made_at < RENDERING_LASTS) {
+            return Ok(it.event.clone());
+        }
+        let event = event("state", &read_view(gateway, &venue)?);
+        Ok(latest.insert(Rendering { version, made_at, event }).event.clone())
+    };
+    // A stream that must fail gets an error status.
+    render(&gateway)?;
     let mut last_sent = Bytes::new();
-    open_stream(gateway, owner, venue.changes.subscribe(), move |gateway| {
-        let state = event("state", &read_view(gateway, &venue)?);
+    open_stream(gateway, owner, changes, move |gateway| {
+        let state = render(gateway)?;
         let is_new = std::mem::replace(&mut last_sent, state.clone()) != state;
         Ok(News { event: is_new.then_some(state), is_behind: false })
     })
@@ -70,7 +92,7 @@ pub fn once_or_live<M: Send + 'static, T: Serialize>(
 pub fn open_stream(
     gateway: Shared,
     owner: StreamOwner,
-    changes: watch::Receiver<()>,
+    changes: watch::Receiver<u64>,
     look: impl FnMut(&Gateway) -> Reply<News> + Send + 'static,
 ) -> Reply {
     let _permit = gateway.rate_limits.admit_stream(owner)?;

@@ -43,8 +43,8 @@ pub struct Venues<R: Served> {
 
 pub struct VenueReplica<R> {
     pub id: Id,
-    /// This wakes the streams that show the venue.
-    pub changes: watch::Sender<()>,
+    /// This counts the venue's versions, and wakes the streams that show it.
+    pub changes: watch::Sender<u64>,
     partitions: Arc<Partitions>,
     /// The decoded state, if it has been read since it last had to be dropped.
     machine: Mutex<Option<R>>,
@@ -190,14 +190,14 @@ impl<R: Served> Venues<R> {
                 self.refile(&venue, entity, old, new);
             }
         }
-        venue.changes.send_replace(());
+        venue.note_change();
         Ok(())
     }
 
     fn add(&self, id: Id) -> Arc<VenueReplica<R>> {
         let venue = Arc::new(VenueReplica {
             id: id.clone(),
-            changes: watch::Sender::new(()),
+            changes: watch::Sender::new(0),
             partitions: self.partitions.clone(),
             machine: Mutex::new(None),
             views: Mutex::default(),
@@ -236,6 +236,10 @@ impl<R: Served> VenueReplica<R> {
         self.partitions.has_venue(&self.id)
     }
 
+    pub fn note_change(&self) {
+        self.changes.send_modify(|version| *version += 1);
+    }
+
     pub fn serials(&self) -> Serials {
         let replica = self.partitions.of(&self.id).read();
         replica.serials_of(&self.id).unwrap_or_default()
@@ -246,7 +250,12 @@ impl<R: Served> VenueReplica<R> {
         let mut views = self.views.lock().expect("no panic holds the lock");
         views.get(name).and_then(|view| view.upgrade()?.downcast().ok()).unwrap_or_else(|| {
             let view = Arc::<T>::default();
-            views.retain(|_, view| view.strong_count() > 0);
+            // A cinema may have thousands of buyers' views, so those that have ended are dropped only when room is needed.
+            if views.len() == views.capacity() {
+                views.retain(|_, view| view.strong_count() > 0);
+                let kept = views.len();
+                views.reserve(kept);
+            }
             views.insert(name.into(), Arc::<T>::downgrade(&view));
             view
         })

@@ -75,7 +75,7 @@ impl<R: Served> AnyVenues for Venues<R> {
         gateway.answers.record::<R>(&outcome);
         // The outcome may come just after its state, and the venue's streams show its figures too.
         if let Some(venue) = self.get(R::heading(&outcome).venue_id).filter(|_| R::FIGURES_SPAN_MS > 0) {
-            venue.changes.send_replace(());
+            venue.note_change();
         }
         Ok(())
     }

@@ -24,6 +24,8 @@ const RECORDS_PER_CALL: usize = 1000;
 /// take turns. One begins only when the other's commit is certain, so their order is never in doubt.
 const PRODUCERS: usize = 2;
 
+/// A worker's id, and the index of one of its loops.
+pub type Writer = (String, usize);
 type CommitRequest = (Box<Batch>, Generation);
 
 /// A handle on the thread that commits. The thread and its producers end at their first failure, or when this is
@@ -36,7 +38,7 @@ pub struct Committer {
 }
 
 impl Committer {
-    pub fn start<M: Rules>(serial: u64, worker_id: String, options: &Options, reporter: &Reporter<M>) -> Self {
+    pub fn start<M: Rules>(serial: u64, writer: Writer, options: &Options, reporter: &Reporter<News<M>>) -> Self {
         let (requests, inbox) = mpsc::channel::<CommitRequest>();
         let options = options.clone();
         let dismissal = CancellationToken::new();
@@ -47,10 +49,10 @@ impl Committer {
             // Each may have to wait for a coordinator, so they start side by side.
             let start = |id: String| {
                 let producer = connect(&options, &id, &dismissal)?;
-                Ok(producer.map(|producer| (id, CommitSession::new::<M>(producer, &worker_id, &options))))
+                Ok(producer.map(|producer| (id, CommitSession::new::<M>(producer, &writer, &options))))
             };
             let sessions: Result<Option<Vec<_>>, Failure> = thread::scope(|scope| {
-                let threads = Vec::from_iter(transactional_ids(&worker_id).map(|id| scope.spawn(|| start(id))));
+                let threads = Vec::from_iter(transactional_ids(&writer).map(|id| scope.spawn(|| start(id))));
                 threads.into_iter().map(|thread| thread.join().unwrap_or(Err(Failure::Bug))).collect()
             });
             let Some(mut sessions) = sessions? else { return Ok(()) };
@@ -91,8 +93,8 @@ impl Committer {
     }
 }
 
-pub fn transactional_ids(worker_id: &str) -> impl Iterator<Item = String> {
-    (0..PRODUCERS).map(move |turn| format!("{worker_id}-{turn}"))
+pub fn transactional_ids((worker_id, loop_index): &Writer) -> impl Iterator<Item = String> {
+    (0..PRODUCERS).map(move |turn| format!("{worker_id}-{}", loop_index * PRODUCERS + turn))
 }
 
 /// Starts a producer, which fences the last one that had this transactional id. It keeps trying unless the broker
@@ -126,7 +128,7 @@ fn connect(
 /// One transactional producer, with all that it needs to turn a batch into a transaction.
 struct CommitSession {
     producer: TransactionalProducer,
-    worker_id: String,
+    writer: Writer,
     input_topic: String,
     input_topic_id: Id,
     routing: Routing,
@@ -136,7 +138,7 @@ struct CommitSession {
 }
 
 impl CommitSession {
-    fn new<M: Rules>(producer: TransactionalProducer, worker_id: &str, options: &Options) -> Self {
+    fn new<M: Rules>(producer: TransactionalProducer, writer: &Writer, options: &Options) -> Self {
         let payments = M::TAKES_PAYMENTS.then_some((Topic::Payments, Role::Payments));
         let always = [
             (Topic::Notifications, Role::Notifications),
@@ -147,7 +149,7 @@ impl CommitSession {
         let topics = payments.into_iter().chain(always).map(|(topic, role)| (topic, name(role))).collect();
         Self {
             producer,
-            worker_id: worker_id.into(),
+            writer: writer.clone(),
             input_topic: options.cluster.topic(Role::Events(M::VENUE)),
             input_topic_id: options.engine.input_topic_id.clone(),
             routing: options.engine.routing,
@@ -186,8 +188,8 @@ impl CommitSession {
         for progress in &batch.progress {
             let mut entry = offsets.add_partition(&self.input_topic, progress.partition);
             entry.set_offset(Offset::Offset(progress.next_offset)).expect("an input position is never negative");
-            let worker = Some(self.worker_id.clone());
-            let note = OffsetNote { checkpoint_id: progress.checkpoint_id, routing: self.routing, worker };
+            let writer = Some(self.writer.clone());
+            let note = OffsetNote { checkpoint_id: progress.checkpoint_id, routing: self.routing, writer };
             entry.set_metadata(note.to_string());
         }
         self.producer.commit(&offsets, generation)

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::standbys::{Standbys, Warmth};
 use super::worker::Entry;
-use super::{Failure, News, Options};
+use super::{Failure, Note, Options};
 use crate::engine::Rules;
 use crate::engine::changelog::FORMAT;
 use crate::outside::telemetry::Health;
@@ -16,7 +16,7 @@ use crate::outside::telemetry::Health;
 /// Returns once the worker may join, or has been told to stop.
 pub fn await_turn<M: Rules>(
     standbys: &Standbys<M>,
-    news: &mpsc::Receiver<News<M>>,
+    notes: &mpsc::Receiver<Note>,
     options: &Options,
     health: &Health,
     stop: &CancellationToken,
@@ -42,7 +42,7 @@ pub fn await_turn<M: Rules>(
             ),
             None => {}
         }
-        if let Ok(News::Stop(failure)) = news.recv_timeout(Duration::from_millis(10)) {
+        if let Ok(Note::Failed(failure)) = notes.recv_timeout(Duration::from_millis(10)) {
             return Err(failure);
         }
     }

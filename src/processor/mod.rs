@@ -1,20 +1,25 @@
 //! The stream processor: it connects the engine to Kafka and sled, and knows no rule set.
 //!
-//! The pure [`worker`] makes every decision. The driver's loop runs it, and is the only thread that
-//! touches live state. Everything that can block has a thread of its own, which reports with [`News`].
+//! A worker has several loops, each with its [`Share`] of the partitions, whose live state no other thread touches. The pure
+//! [`worker`] makes all of a loop's decisions, and the steward speaks for the loops in the group. Everything that can block
+//! has a thread of its own, which reports to a loop with [`News`], or to the steward with a [`Note`].
 
 mod committer;
 mod disk;
 mod driver;
 mod entering;
 mod fencer;
+mod intake;
 mod overruns;
 mod peers;
 mod relaying;
 mod restorer;
 mod standbys;
+mod standing;
 mod state_dir;
+mod steward;
 mod store;
+mod survey;
 mod topic_watcher;
 pub mod worker;
 
@@ -25,10 +30,10 @@ use std::sync::mpsc;
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-pub use driver::run;
+pub use steward::run;
 
 use crate::engine::{self, Batch, RestoreError, Rules};
-use crate::outside::kafka::{self, Cluster, CommitFailure};
+use crate::outside::kafka::{self, Cluster, CommitFailure, Generation};
 use crate::outside::registry::Registry;
 
 #[derive(Clone)]
@@ -39,6 +44,8 @@ pub struct Options {
     /// If this is set, it is used in place of the id that the state directory keeps.
     pub worker_id: Option<String>,
     pub engine: engine::Config,
+    /// How many loops share the worker's partitions. There is at least one.
+    pub loops: usize,
     /// A dead letter is cut short if it would take more than this many bytes.
     pub room_for_dead_letters: usize,
     /// The local store may fall this far behind, which is about how much changelog is read again after a crash.
@@ -95,13 +102,62 @@ impl From<rdkafka::error::KafkaError> for Failure {
     }
 }
 
-/// A message from a helper thread to the driver's loop.
+/// The partitions that belong to one loop, if the worker has them. The group deals them out in runs, so the loops take
+/// every so many, and a partition never moves from one loop to another.
+#[derive(Clone, Copy)]
+struct Share {
+    index: usize,
+    loops: usize,
+}
+
+impl Share {
+    fn all(loops: usize) -> impl Iterator<Item = Self> {
+        (0..loops).map(move |index| Self { index, loops })
+    }
+
+    fn has(self, partition: i32) -> bool {
+        partition as usize % self.loops == self.index
+    }
+}
+
+/// A message to a loop.
 enum News<M: Rules> {
+    /// These partitions are the loop's. See [`kafka::Polled::Assigned`].
+    Assigned(Vec<i32>, Option<Generation>),
+    /// The loop must give up its partitions, and answer with [`Note::Released`].
+    Revoked {
+        lost: bool,
+    },
     Restored(worker::Restored<M>),
     /// The number is the committer's serial, by which the loop ignores one that it has replaced.
     Committer(u64, CommitReport),
     Relayed(worker::Receipts),
-    Stop(Failure),
+    /// The loop must end. If it `saves`, it first queues the partitions that it has given up for the store.
+    End {
+        saves: bool,
+    },
+    Failed(Failure),
+}
+
+/// A message to the steward.
+enum Note {
+    /// The number is the loop's index.
+    Surveyed(usize, survey::Survey),
+    Released,
+    Ended,
+    Failed(Failure),
+}
+
+impl<M: Rules> From<Failure> for News<M> {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl From<Failure> for Note {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
 }
 
 enum CommitReport {
@@ -112,28 +168,28 @@ enum CommitReport {
     Failed(CommitFailure),
 }
 
-/// Sends news to the loop and wakes it.
-struct Reporter<M: Rules>(mpsc::Sender<News<M>>, Thread);
+/// Sends messages to a loop or the steward, and wakes it.
+struct Reporter<T>(mpsc::Sender<T>, Thread);
 
-impl<M: Rules> Clone for Reporter<M> {
+impl<T> Clone for Reporter<T> {
     fn clone(&self) -> Self {
         Self(self.0.clone(), self.1.clone())
     }
 }
 
-impl<M: Rules> Reporter<M> {
-    fn to_this_thread() -> (Self, mpsc::Receiver<News<M>>) {
+impl<T: From<Failure> + Send + 'static> Reporter<T> {
+    fn to_this_thread() -> (Self, mpsc::Receiver<T>) {
         let (sender, receiver) = mpsc::channel();
         (Self(sender, thread::current()), receiver)
     }
 
-    fn tell(&self, news: News<M>) {
-        // If the loop has ended, nobody needs to know.
-        self.0.send(news).ok();
+    fn tell(&self, message: T) {
+        // If the receiver has ended, nobody needs to know.
+        self.0.send(message).ok();
         self.1.unpark();
     }
 
-    /// Starts a helper thread. If it fails or panics, the loop is told to stop the worker.
+    /// Starts a helper thread. If it fails or panics, the receiver is told to stop the worker.
     fn spawn(
         &self,
         name: &str,
@@ -143,7 +199,7 @@ impl<M: Rules> Reporter<M> {
         let run = move || {
             let ended = panic::catch_unwind(AssertUnwindSafe(|| work(&reporter))).unwrap_or(Err(Failure::Bug));
             if let Err(failure) = ended {
-                reporter.tell(News::Stop(failure));
+                reporter.tell(failure.into());
             }
         };
         thread::Builder::new().name(name.into()).spawn(run).expect("a thread can be started")

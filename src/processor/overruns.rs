@@ -4,6 +4,7 @@
 //! command, and tells that run which steps to skip. To Kafka this is a crash, which loses nothing, and as the
 //! worker keeps its id it has its partitions back at once.
 
+use std::collections::HashMap;
 use std::env;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -13,8 +14,8 @@ use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 
-use super::{Failure, Reporter};
-use crate::engine::{Quarantine, Rules, StepId};
+use super::{Failure, Note, Reporter};
+use crate::engine::{Quarantine, StepId};
 
 /// This environment variable hands the blamed steps on to the next run.
 const BLAMED_STEPS_VARIABLE: &str = "MAITRED_BLAMED_STEPS";
@@ -27,7 +28,7 @@ pub struct OverrunWatch {
 
 impl OverrunWatch {
     /// Blames the steps that an earlier run has handed on, and starts to watch.
-    pub fn start<M: Rules>(quarantine: Arc<Quarantine>, limit: Duration, reporter: &Reporter<M>) -> Self {
+    pub fn start(quarantine: Arc<Quarantine>, limit: Duration, reporter: &Reporter<Note>) -> Self {
         let inherited = env::var(BLAMED_STEPS_VARIABLE).unwrap_or_default();
         for step in inherited.split(',').filter_map(|step| step.parse().ok()) {
             quarantine.blame(step);
@@ -35,23 +36,21 @@ impl OverrunWatch {
 
         let (alive, dropped) = mpsc::channel();
         reporter.spawn("overruns", move |_| {
-            let mut watched = None;
-            let mut checks: u32 = 0;
-            let mut cpu_at_start = Duration::ZERO;
+            // Each step that is under way has how often it has been seen, and the CPU time when it first was.
+            let mut watched = HashMap::<(u64, StepId), (u32, Duration)>::new();
             while dropped.recv_timeout(CHECK_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                let current = quarantine.current();
-                if current != watched {
-                    watched = current;
-                    checks = 0;
-                    cpu_at_start = cpu_time();
-                }
-                checks += 1;
+                let cpu_now = cpu_time();
+                let seen_again = |step| {
+                    let (checks, cpu_at_start) = watched.get(&step).copied().unwrap_or((0, cpu_now));
+                    (step, (checks + 1, cpu_at_start))
+                };
+                watched = quarantine.under_way().map(seen_again).collect();
                 // Checks and CPU time are counted instead of elapsed time, so that a process that was frozen or starved
-                // blames nothing.
-                if let Some((_, step)) = current
-                    && CHECK_INTERVAL * checks > limit
-                    && cpu_time() - cpu_at_start > limit
-                {
+                // blames nothing. The CPU time is the whole process's, of which a step has its fair share.
+                let is_overrun = |&(checks, cpu_at_start): &(u32, Duration)| {
+                    CHECK_INTERVAL * checks > limit && cpu_now - cpu_at_start > limit
+                };
+                if let Some((&(_, step), _)) = watched.iter().find(|(_, seen)| is_overrun(seen)) {
                     let StepId { partition, offset, .. } = step;
                     tracing::error!(
                         partition,
@@ -60,7 +59,7 @@ impl OverrunWatch {
                     );
                     quarantine.blame(step);
                     let failure = Failure::Overrun(start_again(&quarantine));
-                    // The failure is logged here, because the loop reads no news until its step ends.
+                    // The failure is logged here, in case the worker cannot end cleanly with a loop that is stuck.
                     tracing::error!("{failure}");
                     return Err(failure);
                 }

@@ -11,10 +11,10 @@ use crate::outside::kafka::Producer;
 /// Each message's delivery callback has a share of this, so it is dropped when the last has been called.
 struct Tally<M: Rules> {
     receipts: Mutex<Receipts>,
-    reporter: Reporter<M>,
+    reporter: Reporter<News<M>>,
 }
 
-pub fn send<M: Rules>(parcel: &Parcel, producer: &Producer, input_topic: &str, reporter: &Reporter<M>) {
+pub fn send<M: Rules>(parcel: &Parcel, producer: &Producer, input_topic: &str, reporter: &Reporter<News<M>>) {
     let offsets = parcel.messages.iter().map(|(postmark, _)| (postmark.number, None)).collect();
     let receipts = Mutex::new(Receipts { from: parcel.from, to: parcel.to, offsets });
     let tally = Arc::new(Tally { receipts, reporter: reporter.clone() });

@@ -1,4 +1,4 @@
-//! Restores partitions on its own thread, several at a time, while the loop serves the others.
+//! Restores partitions on its own thread, several at a time, while the loops serve the others.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, mpsc};
@@ -13,7 +13,7 @@ use super::fencer::Fencer;
 use super::standbys::Standbys;
 use super::store::Store;
 use super::worker::{Kept, Restored};
-use super::{Failure, News, Options, Reporter};
+use super::{Failure, News, Note, Options, Reporter, Share};
 use crate::engine::changelog::{self, PROBE_KEY};
 use crate::engine::{self, CheckpointId, OffsetNote, Restore, Rules, Verdict};
 use crate::outside::kafka::{Cluster, OffsetReader, Producer, Role};
@@ -28,17 +28,18 @@ const RECORDS_PER_SLICE: usize = 10_000;
 pub struct Restorer<M: Rules>(mpsc::Sender<RestoreRequest<M>>);
 
 enum RestoreRequest<M: Rules> {
-    Restore { ticket: u64, number: i32, kept: Option<Kept<M>> },
-    AbandonAll,
+    Restore { ticket: u64, number: i32, kept: Option<Kept<M>>, owner: Reporter<News<M>> },
+    Abandon(Share),
 }
 
 impl<M: Rules> Restorer<M> {
     pub fn start(
+        worker_id: &str,
         options: &Options,
         store: Store,
         standbys: Standbys<M>,
         producer: Arc<Producer>,
-        reporter: &Reporter<M>,
+        reporter: &Reporter<Note>,
     ) -> Result<Self, Failure> {
         let (requests, inbox) = mpsc::channel();
         let cluster = &options.cluster;
@@ -52,19 +53,19 @@ impl<M: Rules> Restorer<M> {
             config: options.engine.clone(),
             store,
             standbys,
-            fencer: Fencer::start(options, reporter)?,
+            fencer: Fencer::start::<M>(worker_id, options, reporter)?,
             producer,
             jobs: BTreeMap::new(),
             restored: BTreeSet::new(),
         };
-        reporter.spawn("restorer", move |reporter| {
+        reporter.spawn("restorer", move |_| {
             restore_loop.producer.warm_up(&restore_loop.state_topic);
             restore_loop.consumer.fetch_metadata(Some(&restore_loop.state_topic), LOOKUP_TIMEOUT).ok();
             loop {
                 let idle = if restore_loop.jobs.is_empty() { Duration::from_secs(1) } else { Duration::ZERO };
                 match inbox.recv_timeout(idle) {
                     Ok(request) => restore_loop.on_request(request)?,
-                    Err(mpsc::RecvTimeoutError::Timeout) => restore_loop.work(reporter)?,
+                    Err(mpsc::RecvTimeoutError::Timeout) => restore_loop.work()?,
                     Err(mpsc::RecvTimeoutError::Disconnected) => return Ok(()),
                 }
             }
@@ -73,13 +74,14 @@ impl<M: Rules> Restorer<M> {
     }
 
     /// Begins to restore a partition, from `kept` if it is still in memory and otherwise from its standby or the local store. The
-    /// result reaches the loop as [`News::Restored`], with the same `ticket`.
-    pub fn restore(&self, ticket: u64, number: i32, kept: Option<Kept<M>>) {
-        self.0.send(RestoreRequest::Restore { ticket, number, kept }).ok();
+    /// result reaches `owner` as [`News::Restored`], with the same `ticket`.
+    pub fn restore(&self, ticket: u64, number: i32, kept: Option<Kept<M>>, owner: &Reporter<News<M>>) {
+        self.0.send(RestoreRequest::Restore { ticket, number, kept, owner: owner.clone() }).ok();
     }
 
-    pub fn abandon_all(&self) {
-        self.0.send(RestoreRequest::AbandonAll).ok();
+    /// Gives up the restores of one loop.
+    pub fn abandon(&self, share: Share) {
+        self.0.send(RestoreRequest::Abandon(share)).ok();
     }
 }
 
@@ -105,12 +107,12 @@ struct RestoreLoop<M: Rules> {
 struct Job<M: Rules> {
     restore: Box<Restore<M>>,
     phase: Phase,
-    account: Account,
+    account: Account<M>,
 }
 
 /// What lasts through all tries at one partition.
-#[derive(Clone, Copy)]
-struct Account {
+struct Account<M: Rules> {
+    owner: Reporter<News<M>>,
     ticket: u64,
     started: Instant,
     records: u64,
@@ -130,13 +132,15 @@ enum Phase {
 impl<M: Rules> RestoreLoop<M> {
     fn on_request(&mut self, request: RestoreRequest<M>) -> Result<(), Failure> {
         match request {
-            RestoreRequest::AbandonAll => {
-                for (number, job) in mem::take(&mut self.jobs) {
+            RestoreRequest::Abandon(share) => {
+                for (number, job) in self.jobs.extract_if(.., |number, _| share.has(*number)) {
+                    if matches!(job.phase, Phase::Reading { .. }) {
+                        self.consumer.incremental_unassign(&partition_list(&self.state_topic, number, 0)?)?;
+                    }
                     self.standbys.put_back(number, job.restore);
                 }
-                self.consumer.unassign()?;
             }
-            RestoreRequest::Restore { ticket, number, kept } => {
+            RestoreRequest::Restore { ticket, number, kept, owner } => {
                 let restore = match kept {
                     Some((partition, offset)) => {
                         Some(Box::new(Restore::from_memory(number, self.config.clone(), partition, offset)))
@@ -144,7 +148,7 @@ impl<M: Rules> RestoreLoop<M> {
                     None => self.load(number),
                 };
                 if let Some(restore) = restore {
-                    let account = Account { ticket, started: Instant::now(), records: 0 };
+                    let account = Account { owner, ticket, started: Instant::now(), records: 0 };
                     self.jobs.insert(number, Job { restore, phase: self.probe(number), account });
                 }
             }
@@ -171,7 +175,7 @@ impl<M: Rules> RestoreLoop<M> {
     }
 
     /// Advances every job, then reads a bounded number of changelog records, so that new requests do not wait long.
-    fn work(&mut self, reporter: &Reporter<M>) -> Result<(), Failure> {
+    fn work(&mut self) -> Result<(), Failure> {
         for (number, mut job) in mem::take(&mut self.jobs) {
             self.advance(number, &mut job)?;
             self.jobs.insert(number, job);
@@ -181,7 +185,7 @@ impl<M: Rules> RestoreLoop<M> {
         let is_due = self.jobs.values().all(|job| is_answered(job) || job.account.started.elapsed() > GATHERING);
         let answered = Vec::from_iter(self.jobs.extract_if(.., |_, job| is_due && is_answered(job)));
         let mut ready = BTreeSet::from_iter(answered.iter().map(|(number, _)| *number));
-        for (number, job, verdict) in conclude_all(answered, reporter) {
+        for (number, job, verdict) in conclude_all(answered) {
             ready.remove(&number);
             self.go_on_after(number, job, verdict)?;
         }
@@ -286,7 +290,7 @@ impl<M: Rules> RestoreLoop<M> {
     }
 
     /// Acts on the verdict of a restore that has not come to a partition.
-    fn go_on_after(&mut self, number: i32, account: Account, verdict: Verdict<M>) -> Result<(), Failure> {
+    fn go_on_after(&mut self, number: i32, account: Account<M>, verdict: Verdict<M>) -> Result<(), Failure> {
         let restore = match verdict {
             Verdict::Ready { .. } => unreachable!("the loop has been given the partition"),
             Verdict::ReadOn(restore) => Some(restore),
@@ -306,9 +310,9 @@ impl<M: Rules> RestoreLoop<M> {
     }
 }
 
-/// Concludes restores on all cores, since decoding the state is most of a failover. Each partition goes to the loop as soon
+/// Concludes restores on all cores, since decoding the state is most of a failover. Each partition goes to its loop as soon
 /// as it is ready, and the other verdicts are returned.
-fn conclude_all<M: Rules>(mut jobs: Vec<(i32, Job<M>)>, reporter: &Reporter<M>) -> Vec<(i32, Account, Verdict<M>)> {
+fn conclude_all<M: Rules>(mut jobs: Vec<(i32, Job<M>)>) -> Vec<(i32, Account<M>, Verdict<M>)> {
     if jobs.is_empty() {
         return Vec::new();
     }
@@ -319,13 +323,13 @@ fn conclude_all<M: Rules>(mut jobs: Vec<(i32, Job<M>)>, reporter: &Reporter<M>) 
     let next = || queue.lock().expect("no panic holds the lock").next();
     let work = || {
         while let Some((number, Job { restore, phase: Phase::Answered(committed), account })) = next() {
-            let (base, Account { ticket, started, records }) = (restore.base(), account);
+            let (base, &Account { ticket, started, records, .. }) = (restore.base(), &account);
             match restore.conclude(committed, rand::random_range(0..i64::MAX)) {
                 Verdict::Ready { partition, checkpoint_offset } => {
                     tracing::info!(partition = number, base, records, took = ?started.elapsed(), "restored");
                     metrics::counter!("maitred_restores_total", "base" => base).increment(1);
                     metrics::counter!("maitred_restored_records_total").increment(records);
-                    reporter.tell(News::Restored(Restored { ticket, number, partition, checkpoint_offset }));
+                    account.owner.tell(News::Restored(Restored { ticket, number, partition, checkpoint_offset }));
                 }
                 verdict => unfinished.lock().expect("no panic holds the lock").push((number, account, verdict)),
             }

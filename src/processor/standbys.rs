@@ -15,7 +15,7 @@ use rdkafka::error::KafkaError;
 use super::restorer::partition_list;
 use super::store::Store;
 use super::worker::{Admission, Entry, Peer, partitions_in_reach};
-use super::{Failure, Options, Reporter, peers};
+use super::{Failure, Note, Options, Reporter, Share, peers};
 use crate::engine::{self, Restore, Rules};
 use crate::outside::kafka::{self, OffsetReader, Role};
 
@@ -47,7 +47,7 @@ struct Standby<M: Rules> {
     is_warm: bool,
 }
 
-/// What the loop shows of the standbys.
+/// What the worker shows of the standbys.
 pub struct Warmth {
     pub warm: usize,
     pub warming: usize,
@@ -62,7 +62,7 @@ impl<M: Rules> Clone for Standbys<M> {
 }
 
 impl<M: Rules> Standbys<M> {
-    pub fn start(me: Peer, options: &Options, store: Store, reporter: &Reporter<M>) -> Result<Self, Failure> {
+    pub fn start(me: Peer, options: &Options, store: Store, reporter: &Reporter<Note>) -> Result<Self, Failure> {
         let pool = Arc::new(Mutex::new(Pool {
             standbys: BTreeMap::new(),
             in_reach: BTreeSet::new(),
@@ -91,10 +91,11 @@ impl<M: Rules> Standbys<M> {
         Ok(Self(pool))
     }
 
-    /// Takes the news of an assignment. The partitions that were given up must be on their way to the store by now.
-    pub fn on_assigned(&self, partitions: BTreeSet<i32>) {
+    /// Takes the news of a loop's assignment. The partitions that it has given up must be on their way to the store by now.
+    pub fn on_assigned(&self, share: Share, partitions: BTreeSet<i32>) {
         let mut pool = self.lock();
-        pool.owned = partitions;
+        pool.owned.retain(|number| !share.has(*number));
+        pool.owned.extend(partitions);
         pool.is_outdated = true;
     }
 

@@ -9,10 +9,10 @@ use std::time::Instant;
 
 use sled::IVec;
 
-use super::Reporter;
 use super::disk::Disk;
 use super::state_dir::StateDir;
-use crate::engine::{Rules, Snapshot};
+use super::{Note, Reporter};
+use crate::engine::Snapshot;
 
 /// After a write the store rests for this many times as long as the write took, which bounds its share of a core.
 const REST_PER_WORK: u32 = 9;
@@ -34,12 +34,12 @@ enum StoreRequest {
 }
 
 impl Store {
-    pub fn start<M: Rules>(dir: StateDir, reporter: &Reporter<M>) -> (Self, JoinHandle<()>) {
+    pub fn start(dir: StateDir, venue: &'static str, reporter: &Reporter<Note>) -> (Self, JoinHandle<()>) {
         let (requests, inbox) = mpsc::channel();
         let rested_at = Arc::new(Mutex::new(Some(Instant::now())));
         let store = Self { requests, rested_at: rested_at.clone() };
         let thread = reporter.spawn("store", move |_| {
-            let mut disk = Disk::new(dir, M::VENUE);
+            let mut disk = Disk::new(dir, venue);
             let set_rested_at = |at| *rested_at.lock().expect("no panic holds the lock") = at;
             loop {
                 // A scrub goes on between requests, and holds snapshots off so that it comes to an end.

@@ -3,7 +3,7 @@
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use super::{Failure, Reporter};
+use super::{Failure, Note, Reporter};
 use crate::engine::Rules;
 use crate::outside::kafka::{self, Admin, Cluster, Role, TopicFacts};
 
@@ -15,7 +15,7 @@ pub struct TopicWatcher {
 }
 
 impl TopicWatcher {
-    pub fn start<M: Rules>(cluster: &Cluster, reporter: &Reporter<M>) -> Result<Self, Failure> {
+    pub fn start<M: Rules>(cluster: &Cluster, reporter: &Reporter<Note>) -> Result<Self, Failure> {
         let admin = Admin::new(cluster)?;
         let cluster = cluster.clone();
         let mut watched = Vec::new();

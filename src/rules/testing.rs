@@ -93,7 +93,7 @@ pub fn check_released_state<M: Rules>(changelog: &str) {
         input_topic_id: "".into(),
         accept_input_loss: false,
         dedup_window_ms: 0,
-        quarantine: Default::default(),
+        quarantine: crate::engine::Quarantine::new(1),
     };
     let mut restore = Box::new(Restore::<M>::from_store::<&[u8], &[u8]>(0, config, []));
     for (offset, line) in (0..).zip(changelog.lines()) {

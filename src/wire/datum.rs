@@ -219,8 +219,9 @@ fn write_bytes(bytes: &[u8], out: &mut Vec<u8>) {
     out.extend_from_slice(bytes);
 }
 
+/// Takes a text or a string of bytes off the front of `bytes`, without copying it.
 #[inline]
-fn read_bytes<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
+pub fn read_bytes<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     let length = usize::read(bytes)?;
     bytes.split_off(..length)
 }

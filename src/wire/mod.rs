@@ -15,7 +15,7 @@ mod writer;
 
 pub(crate) use codec::codec;
 pub use codec::{Codec, Format, Record, from_json};
-pub use datum::Datum;
+pub use datum::{Datum, read_bytes};
 pub(crate) use datum::{derive_datum as Datum, words};
 pub use lenient::{Count, Text, number_or_noise};
 /// The standard `derive`, which also takes `Datum!`.

@@ -12,6 +12,7 @@ mod files;
 mod forwarding;
 mod gateway;
 mod harness;
+mod loops;
 mod mappings;
 mod night;
 mod oauth;

@@ -77,11 +77,11 @@ fn a_backlog_of_ten_thousand_shows_on_a_large_screen_is_taken_and_restored() {
 }
 
 #[test]
-fn a_resume_with_ten_thousand_tables_and_five_thousand_different_needs_ends() {
+fn a_resume_with_the_most_tables_and_five_thousand_different_needs_ends() {
     let deployment = Deployment::new(1);
     let features = Vec::from_iter((0..13).map(|feature| format!("f{feature}")));
-    let tables = Vec::from_iter((0..10_000).map(|id| json!({"id": id, "capacity": if id < 5000 { 2 } else { 4 }})));
-    let sections = json!([{"tables": Vec::from_iter(5000..10_000), "features": features}]);
+    let tables = Vec::from_iter((0..2000).map(|id| json!({"id": id, "capacity": if id < 1000 { 2 } else { 4 }})));
+    let sections = json!([{"tables": Vec::from_iter(1000..2000), "features": features}]);
 
     // The bits of a party's number choose its needs, so no two parties have the same.
     let party = |number: usize| {
@@ -93,8 +93,8 @@ fn a_resume_with_ten_thousand_tables_and_five_thousand_different_needs_ends() {
     deployment.send(&Vec::from_iter(events.chain([event("resume", json!({}))])));
     // This build is not optimised, and shares its processor with other tests.
     let _worker = deployment.worker("a", &["--max-step-seconds", "60"]);
-    let outcomes = deployment.outcomes(10_003);
-    assert_eq!(outcomes.iter().filter(|outcome| outcome["type"] == "offered").count(), 5000);
+    let outcomes = deployment.outcomes(6003);
+    assert_eq!(outcomes.iter().filter(|outcome| outcome["type"] == "offered").count(), 1000);
 }
 
 #[test]

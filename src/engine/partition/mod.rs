@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 pub use records::{Input, SOURCE_HEADER};
 
 use super::batch::{Batch, Progress, Topic};
-use super::changelog::{self, CHECKPOINT, CHECKPOINT_KEY, Checkpoint, Damage};
+use super::changelog::{self, CHECKPOINT, CHECKPOINT_KEY, Checkpoint, Damage, EntityId};
 use super::config::{Config, Formats};
 use super::hashes::EntityHashes;
 use super::machine::Rules;
@@ -30,6 +30,9 @@ use crate::{notification, payment};
 const RECORDS: Metric = Metric::new("maitred_input_records_total");
 /// A clock that is this far ahead was set wrongly, since well-kept clocks never differ by so much.
 const WRONG_CLOCK_SECONDS: u32 = 600;
+
+/// A list of changes that has grown longer than this is not used again.
+const MAX_SPARE_LIST: usize = 128;
 
 /// Two clocks may disagree by this much before one of them is taken to be wrong.
 pub const CLOCK_SLACK_SECONDS: u32 = 5;
@@ -49,6 +52,8 @@ pub struct Partition<M: Rules> {
     alarms: BinaryHeap<Reverse<(Time, u64, usize)>>,
     /// These slots have had an event or a deadline since the last seal.
     touched: Vec<usize>,
+    /// These are lent to the venues that are touched, for listing their changes. Growing a new list each time is slow.
+    spare_lists: Vec<Vec<EntityId>>,
     /// These venues have no slot yet.
     sleepers: Sleepers,
     /// What the venues that have just been given one add to the gauges.
@@ -105,6 +110,7 @@ impl<M: Rules> Partition<M> {
             slot_by_id: HashMap::default(),
             alarms: BinaryHeap::new(),
             touched: Vec::new(),
+            spare_lists: Vec::new(),
             sleepers: Sleepers::default(),
             woken: None,
             damage: None,
@@ -193,7 +199,7 @@ impl<M: Rules> Partition<M> {
         let step = StepId { partition: self.number, offset: Some(input.offset), venue: venue_hash };
         self.config.quarantine.begin(step);
         self.take_record(input, step, wall, batch);
-        self.config.quarantine.end();
+        self.config.quarantine.end(self.number);
         Applied::Done
     }
 
@@ -209,7 +215,7 @@ impl<M: Rules> Partition<M> {
             batch.weigh(0);
         }
         self.conclude_step(slot, changed_before, batch);
-        self.config.quarantine.end();
+        self.config.quarantine.end(self.number);
     }
 
     /// Returns the venues whose deadlines do not fire, and whose events are dead-lettered.
@@ -250,13 +256,15 @@ impl<M: Rules> Partition<M> {
                 changed.extend(hashes.entities().filter(|entity| entity.belongs_to_rules()));
             }
             let save = |entity, out: &mut _| venue.save(entity, out);
-            let digest_change = hashes.write((self.number, &venue.id), changed, save, &mut buffers, batch);
+            let digest_change = hashes.write((self.number, &venue.id), &mut changed, save, &mut buffers, batch);
+            self.spare_lists.extend((changed.capacity() <= MAX_SPARE_LIST).then_some(changed));
             self.checkpoint.digest = self.checkpoint.digest.wrapping_add(digest_change);
         }
-        self.config.quarantine.end();
-        let changed = mem::take(&mut self.mailbox.changed);
+        self.config.quarantine.end(self.number);
+        let mut changed = mem::take(&mut self.mailbox.changed);
         let save = |entity, out: &mut _| self.mailbox.save(entity, out);
-        let digest_change = self.mailbox_hashes.write((self.number, MAILBOX_ID), changed, save, &mut buffers, batch);
+        let digest_change =
+            self.mailbox_hashes.write((self.number, MAILBOX_ID), &mut changed, save, &mut buffers, batch);
         self.checkpoint.digest = self.checkpoint.digest.wrapping_add(digest_change);
         [_, self.scratch] = buffers;
         self.gauge_deltas.empty_into::<M>(&mut self.effects.measurements);
@@ -328,8 +336,10 @@ impl<M: Rules> Partition<M> {
         self.has_share = true;
         if !mem::replace(&mut self.slots[slot].touched, true) {
             self.touched.push(slot);
-            let venue = &self.slots[slot].venue;
+            let venue = &mut self.slots[slot].venue;
             self.gauge_deltas.add(&venue.id, &venue.machine, -1);
+            let earlier = mem::replace(&mut venue.changed, self.spare_lists.pop().unwrap_or_default());
+            venue.changed.extend(earlier);
         }
     }
 

@@ -164,7 +164,8 @@ pub async fn get_booking(
     headers: HeaderMap,
 ) -> Reply {
     let (venue, _) = gateway.open_booking(&token)?;
-    once_or_live(gateway, &headers, holder.watcher(), venue, move |gateway, _| {
+    let name = format!("booking {token}");
+    once_or_live(gateway, &headers, holder.watcher(), (venue, &name), move |gateway, _| {
         let (venue, booking_id) = gateway.open_booking(&token)?;
         Ok(Purchase { booking: read_booking(&venue, &booking_id)?, till: gateway.till(&venue.id) })
     })

@@ -67,7 +67,7 @@ pub async fn get_seat_map(
     }
     // A stream that must fail gets an error status.
     venue.read(|cinema| cinema.map_news(&show_id, None, Time::now()).ok_or_else(unknown_show))?;
-    let (changes, latest) = (venue.changes.subscribe(), venue.shared_view(&show_id));
+    let (changes, latest) = (venue.changes.subscribe(), venue.shared_view(&format!("map {show_id}")));
     let mut viewer = Viewer { venue, show_id, latest, takes_changes: query.changes == Some(true), shown: None };
     live::open_stream(gateway, StreamOwner::Public(client), changes, move |gateway| viewer.look(gateway))
 }

@@ -79,7 +79,7 @@ pub async fn get_door(
     headers: HeaderMap,
 ) -> Reply {
     let (venue, _) = gateway.open_restaurant_link(DOOR_PAGE, &token)?;
-    once_or_live(gateway, &headers, StreamOwner::Public(client), venue, |gateway, venue| {
+    once_or_live(gateway, &headers, StreamOwner::Public(client), (venue, "door"), |gateway, venue| {
         gateway.view_restaurant(venue, |view| Ok(gateway.door(&venue.id, view)))
     })
 }
@@ -135,7 +135,8 @@ pub async fn get_visit(
     headers: HeaderMap,
 ) -> Reply {
     let (venue, _) = gateway.open_restaurant_link(VISIT_PAGE, &token)?;
-    once_or_live(gateway, &headers, holder.watcher(), venue, move |gateway, _| read_visit(gateway, &token))
+    let name = format!("visit {token}");
+    once_or_live(gateway, &headers, holder.watcher(), (venue, &name), move |gateway, _| read_visit(gateway, &token))
 }
 
 /// Reads the visit that a token opens. The token is looked up each time, so a stream ends when its link does.

@@ -164,7 +164,7 @@ pub async fn get_restaurant(
 ) -> Reply {
     let venue = gateway.venue_for::<Restaurant>(&staff, &id)?;
     let join_link = gateway.options.links.link(DOOR_PAGE, &id, "", 0);
-    once_or_live(gateway, &headers, StreamOwner::Chain(staff.chain), venue, move |gateway, venue| {
+    once_or_live(gateway, &headers, StreamOwner::Chain(staff.chain), (venue, "stand"), move |gateway, venue| {
         read_stand(gateway, venue, &join_link)
     })
 }
@@ -247,7 +247,8 @@ pub async fn get_diary(
 ) -> Reply {
     let venue = gateway.venue_for::<Restaurant>(&staff, &id)?;
     let day = day.check()?;
-    once_or_live(gateway, &headers, StreamOwner::Chain(staff.chain), venue, move |gateway, venue| {
+    let name = format!("diary {day:?}");
+    once_or_live(gateway, &headers, StreamOwner::Chain(staff.chain), (venue, &name), move |gateway, venue| {
         gateway.view_restaurant(venue, |view| {
             Ok(view.diary(day.unwrap_or(view.today())).ok_or_else(|| invalid("date", "is too far ahead"))?)
         })

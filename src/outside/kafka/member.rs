@@ -10,7 +10,7 @@ use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, ConsumerGroupMe
 use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::message::BorrowedMessage;
 use rdkafka::types::{RDKafkaErrorCode, RDKafkaRespErr};
-use rdkafka::{ClientContext, Offset, TopicPartitionList};
+use rdkafka::{ClientConfig, ClientContext, Offset, TopicPartitionList};
 
 use super::{Cluster, Error, LoggingContext, SignedIn, native};
 
@@ -54,18 +54,13 @@ impl Member {
     ///
     /// A member with an `instance_id` gets its partitions back after a crash without waiting for a timeout.
     pub fn join(cluster: &Cluster, group: &str, instance_id: Option<&str>, topic: String) -> Result<Self, Error> {
-        let mut config = cluster.consumer_config(group);
+        let mut config = fetching_config(cluster, group);
         config
             // This strategy rebalances eagerly: every change of generation takes all partitions away first.
             .set("partition.assignment.strategy", "range")
-            .set("auto.offset.reset", "error")
-            .set("enable.partition.eof", "true")
             .set("session.timeout.ms", "6000")
             // A member learns of a rebalance only from the answer to a heartbeat.
-            .set("heartbeat.interval.ms", "100")
-            // A fetched record takes five times its size in memory, so little is fetched ahead.
-            .set("fetch.max.bytes", "1048576")
-            .set("queued.min.messages", "10000");
+            .set("heartbeat.interval.ms", "100");
         if let Some(id) = instance_id {
             config.set("group.instance.id", id);
         }
@@ -82,11 +77,8 @@ impl Member {
         // The rdkafka crate also returns `None` after an event that it has handled itself, so one `None` does not
         // prove that the queue is empty.
         for _ in 0..2 {
-            match self.consumer.poll(Duration::ZERO) {
-                Some(Ok(record)) => return Polled::Record(record),
-                Some(Err(KafkaError::PartitionEOF(partition))) => return Polled::End(partition),
-                Some(Err(error)) => return self.classify_error(error),
-                None => {}
+            if let Some(polled) = poll_once(&self.consumer) {
+                return polled;
             }
             match self.consumer.context().pending.lock().expect("no panic holds the lock").take() {
                 Some(Rebalance::Assign(partitions)) => return self.accept_assignment(partitions),
@@ -108,23 +100,6 @@ impl Member {
         }
     }
 
-    /// Decides what an error from the consumer means for the caller.
-    fn classify_error(&self, error: KafkaError) -> Polled<'_> {
-        use RDKafkaErrorCode::{AutoOffsetReset, GroupAuthorizationFailed, LogTruncation, TopicAuthorizationFailed};
-        match (self.consumer.client().fatal_error(), error.rdkafka_error_code()) {
-            (Some((RDKafkaErrorCode::FencedInstanceId, _)), _) => Polled::Replaced,
-            (Some((code, _)), _) => Polled::Failed(KafkaError::MessageConsumptionFatal(code)),
-            (None, Some(AutoOffsetReset | LogTruncation)) => Polled::OutOfRange,
-            (None, Some(GroupAuthorizationFailed | TopicAuthorizationFailed)) => Polled::Failed(error),
-            // The error has been logged, and librdkafka retries. Records may be waiting behind it, so the caller
-            // must not stay parked.
-            (None, _) => {
-                thread::current().unpark();
-                Polled::Nothing
-            }
-        }
-    }
-
     /// Returns whether another live member has taken this one's instance id, as [`Polled::Replaced`] would report.
     pub fn is_replaced(&self) -> bool {
         matches!(self.consumer.client().fatal_error(), Some((RDKafkaErrorCode::FencedInstanceId, _)))
@@ -137,7 +112,7 @@ impl Member {
 
     /// Reads exactly these partitions from these offsets, and drops whatever was fetched ahead.
     pub fn fetch(&self, positions: impl IntoIterator<Item = (i32, i64)>) -> KafkaResult<()> {
-        self.consumer.assign(&self.partition_list(positions)?)
+        self.consumer.assign(&partition_list(&self.topic, positions)?)
     }
 
     /// Gives up all partitions, which lets the group go on after [`Polled::Revoked`].
@@ -147,8 +122,7 @@ impl Member {
 
     /// Returns, for each partition being read, the offset after the last record or transaction marker that was polled.
     pub fn positions(&self) -> Vec<(i32, i64)> {
-        let list = self.consumer.position().unwrap_or_default();
-        list.elements().iter().filter_map(|at| Some((at.partition(), absolute_offset(at.offset())?))).collect()
+        positions(&self.consumer)
     }
 
     /// Returns how far `offset` is behind the partition's end as of the last fetch, or 0 if the end is not known.
@@ -163,7 +137,7 @@ impl Member {
 
     /// Asks the broker for the offset that the group has committed on a partition, if it has one.
     pub fn committed(&self, partition: i32, timeout: Duration) -> KafkaResult<Option<i64>> {
-        let list = self.consumer.committed_offsets(self.partition_list([(partition, 0)])?, timeout)?;
+        let list = self.consumer.committed_offsets(partition_list(&self.topic, [(partition, 0)])?, timeout)?;
         let found = &list.elements()[0];
         found.error()?;
         Ok(absolute_offset(found.offset()))
@@ -172,7 +146,7 @@ impl Member {
     /// Commits offsets without waiting for the broker's answer. A commit that is lost only means that some records
     /// are read again.
     pub fn commit(&self, positions: impl IntoIterator<Item = (i32, i64)>) -> KafkaResult<()> {
-        let list = self.partition_list(positions)?;
+        let list = partition_list(&self.topic, positions)?;
         if list.count() == 0 { Ok(()) } else { self.consumer.commit(&list, rdkafka::consumer::CommitMode::Async) }
     }
 
@@ -186,20 +160,62 @@ impl Member {
             self.consumer.poll(Duration::from_millis(10));
         }
     }
-
-    fn partition_list(&self, positions: impl IntoIterator<Item = (i32, i64)>) -> KafkaResult<TopicPartitionList> {
-        let mut list = TopicPartitionList::new();
-        for (partition, offset) in positions {
-            list.add_partition_offset(&self.topic, partition, Offset::Offset(offset))?;
-        }
-        Ok(list)
-    }
 }
 
 impl Drop for Member {
     fn drop(&mut self) {
         self.consumer.context().leaving.store(true, Ordering::Relaxed);
     }
+}
+
+/// Returns the settings of a consumer that reads from stated offsets, and says when it has reached an end.
+pub(super) fn fetching_config(cluster: &Cluster, group: &str) -> ClientConfig {
+    let mut config = cluster.consumer_config(group);
+    config
+        .set("auto.offset.reset", "error")
+        .set("enable.partition.eof", "true")
+        // A fetched record takes five times its size in memory, so little is fetched ahead.
+        .set("fetch.max.bytes", "1048576")
+        .set("queued.min.messages", "10000");
+    config
+}
+
+/// Returns `None` if there was nothing to poll, or only an event that the rdkafka crate has handled itself.
+pub(super) fn poll_once(consumer: &BaseConsumer<RebalanceContext>) -> Option<Polled<'_>> {
+    use RDKafkaErrorCode::{AutoOffsetReset, GroupAuthorizationFailed, LogTruncation, TopicAuthorizationFailed};
+    let error = match consumer.poll(Duration::ZERO)? {
+        Ok(record) => return Some(Polled::Record(record)),
+        Err(KafkaError::PartitionEOF(partition)) => return Some(Polled::End(partition)),
+        Err(error) => error,
+    };
+    Some(match (consumer.client().fatal_error(), error.rdkafka_error_code()) {
+        (Some((RDKafkaErrorCode::FencedInstanceId, _)), _) => Polled::Replaced,
+        (Some((code, _)), _) => Polled::Failed(KafkaError::MessageConsumptionFatal(code)),
+        (None, Some(AutoOffsetReset | LogTruncation)) => Polled::OutOfRange,
+        (None, Some(GroupAuthorizationFailed | TopicAuthorizationFailed)) => Polled::Failed(error),
+        // The error has been logged, and librdkafka retries. Records may be waiting behind it, so the caller must not stay
+        // parked.
+        (None, _) => {
+            thread::current().unpark();
+            Polled::Nothing
+        }
+    })
+}
+
+pub(super) fn positions(consumer: &BaseConsumer<RebalanceContext>) -> Vec<(i32, i64)> {
+    let list = consumer.position().unwrap_or_default();
+    list.elements().iter().filter_map(|at| Some((at.partition(), absolute_offset(at.offset())?))).collect()
+}
+
+pub(super) fn partition_list(
+    topic: &str,
+    positions: impl IntoIterator<Item = (i32, i64)>,
+) -> KafkaResult<TopicPartitionList> {
+    let mut list = TopicPartitionList::new();
+    for (partition, offset) in positions {
+        list.add_partition_offset(topic, partition, Offset::Offset(offset))?;
+    }
+    Ok(list)
 }
 
 /// Returns the offset as a number, or `None` for a placeholder such as `Offset::Invalid`.
@@ -215,7 +231,7 @@ enum Rebalance {
 
 /// A consumer context that holds each rebalance until [`Member::poll`] hands it to the caller.
 #[derive(Default)]
-struct RebalanceContext {
+pub(super) struct RebalanceContext {
     pending: Mutex<Option<Rebalance>>,
     /// Once this is set, nobody polls for rebalances any more, so the callback acknowledges them itself.
     leaving: AtomicBool,

@@ -59,8 +59,10 @@ impl SchemaCache {
         let (Some(schema), Some(registry)) = (self.schema_to_fetch(payload), &self.registry) else {
             return Ok(self.attach(payload));
         };
-        self.pending.entry(schema).or_insert_with(|| fetch_in_background(Arc::downgrade(registry), schema));
-        gauge!("maitred_awaited_schemas").set(self.pending.len() as f64);
+        self.pending.entry(schema).or_insert_with(|| {
+            gauge!("maitred_awaited_schemas").increment(1);
+            fetch_in_background(Arc::downgrade(registry), schema)
+        });
         Err(schema)
     }
 

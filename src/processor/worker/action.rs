@@ -26,7 +26,7 @@ pub enum Action<M: Rules> {
     /// Start new producers, which fence the old ones, and answer with `on_committer_ready`. Nothing
     /// more may be passed on from the old ones.
     RestartCommitter,
-    /// Tell the group that the partitions are given up.
+    /// Stop reading, and say that the partitions are given up.
     Release,
     /// Write a snapshot to the local store. Its checkpoint has committed, at this changelog offset.
     Save(Box<Snapshot>, i64),
@@ -34,8 +34,6 @@ pub enum Action<M: Rules> {
     Retire(Kept<M>),
     /// The worker now has these partitions, and may keep others warm.
     StandBy(BTreeSet<i32>),
-    /// Rid the local store and the changelog of deleted data. The store keeps only these partitions.
-    Scrub(BTreeSet<i32>),
     /// Append a tick for this venue to its partition of the input.
     Tick {
         partition: i32,

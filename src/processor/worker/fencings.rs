@@ -15,39 +15,41 @@ const OWN_REQUESTS_LINGER: Duration = Duration::from_secs(10);
 #[derive(Default)]
 pub struct Fencings {
     recent: VecDeque<Instant>,
-    session: Session,
 }
 
-#[derive(Default)]
-enum Session {
+/// What has become of the worker's session with its group.
+#[derive(Clone, Copy, Default)]
+pub enum Session {
     #[default]
     First,
     Lost,
     RegainedAt(Instant),
 }
 
-impl Fencings {
-    pub fn on_session_lost(&mut self) {
-        self.session = Session::Lost;
+impl Session {
+    pub fn on_lost(&mut self) {
+        *self = Self::Lost;
     }
 
     pub fn on_assigned(&mut self, now: Instant) {
-        if matches!(self.session, Session::Lost) {
-            self.session = Session::RegainedAt(now);
+        if matches!(self, Self::Lost) {
+            *self = Self::RegainedAt(now);
         }
     }
 
     /// Around an assignment a member can be fenced with no rival: one whose session timed out has forgotten its member id,
     /// which a broker that is just back from an outage still knows.
-    pub fn may_be_own(&self, has_assignment: bool, now: Instant) -> bool {
-        match self.session {
+    pub fn may_have_fenced_itself(self, has_assignment: bool, now: Instant) -> bool {
+        match self {
             _ if !has_assignment => true,
-            Session::First => false,
-            Session::Lost => true,
-            Session::RegainedAt(at) => now - at < OWN_REQUESTS_LINGER,
+            Self::First => false,
+            Self::Lost => true,
+            Self::RegainedAt(at) => now - at < OWN_REQUESTS_LINGER,
         }
     }
+}
 
+impl Fencings {
     /// Counts a fencing by the broker, and fails once there have been too many.
     pub fn count(&mut self, now: Instant) -> Result<(), Failure> {
         self.recent.retain(|at| now - *at < WINDOW);
@@ -64,18 +66,18 @@ mod tests {
     fn a_fencing_is_a_rivals_unless_a_session_was_lost_just_before() {
         let start = Instant::now();
         let after = |seconds| start + Duration::from_secs(seconds);
-        let mut fencings = Fencings::default();
-        assert!(fencings.may_be_own(false, start));
-        fencings.on_assigned(start);
-        assert!(!fencings.may_be_own(true, start));
+        let mut session = Session::default();
+        assert!(session.may_have_fenced_itself(false, start));
+        session.on_assigned(start);
+        assert!(!session.may_have_fenced_itself(true, start));
 
-        fencings.on_session_lost();
-        assert!(fencings.may_be_own(true, after(100)));
-        fencings.on_assigned(after(100));
-        assert!(fencings.may_be_own(true, after(109)));
+        session.on_lost();
+        assert!(session.may_have_fenced_itself(true, after(100)));
+        session.on_assigned(after(100));
+        assert!(session.may_have_fenced_itself(true, after(109)));
         // An ordinary rebalance does not begin the time again.
-        fencings.on_assigned(after(109));
-        assert!(!fencings.may_be_own(true, after(110)));
+        session.on_assigned(after(109));
+        assert!(!session.may_have_fenced_itself(true, after(110)));
     }
 
     #[test]

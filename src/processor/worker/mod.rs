@@ -1,4 +1,4 @@
-//! All of a processor's decisions: what to apply, when to commit, and what to do when that fails or
+//! All decisions of one of a processor's loops: what to apply, when to commit, and what to do when that fails or
 //! the group takes its partitions away.
 //!
 //! A [`Worker`] reads no clock and does no I/O. Its caller tells it what has happened through the
@@ -7,11 +7,12 @@
 //!
 //! 1. Pass on what the committer and the restorer have reported, and call [`Worker::begin_round`].
 //! 2. Carry out the actions.
-//! 3. While [`Worker::wants_input`], pass on what the consumer has.
+//! 3. While [`Worker::wants_input`], pass on what the [`Inbox`] has.
 //! 4. Call [`Worker::end_round`], and carry out the actions.
 
 mod action;
 mod fencings;
+mod inbox;
 mod owned;
 mod relay;
 mod succession;
@@ -23,7 +24,8 @@ use std::time::{Duration, Instant};
 use metrics::counter;
 
 pub use action::{Action, Kept};
-pub use fencings::Fencings;
+pub use fencings::{Fencings, Session};
+pub use inbox::{Flow, Inbox, Waiting};
 pub use owned::Restored;
 pub use relay::Receipts;
 pub use succession::{Admission, Entry, Peer, partitions_in_reach};
@@ -60,8 +62,6 @@ pub struct Worker<M: Rules> {
     must_discard: bool,
     /// This is set from when the partitions are revoked until they are released.
     leaving: Option<Leaving>,
-
-    scrub_at: Instant,
     actions: Actions<M>,
 }
 
@@ -71,7 +71,6 @@ pub struct Settings {
     /// How much of a promoted standby is decoded in a round, besides what events and deadlines need.
     pub entities_woken_per_round: usize,
     pub snapshot_interval: Duration,
-    pub scrub_interval: Duration,
     /// A partition is not read while its messages for others take more memory than this.
     pub max_outbox_bytes: usize,
     pub accept_input_loss: bool,
@@ -89,16 +88,15 @@ pub struct Now {
 /// What the caller knows at the end of a round.
 #[derive(Clone, Copy)]
 pub struct Round {
-    /// Whether the consumer had nothing more, or the batch had no room for it.
-    pub is_input_dry: bool,
+    /// Whether the input has run dry, if only for one partition, or the batch has no room for it.
+    pub wants_commit: bool,
     /// Whether the local store can take another snapshot.
     pub is_store_rested: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Commit {
-    /// The producers have yet to reach the broker. Nothing is fetched meanwhile, so no batch can
-    /// fill up and keep the loop from polling.
+    /// The producers have yet to reach the broker. Nothing is fetched meanwhile.
     Starting {
         /// Whether the producers before them were given up in the middle of a commit.
         may_old_one_commit: bool,
@@ -115,7 +113,7 @@ struct Leaving {
 }
 
 impl<M: Rules> Worker<M> {
-    pub fn new(settings: Settings, first_scrub_at: Instant, now: Instant) -> Self {
+    pub fn new(settings: Settings, now: Instant) -> Self {
         let batch_records = *settings.batch_records.end();
         let mut open = Box::new(Batch::default());
         open.reset(batch_records);
@@ -132,8 +130,6 @@ impl<M: Rules> Worker<M> {
             must_refetch: false,
             must_discard: false,
             leaving: None,
-
-            scrub_at: first_scrub_at,
             actions: Actions::new(),
         }
     }
@@ -169,7 +165,7 @@ impl<M: Rules> Worker<M> {
         // Chores can be long, and must not delay the partitions that are being taken over.
         let has_time = !self.owned.is_taking_over(instant);
         self.owned.wake(if has_time { self.settings.entities_woken_per_round } else { 0 }, &mut self.actions)?;
-        if self.commit == Commit::Idle && (round.is_input_dry || instant - self.opened_at > MAX_BATCH_AGE) {
+        if self.commit == Commit::Idle && (round.wants_commit || instant - self.opened_at > MAX_BATCH_AGE) {
             self.hand_over(instant);
         }
         if round.is_store_rested && has_time {
@@ -178,11 +174,6 @@ impl<M: Rules> Worker<M> {
         self.owned.rank(instant, &mut self.actions);
         self.owned.send_ticks(wall, instant, &mut self.actions);
         self.owned.relay_messages(instant, &mut self.actions);
-        // A partition that is restoring or parked would lose what the store has for it.
-        if self.is_settled() && self.scrub_at <= instant {
-            self.scrub_at = instant + self.settings.scrub_interval;
-            self.actions.push_back(Action::Scrub(self.owned.live.keys().copied().collect()));
-        }
         Ok(())
     }
 
@@ -212,7 +203,7 @@ impl<M: Rules> Worker<M> {
     }
 
     /// Applies a record of a partition that is being read. After [`Applied::BatchFull`] it must be
-    /// given again before any other, unless an [`Action::Fetch`] comes first.
+    /// given again before any other of its partition, unless an [`Action::Fetch`] comes first.
     pub fn on_record(&mut self, partition: i32, input: &Input<'_>, wall: Time) -> Applied {
         let live = self.owned.live.get_mut(&partition).expect("only a live partition is read");
         live.has_fetched = true;

@@ -1,7 +1,7 @@
 //! Why a visit or a reservation is over.
 
 /// The names are published and stored.
-#[derive(Clone, Copy, Debug, PartialEq, strum::EnumString, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::EnumString, strum::FromRepr, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Ending {
     /// The party gave up waiting.

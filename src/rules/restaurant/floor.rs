@@ -231,9 +231,12 @@ impl FloorPlan {
 
     /// Of the tables that suit and pass, returns the one that wastes least. Any single table comes before any group.
     pub fn best_for(&self, want: Want, passes: impl Fn(TableNo) -> bool) -> Option<TableNo> {
-        let mut candidates =
-            self.by_capacity[self.first_rank_seating(want.size)..].iter().copied().chain(self.groups());
-        candidates.find(|table| self.suits(*table, want) && passes(*table))
+        self.large_enough_for(want).find(|table| self.suits(*table, want) && passes(*table))
+    }
+
+    /// Returns the tables that [`FloorPlan::best_for`] tries, in its order.
+    pub fn large_enough_for(&self, want: Want) -> impl Iterator<Item = TableNo> {
+        self.by_capacity[self.first_rank_seating(want.size)..].iter().copied().chain(self.groups())
     }
 
     fn traits(&self, table: TableNo) -> &Traits {

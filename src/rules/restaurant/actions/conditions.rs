@@ -23,7 +23,7 @@ const CLOCK_SLACK_SECONDS: u32 = 60;
 struct Facts<'a> {
     table: Option<TableNo>,
     size: u32,
-    needs: &'a [Id],
+    needs: Vec<Id>,
     phone: Option<Phone>,
     reservation: Option<&'a Reservation>,
     /// The offer that it has, or the one that has just run out.
@@ -110,7 +110,7 @@ fn facts_for<'a>(Restaurant { room, diary, .. }: &'a Restaurant, command: &Comma
     let active = || room.find(&party).map(of_active);
     let expected = || diary.expected(&party).map(|(_, reservation)| of_reservation(reservation));
     let ended = || diary.ended.find(&party).map(|(_, ended)| of_reservation(&ended.reservation));
-    let departed = || room.departed().find(&party).map(|(number, visit)| of_visit(number, visit, diary));
+    let departed = || room.departed().find(&party).map(|(number, visit)| of_visit(number, &visit, diary));
     match command {
         Command::CancelReservation { .. } | Command::ChangeReservation(_) => expected(),
         Command::Arrive { .. } => expected().or_else(ended),
@@ -121,12 +121,12 @@ fn facts_for<'a>(Restaurant { room, diary, .. }: &'a Restaurant, command: &Comma
     }
 }
 
-fn of_visit<'a>(number: VisitNo, visit: &'a Visit, diary: &'a Diary) -> Facts<'a> {
+fn of_visit<'a>(number: VisitNo, visit: &Visit, diary: &'a Diary) -> Facts<'a> {
     let reservation = visit.details().reservation.and_then(|number| diary.get(number));
     Facts {
         table: visit.stage.table().or(reservation.and_then(|reservation| reservation.table)),
         size: visit.size,
-        needs: &visit.details().needs,
+        needs: visit.details().needs.clone(),
         phone: visit.phone,
         reservation,
         offer: visit.offer().map(|offer| offer.number).or(visit.details().lapsed_offer),
@@ -138,7 +138,7 @@ fn of_reservation(reservation: &Reservation) -> Facts<'_> {
     Facts {
         table: reservation.table,
         size: reservation.size,
-        needs: &reservation.needs,
+        needs: reservation.needs.clone(),
         phone: reservation.phone,
         reservation: Some(reservation),
         offer: None,

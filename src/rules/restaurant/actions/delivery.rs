@@ -19,9 +19,9 @@ pub fn note_undelivered(
     step: &mut Step<'_>,
 ) -> Result<Outcome, Refusal> {
     let Restaurant { room, diary, .. } = restaurant;
-    let has_lapsed = |(number, visit): (VisitNo, &Visit)| {
+    let has_lapsed = |(number, visit): (VisitNo, Visit)| {
         visit.can_be_put_back(step.at)
-            && is_about_visit(&report, number, visit)
+            && is_about_visit(&report, number, &visit)
             && is_about_offer(&report, visit.details().lapsed_offer, step)
     };
     if let Some(number) = reported_visit(room, &report) {

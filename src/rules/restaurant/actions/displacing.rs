@@ -70,7 +70,7 @@ pub fn seat(
 /// Gives a table that has come free back to the party that a snapshot has recently displaced from it.
 pub fn restore(restaurant: &mut Restaurant, table: TableNo, step: &mut Step<'_>) {
     let Restaurant { room, last_heard, .. } = restaurant;
-    let was_displaced = |visit: &&Visit| {
+    let was_displaced = |(_, visit): &(_, Visit)| {
         last_heard.of(&visit.party_id).is_some_and(|heard| {
             visit.ended_meal.is_some()
                 && heard.since == Some(DoneHere::Displaced)
@@ -78,8 +78,7 @@ pub fn restore(restaurant: &mut Restaurant, table: TableNo, step: &mut Step<'_>)
         })
     };
     let displaced = room.departed().latest_first().take(MAX_LOOKED_AT).find(was_displaced);
-    let Some(party) = displaced.filter(|_| room.tables().visits_at(table).is_empty()).map(|it| it.party_id.clone())
-    else {
+    let Some(party) = displaced.filter(|_| room.tables().visits_at(table).is_empty()).map(|(_, it)| it.party_id) else {
         return;
     };
     let number = room.put_back(&party, step.at, Visit::forget_last_offer).expect("it was just found");

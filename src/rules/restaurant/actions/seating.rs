@@ -190,7 +190,7 @@ pub fn finish(restaurant: &mut Restaurant, number: VisitNo, step: &mut Step<'_>)
     let Stage::Seated { table, since } = ended.stage else { unreachable!("only a seated party has a meal") };
     let meal_ms = lateness::own_span_ms(ended.own_since, step.own_at()).unwrap_or(step.at.ms_since(since));
     restaurant.forecast.learn(&restaurant.settings, |experience| experience.note_meal(ended.size, meal_ms));
-    restaurant.room.keep_as_departed(number, ended, Ending::Finished, step.at);
+    restaurant.room.keep_as_departed(number, *ended, Ending::Finished, step.at);
     offers::end_pauses_after_withdrawal(&mut restaurant.room);
     if !restaurant.diary.is_empty() {
         assigning::move_stranded(restaurant, step.at.plus_seconds(SOON_SECONDS), step);

@@ -35,7 +35,9 @@ impl Counted {
             return None;
         }
         let party = command.subject().party?;
-        let visit = room.find(&party).map(|number| (number, &room[number])).or_else(|| room.departed().find(&party));
+        let departed = room.departed().find(&party);
+        let departed = departed.as_ref().map(|(number, visit)| (*number, visit));
+        let visit = room.find(&party).map(|number| (number, &room[number])).or(departed);
         let has_meal = |visit: &Visit| visit.is_seated() || visit.ended_meal.is_some();
         Some(Self {
             size: visit.filter(|(_, visit)| has_meal(visit)).map(|(_, visit)| visit.size),
@@ -84,7 +86,7 @@ pub fn put_back(
         return Err(Refusal::PartyAlreadyActive);
     }
     let visit = room.departed().find(party).map(|(_, visit)| visit);
-    let is_later = |ended: &Ended| visit.is_none_or(|visit| visit.touched_at <= ended.at);
+    let is_later = |ended: &Ended| visit.as_ref().is_none_or(|visit| visit.touched_at <= ended.at);
     if let Some((number, _)) = diary.ended.find(party).filter(|(_, ended)| ended.is_whole && is_later(ended)) {
         return put_booking_back(restaurant, number, table, is_accepted, step);
     }

@@ -80,7 +80,7 @@ pub fn end(restaurant: &mut Restaurant, number: VisitNo) -> (VisitRef, Box<Visit
 /// Ends a visit in such a way that a host can put it back, and its guest's page can say why.
 pub fn end_and_keep(restaurant: &mut Restaurant, number: VisitNo, ending: Ending, now: Time) -> VisitRef {
     let (as_it_was, ended) = end(restaurant, number);
-    restaurant.room.keep_as_departed(number, ended, ending, now);
+    restaurant.room.keep_as_departed(number, *ended, ending, now);
     as_it_was
 }
 

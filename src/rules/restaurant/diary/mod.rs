@@ -5,7 +5,7 @@ mod ended;
 mod reservation;
 mod spans;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, Range};
 
 use foldhash::HashMap;
@@ -204,15 +204,22 @@ impl Diary {
         let mut moved = Vec::new();
         // They come in the order of their starts, so a table that one has got is known to be taken until that one's end.
         let mut taken_until = vec![Time::EPOCH; new.singles().len() + new.groups().len()];
+        // One that wants the same at the same time as an earlier one need not try the tables that would not do for that.
+        let mut tried = BTreeMap::new();
         for (number, reservation) in displaced {
-            let will_do = |table: TableNo| {
+            let want = new.want(reservation.size, &reservation.needs);
+            let will_do = |(_, table): &(usize, TableNo)| {
                 taken_until[table.index()] <= reservation.starts_at
-                    && new.is_bookable(table)
-                    && by_table.is_clear(new, table, reservation.span(), None)
-                    && self.blocks.is_clear(new, table, reservation.span(), None)
+                    && new.suits(*table, want)
+                    && new.is_bookable(*table)
+                    && by_table.is_clear(new, *table, reservation.span(), None)
+                    && self.blocks.is_clear(new, *table, reservation.span(), None)
             };
-            let table = new.best_for(new.want(reservation.size, &reservation.needs), will_do);
-            let table = table.filter(|_| !reservation.is_private()).ok_or_else(|| reservation.party_id.clone())?;
+            let tried = tried.entry((reservation.starts_at, reservation.ends_at, want)).or_default();
+            let found = new.large_enough_for(want).enumerate().skip(*tried).find(will_do);
+            let (place, table) =
+                found.filter(|_| !reservation.is_private()).ok_or_else(|| reservation.party_id.clone())?;
+            *tried = place + 1;
             by_table.book(new, table, reservation.span(), number);
             taken_until[table.index()] = reservation.ends_at;
             moved.push((number, table));

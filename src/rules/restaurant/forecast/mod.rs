@@ -80,7 +80,8 @@ impl Forecast {
         // The wait behind a longer line than is played is scaled up from that of its front.
         let rivals = if present.line.len() > MAX_AHEAD { present.count_rivals_ahead(party) } else { 0 };
         let scale = (rivals as f64 / MAX_AHEAD as f64).max(1.0);
-        let mut play = Play::new(&scenario);
+        let ends = scenario.ends();
+        let mut play = Play::new(&scenario, &ends);
         let waits = plays_for(present).filter_map(|number| play.run(number));
         let outlook = Outlook::of(waits, scale, experience.spread_factor())?;
         let waited = scenario.cast.in_line[place].waited;

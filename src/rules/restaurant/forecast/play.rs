@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 
 use smallvec::SmallVec;
 
-use super::agenda::{Agenda, Happening};
+use super::agenda::{Agenda, Ends, Happening};
 use super::cast::{Parties, before, first_of, only};
 use super::chance::Question;
 use super::scenario::Scenario;
@@ -28,7 +28,7 @@ pub struct Play<'a> {
     scenario: &'a Scenario<'a>,
     number: usize,
     clock: Seconds,
-    agenda: Agenda,
+    agenda: Agenda<'a>,
     free: FreeTables,
     /// The free tables that are kept for a group.
     kept: SmallVec<[TableNo; 4]>,
@@ -46,20 +46,16 @@ struct Door {
 }
 
 impl<'a> Play<'a> {
-    pub fn new(scenario: &'a Scenario<'a>) -> Self {
-        let (agenda, kept, door) = Default::default();
+    pub fn new(scenario: &'a Scenario<'a>, ends: &'a Ends) -> Self {
+        let (agenda, (kept, door)) = (Agenda::new(ends), Default::default());
         Self { scenario, number: 0, clock: 0, agenda, free: scenario.present.free.clone(), kept, waiting: 0, door }
     }
 
     /// Returns the party's wait in one of the plays, or `None` if it gets no table.
     pub fn run(&mut self, number: usize) -> Option<Seconds> {
-        let Scenario { ends, present, cast, .. } = self.scenario;
+        let Scenario { present, cast, .. } = self.scenario;
         (self.number, self.clock, self.waiting) = (number, 0, before(cast.in_line.len()));
-        self.agenda.begin(ends.iter().map(|&(table, at)| Happening {
-            at: at[number] as Seconds,
-            is_leaving: true,
-            table,
-        }));
+        self.agenda.begin(number);
         self.free.reset_to(present.free);
         self.kept.clear();
         self.door = self.open_door().unwrap_or(Door { next_at: Seconds::MAX, ..Door::default() });
@@ -67,7 +63,8 @@ impl<'a> Play<'a> {
     }
 
     fn go_on(&mut self) -> Flow {
-        let Scenario { plan, present, is_plain, .. } = self.scenario;
+        let Scenario { plan, present, is_plain, cast, .. } = self.scenario;
+        let newcomers = !before(cast.in_line.len());
         for single in present.free.seating(plan, 0) {
             self.find_use_for(single)?;
         }
@@ -79,7 +76,9 @@ impl<'a> Play<'a> {
             self.clock = at;
             // This shortcut is nearly all that happens in a crowded room.
             if *is_plain && !present.room.tables().is_blocked(table) {
-                if !self.call_one_of(self.waiting & self.scenario.takers_of(table).all, table)? {
+                if self.scenario.bears_on_quote(table, self.waiting | newcomers)
+                    && !self.call_one_of(self.waiting & self.scenario.takers_of(table).all, table)?
+                {
                     self.free.insert(plan, table);
                 }
                 continue;
@@ -209,25 +208,37 @@ impl<'a> Play<'a> {
     }
 
     /// Adds the parties that join before the next happening. They may pass the quoted one by fitting a table exactly.
+    #[inline(always)]
     fn let_newcomers_in(&mut self) -> Flow {
         let Scenario { cast, plan, .. } = self.scenario;
         while self.door.next_at <= self.door.last_at
-            && self.agenda.first().is_some_and(|next| self.door.next_at < next.at)
+            && let Some(next) = self.agenda.first().filter(|next| self.door.next_at < next.at)
         {
-            let party = self.door.next_party;
+            if self.free.is_empty() {
+                // None of them can be given a table, so they come all at once.
+                self.admit(1 + (self.door.last_at.min(next.at - 1) - self.door.next_at) / self.door.gap);
+                break;
+            }
+            let size = cast.size_of(self.door.next_party);
             self.clock = self.door.next_at;
-            self.waiting |= only(party);
-            self.door.next_at += self.door.gap;
-            let is_last = party + 1 == cast.in_line.len() + cast.newcomers.len();
-            self.door.next_party = if is_last { cast.in_line.len() } else { party + 1 };
-            if !self.free.is_empty() {
-                let free = self.free.seating(plan, cast.size_of(party)).take(MAX_TRIED);
-                for single in SmallVec::<[_; MAX_TRIED]>::from_iter(free) {
-                    self.offer(single)?;
-                }
+            self.admit(1);
+            for single in SmallVec::<[_; MAX_TRIED]>::from_iter(self.free.seating(plan, size).take(MAX_TRIED)) {
+                self.offer(single)?;
             }
         }
         Flow::Continue(())
+    }
+
+    /// Puts the next so many newcomers in line. After the last of the cast's, the first comes again.
+    fn admit(&mut self, count: Seconds) {
+        let cast = &self.scenario.cast;
+        let (first, all) = (cast.in_line.len(), cast.newcomers.len());
+        let (from, end) = (self.door.next_party, first + all);
+        let until = from + (count as usize).min(all);
+        self.waiting |= before(until.min(end)) & !before(from);
+        self.waiting |= before(first + until.saturating_sub(end)) & !before(first);
+        self.door.next_party = first + (from - first + count as usize) % all;
+        self.door.next_at += count * self.door.gap;
     }
 
     fn roll(&self, question: Question, subject: usize) -> f32 {

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::cast::{Cast, Parties, Takers, only};
+use super::agenda::Ends;
+use super::cast::{Cast, Parties, Takers, before, only};
 use super::chance::{Dice, Meal, PLAYS, Question, share_of_mean_meal};
 use super::experience::{Experience, Patience};
 use super::{Seconds, seconds_from};
@@ -32,8 +33,8 @@ pub struct Scenario<'a> {
     pub patience: &'a Patience,
     pub cast: Cast<'a>,
     pub dice: Dice,
-    /// When each table that is in use comes free, in each play.
-    pub ends: Vec<(TableNo, [f32; PLAYS])>,
+    /// The parties that could be given a table that suits the quoted one, in its place.
+    pub rivals: Parties,
     /// The parties in line that only a group can seat, in their order, with the groups that would waste least.
     pub large_parties: Vec<(usize, Vec<TableNo>)>,
     /// Whether there are no groups, reservations or blocks for a period, so that a table only has to suit a party.
@@ -65,7 +66,7 @@ impl<'a> Scenario<'a> {
             patience,
             is_plain: plan.groups().len() == 0 && diary.is_empty() && diary.blocks.is_empty(),
             dice,
-            ends: Vec::with_capacity(plan.singles().len()),
+            rivals: 0,
             large_parties: Vec::new(),
             takers_by_kind: plan.one_of_each_kind().iter().map(|table| cast.takers_of(plan, *table)).collect(),
             owners: owners.collect(),
@@ -81,15 +82,28 @@ impl<'a> Scenario<'a> {
         if plan.groups().len() > 0 {
             scenario.large_parties = scenario.find_large_parties();
         }
-        for party in room.tables().uses() {
-            scenario.ends.push((party.table, scenario.ends_of(party)));
-        }
-        for (table, aside) in room.tables().all_aside() {
-            if aside.awaits_reset && room.tables().visit_at(table).is_none() {
-                scenario.ends.push((table, [RESET_SECONDS; PLAYS]));
-            }
+        let quoted = scenario.cast.quoted;
+        for takers in scenario.takers_by_kind.iter().filter(|takers| takers.all & only(quoted) != 0) {
+            scenario.rivals |= takers.all & before(quoted + 1) | takers.exact;
         }
         scenario
+    }
+
+    /// Returns when each table that is in use comes free.
+    pub fn ends(&self) -> Ends {
+        let tables = self.present.room.tables();
+        let in_use = tables.uses().filter(|party| self.bears_on_quote(party.table, Parties::MAX));
+        let aside = tables.all_aside().into_iter();
+        let to_reset = aside.filter(|(table, aside)| aside.awaits_reset && tables.visit_at(*table).is_none());
+        let ends = in_use.map(|party| (party.table, self.ends_of(party)));
+        Ends::new(self.plan.singles().len(), ends.chain(to_reset.map(|(table, _)| (table, [RESET_SECONDS; PLAYS]))))
+    }
+
+    /// Whether it matters who gets a table, while only these parties are or may come in line. On a plain floor it does not,
+    /// once the table suits neither the quoted party nor a rival.
+    #[inline(always)]
+    pub fn bears_on_quote(&self, table: TableNo, parties: Parties) -> bool {
+        !self.is_plain || self.takers_of(table).all & self.rivals & parties != 0
     }
 
     pub fn takers_of(&self, table: TableNo) -> Takers {
@@ -122,6 +136,7 @@ impl<'a> Scenario<'a> {
 
     /// Returns for how long a party that has just been called keeps its table, at this `chance` from 0 to 1. It either
     /// lets its hold run out, or walks over and has its meal.
+    #[inline(always)]
     pub fn stay(&self, size: u32, chance: f32) -> f32 {
         let Self { experience, present, .. } = self;
         let lapses = experience.share_of_lapses();
@@ -141,7 +156,11 @@ impl<'a> Scenario<'a> {
         let passed = if let Phase::Seated = phase { -time } else { -self.experience.walk_seconds() };
         let meal = Meal::new(self.experience.mean_meal_seconds(size.into()), passed);
         let reset = self.reset_seconds();
-        let mut ends = self.dice.roll_all(Question::MealAtTable, table.index()).map(|chance| meal.rest(chance) + reset);
+        let mut ends = self.dice.roll_all(Question::MealAtTable, table.index());
+        // An array's own `map` is not compiled to vector instructions.
+        for end in &mut ends {
+            *end = meal.rest(*end) + reset;
+        }
         if let Phase::Called = phase {
             let lapses = self.experience.share_of_lapses_after(self.present.settings.hold_seconds as f32 - time);
             for (end, chance) in ends.iter_mut().zip(self.dice.roll_all(Question::LapseAtTable, table.index())) {

@@ -9,7 +9,7 @@ mod reading_back;
 mod settings;
 mod types;
 
-pub use event::{EVENTS, RestaurantEvent, Table};
+pub use event::{EVENTS, RestaurantEvent, Run, Table};
 pub use outcome::{OUTCOMES, RestaurantOutcome};
 pub use reading_back::settings_as_json;
 pub use types::SETTINGS;

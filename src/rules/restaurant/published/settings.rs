@@ -14,7 +14,8 @@ use crate::rules::restaurant::settings::{JoinableRun, Section, TurnTime};
 use crate::wire::Text;
 use crate::wire::checks::{self, Checked, at_least, at_most, between, first_given, invalid};
 
-const MAX_TABLES: usize = 10_000;
+/// The largest restaurants have about half as many. One step can make an offer for each.
+const MAX_TABLES: usize = 2_000;
 
 const MAX_TABLES_A_RUN: usize = 32;
 const MAX_TURN_TIMES: usize = 100;

@@ -5,6 +5,7 @@
 
 mod departed;
 mod line;
+mod packed;
 mod tables;
 mod visit;
 mod visits;
@@ -29,7 +30,7 @@ use visits::Visits;
 const ABANDONED_AFTER_SECONDS: u32 = 48 * 3600;
 
 pub struct Room {
-    visits: Visits,
+    visits: Visits<Box<Visit>>,
     tables: Tables,
     line: Line,
     /// The waiting parties whose last offer ran out while its text could not be sent.
@@ -98,7 +99,7 @@ impl Room {
     }
 
     pub fn get(&self, number: VisitNo) -> Option<&Visit> {
-        self.visits.get(number)
+        self.visits.get(number).map(Box::as_ref)
     }
 
     /// Finds a party that is waiting, notified or seated.
@@ -162,12 +163,11 @@ impl Room {
 
     /// Keeps a visit that has ended at `left_at`, so that a host can put it back. A seated party is only
     /// `Removed` by seating another in its place.
-    pub fn keep_as_departed(&mut self, number: VisitNo, mut visit: Box<Visit>, ending: Ending, left_at: Time) {
+    pub fn keep_as_departed(&mut self, number: VisitNo, mut visit: Visit, ending: Ending, left_at: Time) {
         if let Stage::Seated { table, since } = visit.stage {
             visit.ended_meal = Some(Box::new(EndedMeal { table: self.plan()[table].id.clone(), since }));
         }
         visit.ending = Some(ending);
-        visit.stage = Stage::Waiting;
         visit.touched_at = left_at;
         visit.end_holding_back();
         self.departed.add(number, visit);
@@ -179,7 +179,7 @@ impl Room {
         visit.touched_at = now;
         visit.ending = None;
         change(&mut visit);
-        self.add(number, visit);
+        self.add(number, Box::new(visit));
         Some(number)
     }
 
@@ -252,7 +252,7 @@ impl Room {
         let old = self.tables.replace_plan(plan);
         for (number, new_table) in kept {
             // A visit is stored with its table's id, so a new number changes no record.
-            let Visit { stage, size, .. } = self.visits.edit_derived(number);
+            let Visit { stage, size, .. } = &mut **self.visits.edit_derived(number);
             if let Stage::Notified(Offer { table, .. }) | Stage::Seated { table, .. } = stage {
                 *table = new_table;
             }

@@ -135,6 +135,7 @@ impl Tables {
     }
 
     /// Whether a table, or any member of a group, is blocked.
+    #[inline]
     pub fn is_blocked(&self, table: TableNo) -> bool {
         !self.aside.is_empty() && self.plan.members(table).any(|member| self.aside(member).is_blocked)
     }

@@ -8,6 +8,7 @@ use crate::rules::restaurant::ids::{OfferNo, PartyId, ReservationNo, TableId, Ta
 use crate::rules::restaurant::profile::Profile;
 use crate::rules::restaurant::settings::ReservationPolicy;
 use crate::values::{Id, Phone, Time};
+use crate::wire::{Datum, derive};
 
 /// Nobody waits for longer, so a party that is still in line then has gone.
 const MAX_WAIT_SECONDS: u32 = 6 * 3600;
@@ -105,7 +106,7 @@ pub struct EndedMeal {
 }
 
 /// A likely wait, and a range that holds about four waits in five.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Datum!)]
 pub struct Quote {
     pub seconds: u32,
     pub min_seconds: u32,
@@ -167,6 +168,10 @@ impl Visit {
 
     pub fn details_mut(&mut self) -> &mut VisitDetails {
         self.details.get_or_insert_with(|| Box::new(VisitDetails::NONE))
+    }
+
+    pub(super) fn take_details(&mut self) -> Option<Box<VisitDetails>> {
+        self.details.take()
     }
 
     /// Returns the stamp that its guest's link is signed with.

@@ -13,6 +13,7 @@ const SHOWROOM_ID: &str = "demo/corner";
 
 pub fn demo(seed: u64, now: Time) -> Demo {
     let evening = Evening::new(Plan {
+        joined_tables: false,
         seed,
         restaurants: 3,
         tables: 5,

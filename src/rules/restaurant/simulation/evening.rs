@@ -9,11 +9,12 @@ use rand::{RngExt, SeedableRng};
 
 use super::habits;
 use crate::rules::restaurant::kinds::{CANCELLED, EXPIRED, OFFERED, QUEUED, SEATED};
-use crate::rules::restaurant::published::{RestaurantEvent, RestaurantOutcome, Table};
+use crate::rules::restaurant::published::{RestaurantEvent, RestaurantOutcome, Run, Table};
 use crate::values::{Id, Time};
 use crate::wire::{Count, Text};
 
 const CHAINS: [&str; 5] = ["bistro", "trattoria", "izakaya", "cantina", "brasserie"];
+const TABLES_A_RUN: usize = 4;
 /// A deadline of this length is never reached, because no run lasts so long.
 const NEVER_SECONDS: i32 = 365 * 86_400;
 
@@ -23,6 +24,8 @@ pub struct Plan {
     pub seed: u64,
     pub restaurants: u32,
     pub tables: u32,
+    /// Whether neighbouring tables can be joined.
+    pub joined_tables: bool,
     pub opens_at: Time,
     /// A simulated minute lasts this long.
     pub minute_ms: f64,
@@ -238,10 +241,17 @@ impl Evening {
             id: Text(format_compact!("T{number}")),
             capacity: Count(*capacity),
         };
+        let tables = Vec::from_iter((1..=self.plan.tables).zip(habits::FLOOR.iter().cycle()).map(table));
+        let run = |tables: &[Table]| Run {
+            tables: tables.iter().map(|table| table.id.clone()).collect(),
+            lost_seats: None,
+            capacity: None,
+        };
         RestaurantEvent {
             kind: "configure".into(),
+            joinable: self.plan.joined_tables.then(|| tables.chunks_exact(TABLES_A_RUN).map(run).collect()),
             name: Some(Text(id.replace('/', " ").to_compact_string())),
-            tables: Some((1..=self.plan.tables).zip(habits::FLOOR.iter().cycle()).map(table).collect()),
+            tables: Some(tables),
             hold_seconds: seconds(5.0),
             arrival_seconds: seconds(10.0),
             aging_seconds: seconds(30.0),

@@ -151,7 +151,8 @@ impl StoredVisit {
     /// Returns `None` if the room has no such visit, neither present nor departed.
     pub fn of(room: &Room, number: VisitNo) -> Option<Self> {
         let present = room.get(number);
-        let visit = present.or_else(|| room.departed().get(number))?;
+        let departed = if present.is_none() { room.departed().get(number) } else { None };
+        let visit = present.or(departed.as_ref())?;
         let details = visit.details();
         let notes = StoredNotes {
             needs: details.needs.clone(),
@@ -235,7 +236,7 @@ impl StoredVisit {
         let meal = self.meal_table_id.zip(self.meal_since);
         visit.ended_meal = meal.map(|(id, since)| Box::new(EndedMeal { table: TableId(id), since }));
         if self.departed.is_some() {
-            room.keep_as_departed(number, visit, ending, touched_at);
+            room.keep_as_departed(number, *visit, ending, touched_at);
         } else {
             room.add(number, visit);
         }

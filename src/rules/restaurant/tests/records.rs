@@ -122,7 +122,7 @@ fn a_malformed_event_names_its_fault() {
         (json!({"type": "change_reservation", "start_at": "2027-12-25T19:00"}), "did you mean starts_at?"),
         (json!({"type": "dance"}), "unknown type \"dance\""),
         (json!({"type": "configure", "tables": []}), "at least one table"),
-        (json!({"type": "configure", "tables": tables(10_001)}), "the limit is 10000"),
+        (json!({"type": "configure", "tables": tables(2001)}), "the limit is 2000"),
         (json!({"type": "configure", "tables": ([tables(1), tables(1)].concat())}), "has the id \"0\" twice"),
         (json!({"type": "configure", "tables": tables(1), "timezone": "Mars/Base"}), "timezone is not"),
         (json!({"type": "configure", "tables": tables(1), "on_expiry": "keep"}), "drop or requeue"),

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use super::{Party, RestaurantView};
 use crate::rules::restaurant::ids::{PartyId, VisitNo};
+use crate::rules::restaurant::room::Visit;
 use crate::rules::restaurant::state::Restaurant;
 use crate::rules::restaurant::{availability, calendar};
 use crate::values::{Id, Phone, Time};
@@ -77,8 +78,7 @@ impl RestaurantView<'_> {
         reservations.extend(
             booked_visits.map(|number| self.visit(number, &room[number])).filter(|it| span.contains(&start_of(it))),
         );
-        let departed = room.departed().latest_first().filter_map(|visit| room.departed().find(&visit.party_id));
-        let departed = departed.map(|(number, visit)| self.visit(number, visit));
+        let departed = room.departed().latest_first().map(|(number, visit)| self.visit(number, &visit));
         reservations.extend(departed.filter(|it| it.starts_at.is_some_and(|start| span.contains(&start))));
         reservations.extend(ended.map(|it| self.ended(it)));
         reservations.sort_by_key(start_of);
@@ -127,10 +127,9 @@ impl RestaurantView<'_> {
             !words.trim().is_empty() && name.map(plain).is_some_and(has_words)
                 || phone.zip(digits).is_some_and(|(phone, digits)| !digits.is_empty() && phone.e164().contains(digits))
         };
-        let departed = room.departed().latest_first().filter_map(|visit| room.departed().find(&visit.party_id));
-        let visits = self.visits_here().map(|number| (number, &room[number])).chain(departed);
-        let visits =
-            visits.filter(|(_, it)| is_found(it.name.as_deref(), it.phone)).map(|(number, it)| self.visit(number, it));
+        let show = |number, it: &Visit| is_found(it.name.as_deref(), it.phone).then(|| self.visit(number, it));
+        let departed = room.departed().latest_first().filter_map(|(number, it)| show(number, &it));
+        let visits = self.visits_here().filter_map(|number| show(number, &room[number])).chain(departed);
         let expected = diary.iter().filter(|(_, it)| it.is_expected() && is_found(it.name.as_deref(), it.phone));
         let ended = diary.ended.iter().filter(|it| is_found(it.reservation.name.as_deref(), it.reservation.phone));
         let bookings = expected.map(|(number, it)| self.expected(number, it)).chain(ended.map(|it| self.ended(it)));
@@ -142,7 +141,8 @@ impl RestaurantView<'_> {
         let id = PartyId(party_id.into());
         let here = room.find(&id).map(|number| &room[number]).map(|it| (it.phone, &it.details().profile));
         let expected = || diary.expected(&id).map(|(_, it)| (it.phone, &it.profile));
-        let departed = || room.departed().find(&id).map(|(_, it)| (it.phone, &it.details().profile));
+        let departed = room.departed().find(&id);
+        let departed = || departed.as_ref().map(|(_, it)| (it.phone, &it.details().profile));
         let ended = || diary.ended.find(&id).map(|(_, it)| (it.reservation.phone, &it.reservation.profile));
         let (phone, profile) = here.or_else(expected).or_else(departed).or_else(ended)?;
         Some(GuestContact {

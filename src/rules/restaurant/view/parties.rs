@@ -147,11 +147,10 @@ impl RestaurantView<'_> {
             Vec::from_iter(at_tables.filter(|number| room[*number].offer().is_some()).map(with_free_tables));
         notified.sort_by_key(|party| party.expires_at);
 
-        let visits =
-            room.departed().latest_first().take(MAX_LISTED).filter_map(|visit| room.departed().find(&visit.party_id));
+        let visits = room.departed().latest_first().take(MAX_LISTED);
         let bookings = diary.ended.iter().filter(|ended| self.now < ended.at.plus_seconds(LATELY_SECONDS));
         let mut left = Vec::from_iter(
-            visits.map(|(number, visit)| self.visit(number, visit)).chain(bookings.map(|it| self.ended(it))),
+            visits.map(|(number, visit)| self.visit(number, &visit)).chain(bookings.map(|it| self.ended(it))),
         );
         left.sort_by_key(|party| Reverse(party.since));
         left.truncate(MAX_LISTED);
@@ -162,7 +161,8 @@ impl RestaurantView<'_> {
     pub fn guest(self, entity: EntityId) -> Option<(Party, Stamp)> {
         let Restaurant { room, diary, .. } = self.restaurant;
         let of_visit = |number| {
-            let visit = room.get(number).or_else(|| room.departed().get(number))?;
+            let departed = room.departed().get(number);
+            let visit = room.get(number).or(departed.as_ref())?;
             let mut party = self.visit(number, visit);
             if party.stage == "waiting" {
                 let (chooser, own) = (self.restaurant.chooser(self.now, self.now), room.waiting_party(number));
