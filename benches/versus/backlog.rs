@@ -20,7 +20,7 @@ const WARM_UP_SHARE: f64 = 0.25;
 /// The events that follow the backlog, and keep the input flowing during a recovery.
 const RECOVERY_EVENTS: usize = 300_000;
 /// The numbers of events in a transaction to try for the baseline.
-const BASELINE_TRANSACTION_SIZES: [usize; 3] = [20_000, 50_000, 200_000];
+const BASELINE_TRANSACTION_SIZES: [usize; 3] = [200_000, 50_000, 20_000];
 
 /// What it cost to clear a backlog. The CPU times are for one event.
 #[derive(Clone, Copy, Debug, Default)]

@@ -115,6 +115,11 @@ impl Deployment {
         let topic = self.topic(&self.events);
         producer.client().fetch_metadata(Some(&topic), REQUEST_TIMEOUT)?;
 
+        // librdkafka may wait half a second before it asks for its producer id, which would count as the contender's latency.
+        if per_second.is_finite() {
+            thread::sleep(Duration::from_millis(600));
+        }
+
         let started = Instant::now();
         for (position, number) in events.enumerate().take_while(|_| !stop.load(Relaxed)) {
             let due_after = Duration::from_secs_f64(position as f64 / per_second);

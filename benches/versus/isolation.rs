@@ -11,12 +11,12 @@ use crate::deployment::{Deployment, EVENTS};
 use crate::paced::{self, Latencies, PacedWorkload, record_notifications, start_warm};
 use crate::report::Figures;
 use crate::workload::Workload;
-use crate::worst_events::{self, LARGE, Scale, Story, TINY};
+use crate::worst_events::{self, LARGE, RENAMING, Story, TINY};
 use crate::{Size, wait_until};
 
 const RATE: usize = 1000;
 /// A burst repeats its story at most so often for each second of the measurement.
-const STORIES_A_SECOND: usize = 4;
+const STORIES_A_SECOND: usize = 3;
 
 /// One worker, and the guests whose latency is measured.
 struct Stage<'a> {
@@ -30,19 +30,25 @@ type Noise = fn(&mut Stage<'_>, &Story) -> Result<Latencies>;
 
 /// Runs the section `isolation`.
 pub fn measure(size: &Size) -> Result<()> {
-    let scale: Scale = if size.name == "smoke" { TINY } else { LARGE };
-    let story = worst_events::booked_out_night(scale);
+    let scale = if size.name == "smoke" { TINY } else { LARGE };
+    let whole = worst_events::booked_out_night(scale);
+    // This is the only event whose outcomes and state must all be in one transaction, however many they are.
+    let night = worst_events::booked_out_night(scale).without(RENAMING);
     let guests = paced::at_a_thousand_a_second(size)?;
     let warm_up = Workload::backlog(size.events / 50, size.restaurants / 50 + 1, &[])?;
-    let noises: [(&str, Noise); 3] =
-        [("Alone", |stage, _| stage.pace(None)), ("Beside its night", steadily), ("Beside a burst", in_a_burst)];
+    let noises: [(&str, Noise, &Story); 4] = [
+        ("Alone", |stage, _| stage.pace(None), &night),
+        ("Beside its night", steadily, &night),
+        ("Beside a burst", in_a_burst, &night),
+        ("Beside a burst that renames tables", in_a_burst, &whole),
+    ];
     let mut figures = Figures::default();
-    for (name, noise) in noises.iter().cycle().take(noises.len() * size.runs) {
+    for (name, noise, story) in noises.iter().cycle().take(noises.len() * size.runs) {
         let deployment = Deployment::new()?;
         let mut process = start_warm(&Contender::Maitred, &deployment, &warm_up, size)?;
         deployment.append(&guests.workload, 0..guests.opening)?;
         deployment.await_caught_up(|| process.check_alive())?;
-        let latencies = noise(&mut Stage { deployment: &deployment, process, guests: &guests }, &story)?;
+        let latencies = noise(&mut Stage { deployment: &deployment, process, guests: &guests }, story)?;
         figures.add(name, "Median, ms", latencies.quantile(0.5));
         figures.add(name, "99th percentile, ms", latencies.quantile(0.99));
     }

@@ -25,11 +25,13 @@ mod workbook;
 mod workload;
 mod worst_events;
 
+use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
 /// How large a run of the benchmarks is.
+#[derive(Clone, Copy)]
 pub struct Size {
     pub name: &'static str,
     /// The length of the backlog. The other sections scale their workloads from this and from `restaurants`.
@@ -93,7 +95,7 @@ const SIZES: [Size; 3] = [
         events: 5_000_000,
         restaurants: 10_000,
         runs: 3,
-        heaps_mib: &[2048, 1024, 768, 512],
+        heaps_mib: &[2048, 768, 512],
         step: Duration::from_secs(10),
         sections: &[
             "backlog",
@@ -146,6 +148,8 @@ fn main() -> Result<()> {
     }
 
     let size = SIZES.iter().find(|size| size.name == first).context("the size is full, quick or smoke")?;
+    let runs = std::env::var("BENCH_RUNS").map_or(Ok(size.runs), |runs| runs.parse::<NonZeroUsize>().map(usize::from));
+    let size = &Size { runs: runs.context("BENCH_RUNS is not a number of runs")?, ..*size };
     let chosen = if rest.is_empty() { size.sections.to_vec() } else { rest.iter().map(String::as_str).collect() };
     let mut failed = Vec::new();
     for name in chosen {

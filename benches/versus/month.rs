@@ -20,7 +20,7 @@ const WINDOWS: f64 = 10.0;
 
 /// Runs the section `month`.
 pub fn measure(size: &Size) -> Result<()> {
-    let workload = Workload::backlog(size.events * 4, size.restaurants / 50, &[])?;
+    let workload = Workload::backlog(size.events * 3 / 2, size.restaurants / 100, &[])?;
     let deployment = Deployment::new()?;
     let seconds = workload.len() as f64 / EVENTS_PER_SECOND;
     let window_seconds = (seconds / WINDOWS).ceil() as u32;

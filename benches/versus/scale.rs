@@ -15,8 +15,8 @@ use crate::workload::{MAITRED, Workload, generator};
 
 /// Runs the section `scale`, which makes the restaurants, the line and the events ten times larger in turn.
 pub fn measure(size: &Size) -> Result<()> {
-    let events = size.events * 2 / 5;
-    let restaurants = size.restaurants / 5;
+    let events = size.events / 10;
+    let restaurants = size.restaurants / 10;
     let mut figures = Figures::default();
     let long = Workload::backlog(events * 10, restaurants, &[])?;
     let mut run = |name: &str, workload: &Workload, events: usize| {
@@ -33,12 +33,12 @@ pub fn measure(size: &Size) -> Result<()> {
     };
 
     run(&format!("{events} events, {restaurants} restaurants"), &long, events)?;
-    run("Ten times the restaurants", &Workload::backlog(events * 3, restaurants * 10, &[])?, events * 3)?;
+    run("Ten times the restaurants", &Workload::backlog(events * 6, restaurants * 10, &[])?, events * 6)?;
     run("Ten times the line", &Workload::backlog(events, restaurants, &["--crowd", "3", "--patience", "3"])?, events)?;
     run("Ten times the events", &long, long.len())?;
     figures.print();
 
-    split_among_four_workers(&long, events * 2)?;
+    split_among_four_workers(&long, events * 4)?;
     replay("The base", events, &mut generator(events, restaurants))
 }
 

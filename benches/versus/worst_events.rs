@@ -58,6 +58,8 @@ pub const TINY: Scale = Scale {
 
 pub const STORIES: [fn(Scale) -> Story; 4] = [booked_out_night, full_day, particular_guests, on_sale];
 
+pub const RENAMING: &str = "Every table is renamed";
+
 /// These refusals come only after a whole search.
 pub const MAY_BE_REFUSED: [&str; 2] = ["no_availability", "no_adjacent_seats"];
 
@@ -82,6 +84,13 @@ impl Story {
         event["at"] = self.now_ms.into();
         writeln!(self.json_lines, "{event}").expect("a string takes all");
         self.labels.push(label);
+    }
+
+    pub fn without(mut self, label: &str) -> Self {
+        let kept = self.json_lines.split_inclusive('\n').zip(&self.labels).filter(|(_, own)| **own != label);
+        self.json_lines = kept.map(|(line, _)| line).collect();
+        self.labels.retain(|own| *own != label);
+        self
     }
 
     fn go_to_minute(&mut self, minute: i64) {
@@ -143,7 +152,7 @@ pub fn booked_out_night(scale: Scale) -> Story {
     story.add("A table is blocked", "block_table", json!({"table_id": "T1"}));
     story.add("A table is unblocked", "unblock_table", json!({"table_id": "T1"}));
     story.add("Closing", "close", json!({}));
-    story.add("Every table is renamed", "amend", floor(scale, "U"));
+    story.add(RENAMING, "amend", floor(scale, "U"));
     story.add("Removal", "remove", json!({}));
     story
 }

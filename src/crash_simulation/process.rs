@@ -96,7 +96,9 @@ impl<R: Simulated> World<R> {
         while let Some(report) = process.reports.pop_front() {
             match report {
                 Report::Ready => process.worker.on_committer_ready(),
-                Report::Committed(batch, checkpoint_offsets) => process.worker.on_committed(batch, &checkpoint_offsets),
+                Report::Committed(batch, checkpoint_offsets) => {
+                    process.worker.on_committed(batch, &checkpoint_offsets, now.instant)
+                }
                 Report::Failed => process.worker.on_commit_failed("the simulation says so"),
             }
         }
@@ -227,7 +229,7 @@ impl<R: Simulated> World<R> {
                 process.forget_discarded_calls();
                 process.calls.push(Call::Record { partition, offset, wall: now.wall });
                 let input = self.logs[partition as usize].input(offset).expect("it has more");
-                if process.worker.on_record(partition, &input, now.wall) == Applied::BatchFull {
+                if process.worker.on_record(partition, &input, now.wall, false) == Applied::BatchFull {
                     continue;
                 }
             }

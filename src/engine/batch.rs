@@ -19,6 +19,8 @@ pub struct Batch {
     /// This counts the records that sealing will add as well as those already here.
     load: usize,
     max_load: usize,
+    /// While this is set, the batch also counts as full from this load on.
+    ceiling: Option<usize>,
 }
 
 /// Says where a record goes, and where its key and value lie in the batch's bytes.
@@ -84,7 +86,16 @@ impl Batch {
     }
 
     pub fn is_full(&self) -> bool {
-        self.load >= self.max_load
+        self.load >= self.max_load || self.ceiling.is_some_and(|ceiling| self.load >= ceiling)
+    }
+
+    /// Lets `fill` add about `room` records at most, and returns its result with how many it has added.
+    pub fn with_room<T>(&mut self, room: Option<usize>, fill: impl FnOnce(&mut Self) -> T) -> (T, usize) {
+        let before = self.load;
+        self.ceiling = room.map(|room| before + room);
+        let result = fill(self);
+        self.ceiling = None;
+        (result, self.load - before)
     }
 
     /// Empties the batch and keeps its memory. It will be full at about `max_records`, and may go beyond that because
@@ -96,6 +107,7 @@ impl Batch {
         self.progress.clear();
         self.load = 0;
         self.max_load = max_records;
+        self.ceiling = None;
     }
 
     pub fn records(&self) -> impl Iterator<Item = Record<'_>> {

@@ -4,8 +4,8 @@
 use std::ops::RangeInclusive;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Mutex, MutexGuard, mpsc};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{mem, thread};
 
 use super::committer::Committer;
 use super::intake::{Intake, Received};
@@ -113,7 +113,7 @@ impl<M: Rules> Driver<M> {
         }
         self.committer.dismiss();
         // Closing a client can block for as long as the broker is away, and the process is ending.
-        std::mem::forget(self);
+        mem::forget(self);
         ended
     }
 
@@ -189,7 +189,7 @@ impl<M: Rules> Driver<M> {
     fn on_report(&mut self, report: CommitReport) -> Result<(), Failure> {
         match report {
             CommitReport::Ready => self.worker.on_committer_ready(),
-            CommitReport::Committed(batch, checkpoint_offsets) => self.worker.on_committed(batch, &checkpoint_offsets),
+            CommitReport::Committed(batch, offsets) => self.worker.on_committed(batch, &offsets, Instant::now()),
             CommitReport::Failed(failure) => {
                 let standing = &self.common.standing;
                 let is_replaced = failure.replaced || standing.member().is_replaced();
@@ -211,21 +211,24 @@ impl<M: Rules> Driver<M> {
         let Self { worker, intake, schemas, is_commit_awaited, .. } = self;
         let wall = Time::now();
         let is_dry = worker.wants_input() && intake.fill(worker, wall)?;
+        let mut has_applied = false;
         for partition in intake.inbox.turns(Instant::now()) {
-            if !worker.wants_input() {
-                break;
-            }
             let began_at = Instant::now();
+            let is_rationed = intake.inbox.has_bystanders(partition, began_at);
             let mut is_first = true;
-            *is_commit_awaited |= intake.inbox.take_turn(partition, |record| {
-                let has_time = std::mem::take(&mut is_first) || began_at.elapsed() < TURN;
-                has_time && worker.wants_input() && apply(worker, schemas, (partition, record), wall) == Applied::Done
+            *is_commit_awaited |= intake.inbox.take_turn(partition, began_at, |record| {
+                let may_go_on = (mem::take(&mut is_first) || began_at.elapsed() < TURN) && worker.wants_input();
+                let is_applied =
+                    may_go_on && apply(worker, schemas, (partition, record), wall, is_rationed) == Applied::Done;
+                has_applied |= is_applied;
+                is_applied
             });
         }
         if !worker.wants_input() {
             return Ok(worker.open_batch().is_full() && !worker.is_draining());
         }
-        Ok(is_dry && intake.inbox.is_empty())
+        // Records that are left with none applied are those of partitions that have had their ration.
+        Ok(is_dry && (intake.inbox.is_empty() || !has_applied))
     }
 
     fn execute_all(&mut self) -> Result<(), Failure> {
@@ -304,13 +307,14 @@ fn apply<M: Rules>(
     schemas: &mut SchemaCache,
     (partition, record): (i32, &Received),
     wall: Time,
+    is_rationed: bool,
 ) -> Applied {
     if !worker.is_reading(partition) {
         return Applied::Done;
     }
     let input = record.as_input();
     match schemas.try_open(input.payload) {
-        Ok(payload) => worker.on_record(partition, &Input { payload, ..input }, wall),
+        Ok(payload) => worker.on_record(partition, &Input { payload, ..input }, wall, is_rationed),
         Err(schema) => {
             worker.on_schema_missing(partition, schema);
             Applied::Done

@@ -18,6 +18,9 @@ const CURRENT_WITHIN_RECORDS: i64 = 1000;
 /// A partition that is behind has the turn of those for no longer than this.
 const LONGEST_TURN: Duration = Duration::from_millis(500);
 
+/// A current partition that has had a record within this time is likely to have more.
+const BUSY_WITHIN: Duration = Duration::from_secs(1);
+
 pub struct Inbox<R> {
     queues: BTreeMap<i32, Queue<R>>,
     /// The partitions that have records waiting, in the order of their turns.
@@ -49,6 +52,8 @@ struct Queue<R> {
     bytes: usize,
     /// The offset after the last record that was taken in.
     next_offset: i64,
+    /// When it last had a turn and caught up.
+    caught_up_at: Option<Instant>,
     is_lagging: bool,
     is_paused: bool,
 }
@@ -60,6 +65,7 @@ impl<R: Waiting> Inbox<R> {
             records: VecDeque::new(),
             bytes: 0,
             next_offset,
+            caught_up_at: None,
             is_lagging: false,
             is_paused: false,
         };
@@ -138,9 +144,15 @@ impl<R: Waiting> Inbox<R> {
         self.waiting.iter().copied().filter(is_current).chain(behind).collect()
     }
 
+    /// Whether other partitions are keeping up with their input, and would be held up by a large commit of this one's.
+    pub fn has_bystanders(&self, partition: i32, now: Instant) -> bool {
+        let is_busy = |queue: &Queue<R>| queue.caught_up_at.is_some_and(|at| now - at < BUSY_WITHIN);
+        self.queues.iter().any(|(other, queue)| *other != partition && queue.is_current() && is_busy(queue))
+    }
+
     /// Offers `apply` a partition's records in order, until it returns `false` for one that it has not applied. Returns
     /// whether the partition has caught up, so that somebody may be waiting for its commit.
-    pub fn take_turn(&mut self, partition: i32, mut apply: impl FnMut(&R) -> bool) -> bool {
+    pub fn take_turn(&mut self, partition: i32, now: Instant, mut apply: impl FnMut(&R) -> bool) -> bool {
         let queue = self.queues.get_mut(&partition).expect("a partition with a turn has a queue");
         while let Some(record) = queue.records.pop_front_if(|record| apply(record)) {
             queue.bytes -= record.bytes();
@@ -148,6 +160,7 @@ impl<R: Waiting> Inbox<R> {
         }
         let (is_current, is_empty) = (queue.is_current(), queue.records.is_empty());
         if is_empty {
+            queue.caught_up_at = is_current.then_some(now);
             // A burst must not leave its memory behind.
             queue.records.shrink_to(64);
         }
@@ -190,7 +203,7 @@ mod tests {
         let mut applied = Vec::new();
         for partition in inbox.turns(now) {
             let end = applied.len() + records_a_turn;
-            inbox.take_turn(partition, |offset| {
+            inbox.take_turn(partition, now, |offset| {
                 let has_time = applied.len() < end;
                 applied.extend(has_time.then_some((partition, *offset)));
                 has_time
@@ -207,8 +220,10 @@ mod tests {
         assert!(inbox.wants_more());
         inbox.push(2, 7);
         assert_eq!(inbox.turns(now), [2, 0]);
-        assert!(inbox.take_turn(2, |offset| *offset == 7), "its commit is awaited");
-        assert!(!inbox.take_turn(0, |offset| *offset < 2));
+        assert!(inbox.take_turn(2, now, |offset| *offset == 7), "its commit is awaited");
+        assert!(inbox.has_bystanders(0, now) && !inbox.has_bystanders(2, now));
+        assert!(!inbox.has_bystanders(0, now + BUSY_WITHIN), "idle partitions do not slow a burst");
+        assert!(!inbox.take_turn(0, now, |offset| *offset < 2));
         assert!(inbox.is_through(2) && !inbox.is_through(0));
     }
 

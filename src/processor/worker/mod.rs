@@ -38,7 +38,11 @@ use action::Actions;
 use owned::Owned;
 
 /// A batch that is neither full nor out of input is committed at this age.
-const MAX_BATCH_AGE: Duration = Duration::from_millis(200);
+const MAX_BATCH_AGE: Duration = Duration::from_millis(500);
+/// While others wait for each commit, one partition may add so many records to a batch, or so many for each millisecond that
+/// the last commit took. So it makes a commit slower by a part, however far away the brokers are.
+const LEAST_RATION: usize = 3000;
+const RATION_PER_MS: usize = 50;
 /// This is longer than all of a commit's own timeouts together, so librdkafka has hung.
 pub const COMMIT_IS_STUCK: Duration = Duration::from_secs(25);
 
@@ -53,6 +57,8 @@ pub struct Worker<M: Rules> {
     opened_at: Instant,
     /// How large a batch may grow at present. It shrinks after a failed commit.
     batch_records: usize,
+    /// How much of a batch one partition may take, if it is rationed.
+    ration: usize,
     commit: Commit,
     /// Whether a record is waiting behind more deadlines than one batch could take.
     is_record_waiting: bool,
@@ -125,6 +131,7 @@ impl<M: Rules> Worker<M> {
             spare: None,
             opened_at: now,
             batch_records,
+            ration: LEAST_RATION,
             commit: Commit::Starting { may_old_one_commit: false },
             is_record_waiting: false,
             must_refetch: false,
@@ -204,10 +211,14 @@ impl<M: Rules> Worker<M> {
 
     /// Applies a record of a partition that is being read. After [`Applied::BatchFull`] it must be
     /// given again before any other of its partition, unless an [`Action::Fetch`] comes first.
-    pub fn on_record(&mut self, partition: i32, input: &Input<'_>, wall: Time) -> Applied {
+    ///
+    /// For a partition that `is_rationed`, the batch is full sooner than for the others.
+    pub fn on_record(&mut self, partition: i32, input: &Input<'_>, wall: Time, is_rationed: bool) -> Applied {
         let live = self.owned.live.get_mut(&partition).expect("only a live partition is read");
         live.has_fetched = true;
-        let applied = live.partition.apply(input, wall, &mut self.open);
+        let room = is_rationed.then(|| self.ration.saturating_sub(live.records_in_batch));
+        let (applied, records) = self.open.with_room(room, |batch| live.partition.apply(input, wall, batch));
+        live.records_in_batch += records;
         self.is_record_waiting = applied == Applied::BatchFull;
         if live.partition.mailbox().waiting_bytes() > self.settings.max_outbox_bytes {
             live.is_choked = true;
@@ -304,7 +315,10 @@ impl<M: Rules> Worker<M> {
     }
 
     /// Takes a batch back, with the changelog offset of each partition's checkpoint in it.
-    pub fn on_committed(&mut self, mut batch: Box<Batch>, checkpoint_offsets: &HashMap<i32, i64>) {
+    pub fn on_committed(&mut self, mut batch: Box<Batch>, checkpoint_offsets: &HashMap<i32, i64>, now: Instant) {
+        if let Commit::InFlight { since } = self.commit {
+            self.ration = LEAST_RATION.max((now - since).as_millis() as usize * RATION_PER_MS);
+        }
         for progress in batch.progress.drain(..) {
             let checkpoint_offset = checkpoint_offsets[&progress.partition];
             self.owned.on_committed(progress, checkpoint_offset, &mut self.actions);

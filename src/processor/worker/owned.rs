@@ -43,6 +43,8 @@ pub struct Live<M: Rules> {
     /// So many of its messages are waiting that nothing is read until half of them have left.
     pub is_choked: bool,
     pub relay: Relay,
+    /// How many records it has added to the open batch.
+    pub records_in_batch: usize,
     ticked_at: Option<Instant>,
     /// When it was last ranked, and its checkpoint's sequence then.
     ranked: Option<(Instant, i64)>,
@@ -133,6 +135,7 @@ impl<M: Rules> Owned<M> {
         let live = Live {
             committed: partition.checkpoint().next_offset,
             is_choked: false,
+            records_in_batch: 0,
             relay: Relay::new(partition.mailbox().last_sent()),
             partition,
             has_fetched: false,
@@ -155,6 +158,7 @@ impl<M: Rules> Owned<M> {
     pub fn seal(&mut self, batch: &mut Batch) {
         for live in self.live.values_mut() {
             live.is_in_flight = live.partition.has_share();
+            live.records_in_batch = 0;
             live.partition.seal(batch);
         }
     }

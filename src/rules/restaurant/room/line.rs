@@ -1,5 +1,6 @@
 //! The waiting parties, in the orders that choosing needs.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
@@ -16,6 +17,8 @@ pub struct Line {
     booked: BTreeMap<VisitNo, WaitingParty>,
     /// Those that cannot be told of an offer, or may have gone. They keep their places, and only the host calls them.
     unreachable: BTreeMap<VisitNo, WaitingParty>,
+    /// This is asked for after every step, and finding it would mean a look at each queue.
+    earliest: OnceCell<Option<WaitingParty>>,
 }
 
 /// Has the time at which each party joined.
@@ -37,6 +40,9 @@ impl Line {
     }
 
     pub fn enter(&mut self, party: WaitingParty) {
+        if let Some(earliest) = self.earliest.get_mut() {
+            *earliest = Some(earliest.map_or(party, |earliest| earliest.min(party)));
+        }
         if party.is_unreachable {
             self.unreachable.insert(party.visit, party);
         } else if party.reservation.is_some() {
@@ -48,6 +54,9 @@ impl Line {
 
     /// Returns whether the party was in line.
     pub fn leave(&mut self, party: WaitingParty) -> bool {
+        if matches!(self.earliest.get(), Some(Some(earliest)) if earliest.visit == party.visit) {
+            self.earliest.take();
+        }
         if let Entry::Occupied(mut queue) = self.walk_ins.entry(party.want)
             && queue.get_mut().remove(&party.visit).is_some()
         {
@@ -84,8 +93,10 @@ impl Line {
 
     /// Returns the party that has waited longest.
     pub fn earliest(&self) -> Option<WaitingParty> {
-        let others = [&self.booked, &self.unreachable].into_iter().filter_map(|parties| parties.values().next());
-        self.fronts().chain(others.copied()).min()
+        *self.earliest.get_or_init(|| {
+            let others = [&self.booked, &self.unreachable].into_iter().filter_map(|parties| parties.values().next());
+            self.fronts().chain(others.copied()).min()
+        })
     }
 
     /// Counts the walk-ins that came before a visit and want something that passes.
