@@ -15,8 +15,10 @@ use crate::worst_events::{self, LARGE, RENAMING, Story, TINY};
 use crate::{Size, wait_until};
 
 const RATE: usize = 1000;
-/// A burst repeats its story at most so often for each second of the measurement.
-const STORIES_A_SECOND: usize = 3;
+/// A burst is sent in steps of whole stories, each of at least so many events.
+const EVENTS_A_STEP: usize = 4000;
+/// A burst has so many steps for each second of the measurement, and for some seconds more. No worker is that fast.
+const STEPS_A_SECOND: usize = 3;
 
 /// One worker, and the guests whose latency is measured.
 struct Stage<'a> {
@@ -75,10 +77,9 @@ fn steadily(stage: &mut Stage<'_>, story: &Story) -> Result<Latencies> {
 /// their turn in the log, and do not count.
 fn in_a_burst(stage: &mut Stage<'_>, story: &Story) -> Result<Latencies> {
     let deployment = stage.deployment;
-    let length = story.labels.len();
-    let noise = tonight(story, STORIES_A_SECOND * (stage.seconds() + 3) * 20_000_usize.div_ceil(length))?;
-    // So many events are sent at a time, and are always waiting.
-    let step = length * 20_000_usize.div_ceil(length);
+    let stories_a_step = EVENTS_A_STEP.div_ceil(story.labels.len());
+    let noise = tonight(story, stories_a_step * STEPS_A_SECOND * (stage.seconds() + 7))?;
+    let step = stories_a_step * story.labels.len();
     let before = deployment.ends(EVENTS)?;
     deployment.append(&noise, 0..step)?;
     let grown = deployment.ends(EVENTS)?.into_iter().zip(before).map(|(after, before)| after - before);

@@ -38,7 +38,7 @@ pub struct Args {
     #[arg(long, env = "MAITRED_WORKER_ID", value_name = "NAME", value_parser = parse_worker_id)]
     worker_id: Option<String>,
 
-    /// How many loops share this worker's partitions [default: one for each core, up to 8]
+    /// How many loops share this worker's partitions; at most 64, and one for each partition [default: one for each core, up to 8]
     #[arg(long, env = "MAITRED_LOOPS", value_name = "N", value_parser = value_parser!(u8).range(1..=64))]
     loops: Option<u8>,
 

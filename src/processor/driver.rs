@@ -281,7 +281,10 @@ impl<M: Rules> Driver<M> {
 
     /// Now and then, passes the consumer's positions on, and tells the steward how things stand.
     fn survey(&mut self) {
-        let (is_settled, (surveyed_at, was_settled)) = (self.worker.is_settled(), self.surveyed);
+        let (surveyed_at, was_settled) = self.surveyed;
+        // Otherwise a worker with a backlog would for a moment be ready and show no lag.
+        let knows_lags = || self.worker.committed_offsets().iter().all(|(number, _)| self.intake.knows_lag_of(*number));
+        let is_settled = self.worker.is_settled() && (was_settled || knows_lags());
         if self.worker.is_draining() || (is_settled == was_settled && surveyed_at.elapsed() < SURVEY_INTERVAL) {
             return;
         }

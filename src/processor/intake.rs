@@ -105,6 +105,10 @@ impl Intake {
         self.fetcher.positions().into_iter().filter(|(partition, _)| self.inbox.is_through(*partition))
     }
 
+    pub fn knows_lag_of(&self, partition: i32) -> bool {
+        self.fetcher.knows_end_of(partition)
+    }
+
     pub fn lag(&self, partition: i32, offset: i64) -> i64 {
         self.fetcher.lag(partition, offset)
     }

@@ -59,6 +59,15 @@ fn a_burst_is_applied_whole_and_in_order_while_another_partition_of_its_loop_is_
 }
 
 #[test]
+fn a_worker_shows_its_lag_by_the_time_it_is_ready() {
+    let deployment = Deployment::new(1);
+    // Nothing behind an open transaction can be read, so the lag stays.
+    let _open = deployment.open_transaction("restaurant-events");
+    deployment.publish("restaurant-events", &one_table(3600));
+    assert_eq!(deployment.worker("a", &[]).ready().metric("maitred_lag_records"), 2.0);
+}
+
+#[test]
 fn a_worker_that_is_killed_may_return_with_any_number_of_loops() {
     let deployment = Deployment::new(5);
     let load = Load::start(&deployment);

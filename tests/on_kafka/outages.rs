@@ -107,7 +107,8 @@ fn a_link_that_is_cut_or_stalls_in_mid_commit_loses_and_repeats_nothing() {
 fn a_commit_that_was_held_up_in_the_network_cannot_end_a_later_transaction() {
     let deployment = Deployment::new(4);
     let proxy = Proxy::to(&Broker::shared());
-    let mut worker = deployment.worker("a", &["--brokers", &proxy.address]).ready();
+    // With one loop, only one transaction is under way at a time, and it is known whose.
+    let mut worker = deployment.worker("a", &["--brokers", &proxy.address, "--loops", "1"]).ready();
     let load = Load::start(&deployment);
 
     // The connection breaks, and librdkafka sends the request again on a new one.

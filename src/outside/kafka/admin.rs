@@ -12,7 +12,7 @@ use rdkafka::error::KafkaError;
 use rdkafka::types::RDKafkaErrorCode;
 
 use super::dead_letter::MAX_LETTER_BYTES;
-use super::patience::{Patience, patiently};
+use super::patience::{patiently, patiently_await};
 use super::{Cluster, Error, LoggingContext, REQUEST_TIMEOUT, Role, Setting, SignedIn, TopicFacts, TopicPlan, native};
 
 /// Creates, inspects and changes the topics of one deployment.
@@ -76,18 +76,15 @@ impl Admin {
         // A factor of -1 is the cluster's default.
         let mut topic = NewTopic::new(name, plan.partitions, TopicReplication::Fixed(plan.replicas.unwrap_or(-1)));
         topic.config.extend(settings.iter().map(|(setting, value)| (*setting, value.as_str())));
-        let patience = Patience::new();
-        let mut is_repeat = false;
-        let results = loop {
-            match self.client.create_topics([&topic], &options().validate_only(validate_only)).await {
-                Err(error) if patience.outlasts(&error) => is_repeat = true,
-                results => break results,
-            }
-        };
-        let result = results.map_err(|error| self.explain_call_error(error, name))?.pop();
+        let (options, mut tries) = (options().validate_only(validate_only), 0);
+        let results = patiently_await(|| {
+            tries += 1;
+            self.client.create_topics([&topic], &options)
+        });
+        let result = results.await.map_err(|error| self.explain_call_error(error, name))?.pop();
         match result {
             // The request whose answer was lost has made it.
-            Some(Err((_, RDKafkaErrorCode::TopicAlreadyExists))) if is_repeat => Ok(Ok(())),
+            Some(Err((_, RDKafkaErrorCode::TopicAlreadyExists))) if tries > 1 => Ok(Ok(())),
             Some(Err((_, code))) => Ok(Err(code)),
             Some(Ok(_)) | None => Ok(Ok(())),
         }
@@ -176,20 +173,17 @@ impl Admin {
     /// Changes one of a topic's settings, and fails unless the cluster has accepted the change.
     pub async fn set(&self, role: Role, setting: &Setting) -> Result<(), Error> {
         let name = self.cluster.topic(role);
-        let patience = Patience::new();
-        let result = loop {
-            match native::set_topic_setting(self.client.inner(), &name, setting.0, &setting.1, REQUEST_TIMEOUT) {
-                Err(code) if patience.outlasts(&KafkaError::AdminOp(code)) => {}
-                result => break result,
-            }
-        };
+        let set = || native::set_topic_setting(self.client.inner(), &name, setting.0, &setting.1, REQUEST_TIMEOUT);
+        let result = patiently(|| set().map_err(KafkaError::AdminOp));
         match result {
-            Err(code) if is_settings_error(code) => Err(refused(&name, slice::from_ref(setting), code)),
-            Err(RDKafkaErrorCode::TopicAuthorizationFailed) => Err(Error::UnfitTopic {
+            Err(KafkaError::AdminOp(code)) if is_settings_error(code) => {
+                Err(refused(&name, slice::from_ref(setting), code))
+            }
+            Err(KafkaError::AdminOp(RDKafkaErrorCode::TopicAuthorizationFailed)) => Err(Error::UnfitTopic {
                 topic: name,
                 fault: format!("keeps its {}: changing that needs the ACL AlterConfigs", setting.0),
             }),
-            result => result.map_err(|code| self.explain(code, name)),
+            result => result.map_err(|error| self.explain_call_error(error, &name)),
         }
     }
 
@@ -199,13 +193,8 @@ impl Admin {
 
     async fn entries(&self, role: Role) -> Result<Vec<ConfigEntry>, Error> {
         let name = self.cluster.topic(role);
-        let patience = Patience::new();
-        let results = loop {
-            match self.client.describe_configs([&ResourceSpecifier::Topic(&name)], &options()).await {
-                Err(error) if patience.outlasts(&error) => {}
-                results => break results,
-            }
-        };
+        let (topic, options) = (ResourceSpecifier::Topic(&name), options());
+        let results = patiently_await(|| self.client.describe_configs([&topic], &options)).await;
         match results.map_err(|error| self.explain_call_error(error, &name))?.pop() {
             Some(Ok(resource)) if !resource.entries.is_empty() => Ok(resource.entries),
             Some(Err(code)) => Err(self.explain(code, name)),

@@ -7,7 +7,7 @@ use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::KafkaResult;
 
 use super::member::{self, Polled, RebalanceContext};
-use super::{Cluster, Error, SignedIn};
+use super::{Cluster, Error, SignedIn, native};
 
 /// A consumer of one topic for a thread that parks when it has nothing to do. Unlike a [`super::Member`], it can begin and
 /// stop reading one partition while it goes on with the others.
@@ -58,6 +58,11 @@ impl Fetcher {
     /// See [`super::lag`].
     pub fn lag(&self, partition: i32, offset: i64) -> i64 {
         super::lag(&self.consumer, &self.topic, partition, offset)
+    }
+
+    /// Whether any fetch has told of a partition's end. Until then its lag counts as 0.
+    pub fn knows_end_of(&self, partition: i32) -> bool {
+        native::cached_high_watermark(self.consumer.client(), &self.topic, partition).is_some()
     }
 
     /// See [`super::Member::bounds`].

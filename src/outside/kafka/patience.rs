@@ -18,14 +18,14 @@ const PAUSE: Duration = Duration::from_millis(100);
 const FAILOVER: Duration = Duration::from_secs(20);
 
 /// Says for a while that a question is worth asking again.
-pub struct Patience {
+struct Patience {
     until: Instant,
     outlasts_silence: bool,
 }
 
 impl Patience {
     /// This is for a question that any broker can answer, where silence means that the cluster cannot be reached.
-    pub fn new() -> Self {
+    fn new() -> Self {
         Self { until: Instant::now() + REQUEST_TIMEOUT, outlasts_silence: false }
     }
 
@@ -35,7 +35,7 @@ impl Patience {
     }
 
     /// Returns `true`, after a pause, if the error may pass.
-    pub fn outlasts(&self, error: &KafkaError) -> bool {
+    fn outlasts(&self, error: &KafkaError) -> bool {
         use RDKafkaErrorCode::*;
         let code = if let KafkaError::AdminOp(code) = error { Some(*code) } else { error.rdkafka_error_code() };
         let may_pass = match code {
@@ -65,6 +65,19 @@ impl Patience {
 /// Asks until there is an answer, or an error that will not pass.
 pub fn patiently<T>(ask: impl FnMut() -> KafkaResult<T>) -> KafkaResult<T> {
     Patience::new().ask(ask)
+}
+
+/// See [`patiently`].
+pub async fn patiently_await<T, Answer: Future<Output = KafkaResult<T>>>(
+    mut ask: impl FnMut() -> Answer,
+) -> KafkaResult<T> {
+    let patience = Patience::new();
+    loop {
+        match ask().await {
+            Err(error) if patience.outlasts(&error) => {}
+            answer => return answer,
+        }
+    }
 }
 
 /// Asks the leaders of a topic's partitions, and waits for new ones if need be.
