@@ -17,8 +17,8 @@ use crate::{Size, wait_until};
 const RATE: usize = 1000;
 /// A burst is sent in steps of whole stories, each of at least so many events.
 const EVENTS_A_STEP: usize = 4000;
-/// A burst has so many steps for each second of the measurement, and for some seconds more. No worker is that fast.
-const STEPS_A_SECOND: usize = 3;
+/// No worker gets through so many steps before the measurement is over.
+const STEPS: usize = 70;
 
 /// One worker, and the guests whose latency is measured.
 struct Stage<'a> {
@@ -78,7 +78,7 @@ fn steadily(stage: &mut Stage<'_>, story: &Story) -> Result<Latencies> {
 fn in_a_burst(stage: &mut Stage<'_>, story: &Story) -> Result<Latencies> {
     let deployment = stage.deployment;
     let stories_a_step = EVENTS_A_STEP.div_ceil(story.labels.len());
-    let noise = tonight(story, stories_a_step * STEPS_A_SECOND * (stage.seconds() + 7))?;
+    let noise = tonight(story, stories_a_step * STEPS)?;
     let step = stories_a_step * story.labels.len();
     let before = deployment.ends(EVENTS)?;
     deployment.append(&noise, 0..step)?;
