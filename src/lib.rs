@@ -9,10 +9,12 @@ mod commands;
 #[cfg(test)]
 mod crash_simulation;
 mod engine;
+mod forgetting;
 #[cfg(any(test, feature = "fuzz"))]
 #[path = "../tests/fuzz/targets.rs"]
 pub mod fuzz;
 mod gateway;
+mod history;
 mod mapping;
 mod notification;
 mod opt_outs;

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use tokio_util::sync::CancellationToken;
 
+use crate::engine::{Damage, EntityId};
 use crate::gateway::{Served, SiteBuilder};
 use crate::outside::kafka::Role;
 use crate::outside::telemetry::Health;
@@ -11,7 +12,7 @@ use crate::processor::{self, Failure};
 use crate::rules::cinema::Cinema;
 use crate::rules::restaurant::Restaurant;
 use crate::rules::{self, RuleSet};
-use crate::texts::Texts;
+use crate::texts::{Contact, Texts};
 
 /// An event belongs to the first of these whose id field it has.
 pub static ALL: LazyLock<Vec<Listed>> = LazyLock::new(|| {
@@ -28,10 +29,16 @@ pub struct Listed {
     pub rules: &'static dyn RuleSet,
     pub run_processor: fn(processor::Options, Health, &CancellationToken) -> Result<(), Failure>,
     pub site: SiteBuilder,
+    pub contact_in: fn(EntityId, &[u8]) -> Result<Option<Contact>, Damage>,
 }
 
 fn listed<R: Served>() -> Listed {
-    Listed { rules: rules::erase::<R>(), run_processor: processor::run::<R>, site: SiteBuilder::of::<R>() }
+    Listed {
+        rules: rules::erase::<R>(),
+        run_processor: processor::run::<R>,
+        site: SiteBuilder::of::<R>(),
+        contact_in: R::contact_in,
+    }
 }
 
 pub fn all() -> impl Iterator<Item = &'static dyn RuleSet> {
@@ -52,6 +59,11 @@ pub fn all_topics() -> Vec<Role> {
         }
     }
     topics
+}
+
+/// Lists the topics that keep guests' names and phones until their retention has passed.
+pub fn topics_with_phones() -> Vec<Role> {
+    all().map(|rules| Role::Events(rules.venue())).chain([Role::Notifications, Role::DeadLetters]).collect()
 }
 
 /// Lists the topics that a rule set's processor uses.

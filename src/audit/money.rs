@@ -10,12 +10,21 @@ use super::evidence::{Asked, Evidence, Findings, Takings};
 use crate::engine::Heading;
 use crate::payment::Kind;
 use crate::values::{Currency, Id, Money};
+use crate::wire::Text;
 
 /// Identifies the charge that an event reports as approved by the payment provider.
 #[derive(Clone)]
 pub struct Approval {
     pub booking_id: Id,
     pub payment_key: Id,
+}
+
+impl Approval {
+    /// Returns what an event approves, if it is a `payment_result` with the result `approved`.
+    pub fn of(kind: &str, result: Option<&str>, booking_id: Option<Text>, key: Option<Text>) -> Details {
+        let (Text(booking_id), Text(payment_key)) = booking_id.zip(key)?;
+        (kind == "payment_result" && result == Some("approved")).then(|| Box::new(Self { booking_id, payment_key }))
+    }
 }
 
 /// Holds the fields of an outcome that bear on money, in a form that is the same for every rule set.
@@ -29,8 +38,19 @@ pub struct MoneyOutcome<'a> {
     pub currency: Option<Currency>,
 }
 
-/// An event's details are present only if it approves a charge.
-type Details = Option<Box<Approval>>;
+/// This is present only for an event that approves a charge.
+pub type Details = Option<Box<Approval>>;
+
+/// What a rule set knows of an event includes whether it approves a charge.
+pub trait MayApprove {
+    fn approval(&self) -> Option<&Approval>;
+}
+
+impl MayApprove for Details {
+    fn approval(&self) -> Option<&Approval> {
+        self.as_deref()
+    }
+}
 
 /// Holds the bookings and charges of the outcomes that have been read so far.
 struct Accounts<'a> {
@@ -73,10 +93,10 @@ struct Payment<'a> {
 type Fault = (&'static str, &'static str);
 
 /// Checks that every charge adds up and that every request has a payment order, and adds the sums to `findings`.
-pub fn check<O>(
-    evidence: &Evidence<O, Details>,
+pub fn check<O, D: MayApprove>(
+    evidence: &Evidence<O, D>,
     money_in: fn(&O) -> MoneyOutcome<'_>,
-    answers: &Answers<'_, Details>,
+    answers: &Answers<'_, D>,
     findings: &mut Findings,
 ) {
     let outcomes =
@@ -101,7 +121,7 @@ impl<'a> Accounts<'a> {
         &mut self,
         offset: i64,
         outcome: MoneyOutcome<'a>,
-        cause: Option<&Asked<Details>>,
+        cause: Option<&Asked<impl MayApprove>>,
         may_be_cut: bool,
     ) -> Vec<Fault> {
         let Some(booking_id) = outcome.booking_id else { return Vec::new() };
@@ -122,8 +142,19 @@ impl<'a> Accounts<'a> {
             }
             ("cancelled", _) => {
                 for &index in booking.charges.values() {
-                    self.charges[index].takings.booked = 0;
+                    let takings = &mut self.charges[index].takings;
+                    // A fee with no refund is a price that was kept, and which the refund that follows accounts for anew.
+                    (takings.booked, takings.fees) = (0, if takings.refunds == 0 { 0 } else { takings.fees });
                     self.charges[index].is_in_doubt = may_be_cut;
+                }
+            }
+            (kind @ ("kept" | "restored"), _) => {
+                for &index in booking.charges.values() {
+                    let takings = &mut self.charges[index].takings;
+                    let paid = takings.booked + takings.fees;
+                    if takings.refunds == 0 {
+                        (takings.booked, takings.fees) = if kind == "kept" { (0, paid) } else { (paid, 0) };
+                    }
                 }
             }
             (kind @ ("refunded" | "refund_failed"), Some(index)) => {
@@ -144,9 +175,9 @@ impl<'a> Accounts<'a> {
 
     /// Counts the money of approvals that had no outcome. Such an approval is right only as a repeat; otherwise its
     /// charge will now fail to add up.
-    fn enter_silent_approvals(&mut self, answers: &Answers<'_, Details>) {
+    fn enter_silent_approvals(&mut self, answers: &Answers<'_, impl MayApprove>) {
         for (at, asked) in &answers.silent {
-            let Some(Approval { booking_id, payment_key }) = asked.details.as_deref() else { continue };
+            let Some(Approval { booking_id, payment_key }) = asked.details.approval() else { continue };
             let booking = self.bookings.get(&(&asked.venue_id, booking_id));
             let Some(&index) = booking.and_then(|booking| booking.charges.get(payment_key.as_str())) else { continue };
             let charge = &mut self.charges[index];
@@ -173,11 +204,16 @@ impl<'a> Accounts<'a> {
 impl Charge<'_> {
     /// Enters a confirmation or the request for a refund. `is_paid` says whether some charge has bought the booking
     /// already.
-    fn settle(&mut self, outcome: MoneyOutcome<'_>, cause: Option<&Asked<Details>>, is_paid: bool) -> Option<Fault> {
+    fn settle(
+        &mut self,
+        outcome: MoneyOutcome<'_>,
+        cause: Option<&Asked<impl MayApprove>>,
+        is_paid: bool,
+    ) -> Option<Fault> {
         let Heading { kind, code, .. } = outcome.heading;
         let follows_from_approval = code.is_none_or(|code| code == "late_payment");
         // An outcome with no input has been reported already, or is older than the input.
-        if follows_from_approval && cause.is_none_or(|asked| asked.details.is_some()) {
+        if follows_from_approval && cause.is_none_or(|asked| asked.details.approval().is_some()) {
             self.takings.charged = self.request.amount();
         }
         let amount = outcome.amount();
@@ -185,7 +221,7 @@ impl Charge<'_> {
         match kind {
             "confirmed" if is_paid => return Some(("charged_twice", "is not the booking's first")),
             "confirmed" => self.takings.booked += amount,
-            // Only a buyer who cancels is charged a fee.
+            // Of the refunds, only that of a buyer who cancels leaves a fee.
             _ if fee != 0 && code != Some("cancelled") => return Some(("money_unaccounted", "is not in full")),
             _ => self.takings += Takings { refunds: amount, fees: fee, owed: amount, ..Takings::default() },
         }
@@ -194,9 +230,11 @@ impl Charge<'_> {
 }
 
 /// Checks that the payment worker is told of every request, and of nothing else.
-fn check_orders<O>(evidence: &Evidence<O, Details>, outcomes: &[(i64, MoneyOutcome<'_>)], findings: &mut Findings) {
+fn check_orders<O, D>(evidence: &Evidence<O, D>, outcomes: &[(i64, MoneyOutcome<'_>)], findings: &mut Findings) {
     let mut requests = HashMap::default();
-    for &(offset, outcome) in outcomes.iter().filter(|(_, outcome)| outcome.heading.kind.ends_with("_requested")) {
+    for &(offset, outcome) in
+        outcomes.iter().filter(|(_, outcome)| matches!(outcome.heading.kind, "charge_requested" | "refund_requested"))
+    {
         let payment = Payment {
             venue_id: outcome.heading.venue_id,
             booking_id: outcome.booking_id,

@@ -10,6 +10,7 @@ use super::outcome::{BookingOutcome, Change};
 use super::refunds::RefundTerms;
 use super::refusal::BookingRefusal;
 use crate::engine::{Outcome, Step, TrackedMap};
+use crate::payment::{Kind, PaymentOrder};
 use crate::values::{Currency, Id, Phone, Time};
 
 const MAX_BOOKINGS: usize = 10_000_000;
@@ -73,6 +74,18 @@ impl<I: Inventory> Bookings<I> {
         Ok((number, &self[number]))
     }
 
+    /// Returns the numbers of the bookings that pass, in the order of their holds. It looks at every booking.
+    pub fn find_all(&self, passes: impl Fn(&Booking<I::Items>) -> bool) -> Vec<BookingNo> {
+        let mut found = Vec::from_iter(self.by_number.iter().filter(|(_, it)| passes(it)).map(|(number, _)| number));
+        found.sort_unstable();
+        found
+    }
+
+    /// Returns a booking's unpaid charges or its refunds, as the payment worker would get them now.
+    pub fn open_orders(&self, id: &BookingId, kind: Kind, venue_id: &Id, now: Time) -> Vec<PaymentOrder> {
+        self.find(id).map_or_else(|_| Vec::new(), |(_, booking)| booking.open_orders(kind, (I::VENUE, venue_id), now))
+    }
+
     pub fn open_payments(&self) -> OpenPayments {
         self.open_payments
     }
@@ -134,6 +147,27 @@ impl<I: Inventory> Bookings<I> {
         let booking = self.unfile(number, inventory);
         inventory.forget(&booking.items);
         self.by_id.remove(&booking.id);
+    }
+
+    /// Changes what was booked, and has the booking remembered for as long as if it were for `last_start`. Its price
+    /// must stay the same.
+    pub fn change_items(
+        &mut self,
+        number: BookingNo,
+        last_start: Time,
+        inventory: &mut I,
+        change: impl FnOnce(&mut I::Items),
+    ) {
+        self.amend(number, inventory, |booking| {
+            change(&mut booking.items);
+            booking.quiet_from = booking.quiet_from.max(last_start);
+        });
+    }
+
+    pub fn forget_phone(&mut self, phone: Phone, inventory: &mut I) {
+        for number in self.find_all(|booking| booking.phone == Some(phone)) {
+            self.amend(number, inventory, |booking| (booking.phone, booking.client) = (None, None));
+        }
     }
 
     /// This is the only way to change a booking.

@@ -18,6 +18,6 @@ pub use attempt::PaymentKey;
 pub use bookings::{Bookings, Inventory, NewBooking};
 pub use model::{Booking, BookingId, BookingNo, Priced, REMEMBERED_SECONDS, State};
 pub use outcome::{BookingOutcome, OutcomeFields};
-pub use paying::{Approval, Report};
+pub use paying::{Approval, Report, check_method};
 pub use refunds::RefundTerms;
 pub use refusal::BookingRefusal;

@@ -103,6 +103,11 @@ impl<T: Priced> Booking<T> {
         self.attempts.iter().position(|attempt| attempt.state == AttemptState::Approved)
     }
 
+    /// Whether the result of a charge or a refund is still owed.
+    pub fn awaits_result(&self) -> bool {
+        self.attempts.iter().any(|attempt| attempt.chase.is_some())
+    }
+
     /// Makes the order that the payment worker gets for an attempt, when the partition's clock is at `clock`.
     pub fn order(
         &self,
@@ -138,7 +143,7 @@ impl<T: Priced> Booking<T> {
 
     /// Returns the orders for its attempts of one kind, as the payment worker would get them now. The
     /// charges are those that have bought nothing yet.
-    pub fn open_orders(&self, kind: Kind, venue: (&str, &Id), now: Time) -> Vec<PaymentOrder> {
+    pub(super) fn open_orders(&self, kind: Kind, venue: (&str, &Id), now: Time) -> Vec<PaymentOrder> {
         let is_wanted = |index: &usize| match self.attempts[*index].state {
             AttemptState::InFlight | AttemptState::Unknown | AttemptState::Declined => kind == Kind::Charge,
             AttemptState::Refunding | AttemptState::RefundFailed | AttemptState::Refunded => kind == Kind::Refund,

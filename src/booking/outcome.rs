@@ -32,6 +32,10 @@ pub enum Change<D> {
         items: D,
         cause: Option<&'static str>,
     },
+    /// The buyer has lost the price, or that has been undone. No money moves.
+    Kept {
+        is_kept: bool,
+    },
     ChargeRequested {
         key: PaymentKey,
     },
@@ -69,6 +73,11 @@ impl<D> BookingOutcome<D> {
         Self { booking_id: booking.id.clone(), currency: booking.currency, amount: booking.amount(), change }
     }
 
+    /// Makes the outcome of a paid booking whose price the venue keeps as a fee, or no longer does.
+    pub fn keeping(booking: &Booking<impl Priced>, is_kept: bool) -> Self {
+        Self::new(booking, Change::Kept { is_kept })
+    }
+
     pub fn into_fields(self) -> OutcomeFields<D> {
         let of_kind = |kind| OutcomeFields {
             kind,
@@ -94,6 +103,7 @@ impl<D> BookingOutcome<D> {
             Change::Cancelled { items, cause } => {
                 OutcomeFields { items: Some(items), code: cause, ..of_kind("cancelled") }
             }
+            Change::Kept { is_kept } => of_kind(if is_kept { "kept" } else { "restored" }),
             Change::ChargeRequested { key } => OutcomeFields {
                 payment_key: Some(key.0),
                 state: Some(AttemptState::InFlight.into()),

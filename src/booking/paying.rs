@@ -12,12 +12,13 @@ use super::refusal::BookingRefusal;
 use crate::engine::{Outcome, Step};
 use crate::payment::PaymentResult;
 use crate::values::{Id, Money};
-use crate::wire::checks::{Checked, invalid};
+use crate::wire::Text;
+use crate::wire::checks::{Checked, id, invalid, needed};
 
 const MAX_ATTEMPTS: usize = 50;
 
 /// What an event says has become of a charge or a refund.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Report {
     pub booking_id: BookingId,
     pub key: PaymentKey,
@@ -52,14 +53,36 @@ pub struct Cancellation<D> {
 }
 
 impl Report {
-    /// Reads the `result` of a `payment_result` or `refund_result`.
-    pub fn check_result(event_type: &str, result: &str) -> Checked<PaymentResult> {
+    /// Checks the fields of a `payment_result` or a `refund_result`, in the order of [`Report`]'s own.
+    pub fn check(event_type: &str, fields: [Option<Text>; 5]) -> Checked<Self> {
+        let [booking_id, key, result, provider_ref, reason] = fields;
+        Ok(Self {
+            booking_id: BookingId(id("booking_id", booking_id)?),
+            key: PaymentKey(id("payment_key", key)?),
+            result: Self::check_result(event_type, &needed("result", result)?.0)?,
+            // A detail that cannot be used must not cost the result.
+            provider_ref: id("provider_ref", provider_ref).ok(),
+            reason: id("reason", reason).ok(),
+        })
+    }
+
+    fn check_result(event_type: &str, result: &str) -> Checked<PaymentResult> {
         let of_type = || PaymentResult::VARIANTS.iter().copied().filter(|known| known.words().0 == event_type);
         of_type().find(|known| known.words().1 == result).ok_or_else(|| {
             let known = Vec::from_iter(of_type().map(|known| known.words().1));
             invalid("result", &format!("must be one of {}", known.join(", ")))
         })
     }
+}
+
+/// Checks the `method` of a `pay`. Whatever is taken here is written to Kafka, so a card's own number is refused.
+pub fn check_method(text: Option<Text>) -> Checked<Id> {
+    let method = id("method", text)?;
+    let digits = method.replace([' ', '-'], "");
+    if (13..=19).contains(&digits.len()) && digits.bytes().all(|byte| byte.is_ascii_digit()) {
+        return Err(invalid("method", "looks like a card's number; give the provider's token for the card"));
+    }
+    Ok(method)
 }
 
 impl<I: Inventory> Bookings<I> {
@@ -200,7 +223,7 @@ impl<I: Inventory> Bookings<I> {
             step.count(metrics::EXPIRIES);
             return Some(expired);
         }
-        if booking.attempts.iter().any(|attempt| attempt.chase.is_some()) {
+        if booking.awaits_result() {
             self.amend(number, inventory, |booking| ask_again::<I>(booking, step));
         } else if booking.phone.is_some() {
             self.amend(number, inventory, |booking| booking.phone = None);

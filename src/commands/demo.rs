@@ -16,8 +16,10 @@ use tokio::task::JoinSet;
 use super::flags::Dedup;
 use super::service::Service;
 use crate::engine::{self, Formats, Partitioner, Routing};
-use crate::gateway::{self, KeyRole, Keys};
-use crate::outside::kafka::{Cluster, EmbeddedBroker, Producer, Reader, Role};
+use crate::gateway::{self, KeyHolder, KeyRole, Keys};
+use crate::history;
+use crate::outside::database::Database;
+use crate::outside::kafka::{Cluster, EmbeddedBroker, Producer, Reader, Role, TopicFacts};
 use crate::outside::payments::PaymentProvider;
 use crate::outside::telemetry::Health;
 use crate::processor;
@@ -27,7 +29,7 @@ use crate::rules::demo::{Demo, Story, VISITORS_CHAIN};
 use crate::texts::Links;
 use crate::values::Time;
 use crate::wire::Format;
-use crate::workers::{self, Console, Handler, InputTopic, PaymentHandler, WorkerOptions};
+use crate::workers::{self, Console, Handler, HistoryWorker, InputTopic, PaymentHandler, WorkerOptions};
 
 const ROUTING: Routing = Routing { partitions: 2, partitioner: Partitioner::Murmur2 };
 const ROOM_FOR_DEAD_LETTERS: usize = 1_000_000;
@@ -60,12 +62,19 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let state_dir = tempfile::tempdir().context("cannot make a temporary directory")?;
     let listener = super::gateway::listen(&args.listen).await?;
     let links = Links::new(format!("http://{}", listener.local_addr()?), &rand::random::<[u8; 32]>());
-    let (key, keys) = Keys::generate(VISITORS_CHAIN, KeyRole::System).map_err(anyhow::Error::msg)?;
+    let holder = KeyHolder {
+        name: "demo".into(),
+        chain: VISITORS_CHAIN.into(),
+        role: KeyRole::System,
+        venues: None,
+        expires_at: None,
+    };
+    let (key, keys) = Keys::generate(holder).map_err(anyhow::Error::msg)?;
 
     let opens_at = Time::now();
     let demos = Vec::from_iter(rule_sets::all().filter_map(|rules| Some((rules, rules.demo(args.seed, opens_at)?))));
     let pages = demos.iter().flat_map(|(_, demo)| (demo.pages)(&links, &key));
-    let addresses = String::from_iter(pages.map(|(title, address)| format!("{title:<10}  {address}\n")));
+    let addresses = String::from_iter(pages.map(|(title, address)| format!("{title:<11}  {address}\n")));
     writeln!(
         stdout(),
         "Three simulated restaurants, at a minute every 0.4 s, and a cinema, on the real processors and workers.\n\
@@ -85,7 +94,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let paying = rule_sets::all().filter(|rules| rules.takes_payments());
     let inputs = paying.map(|rules| InputTopic { rules, format: Format::Avro }).collect();
     parts.add_worker(PaymentHandler::new(PaymentProvider::Test, inputs, PaymentHandler::DEFAULT_CONCURRENCY));
-    parts.add_gateway(listener, Keys::parse(&keys).map_err(anyhow::Error::msg)?, links);
+    let history = state_dir.path().join("history.sqlite").display().to_string();
+    parts.add_history(Database::for_writing(&history)?);
+    let keys = Keys::new(move || Ok(keys.clone())).map_err(anyhow::Error::msg)?;
+    parts.add_gateway(listener, keys, links, Database::for_reading(&history)?);
     for (rules, demo) in demos {
         parts.add_guests(rules, demo);
     }
@@ -163,7 +175,17 @@ impl Parts {
         });
     }
 
-    fn add_gateway(&mut self, listener: TcpListener, keys: Keys, links: Links) {
+    fn add_history(&mut self, database: Database) {
+        let runtime = Handle::current();
+        self.add(move |service, cluster| {
+            let topics = super::history::topics(|_| Ok(TopicFacts { id: "".into(), partitions: ROUTING.partitions }))?;
+            let story_ms = i64::from(super::history::DEFAULT_STORY_DAYS) * 86_400_000;
+            HistoryWorker { cluster, registry: None, database, topics, story_ms, runtime }
+                .run(&service.health, &service.stop)
+        });
+    }
+
+    fn add_gateway(&mut self, listener: TcpListener, keys: Keys, links: Links, history: Database) {
         let runtime = Handle::current();
         self.add(move |service, cluster| {
             let options = gateway::Options {
@@ -173,6 +195,8 @@ impl Parts {
                 sites: rule_sets::ALL.iter().map(|listed| (listed.site, Format::Avro)).collect(),
                 dedup_window_ms: DEDUP_WINDOW_MS,
                 seeks_by_time: false,
+                history,
+                retention_seconds: None,
                 answer_timeout: Duration::from_secs(3),
                 limits: gateway::Limits::DEFAULT,
                 keys,
@@ -189,7 +213,7 @@ impl Parts {
     }
 
     /// Opens the visitor's own venue, and then sends a crowd's events and shows it what the processor has decided.
-    fn add_guests(&mut self, rules: &'static dyn RuleSet, Demo { mut crowd, showroom_id, showroom, .. }: Demo) {
+    fn add_guests(&mut self, rules: &'static dyn RuleSet, Demo { mut crowd, showroom_id, showroom, past, .. }: Demo) {
         let Self { opens_at, closes_at, .. } = *self;
         self.add(move |service, cluster| {
             let events = cluster.topic(Role::Events(rules.venue()));
@@ -200,6 +224,16 @@ impl Parts {
             for (number, mut event) in showroom.into_iter().enumerate() {
                 event["event_id"] = Value::from(format!("showroom-{number}"));
                 send(showroom_id.as_bytes(), &rules.encode_own_event(showroom_id, event, Format::Avro)?);
+            }
+            let (topic, key) = (cluster.topic(Role::History), showroom_id.as_bytes());
+            for record in past {
+                producer.send(
+                    &topic,
+                    ROUTING.partition_of(key),
+                    key,
+                    &history::RECORDS.to_bytes(&record, Format::Avro),
+                    drop,
+                );
             }
             let mut printed = Ok(());
             Reader::new(&cluster, "demo")?.follow(&outcomes, 0..ROUTING.partitions, |record| {

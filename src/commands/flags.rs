@@ -119,6 +119,19 @@ pub struct LinkFlags {
     link_secret: Option<String>,
 }
 
+#[derive(clap::Args)]
+pub struct HistoryFlag {
+    /// Where the history is kept: an SQLite file, or a URL such as postgres://user:password@host/database
+    #[arg(
+        long,
+        env = "MAITRED_HISTORY",
+        hide_env_values = true,
+        default_value = "maitred-history.sqlite",
+        value_name = "FILE|URL"
+    )]
+    pub history: String,
+}
+
 impl LinkFlags {
     /// Returns what makes and signs guests' links, or `None` if there is neither a public URL nor a `fallback` address.
     pub fn links(&self, fallback: Option<SocketAddr>) -> anyhow::Result<Option<Links>> {

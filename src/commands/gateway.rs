@@ -5,23 +5,25 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use clap::value_parser;
 use socket2::SockRef;
 use tokio::net::TcpListener;
 use tokio::runtime::Handle;
 
-use super::flags::{Dedup, Kafka, LinkFlags, PartitionerFlag, given, read_settings, read_texts};
+use super::flags::{Dedup, HistoryFlag, Kafka, LinkFlags, PartitionerFlag, given, read_settings, read_texts};
 use super::payments::{PaymentProviderName, StripeFlags};
 use super::publisher::event_framing;
 use super::service::{self, Service};
 use super::source_files::read_sources;
 use crate::engine::Routing;
-use crate::gateway::{self, ChainWebhooks, Gateway, KeyRole, Keys, Limits, Options};
+use crate::gateway::{self, ChainWebhooks, Gateway, KeyHolder, KeyRole, Keys, Limits, Options};
+use crate::outside::database::Database;
 use crate::outside::kafka::{Admin, Role};
 use crate::outside::payments::PaymentProvider;
 use crate::rule_sets::{self, Listed};
 use crate::sources::Destinations;
+use crate::values::Time;
 
 const STRIPE_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -34,7 +36,7 @@ pub struct Args {
     #[arg(long, env = "MAITRED_LISTEN", default_value = "127.0.0.1:8080", value_name = "HOST:PORT")]
     listen: String,
 
-    /// The chains' API keys, as `maitred key` prints them
+    /// The chains' API keys, as `maitred key` prints them; a change takes effect within two seconds
     #[arg(long, env = "MAITRED_KEYS", value_name = "FILE")]
     keys: Option<PathBuf>,
 
@@ -45,11 +47,18 @@ pub struct Args {
     #[command(flatten)]
     linking: LinkFlags,
 
+    /// Links that were signed with this open too, while the secret is being changed
+    #[arg(long, env = "MAITRED_OTHER_LINK_SECRET", hide_env_values = true, value_name = "SECRET")]
+    other_link_secret: Option<String>,
+
+    #[command(flatten)]
+    history: HistoryFlag,
+
     /// How long a reply waits for its outcome before it is a 202
     #[arg(long, env = "MAITRED_ANSWER_MS", default_value_t = 3000, value_name = "MS", value_parser = value_parser!(u64).range(1..=30_000))]
     answer_ms: u64,
 
-    /// Who takes the box office's payments [default: stripe if it has a key, or else nobody]
+    /// Who takes the payments of the pages [default: stripe if it has a key, or else nobody]
     #[arg(long, env = "MAITRED_PAYMENT_PROVIDER")]
     payment_provider: Option<PaymentProviderName>,
 
@@ -131,11 +140,31 @@ pub struct KeyArgs {
     /// What the key may do
     #[arg(long, env = "MAITRED_ROLE", default_value = "system")]
     role: KeyRole,
+
+    /// What outcomes call it, such as "Soho tablet" [default: its role and some digits]
+    #[arg(long, env = "MAITRED_NAME")]
+    name: Option<String>,
+
+    /// The only restaurants or cinemas that it reaches, by their whole ids [default: all of the chain]
+    #[arg(long, env = "MAITRED_VENUES", value_name = "ID,…", value_delimiter = ',')]
+    venues: Option<Vec<String>>,
+
+    /// When it stops working, such as 2027-12-31T00:00:00Z [default: never]
+    #[arg(long, env = "MAITRED_EXPIRES_AT", value_name = "TIME")]
+    expires_at: Option<Time>,
 }
 
 /// Prints a new key's entry on stdout and the key itself on stderr, so that only the entry goes into the keys file.
 pub fn generate_key(args: &KeyArgs) -> anyhow::Result<()> {
-    let (key, entry) = Keys::generate(&args.chain, args.role).map_err(|why| anyhow!(why))?;
+    ensure!(args.expires_at.is_none_or(|end| end > Time::now()), "--expires-at has passed");
+    let holder = KeyHolder {
+        name: args.name.clone().unwrap_or_default(),
+        chain: args.chain.as_str().into(),
+        role: args.role,
+        venues: args.venues.as_ref().map(|ids| ids.iter().map(|id| id.trim().into()).collect()),
+        expires_at: args.expires_at,
+    };
+    let (key, entry) = Keys::generate(holder).map_err(|why| anyhow!(why))?;
     stdout().write_all(entry.as_bytes())?;
     super::complain(format_args!("The key, which is stored nowhere: {key}"));
     Ok(())
@@ -143,10 +172,18 @@ pub fn generate_key(args: &KeyArgs) -> anyhow::Result<()> {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let path = args.keys.as_ref().context("it needs --keys. Make the file with `maitred key CHAIN >> keys.toml`")?;
-    let keys = Keys::parse(&read_settings(path)?).map_err(|why| anyhow!("{}: {why}", path.display()))?;
+    read_settings(path)?;
+    let file = path.clone();
+    let keys = Keys::new(move || read_settings(&file).map_err(|error| format!("{error:#}")))
+        .map_err(|why| anyhow!("{}: {why}", path.display()))?;
     let sources = args.sources.as_deref().map(read_sources).transpose()?;
     let listener = listen(&args.listen).await?;
-    let links = args.linking.links(Some(listener.local_addr()?))?.expect("it has an address of its own");
+    let mut links = args.linking.links(Some(listener.local_addr()?))?.expect("it has an address of its own");
+    if let Some(secret) = given(args.other_link_secret.as_deref()) {
+        ensure!(secret.len() >= 32, "--other-link-secret must have at least 32 characters, as --link-secret has");
+        links = links.also_opening(secret.as_bytes());
+    }
+    let history = Database::for_reading(&args.history.history)?;
     let texts = read_texts(args.texts.as_deref(), args.twilio_from.as_deref())?;
     let payment_provider = match args.payment_provider {
         Some(PaymentProviderName::Test) => Some(PaymentProvider::Test),
@@ -185,6 +222,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             routing,
             dedup_window_ms: args.dedup.window_ms(),
             seeks_by_time: true,
+            history,
+            retention_seconds: runtime.block_on(admin.longest_retention(&rule_sets::topics_with_phones()))?,
             answer_timeout: Duration::from_millis(args.answer_ms),
             twilio_secrets: twilio_secrets.into_iter().flatten().collect(),
             cluster,

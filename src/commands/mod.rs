@@ -9,8 +9,10 @@ mod dead_letters;
 mod demo;
 mod event_file;
 mod flags;
+mod forget;
 mod gateway;
 mod generate;
+mod history;
 mod lines;
 mod mapped_file;
 mod new_home;
@@ -23,6 +25,7 @@ mod rehearsal;
 mod remap;
 mod repartition;
 mod replay;
+mod report;
 mod restore;
 mod results;
 mod send;
@@ -91,6 +94,14 @@ enum Command {
     /// Serve the HTTP API, the host stand, the guests' pages and the box office
     #[command(after_help = examples!("maitred gateway --keys keys.toml", "maitred gateway --keys keys.toml --listen 0.0.0.0:8080 --public-url https://wait.example.com --proxies 1"))]
     Gateway(Box<gateway::Args>),
+    /// Keep ended visits and each party's story in SQL, for the reports
+    #[command(after_help = examples!("maitred history", "maitred history --history postgres://maitred@db.example.com/maitred"))]
+    History(history::Args),
+
+    /// Print waits, covers, turns and no-shows from the history, or one party's story
+    #[command(after_help = examples!("maitred report bistro --by restaurant", "maitred report bistro/soho --from 2027-03-05 --until 2027-03-05 --by hour", "maitred report bistro/soho --party ana"))]
+    Report(report::Args),
+
     /// Read the chains' own topics, and turn their documents into events
     #[command(after_help = examples!("maitred connect --sources sources.toml"))]
     Connect(connect::Args),
@@ -98,7 +109,7 @@ enum Command {
     #[command(name = sources::CHILD_COMMAND, hide = true, after_help = examples!("maitred run-mapping"))]
     RunMapping,
     /// Make an API key for a chain, and print its entry for the gateway's --keys
-    #[command(after_help = examples!("maitred key bistro >> keys.toml", "maitred key bistro --role host >> keys.toml"))]
+    #[command(after_help = examples!("maitred key bistro >> keys.toml", "maitred key bistro --role host --name 'Soho tablet' --venues bistro/soho --expires-at 2027-12-31T00:00:00Z >> keys.toml"))]
     Key(gateway::KeyArgs),
     /// Publish a file of events, and say what has come of them
     #[command(after_help = examples!("maitred send examples/evening.jsonl", "maitred send bookings.csv --column size=Guests --set restaurant_id=bistro/soho --set accepted=true"))]
@@ -130,6 +141,10 @@ enum Command {
     /// Stop all texts to a phone
     #[command(after_help = examples!("maitred opt-out +447700900123", "maitred opt-out +447700900123 --undo"))]
     OptOut(opt_out::Args),
+    /// Print all that is held for a phone, and erase it from the live state
+    #[command(after_help = examples!("maitred forget +447700900123 > export.json", "maitred forget +447700900123 --chain bistro --dry-run"))]
+    Forget(forget::Args),
+
     /// Copy all state and the opt-outs to a file, while the workers go on
     #[command(after_help = examples!("maitred backup friday.backup"))]
     Backup(backup::Args),
@@ -167,7 +182,12 @@ fn is_broken_pipe(error: &anyhow::Error) -> bool {
 fn run(cli: Cli) -> anyhow::Result<()> {
     let is_service = matches!(
         cli.command,
-        Command::Process(_) | Command::Sms(_) | Command::Payments(_) | Command::Gateway(_) | Command::Connect(_)
+        Command::Process(_)
+            | Command::Sms(_)
+            | Command::Payments(_)
+            | Command::Gateway(_)
+            | Command::Connect(_)
+            | Command::History(_)
     );
     let default_level = if is_service { "info" } else { "error,librdkafka=off" };
     telemetry::start_logging(cli.log_format, cli.log_level.as_deref().unwrap_or(default_level))?;
@@ -198,6 +218,9 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Payments(args) => on_tokio(payments::run(args)),
         Command::Gateway(args) => on_tokio(gateway::run(*args)),
         Command::Connect(args) => on_tokio(connect::run(args)),
+        Command::History(args) => on_tokio(history::run(args)),
+        Command::Report(args) => on_tokio(report::run(args)),
+        Command::Forget(args) => forget::run(&args),
         Command::RunMapping => Ok(sources::run_child()?),
         Command::Key(args) => gateway::generate_key(&args),
         Command::Sms(args) => on_tokio(sms::run(*args)),

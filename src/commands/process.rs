@@ -19,7 +19,7 @@ use crate::processor::Options;
 use crate::rule_sets::{self, Listed};
 use crate::rules::RuleSet;
 use crate::wire::Format;
-use crate::{notification, payment};
+use crate::{history, notification, payment};
 
 /// Each loop has its own connections and transactions, so more would mostly load the brokers.
 const MAX_LOOPS_BY_DEFAULT: usize = 8;
@@ -166,6 +166,7 @@ fn output_formats(
         ticks: event_framing(rules, cluster, registry)?,
         outcomes: format_of(Role::Outcomes(rules.venue()), rules.outcome_schema())?,
         notifications: format_of(Role::Notifications, notification::CODEC.schema)?,
+        history: format_of(Role::History, history::RECORDS.schema)?,
         payment_orders: if rules.takes_payments() {
             format_of(Role::Payments, payment::ORDERS.schema)?
         } else {

@@ -9,7 +9,7 @@ use clap::value_parser;
 use super::flags::{Kafka, TopicSettings};
 use crate::outside::kafka::{Admin, Cluster, Error, REQUEST_TIMEOUT, Role, Setting, TopicPlan};
 use crate::outside::registry::{self, Registry};
-use crate::{notification, payment, rule_sets};
+use crate::{history, notification, payment, rule_sets};
 
 const DEFAULT_PARTITIONS: i32 = 16;
 const DEFAULT_RETENTION_SECONDS: u32 = 7 * 86_400;
@@ -80,6 +80,7 @@ pub fn all_schemas() -> Vec<(Role, &'static str)> {
             Role::Outcomes(_) => rule_sets::owner_of(role)?.outcome_schema(),
             Role::Notifications => notification::CODEC.schema,
             Role::Payments => payment::ORDERS.schema,
+            Role::History => history::RECORDS.schema,
             Role::State(_) | Role::DeadLetters | Role::OptOuts => return None,
         };
         Some((role, schema))

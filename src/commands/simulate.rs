@@ -13,13 +13,9 @@ use super::event_file::{EventFile, FileFlags};
 use super::sheets::SheetFlags;
 use crate::engine::Published;
 use crate::rule_sets;
-use crate::rules::restaurant::simulation::comparison::{self, Trial};
+use crate::rules::restaurant::simulation::comparison;
 use crate::rules::restaurant::simulation::{self, Demand, Habits, habits};
 use crate::rules::restaurant::{Restaurant, RestaurantEvent};
-use crate::wire::Count;
-
-/// The arrivals in each hour of the default evening, as a share of the parties that the floor can serve in an hour.
-const DEFAULT_HOURLY_LOAD: [f64; 5] = [0.75, 1.05, 1.05, 1.05, 0.75];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -96,7 +92,9 @@ pub fn run(mut args: Args) -> anyhow::Result<()> {
     args.sheets.set.insert(0, ("restaurant_id".into(), "simulated".into()));
     let floor = read_floor(&args)?;
     let demand = demand_for(&floor, &args)?;
-    let trials = run_trials(&floor, &demand, &args)?;
+    let [holds, agings] =
+        [&args.hold_minutes, &args.aging_minutes].map(|all| Vec::from_iter(all.iter().map(|it| u32::from(*it) * 60)));
+    let trials = comparison::run(&floor, &demand, (&holds, &agings), args.seed, args.evenings)?;
     write!(
         stdout(),
         "Simulated guests, the same for each setting, over {} evenings.\n\n{}",
@@ -133,58 +131,22 @@ fn read_floor(args: &Args) -> anyhow::Result<RestaurantEvent> {
 
 /// Returns how many parties come and of what sizes. Arrivals that the flags do not give are scaled to the floor.
 fn demand_for(floor: &RestaurantEvent, args: &Args) -> anyhow::Result<Demand> {
-    let tables = floor.tables.as_deref().unwrap_or_default();
-    let meal_factor = f64::from(args.meal_minutes) / 46.0;
-    let turns_per_hour = tables.len() as f64 * 60.0 / (habits::TURN_MINUTES * meal_factor);
-    let parties_per_hour = given_or(&args.arrivals, &DEFAULT_HOURLY_LOAD.map(|share| share * turns_per_hour));
-    let size_shares = given_or(&args.sizes, &habits::SIZES.map(|(share, _)| share));
-    let sizes = WeightedIndex::new(size_shares).ok().context("--sizes are all zero")?;
-    let parties = parties_per_hour.iter().sum::<f64>() * f64::from(args.evenings);
-    ensure!(parties <= 10e6, "that is {parties:.0} parties, and the limit is 10,000,000; try fewer --evenings");
     let habits = Habits {
-        meal_factor,
+        meal_factor: f64::from(args.meal_minutes) / habits::usual_meal(2),
         meal_variation: f64::from(args.meal_spread_percent) / 100.0,
         patience_minutes: args.patience_minutes.map(f64::from),
         no_show_share: f64::from(args.no_show_percent) / 100.0,
     };
-    Ok(Demand { parties_per_hour, sizes, habits })
-}
-
-fn given_or(given: &[f64], default: &[f64]) -> Vec<f64> {
-    if given.is_empty() { default.to_vec() } else { given.to_vec() }
-}
-
-/// Plays every combination of hold and aging, and plays each again with joined tables if the floor has any.
-fn run_trials(floor: &RestaurantEvent, demand: &Demand, args: &Args) -> anyhow::Result<Vec<Trial>> {
-    let tables = floor.tables.as_deref().unwrap_or_default();
-    let seats: f64 = tables.iter().map(|table| f64::from(table.capacity.0)).sum();
-    let seat_minutes = seats * 60.0 * demand.parties_per_hour.len() as f64;
-    let can_join = floor.joinable.as_ref().is_some_and(|runs| !runs.is_empty());
-    let join_choices: &[bool] = if can_join { &[false, true] } else { &[false] };
-
-    let mut trials = Vec::new();
-    for &joins in join_choices {
-        for &hold in &args.hold_minutes {
-            for &aging in &args.aging_minutes {
-                let settings = RestaurantEvent {
-                    hold_seconds: Some(Count(i32::from(hold) * 60)),
-                    aging_seconds: Some(Count(i32::from(aging) * 60)),
-                    joinable: if joins { floor.joinable.clone() } else { None },
-                    quotes: Some(false),
-                    ..floor.clone()
-                };
-                let guests = simulation::play(settings, demand, args.seed, args.evenings)?;
-                trials.push(Trial::new(trial_name(hold, aging, joins), &guests, args.evenings, seat_minutes));
-            }
-        }
+    let mut demand = Demand::usual(floor.tables.as_ref().map_or(0, Vec::len), habits);
+    if !args.arrivals.is_empty() {
+        demand.parties_per_hour = args.arrivals.clone();
     }
-    Ok(trials)
-}
-
-fn trial_name(hold_minutes: u16, aging_minutes: u16, joins: bool) -> String {
-    let rule = if aging_minutes == 0 { "first-come".into() } else { format!("aging {aging_minutes} min") };
-    let joined = if joins { ", joined" } else { "" };
-    format!("{rule}, hold {hold_minutes} min{joined}")
+    if !args.sizes.is_empty() {
+        demand.sizes = WeightedIndex::new(&args.sizes).ok().context("--sizes are all zero")?;
+    }
+    let parties = demand.parties_per_hour.iter().sum::<f64>() * f64::from(args.evenings);
+    ensure!(parties <= 10e6, "that is {parties:.0} parties, and the limit is 10,000,000; try fewer --evenings");
+    Ok(demand)
 }
 
 /// Plays the floor's own settings with wait quotes on, and prints how close the quotes came to the waits.

@@ -15,7 +15,7 @@ use crate::outside::kafka::{Admin, Cluster, FetchedRecord, LETTER_HEADERS, Reade
 use crate::outside::registry::SchemaCache;
 use crate::rules::RuleSet;
 use crate::wire::Payload;
-use crate::{notification, payment, rule_sets};
+use crate::{history, notification, payment, rule_sets};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -85,6 +85,7 @@ fn to_json(role: Role, record: &BorrowedMessage<'_>, payload: Payload<'_>) -> Ve
         Role::Events(_) => owner().event_as_json(payload),
         Role::Outcomes(_) => owner().outcome_as_json(payload),
         Role::Payments => payment::ORDERS.to_json(payload),
+        Role::History => history::RECORDS.to_json(payload),
         Role::Notifications => notification::CODEC.to_json(payload),
         Role::State(_) => Ok(state_json(owner(), record).to_string().into()),
         Role::OptOuts => Ok(raw_json(record).to_string().into()),

@@ -69,6 +69,7 @@ impl<R: Audited + Rules> Logs<R> {
                     self.evidence.notifications.push(notification::CODEC.decode(record.value).unwrap())
                 }
                 Topic::Payments => self.evidence.orders.push(payment::ORDERS.decode(record.value).unwrap()),
+                Topic::History => _ = crate::history::RECORDS.decode(record.value).unwrap(),
                 Topic::State => self.log(record.key, record.value),
             }
         }

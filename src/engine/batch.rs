@@ -46,6 +46,7 @@ pub enum Topic {
     Outcomes,
     Notifications,
     Payments,
+    History,
     State,
 }
 

@@ -27,10 +27,11 @@ pub struct Formats {
     pub outcomes: Format,
     pub notifications: Format,
     pub payment_orders: Format,
+    pub history: Format,
 }
 
 impl Formats {
     pub const fn without_registry(output: Format) -> Self {
-        Self { ticks: Format::Avro, outcomes: output, notifications: output, payment_orders: output }
+        Self { ticks: Format::Avro, outcomes: output, notifications: output, payment_orders: output, history: output }
     }
 }

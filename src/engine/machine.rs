@@ -120,6 +120,8 @@ pub struct Event<C> {
     pub event_id: Id,
     pub venue_id: Id,
     pub at: Option<Time>,
+    /// The name of the API key that has sent it.
+    pub key_name: Option<Id>,
     /// A tick has no command.
     pub command: Option<C>,
 }

@@ -35,7 +35,7 @@ pub use describe::describe;
 pub use machine::{
     AT_ONCE, Event, Heading, Machine, Measured, OutcomeRecord, Overwrite, OverwriteKind, Published, Rules, Stored,
 };
-pub use mailbox::{POSTMARK_HEADER, Parcel, Postmark};
+pub use mailbox::{MAILBOX_ID, POSTMARK_HEADER, Parcel, Postmark};
 pub use metrics::{DUPLICATES, Instruments, Measurements, Metric, RANKED, REFUSALS, Series};
 pub use partition::{Applied, CLOCK_SLACK_SECONDS, Input, Partition, SOURCE_HEADER};
 pub use quarantine::{Quarantine, StepId};

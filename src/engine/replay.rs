@@ -50,7 +50,9 @@ impl<M: Rules> Replay<M> {
     ) -> Effects<M::Outcome> {
         let mut effects = Effects::default();
         let dedup_window_ms = self.dedup_window_ms;
-        let moment = |clock| Moment { clock, wall: clock, own: OwnTime::new(event.at, clock), dedup_window_ms };
+        let key_name = event.key_name.as_ref();
+        let moment =
+            |clock| Moment { key_name, clock, wall: clock, own: OwnTime::new(event.at, clock), dedup_window_ms };
         if let Some((venue, clock)) = self.venues.get_mut(&event.venue_id) {
             let now = at.max(*clock);
             while let Some(deadline) = venue.next_deadline(self.dedup_window_ms).filter(|deadline| *deadline < now) {

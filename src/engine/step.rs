@@ -2,6 +2,7 @@
 
 use super::changelog::Gap;
 use super::metrics::{Measurements, Metric, REFUSALS};
+use crate::history::HistoryRecord;
 use crate::notification::Notification;
 use crate::payment::{Kind, PaymentOrder};
 use crate::values::{Id, Time, chain_of};
@@ -21,6 +22,7 @@ pub struct Step<'a, O: Outcome> {
     pub hold_start: Time,
     /// When the event says that it happened, if it does. No deadline may depend on this.
     pub own: Option<OwnTime>,
+    pub(super) key_name: Option<&'a Id>,
     pub(super) gap: Option<Gap>,
     pub(super) serials: &'a mut Serials,
     pub(super) effects: &'a mut Effects<O>,
@@ -56,6 +58,7 @@ pub trait Outcome: Send + 'static {
 pub struct Envelope<'a> {
     pub venue_id: &'a Id,
     pub event_id: Option<&'a Id>,
+    pub key_name: Option<&'a Id>,
     pub at: Time,
     salt: u64,
 }
@@ -65,6 +68,7 @@ pub struct Effects<O: Outcome> {
     pub outcomes: Vec<O::Record>,
     pub notifications: Vec<Notification>,
     pub payment_orders: Vec<PaymentOrder>,
+    pub history: Vec<HistoryRecord>,
     pub measurements: Measurements,
     pub(super) new_state_bytes: usize,
 }
@@ -107,6 +111,10 @@ impl<O: Outcome> Step<'_, O> {
         self.effects.notifications.push(notification);
     }
 
+    pub fn record(&mut self, record: HistoryRecord) {
+        self.effects.history.push(record);
+    }
+
     /// After a restore, a buyer or a producer may pay again for what was paid for since the backup. The order then says
     /// where to look for that payment.
     pub fn order_payment(&mut self, mut order: PaymentOrder) {
@@ -132,6 +140,7 @@ impl<O: Outcome> Step<'_, O> {
             at: *at,
             hold_start: *hold_start,
             own: None,
+            key_name: None,
             gap: None,
             serials,
             effects,
@@ -165,7 +174,8 @@ impl<O: Outcome> Step<'_, O> {
     }
 
     fn envelope(&self) -> Envelope<'_> {
-        Envelope { venue_id: self.venue_id, event_id: self.event_id, at: self.at, salt: self.serials.salt }
+        let Self { venue_id, event_id, key_name, at, .. } = *self;
+        Envelope { venue_id, event_id, key_name, at, salt: self.serials.salt }
     }
 }
 
@@ -193,6 +203,7 @@ impl<O: Outcome> Default for Effects<O> {
             outcomes: Vec::new(),
             notifications: Vec::new(),
             payment_orders: Vec::new(),
+            history: Vec::new(),
             measurements: Measurements::default(),
             new_state_bytes: 0,
         }

@@ -28,9 +28,10 @@ pub struct Venue<M> {
     deadline: Option<Time>,
 }
 
-/// The times at which an event applies.
+/// The times at which an event applies, and who has sent it.
 #[derive(Clone, Copy)]
-pub struct Moment {
+pub struct Moment<'a> {
+    pub key_name: Option<&'a Id>,
     pub clock: Time,
     pub wall: Time,
     pub own: Option<OwnTime>,
@@ -50,7 +51,7 @@ impl<M: Machine + Stored + Measured> Venue<M> {
         id: &Id,
         event_id: &Id,
         command: M::Command,
-        now: Moment,
+        now: Moment<'_>,
         effects: &mut Effects<M::Outcome>,
     ) -> Option<Self> {
         let salt = xxh3_64_with_seed(id.as_bytes(), xxh3_64(event_id.as_bytes()));
@@ -75,8 +76,8 @@ impl<M: Machine + Stored + Measured> Venue<M> {
     }
 
     /// Applies a command unless its event is a repeat. Every deadline before `now.clock` must have been fired.
-    pub fn apply(&mut self, event_id: &Id, command: M::Command, now: Moment, effects: &mut Effects<M::Outcome>) {
-        let Moment { clock, wall, own, dedup_window_ms } = now;
+    pub fn apply(&mut self, event_id: &Id, command: M::Command, now: Moment<'_>, effects: &mut Effects<M::Outcome>) {
+        let Moment { key_name, clock, wall, own, dedup_window_ms } = now;
         let is_new = match self.machine {
             Some(_) => self.seen.admit(event_id, clock, dedup_window_ms, &mut self.changed),
             None => !self.seen.has(event_id, clock, dedup_window_ms),
@@ -85,7 +86,7 @@ impl<M: Machine + Stored + Measured> Venue<M> {
         if !is_new {
             return step.count(DUPLICATES);
         }
-        step.own = own;
+        (step.own, step.key_name) = (own, key_name);
         let first = step.published();
         if let Some(machine) = machine {
             if let Some(answer) = machine.apply(command, &mut step) {
@@ -145,7 +146,17 @@ impl<M: Machine + Stored + Measured> Venue<M> {
         let Self { id, machine, serials, gap, .. } = self;
         (
             machine.as_mut(),
-            Step { venue_id: id, event_id, at, hold_start: at.max(wall), own: None, gap: *gap, serials, effects },
+            Step {
+                venue_id: id,
+                event_id,
+                at,
+                hold_start: at.max(wall),
+                own: None,
+                key_name: None,
+                gap: *gap,
+                serials,
+                effects,
+            },
         )
     }
 

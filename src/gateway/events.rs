@@ -12,11 +12,11 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::answers::key_reused;
-use super::keys::Staff;
 use super::limits::MAX_BATCH;
 use super::problem::{Problem, Reply};
 use super::request_id::{self, EventId, RequestId};
 use super::site::Site;
+use super::staff::Staff;
 use super::submitter::{Decision, Pending, Submission, idempotency_key};
 use super::{Gateway, Shared};
 use crate::values::Time;
@@ -176,9 +176,9 @@ fn venue_of<'a>(outcome: &'a Value, id_fields: &[String]) -> Option<&'a str> {
     id_fields.iter().find_map(|field| outcome[field].as_str())
 }
 
-/// Returns whether an outcome is of the caller's chain, and of a rule set that the caller's role may read.
+/// Returns whether an outcome is of a venue that the caller's key reaches, and of a rule set that the caller's role may read.
 fn may_see(gateway: &Gateway, staff: &Staff, outcome: &Value, id_fields: &[String]) -> bool {
-    let may_read = gateway.site_for(outcome).is_some_and(|site| staff.check_may_read(site.host_events).is_ok());
+    let may_read = gateway.site_for(outcome).is_some_and(|site| staff.check_may_read(site.grants).is_ok());
     may_read && venue_of(outcome, id_fields).is_some_and(|venue_id| staff.owns(venue_id))
 }
 
@@ -233,7 +233,7 @@ fn check_event<'a>(
     }
     // An event with no venue id goes to the first rule set, whose check names the field that is missing.
     let site = gateway.site_for(&event).unwrap_or(&gateway.sites[0]);
-    let permission = staff.check_may_send(event["type"].as_str().unwrap_or_default(), site.host_events);
+    let permission = staff.check_may_send(event["type"].as_str().unwrap_or_default(), site.grants);
     let chain = staff.chain.as_bytes();
     let id_field = site.rules.id_field();
     let id = match (key, &event["event_id"]) {
@@ -245,10 +245,11 @@ fn check_event<'a>(
     let mut request = id.with_body(body_digest);
     let own_id = Option::<Text>::deserialize(&event["event_id"]).unwrap_or_default();
     request.alias = own_id.map(|own_id| request_id::alias(&staff.chain, &own_id.0));
-    // A host acts now, and a tablet's clock is not to be trusted. With its time, the event outranks a till's older ones.
-    if staff.is_host() && event["at"].is_null() {
+    // A person acts now, and a tablet's clock is not to be trusted. With its time, the event outranks a till's older ones.
+    if staff.is_person() && event["at"].is_null() {
         event["at"] = Time::now().to_string().into();
     }
+    event["key_name"] = staff.name.as_str().into();
     (site.complete)(&mut event);
     let has_type = event["type"].is_string();
     let submission = match site.events.check(request, event) {

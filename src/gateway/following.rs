@@ -17,6 +17,7 @@ const PROBE_INTERVAL: Duration = Duration::from_secs(2);
 /// Probes are counted and not timed, so that a gateway that was frozen does not blame the broker when it wakes.
 const FAILED_PROBES: u32 = 4;
 const ROUND: Duration = Duration::from_millis(100);
+const KEYS_INTERVAL: Duration = Duration::from_millis(500);
 const ROUNDS_PER_SWEEP: u64 = 100;
 
 /// One topic that is followed.
@@ -44,6 +45,7 @@ pub fn follow(gateway: &Gateway) -> anyhow::Result<()> {
             let failure = format!("cannot follow {}", gateway.options.cluster.topic(source.role));
             threads.push(scope.spawn(move || read(gateway, number, source).context(failure)));
         }
+        scope.spawn(|| keep_keys_fresh(gateway));
         for round in (0u64..).take_while(|_| !gateway.stop.is_cancelled()) {
             report_health(gateway);
             if round % ROUNDS_PER_SWEEP == 0 {
@@ -55,6 +57,13 @@ pub fn follow(gateway: &Gateway) -> anyhow::Result<()> {
             .into_iter()
             .try_for_each(|thread| thread.join().ok().context("a thread hit the bug that is reported above")?)
     })
+}
+
+fn keep_keys_fresh(gateway: &Gateway) {
+    while !gateway.stop.is_cancelled() {
+        thread::sleep(KEYS_INTERVAL);
+        gateway.options.keys.refresh();
+    }
 }
 
 fn report_health(gateway: &Gateway) {

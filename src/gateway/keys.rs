@@ -1,40 +1,64 @@
-//! Reads API keys, and decides what the holder of each may do. Only their hashes are stored. A key is 256 random bits,
-//! so a fast hash is enough.
+//! Reads the file of API keys, and reads it again when it changes. Only their hashes are stored. A key is 256 random
+//! bits, so a fast hash is enough.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, RwLock};
 
-use axum::extract::FromRequestParts;
-use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
 use foldhash::HashMap;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use utoipa::ToSchema;
 
-use super::Shared;
-use super::clients::Client;
-use super::problem::{Problem, Reply};
-use crate::values::{chain_of, check_chain};
+use crate::values::{Id, MAX_ID_BYTES, Time, chain_of, check_chain};
 
-/// The holder of each key, found by the SHA-256 of the key.
-#[derive(Default)]
-pub struct Keys(HashMap<[u8; 32], Staff>);
+const MAX_VENUES: usize = 5_000;
 
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, clap::ValueEnum, strum::IntoStaticStr)]
+pub type KeyHash = [u8; 32];
+type Holders = HashMap<KeyHash, Arc<KeyHolder>>;
+/// Returns the text of the keys file as it is now.
+type ReadFile = Box<dyn Fn() -> Result<String, String> + Send + Sync>;
+
+pub struct Keys {
+    holders: RwLock<Holders>,
+    read_file: ReadFile,
+    readings: Mutex<Readings>,
+}
+
+/// What the file had when it was last read, and when it was last acted on.
+struct Readings {
+    latest: Result<String, String>,
+    applied: Result<String, String>,
+}
+
+/// What a key may do is listed by each rule set, in its `GRANTS`.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::ValueEnum, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum KeyRole {
     /// Any event and any read
     #[default]
     System,
+    /// The back office: what a host may, and settings, reports, refunds and forgetting a guest
+    Manager,
     /// What a host stand needs: no configuration, and nothing of cinemas
     Host,
+    /// Only reports, which have no name or phone
+    Analyst,
 }
 
-/// A caller that has shown a chain's key. Extracting it counts one request against the chain's rate.
-#[derive(Clone)]
-pub struct Staff {
+/// Whose a key is, and what it is for.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, PartialEq, Serialize, ToSchema)]
+#[schema(as = Key)]
+pub struct KeyHolder {
+    /// Outcomes have this as their `key_name`.
+    pub name: String,
+    #[schema(value_type = String)]
     pub chain: Arc<str>,
-    role: KeyRole,
+    pub role: KeyRole,
+    /// The only restaurants or cinemas that it reaches. Without the list it reaches all of its chain.
+    #[schema(value_type = Option<Vec<String>>)]
+    pub venues: Option<Vec<Id>>,
+    pub expires_at: Option<Time>,
 }
 
 #[derive(Deserialize)]
@@ -47,104 +71,113 @@ struct KeysFile {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct KeyEntry {
+    name: Option<String>,
     chain: String,
     #[serde(default)]
     role: KeyRole,
+    venues: Option<Vec<Id>>,
+    /// TOML has times of its own, which people also put in quotes.
+    expires_at: Option<toml::Value>,
     sha256: String,
 }
 
 impl Keys {
-    /// Reads a keys file. No error message quotes the file, since somebody may have put a key itself in it.
-    pub fn parse(toml: &str) -> Result<Self, String> {
-        let file: KeysFile = toml::from_str(toml).map_err(|error| {
-            let line = error.span().map_or(1, |span| line_at(toml, span.start));
-            format!("line {line}: expected [[keys]] with chain, sha256 and perhaps role, as `maitred key` prints them")
-        })?;
-        let mut keys = Self::default();
-        for (number, KeyEntry { chain, role, sha256 }) in (1..).zip(file.keys) {
-            let mut hash = [0; 32];
-            hex::decode_to_slice(sha256.trim(), &mut hash)
-                .map_err(|_| format!("key {number}: sha256 must be 64 hex digits"))?;
-            check_chain(&chain).map_err(|why| format!("key {number}: {why}"))?;
-            if keys.0.insert(hash, Staff { chain: chain.into(), role }).is_some() {
-                return Err(format!("key {number} is there twice"));
+    pub fn new(read_file: impl Fn() -> Result<String, String> + Send + Sync + 'static) -> Result<Self, String> {
+        let text = read_file()?;
+        let holders = parse(&text)?;
+        if holders.is_empty() {
+            return Err("it has no keys; add one with `maitred key CHAIN`".into());
+        }
+        let readings = Mutex::new(Readings { latest: Ok(text.clone()), applied: Ok(text) });
+        Ok(Self { holders: RwLock::new(holders), read_file: Box::new(read_file), readings })
+    }
+
+    /// Takes up a change of the file once two readings agree, since one may catch the file half written. A file that
+    /// cannot be used leaves the keys as they are.
+    pub fn refresh(&self) {
+        let mut readings = self.readings.lock().expect("no panic holds the lock");
+        let reading = (self.read_file)();
+        if std::mem::replace(&mut readings.latest, reading.clone()) != reading || readings.applied == reading {
+            return;
+        }
+        readings.applied = reading.clone();
+        let holders = reading.and_then(|text| parse(&text));
+        metrics::gauge!("maitred_keys_unusable").set(u8::from(holders.is_err()));
+        match holders {
+            Ok(holders) => {
+                tracing::info!(keys = holders.len(), "the keys have changed");
+                *self.holders.write().expect("no panic holds the lock") = holders;
+            }
+            Err(why) => tracing::error!("the keys file cannot be used, so no key has been added or revoked: {why}"),
+        }
+    }
+
+    pub fn find(&self, hash: &KeyHash) -> Option<Arc<KeyHolder>> {
+        self.holders.read().expect("no panic holds the lock").get(hash).cloned()
+    }
+
+    /// Returns a new key, and the entry for it to add to the keys file. A holder with no name is given one.
+    pub fn generate(holder: KeyHolder) -> Result<(String, String), String> {
+        let key = format!("mk_{}", hex::encode(rand::random::<[u8; 32]>()));
+        let hash = hash(&key);
+        // These strings and lists are written as JSON, which is also TOML.
+        let fields = serde_json::json!(holder.checked(&hash)?);
+        let given =
+            ["name", "chain", "role", "venues", "expires_at"].into_iter().filter(|name| !fields[name].is_null());
+        let lines = String::from_iter(given.map(|name| format!("{name} = {}\n", fields[name])));
+        Ok((key, format!("\n[[keys]]\n{lines}sha256 = \"{}\"\n", hex::encode(hash))))
+    }
+}
+
+pub fn hash(key: &str) -> KeyHash {
+    Sha256::digest(key).into()
+}
+
+impl KeyHolder {
+    fn checked(mut self, hash: &KeyHash) -> Result<Self, String> {
+        check_chain(&self.chain)?;
+        if self.name.trim().is_empty() {
+            self.name = format!("{}-{}", <&str>::from(self.role), hex::encode(&hash[..4]));
+        }
+        if self.name.len() > MAX_ID_BYTES || self.name.contains(char::is_control) {
+            return Err(format!("a name is one line of at most {MAX_ID_BYTES} bytes"));
+        }
+        if let Some(venues) = &mut self.venues {
+            venues.sort_unstable();
+            venues.dedup();
+            if !(1..=MAX_VENUES).contains(&venues.len()) {
+                return Err(format!("venues must have 1 to {MAX_VENUES} ids; leave it out for the whole chain"));
+            }
+            if venues.iter().any(|id| chain_of(id) != &*self.chain || id.contains(char::is_control)) {
+                return Err(format!("each of its venues must be a whole id of its chain, such as {}/soho", self.chain));
             }
         }
-        if keys.0.is_empty() { Err("it has no keys; add one with `maitred key CHAIN`".into()) } else { Ok(keys) }
-    }
-
-    /// Returns a new key, and the entry for it to add to the keys file.
-    pub fn generate(chain: &str, role: KeyRole) -> Result<(String, String), String> {
-        check_chain(chain)?;
-        let key = format!("mk_{}", hex::encode(rand::random::<[u8; 32]>()));
-        // The chain is quoted as JSON, since a JSON string is also a TOML string.
-        let chain = serde_json::Value::from(chain);
-        let role = <&str>::from(role);
-        let hash = hex::encode(Sha256::digest(&key));
-        Ok((key, format!("\n[[keys]]\nchain = {chain}\nrole = \"{role}\"\nsha256 = \"{hash}\"\n")))
+        Ok(self)
     }
 }
 
-/// Returns the number of the line that a byte offset is on, counted from 1.
-fn line_at(text: &str, offset: usize) -> usize {
-    1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
-}
-
-/// Returns the key in a request's `Authorization: Bearer` header.
-fn bearer_key(request: &Parts) -> Option<&str> {
-    let authorization = request.headers.get(header::AUTHORIZATION)?.to_str().ok()?;
-    let (scheme, key) = authorization.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then_some(key.trim())
-}
-
-impl Staff {
-    pub fn is_host(&self) -> bool {
-        self.role == KeyRole::Host
-    }
-
-    pub fn owns(&self, venue_id: &str) -> bool {
-        chain_of(venue_id) == &*self.chain
-    }
-
-    /// Refuses a venue of another chain. The refusal is the same whether or not the venue exists.
-    pub fn check_owns(&self, venue_id: &str) -> Reply<()> {
-        let refusal = || Problem::forbidden("other_chain", "this key is for another chain");
-        self.owns(venue_id).then_some(()).ok_or_else(refusal)
-    }
-
-    /// Refuses a host's key an event that is not among `host_events`, which the event's rule set lets a host send.
-    pub fn check_may_send(&self, kind: &str, host_events: &[&str]) -> Reply<()> {
-        self.check_role(host_events.contains(&kind))
-    }
-
-    /// Refuses a host's key any read of a rule set that lets a host send nothing.
-    pub fn check_may_read(&self, host_events: &[&str]) -> Reply<()> {
-        self.check_role(!host_events.is_empty())
-    }
-
-    fn check_role(&self, is_granted_to_hosts: bool) -> Reply<()> {
-        if self.role == KeyRole::System || is_granted_to_hosts {
-            return Ok(());
+/// No error message quotes the file, since somebody may have put a key itself in it.
+fn parse(toml: &str) -> Result<Holders, String> {
+    let file: KeysFile = toml::from_str(toml).map_err(|error| {
+        let line = 1 + toml.bytes().take(error.span().map_or(0, |span| span.start)).filter(|byte| *byte == b'\n').count();
+        format!(
+            "line {line}: expected [[keys]] with chain, sha256 and perhaps name, role (system, manager, host or analyst), \
+             venues and expires_at, as `maitred key` prints them"
+        )
+    })?;
+    let mut holders = Holders::default();
+    for (number, KeyEntry { name, chain, role, venues, expires_at, sha256 }) in (1..).zip(file.keys) {
+        let fault = |why: &str| format!("key {number}: {why}");
+        let mut hash = [0; 32];
+        hex::decode_to_slice(sha256.trim(), &mut hash).map_err(|_| fault("sha256 must be 64 hex digits"))?;
+        let text_of =
+            |value: toml::Value| value.as_datetime().map(ToString::to_string).or(value.as_str().map(Into::into));
+        let expires_at = expires_at.map(|value| text_of(value).unwrap_or_default().parse()).transpose();
+        let expires_at = expires_at.map_err(|_| fault("expires_at must be such as 2027-03-05T00:00:00Z"))?;
+        let holder = KeyHolder { name: name.unwrap_or_default(), chain: chain.into(), role, venues, expires_at };
+        if holders.insert(hash, Arc::new(holder.checked(&hash).map_err(|why| fault(&why))?)).is_some() {
+            return Err(format!("key {number} is there twice"));
         }
-        Err(Problem::forbidden("host_key", "a host's key may not do this"))
     }
-}
-
-impl FromRequestParts<Shared> for Staff {
-    type Rejection = Problem;
-
-    async fn from_request_parts(request: &mut Parts, gateway: &Shared) -> Reply<Self> {
-        let hash = bearer_key(request).map(|key| <[u8; 32]>::from(Sha256::digest(key)));
-        let Some(staff) = hash.and_then(|hash| gateway.options.keys.0.get(&hash)) else {
-            // A request without a valid key counts against its address, so that guessing keys is limited.
-            Client::from_request_parts(request, gateway).await?;
-            return Err(Problem::new(
-                StatusCode::UNAUTHORIZED,
-                "no_key",
-                "send a chain's key as Authorization: Bearer KEY",
-            ));
-        };
-        gateway.rate_limits.admit_chain(&staff.chain, 1)?;
-        Ok(staff.clone())
-    }
+    Ok(holders)
 }

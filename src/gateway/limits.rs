@@ -28,6 +28,10 @@ const LINK_QUOTA: Quota = Quota::per_second(NonZeroU32::new(10).unwrap()).allow_
 const CHALLENGE_QUOTA: Quota = Quota::per_minute(NonZeroU32::new(10).unwrap());
 /// Texts from one phone are limited, since the chain pays for the answer to each.
 const REPLY_QUOTA: Quota = Quota::per_minute(NonZeroU32::new(10).unwrap());
+/// A guest may try several restaurants, each of which has a lower limit of its own.
+const PHONE_CODE_QUOTA: Quota = Quota::per_hour(NonZeroU32::new(8).unwrap());
+/// A code costs a text to any number, so an address may ask for fewer of those than of claims.
+const CLAIMS_PER_CODE: u32 = 10;
 /// Each further try at paying counts as this many holds from its address. That slows down a tester of stolen cards.
 const CLAIMS_PER_RETRY: usize = 5;
 
@@ -76,6 +80,9 @@ pub struct RateLimits {
     challenges: DefaultKeyedRateLimiter<Token>,
     webhooks: DefaultKeyedRateLimiter<&'static str>,
     replies: DefaultKeyedRateLimiter<Phone>,
+    codes_by_client: DefaultKeyedRateLimiter<Client>,
+    codes_by_phone: DefaultKeyedRateLimiter<Phone>,
+    turns: Mutex<HashMap<Arc<str>, Arc<tokio::sync::Mutex<()>>>>,
     max_streams: usize,
     streams: Arc<Mutex<Streams>>,
 }
@@ -106,6 +113,8 @@ impl RateLimits {
         // A chain's burst must have room for a whole batch, or the largest batches could never be admitted.
         let chain_quota = Quota::per_second(chain_rate).allow_burst(chain_rate.max(at_least_one(MAX_BATCH)));
         let claim_quota = Quota::per_hour(client_claims).allow_burst(at_least_one(client_claims.get() / 6));
+        let codes = at_least_one(client_claims.get() / CLAIMS_PER_CODE);
+        let code_quota = Quota::per_hour(codes).allow_burst(at_least_one(codes.get() / 6));
         Self {
             chains: DefaultKeyedRateLimiter::keyed(chain_quota),
             clients: DefaultKeyedRateLimiter::keyed(Quota::per_second(client_rate)),
@@ -114,6 +123,9 @@ impl RateLimits {
             challenges: DefaultKeyedRateLimiter::keyed(CHALLENGE_QUOTA),
             webhooks: DefaultKeyedRateLimiter::keyed(Quota::per_second(webhook_rate)),
             replies: DefaultKeyedRateLimiter::keyed(REPLY_QUOTA),
+            codes_by_client: DefaultKeyedRateLimiter::keyed(code_quota),
+            codes_by_phone: DefaultKeyedRateLimiter::keyed(PHONE_CODE_QUOTA),
+            turns: Mutex::default(),
             max_streams,
             streams: Arc::default(),
         }
@@ -155,6 +167,17 @@ impl RateLimits {
         admit(&self.replies, &phone, 1, "there have been too many texts from this phone")
     }
 
+    pub fn admit_code(&self, client: Client, phone: Phone) -> Reply<()> {
+        admit(&self.codes_by_client, &client, 1, "too many codes have been asked for from this address")?;
+        admit(&self.codes_by_phone, &phone, 1, "too many codes have been texted to this phone")
+    }
+
+    /// Waits until no other long piece of work is being done for a chain, such as a report.
+    pub async fn take_turn(&self, chain: &Arc<str>) -> tokio::sync::OwnedMutexGuard<()> {
+        let turn = self.turns.lock().expect("no panic holds the lock").entry(chain.clone()).or_default().clone();
+        turn.lock_owned().await
+    }
+
     pub fn admit_stream(&self, owner: StreamOwner) -> Reply<StreamPermit> {
         let mut streams = self.streams.lock().expect("no panic holds the lock");
         let max_for_owner = match owner {
@@ -181,6 +204,8 @@ impl RateLimits {
         self.links.retain_recent();
         self.challenges.retain_recent();
         self.replies.retain_recent();
+        self.codes_by_client.retain_recent();
+        self.codes_by_phone.retain_recent();
     }
 }
 

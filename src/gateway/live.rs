@@ -18,6 +18,7 @@ use super::limits::{StreamOwner, StreamPermit};
 use super::problem::Reply;
 use super::replicas::VenueReplica;
 use super::served::Served;
+use super::staff::Staff;
 use super::{Gateway, Shared};
 use crate::values::Time;
 
@@ -44,10 +45,29 @@ pub struct News {
     pub is_behind: bool,
 }
 
+/// Who has opened a stream. One that was opened with a key ends when that does.
+pub struct Watcher {
+    pub owner: StreamOwner,
+    staff: Option<Staff>,
+}
+
+impl From<StreamOwner> for Watcher {
+    fn from(owner: StreamOwner) -> Self {
+        Self { owner, staff: None }
+    }
+}
+
+impl Staff {
+    pub fn watcher(&self) -> Watcher {
+        Watcher { owner: StreamOwner::Chain(self.chain.clone()), staff: Some(self.clone()) }
+    }
+}
+
 /// The state of one open stream.
 struct Feed<F> {
     gateway: Shared,
     look: F,
+    staff: Option<Staff>,
     changes: watch::Receiver<u64>,
     next_read_at: Instant,
     next_heartbeat_at: Instant,
@@ -60,7 +80,7 @@ struct Feed<F> {
 pub fn once_or_live<M: Served, T: Serialize>(
     gateway: Shared,
     headers: &HeaderMap,
-    owner: StreamOwner,
+    watcher: impl Into<Watcher>,
     (venue, name): (Arc<VenueReplica<M>>, &str),
     read_view: impl Fn(&Gateway, &VenueReplica<M>) -> Reply<T> + Send + 'static,
 ) -> Reply {
@@ -81,7 +101,7 @@ pub fn once_or_live<M: Served, T: Serialize>(
     // A stream that must fail gets an error status.
     render(&gateway)?;
     let mut last_sent = Bytes::new();
-    open_stream(gateway, owner, changes, move |gateway| {
+    open_stream(gateway, watcher, changes, move |gateway| {
         let state = render(gateway)?;
         let is_new = std::mem::replace(&mut last_sent, state.clone()) != state;
         Ok(News { event: is_new.then_some(state), is_behind: false })
@@ -91,13 +111,15 @@ pub fn once_or_live<M: Served, T: Serialize>(
 /// Returns a stream that calls `look` at once, after each of the `changes`, and after each heartbeat.
 pub fn open_stream(
     gateway: Shared,
-    owner: StreamOwner,
+    watcher: impl Into<Watcher>,
     changes: watch::Receiver<u64>,
     look: impl FnMut(&Gateway) -> Reply<News> + Send + 'static,
 ) -> Reply {
+    let Watcher { owner, staff } = watcher.into();
     let _permit = gateway.rate_limits.admit_stream(owner)?;
     let now = Instant::now();
-    let feed = Feed { gateway, look, changes, next_read_at: now, next_heartbeat_at: now, is_over: false, _permit };
+    let feed =
+        Feed { gateway, look, staff, changes, next_read_at: now, next_heartbeat_at: now, is_over: false, _permit };
     let events = stream::unfold(feed, async |mut feed| {
         let stop = feed.gateway.stop.clone();
         let event = stop.run_until_cancelled(feed.next()).await??;
@@ -137,7 +159,9 @@ impl<F: FnMut(&Gateway) -> Reply<News>> Feed<F> {
                 continue;
             }
             self.next_read_at = Instant::now() + MIN_READ_INTERVAL;
-            match self.gateway.freshness.check().and_then(|()| (self.look)(&self.gateway)) {
+            let is_allowed =
+                self.staff.iter().try_for_each(|staff| staff.check_still_valid(&self.gateway.options.keys));
+            match is_allowed.and(self.gateway.freshness.check()).and_then(|()| (self.look)(&self.gateway)) {
                 Ok(news) => {
                     if news.is_behind {
                         self.changes.mark_changed();

@@ -14,12 +14,14 @@ mod cloakroom;
 mod events;
 mod following;
 mod freshness;
+mod guests;
 mod keys;
 mod limits;
 mod live;
 mod openapi;
 mod pages;
 mod problem;
+mod qr;
 mod record_schemas;
 mod replicas;
 mod request_id;
@@ -27,8 +29,10 @@ mod restaurant;
 mod routes;
 mod served;
 mod site;
+mod staff;
 mod stripe_hooks;
 mod submitter;
+mod till;
 mod twilio_hooks;
 
 use std::sync::Arc;
@@ -38,7 +42,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use chain_hooks::ChainWebhooks;
 pub use following::follow;
-pub use keys::{KeyRole, Keys};
+pub use keys::{KeyHolder, KeyRole, Keys};
 pub use limits::Limits;
 pub use routes::serve;
 pub use served::Served;
@@ -46,6 +50,7 @@ pub use site::SiteBuilder;
 
 use crate::engine::Routing;
 use crate::opt_outs::OptOuts;
+use crate::outside::database::Database;
 use crate::outside::kafka::{self, Cluster, Producer};
 use crate::outside::payments::PaymentProvider;
 use crate::outside::registry::Registry;
@@ -73,10 +78,13 @@ pub struct Options {
     pub limits: Limits,
     pub keys: Keys,
     pub links: Links,
+    pub history: Database,
+    /// The longest that a topic with guests' phones keeps its records, if all of them say.
+    pub retention_seconds: Option<u32>,
     pub texts: Texts,
     /// The secrets that Twilio may sign a webhook with, which are the account's auth token and a shared key's secret.
     pub twilio_secrets: Vec<String>,
-    /// The box office takes no payment if this is `None`.
+    /// The pages take no payment if this is `None`.
     pub payment_provider: Option<PaymentProvider>,
     /// The webhooks at which chains' own systems send documents, if there is a `--sources` file.
     pub chain_webhooks: Option<ChainWebhooks>,

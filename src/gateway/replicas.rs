@@ -166,6 +166,12 @@ impl<R: Served> Venues<R> {
         self.directory.lock().expect("no panic holds the lock").get(&key).cloned().unwrap_or_default()
     }
 
+    /// Fails while any partition is damaged, since the answer could then lack something.
+    pub fn all_with_phone(&self, phone: Phone) -> Reply<Vec<Address<R>>> {
+        self.partitions.all.iter().try_for_each(PartitionReplica::check_whole)?;
+        Ok(self.look_up(GuestKey::Phone(phone)))
+    }
+
     pub fn has_token(&self, token: Token) -> bool {
         self.directory.lock().expect("no panic holds the lock").contains_key(&GuestKey::Link(token))
     }
@@ -224,8 +230,9 @@ impl<R: Served> Venues<R> {
     }
 
     fn keys_of(&self, venue_id: &str, contact: Option<Contact>) -> Vec<GuestKey> {
-        let Some(Contact { page, id, stamps, phone }) = contact else { return Vec::new() };
-        let links = stamps.into_iter().map(|stamp| GuestKey::Link(self.links.token(page, venue_id, &id, stamp)));
+        let Some(Contact { id, links, phone }) = contact else { return Vec::new() };
+        let tokens = links.into_iter().flat_map(|(page, stamp)| self.links.tokens(page, venue_id, &id, stamp));
+        let links = tokens.map(GuestKey::Link);
         links.chain(phone.map(GuestKey::Phone)).collect()
     }
 }
@@ -238,6 +245,13 @@ impl<R: Served> VenueReplica<R> {
 
     pub fn note_change(&self) {
         self.changes.send_modify(|version| *version += 1);
+    }
+
+    /// Shows an entity as it is stored.
+    pub fn describe(&self, entity: EntityId) -> Option<serde_json::Value> {
+        let replica = self.partitions.of(&self.id).read();
+        let (_, stored) = replica.entities_of(&self.id).find(|(id, _)| *id == entity)?;
+        R::describe(entity, stored).ok()
     }
 
     pub fn serials(&self) -> Serials {

@@ -4,20 +4,21 @@ use std::time::{Duration, Instant};
 
 use axum::body::to_bytes;
 use axum::extract::{DefaultBodyLimit, MatchedPath, Request, State};
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderName, HeaderValue, Method, StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
 use metrics::{counter, histogram};
 use tokio::net::TcpListener;
+use tower_http::cors::{AllowOrigin, CorsLayer};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::clients::Client;
 use super::limits::{MAX_BODY_BYTES, MAX_PUBLIC_BODY_BYTES, MAX_WEBHOOK_BYTES};
 use super::problem::{MEDIA_TYPE, Problem};
-use super::{Shared, chain_hooks, events, openapi, pages, stripe_hooks, twilio_hooks};
+use super::{Shared, chain_hooks, events, guests, openapi, pages, staff, stripe_hooks, twilio_hooks};
 use crate::mapping::MAX_DOCUMENT_BYTES;
 
 /// How long a request may take to send its body and get its reply's headers. A stream may go on for longer.
@@ -34,7 +35,11 @@ fn router(gateway: Shared) -> Router {
     let mut with_key = OpenApiRouter::new()
         .routes(routes!(events::post_event))
         .routes(routes!(events::post_batch))
-        .routes(routes!(events::get_outcome));
+        .routes(routes!(events::get_outcome))
+        .routes(routes!(staff::get_key))
+        .routes(routes!(guests::export_guest))
+        .routes(routes!(guests::forget_guest));
+    let mut open_paths = Vec::new();
     let mut public = OpenApiRouter::new();
     let mut files = Vec::new();
     for site in &gateway.sites {
@@ -42,6 +47,7 @@ fn router(gateway: Shared) -> Router {
         with_key = with_key.merge(site_routes.with_key);
         public = public.merge(site_routes.public);
         files.extend(site_routes.files);
+        open_paths.extend(site_routes.open_to_other_sites);
     }
     let chains_own = OpenApiRouter::new().routes(routes!(chain_hooks::chain_document));
     let webhooks = OpenApiRouter::new()
@@ -60,7 +66,20 @@ fn router(gateway: Shared) -> Router {
         .route("/openapi.json", get(Json(openapi::complete(&document, &gateway.sites))))
         .merge(pages::routes(files))
         .layer(axum::middleware::from_fn(finish_and_measure))
+        .layer(cross_origin(open_paths))
         .with_state(gateway)
+}
+
+/// Lets a page of any site call the routes whose paths begin with one of these.
+fn cross_origin(paths: Vec<&'static str>) -> CorsLayer {
+    CorsLayer::new()
+        .allow_origin(AllowOrigin::predicate(move |_, request| {
+            paths.iter().any(|path| request.uri.path().starts_with(path))
+        }))
+        .allow_methods([Method::GET, Method::POST])
+        .allow_headers([header::CONTENT_TYPE, HeaderName::from_static("idempotency-key")])
+        .expose_headers([header::RETRY_AFTER])
+        .max_age(Duration::from_secs(7200))
 }
 
 /// Refuses a request while the gateway's copies of the topics may be out of date.

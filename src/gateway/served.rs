@@ -6,6 +6,7 @@ use utoipa_axum::router::OpenApiRouter;
 use super::pages::File;
 use super::problem::Reply;
 use super::request_id::EventId;
+use super::staff::Grants;
 use super::{Gateway, Shared};
 use crate::engine::{Damage, EntityId, OutcomeRecord};
 use crate::payment::{self, PaymentOrder};
@@ -21,9 +22,7 @@ pub trait Served: Definition {
     /// How far back the outcomes are read at the start, if the figures need more than the dedup window.
     const FIGURES_SPAN_MS: i64 = 0;
 
-    /// The events that a host's key may send. A new event is refused until it is listed here, and a
-    /// host may read nothing of a rule set that lists none.
-    const HOST_EVENTS: &'static [&'static str] = &[];
+    const GRANTS: Grants = &[];
 
     fn routes() -> Routes {
         Routes::default()
@@ -68,6 +67,8 @@ pub struct Routes {
     pub with_key: OpenApiRouter<Shared>,
     pub public: OpenApiRouter<Shared>,
     pub files: Vec<File>,
+    /// Other sites may call the routes whose paths begin with one of these. No cookie may mean anything to such a route.
+    pub open_to_other_sites: &'static [&'static str],
 }
 
 /// A text that a guest has sent to one of the senders.

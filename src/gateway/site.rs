@@ -3,18 +3,19 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::keys::Staff;
 use super::problem::Reply;
 use super::replicas::{Partitions, VenueReplica, Venues};
 use super::served::{GuestAnswer, GuestText, Routes, Served};
+use super::staff::{Grants, Staff};
 use super::submitter::EventSubmitter;
 use super::{Gateway, Options};
 use crate::engine::Damage;
+use crate::forgetting::Held;
 use crate::outside::kafka::Producer;
 use crate::payment::{self, PaymentOrder};
 use crate::rules::{self, RuleSet};
 use crate::texts::Token;
-use crate::values::Id;
+use crate::values::{Id, Phone};
 use crate::wire::{BadRecord, Format, Payload};
 
 pub struct Site {
@@ -22,7 +23,7 @@ pub struct Site {
     pub events: EventSubmitter,
     pub venues: Box<dyn AnyVenues>,
     pub partitions: Arc<Partitions>,
-    pub host_events: &'static [&'static str],
+    pub grants: Grants,
     pub figures_span_ms: i64,
     pub complete: fn(&mut serde_json::Value),
 }
@@ -41,7 +42,7 @@ impl SiteBuilder {
                 events: EventSubmitter::new(rules, partitions.clone(), &options.cluster, format, producer),
                 venues: Box::new(Venues::<R>::new(partitions.clone(), options.links.clone())),
                 partitions,
-                host_events: R::HOST_EVENTS,
+                grants: R::GRANTS,
                 figures_span_ms: R::FIGURES_SPAN_MS,
                 complete: R::complete,
             }
@@ -55,6 +56,9 @@ pub trait AnyVenues: Any + Send + Sync {
     fn on_state_record(&self, partition: i32, offset: i64, key: &[u8], value: Option<&[u8]>) -> Result<(), Damage>;
     fn on_outcome(&self, gateway: &Gateway, payload: Payload<'_>) -> Result<(), BadRecord>;
     fn has_link(&self, token: Token) -> bool;
+
+    /// Returns each entity that has a phone, of the venues that are wanted.
+    fn held_for(&self, phone: Phone, is_wanted: &dyn Fn(&str) -> bool) -> Reply<Vec<Held>>;
     fn payment_orders(&self, venue_id: &str, booking_id: &str, kind: payment::Kind) -> Reply<Vec<PaymentOrder>>;
     fn on_guest_text<'a>(&self, gateway: &'a Gateway, text: &'a GuestText<'a>) -> Option<GuestAnswer<'a>>;
     fn venue_of_guest(&self, gateway: &Gateway, text: &GuestText<'_>) -> Option<Id>;
@@ -84,6 +88,14 @@ impl<R: Served> AnyVenues for Venues<R> {
         self.has_token(token)
     }
 
+    fn held_for(&self, phone: Phone, is_wanted: &dyn Fn(&str) -> bool) -> Reply<Vec<Held>> {
+        let own = self.all_with_phone(phone)?.into_iter().filter(|(venue, _)| is_wanted(&venue.id));
+        let held = own.filter_map(|(venue, entity)| {
+            Some(Held { venue_kind: R::VENUE, venue_id: venue.id.clone(), record: venue.describe(entity)? })
+        });
+        Ok(held.collect())
+    }
+
     fn payment_orders(&self, venue_id: &str, booking_id: &str, kind: payment::Kind) -> Reply<Vec<PaymentOrder>> {
         let venue = self.find(venue_id)?;
         venue.read(|machine| Ok(machine.payment_orders(&venue.id, booking_id, kind)))
@@ -109,7 +121,7 @@ impl Gateway {
     /// route that shows a venue to such a caller goes through this.
     pub(super) fn venue_for<R: Served>(&self, staff: &Staff, id: &str) -> Reply<Arc<VenueReplica<R>>> {
         staff.check_owns(id)?;
-        staff.check_may_read(R::HOST_EVENTS)?;
+        staff.check_may_read(R::GRANTS)?;
         self.venues::<R>().find(id)
     }
 

@@ -142,6 +142,7 @@ impl CommitSession {
         let payments = M::TAKES_PAYMENTS.then_some((Topic::Payments, Role::Payments));
         let always = [
             (Topic::Notifications, Role::Notifications),
+            (Topic::History, Role::History),
             (Topic::Outcomes, Role::Outcomes(M::VENUE)),
             (Topic::State, Role::State(M::VENUE)),
         ];

@@ -15,6 +15,8 @@ pub struct Demo {
     pub showroom_id: &'static str,
     /// The events, without their envelopes, that make that venue as the visitor finds it.
     pub showroom: Vec<Value>,
+    /// What has happened there in the weeks before.
+    pub past: Vec<crate::history::HistoryRecord>,
     /// Given the links and the visitor's key, this returns the title and address of each page to try.
     pub pages: fn(&Links, &str) -> Vec<(&'static str, String)>,
 }

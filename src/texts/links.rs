@@ -12,6 +12,8 @@ pub struct Links {
     /// The gateway's origin, with no slash at its end.
     pub url: String,
     mac: Hmac<Sha256>,
+    /// Links that were made with this still open, and no new one is.
+    other_mac: Option<Hmac<Sha256>>,
 }
 
 /// The kind of page that a link opens, by the first part of its path.
@@ -21,10 +23,9 @@ pub struct Page(pub &'static str);
 /// Whom something that is stored is for, so that a gateway can find it by a link or by a phone.
 #[derive(PartialEq)]
 pub struct Contact {
-    pub page: Page,
     pub id: Id,
     /// Each of these makes a link that opens it.
-    pub stamps: Vec<Stamp>,
+    pub links: Vec<(Page, Stamp)>,
     pub phone: Option<Phone>,
 }
 
@@ -34,16 +35,24 @@ pub struct Token([u8; 16]);
 
 impl Links {
     pub fn new(url: String, secret: &[u8]) -> Self {
-        Self { url, mac: Hmac::new_from_slice(secret).expect("an HMAC takes a key of any length") }
+        Self { url, mac: keyed(secret), other_mac: None }
     }
 
-    /// An id can return, so the stamp is part of it.
-    pub fn token(&self, page: Page, venue_id: &str, id: &str, stamp: Stamp) -> Token {
-        let mut mac = self.mac.clone().chain_update(stamp.to_le_bytes());
-        for part in [page.0, venue_id, id] {
-            mac = mac.chain_update((part.len() as u64).to_le_bytes()).chain_update(part);
-        }
-        Token(*mac.finalize().into_bytes().first_chunk().expect("SHA-256 has 32 bytes"))
+    /// Lets the links of another secret open too, while the secret is being changed.
+    pub fn also_opening(self, secret: &[u8]) -> Self {
+        Self { other_mac: Some(keyed(secret)), ..self }
+    }
+
+    /// Returns each token that opens something, beginning with the one that new links have. An id can return, so the
+    /// stamp is part of it.
+    pub fn tokens(&self, page: Page, venue_id: &str, id: &str, stamp: Stamp) -> impl Iterator<Item = Token> {
+        [&self.mac].into_iter().chain(&self.other_mac).map(move |mac| {
+            let mut mac = mac.clone().chain_update(stamp.to_le_bytes());
+            for part in [page.0, venue_id, id] {
+                mac = mac.chain_update((part.len() as u64).to_le_bytes()).chain_update(part);
+            }
+            Token(*mac.finalize().into_bytes().first_chunk().expect("SHA-256 has 32 bytes"))
+        })
     }
 
     /// A name for a client's address that all gateways agree on, and from which the address cannot be worked out.
@@ -52,9 +61,13 @@ impl Links {
     }
 
     pub fn link(&self, page: Page, venue_id: &str, id: &str, stamp: Stamp) -> String {
-        let Token(bytes) = self.token(page, venue_id, id, stamp);
+        let Token(bytes) = self.tokens(page, venue_id, id, stamp).next().expect("there is always a secret");
         format!("{}/{}/{}", self.url, page.0, BASE64_URL_SAFE_NO_PAD.encode(bytes))
     }
+}
+
+fn keyed(secret: &[u8]) -> Hmac<Sha256> {
+    Hmac::new_from_slice(secret).expect("an HMAC takes a key of any length")
 }
 
 impl Token {

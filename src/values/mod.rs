@@ -9,4 +9,4 @@ pub(crate) use id::id_type;
 pub use id::{Id, MAX_ID_BYTES, chain_of, check_chain};
 pub use money::{Currency, Money};
 pub use phone::{Phone, PhoneRegion};
-pub use time::{Time, weekday, weekday_name};
+pub use time::{Time, weekday, weekday_name, weekday_names};

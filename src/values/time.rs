@@ -57,6 +57,10 @@ pub fn weekday_name(day: Weekday) -> &'static str {
     DAYS[day.to_monday_zero_offset() as usize]
 }
 
+pub fn weekday_names(days: &[Weekday]) -> Vec<super::Id> {
+    days.iter().map(|day| weekday_name(*day).into()).collect()
+}
+
 /// Reads a day of the week from its English name, or the first three letters of that.
 pub fn weekday(name: &str) -> Option<Weekday> {
     let place = DAYS.iter().position(|day| [*day, &day[..3]].iter().any(|form| form.eq_ignore_ascii_case(name)))?;

@@ -78,6 +78,22 @@ impl EventType {
     /// Every rule set takes this one.
     pub const TICK: Self = Self::new("tick", "Only moves the clock. It has no outcome.");
 
+    /// Every rule set that takes payments takes this one and the next.
+    pub const PAYMENT_RESULT: Self = Self::new("payment_result", "Reports a charge's result.")
+        .required(&["booking_id", "payment_key", "result"])
+        .optional(&["provider_ref", "reason"])
+        .limits(&[("result", Allows::Words(&["approved", "declined", "unknown"]))]);
+    pub const REFUND_RESULT: Self = Self::new("refund_result", "Reports a refund's result.")
+        .required(&["booking_id", "payment_key", "result"])
+        .optional(&["reason"])
+        .limits(&[("result", Allows::Words(&["succeeded", "failed", "unknown"]))]);
+
+    /// Every rule set that keeps phones takes this one.
+    pub const FORGET_GUEST: Self =
+        Self::new("forget_guest", "Erases all that says who the guest with a phone is. Their bookings stand.")
+            .required(&["phone"])
+            .optional(&["phone_region"]);
+
     /// Makes a type that has only the envelope.
     pub const fn new(name: &'static str, summary: &'static str) -> Self {
         Self { name, summary, required: &[], optional: &[], also_required: None, limits: &[] }

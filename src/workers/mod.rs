@@ -3,11 +3,13 @@
 
 mod backlog;
 mod connector;
+mod history;
 mod payments;
 mod runner;
 mod sms;
 
 pub use connector::Connector;
+pub use history::{HistoryTopic, HistoryWorker};
 pub use payments::PaymentHandler;
 pub use runner::{WorkerOptions, run};
 pub use sms::{Console, OutcomeWatch, Reports, SenderLimits, SmsSender};

@@ -6,9 +6,9 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::Shared;
-use super::keys::Staff;
 use super::problem::Reply;
 use super::served::{Routes, Served};
+use super::staff::Staff;
 use crate::rules::cloakroom::Cloakroom;
 
 impl Served for Cloakroom {

@@ -82,7 +82,7 @@ impl Published for Cloakroom {
         };
         let event_id = checks::id("event_id", Some(event.event_id))?;
         let venue_id = checks::id("cloakroom_id", Some(event.cloakroom_id))?;
-        Ok(Event { event_id, venue_id, at: event.at, command })
+        Ok(Event { event_id, venue_id, at: event.at, key_name: None, command })
     }
 
     fn heading(outcome: &CloakroomOutcome) -> Heading<'_> {

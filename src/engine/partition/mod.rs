@@ -25,7 +25,7 @@ use super::snapshot::Snapshot;
 use super::step::Effects;
 use super::venue::Venue;
 use crate::values::{Id, Time};
-use crate::{notification, payment};
+use crate::{history, notification, payment};
 
 const RECORDS: Metric = Metric::new("maitred_input_records_total");
 /// A clock that is this far ahead was set wrongly, since well-kept clocks never differ by so much.
@@ -397,7 +397,7 @@ fn upkeep_of(partition: i32, venue_id: &str) -> StepId {
     StepId { partition, offset: None, venue: xxh3_64(venue_id.as_bytes()) }
 }
 
-/// Moves the outcomes, notifications and payment orders from `effects` into the batch, keyed by the venue's id.
+/// Moves the records for each topic from `effects` into the batch, keyed by the venue's id.
 fn emit<M: Rules>(
     effects: &mut Effects<M::Outcome>,
     venue_id: &str,
@@ -420,5 +420,10 @@ fn emit<M: Rules>(
         scratch.clear();
         payment::ORDERS.encode(&order, formats.payment_orders, scratch);
         batch.push(Topic::Payments, partition, venue_id.as_bytes(), Some(scratch));
+    }
+    for record in effects.history.drain(..) {
+        scratch.clear();
+        history::RECORDS.encode(&record, formats.history, scratch);
+        batch.push(Topic::History, partition, venue_id.as_bytes(), Some(scratch));
     }
 }

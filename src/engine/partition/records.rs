@@ -91,7 +91,13 @@ impl<M: Rules> Partition<M> {
     fn apply_event(&mut self, event: Event<M::Command>, input: &Input<'_>, wall: Time, batch: &mut Batch) {
         let Some(command) = event.command else { return };
         let own = OwnTime::new(event.at, input.first_appended_at());
-        let now = Moment { clock: self.checkpoint.clock, wall, own, dedup_window_ms: self.config.dedup_window_ms };
+        let now = Moment {
+            key_name: event.key_name.as_ref(),
+            clock: self.checkpoint.clock,
+            wall,
+            own,
+            dedup_window_ms: self.config.dedup_window_ms,
+        };
         if let Some(&slot) = self.slot_by_id.get(&event.venue_id) {
             self.touch(slot);
             let venue = &mut self.slots[slot].venue;

@@ -13,17 +13,14 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use crate::gateway::clients::{Client, LinkHolder};
-use crate::gateway::keys::Staff;
 use crate::gateway::live::once_or_live;
 use crate::gateway::problem::{Problem, Reply};
 use crate::gateway::replicas::{VenueReplica, dead_link};
 use crate::gateway::request_id::EventId;
-use crate::gateway::served::Served;
-use crate::gateway::stripe_hooks::in_doubt;
+use crate::gateway::staff::Staff;
 use crate::gateway::submitter::{Pending, Welcome, public_id};
+use crate::gateway::till::{Challenge, Payable, Paying, Till};
 use crate::gateway::{Gateway, Shared};
-use crate::outside::payments::PaymentProvider;
-use crate::payment::{ATTENDED, Kind};
 use crate::rules::cinema::view::BookingView;
 use crate::rules::cinema::{BOOKING_PAGE, Cinema};
 use crate::values::{Id, Money, Time};
@@ -43,13 +40,6 @@ pub struct Holding {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Paying {
-    /// A Stripe PaymentMethod's id.
-    method: String,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
 pub struct Cancelling {
     /// The `refundable` that the buyer was shown. Without it, the booking is cancelled only for a refund of the whole
     /// price.
@@ -63,20 +53,6 @@ pub struct Purchase {
     till: Option<Till>,
 }
 
-/// How a page takes a card.
-#[derive(Serialize, ToSchema)]
-#[serde(tag = "provider", rename_all = "lowercase")]
-pub enum Till {
-    Test,
-    Stripe { publishable_key: String, account: Option<String> },
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct Challenge {
-    /// The secret with which Stripe.js shows the bank's challenge. It is null if the bank asks for nothing.
-    client_secret: Option<String>,
-}
-
 impl Gateway {
     /// Returns the cinema and the id of the booking that a token opens.
     fn open_booking(&self, token: &str) -> Reply<(Arc<VenueReplica<Cinema>>, Id)> {
@@ -85,14 +61,10 @@ impl Gateway {
         Ok((venue, booking_id))
     }
 
-    /// Returns how a cinema's page takes a card, or `None` if it takes no payment here.
-    fn till(&self, cinema_id: &str) -> Option<Till> {
-        let PaymentProvider::Stripe(stripe) = self.options.payment_provider.as_ref()? else { return Some(Till::Test) };
-        let account = stripe.accounts.of(cinema_id)?;
-        Some(Till::Stripe {
-            publishable_key: account.publishable_key?.into(),
-            account: account.connected.map(Into::into),
-        })
+    fn open_payable(&self, token: &str) -> Reply<Payable<Cinema>> {
+        let (venue, booking_id) = self.open_booking(token)?;
+        let has_been_tried = !read_booking(&venue, &booking_id)?.payments.is_empty();
+        Ok(Payable { venue, booking_id: booking_id.into(), has_been_tried })
     }
 }
 
@@ -183,22 +155,7 @@ pub async fn pay(
     headers: HeaderMap,
     body: Bytes,
 ) -> Reply {
-    let (venue, booking_id) = gateway.open_booking(&token)?;
-    let Paying { method } = wire::from_json(&body)?;
-    gateway.till(&venue.id).ok_or_else(|| Problem::forbidden("no_till", "this cinema takes no payment here"))?;
-    let request = public_id(&headers, &[token.as_bytes(), b"pay"], &body)?;
-    let has_tried_before = !read_booking(&venue, &booking_id)?.payments.is_empty();
-    if has_tried_before && !gateway.answers.is_used(request.id) {
-        gateway.rate_limits.note_payment_retry(holder.client);
-    }
-    let event = json!({
-        "type": "pay",
-        "cinema_id": venue.id,
-        "booking_id": booking_id,
-        "payment_key": request.id.offspring(ATTENDED),
-        "method": method,
-    });
-    gateway.events::<Cinema>().post(request, event, &gateway).await?.reply(|outcome| outcome)
+    gateway.open_payable(&token)?.pay(&gateway, holder, &token, &headers, &body).await
 }
 
 /// Ask whether the bank wants to challenge the buyer
@@ -208,15 +165,7 @@ pub async fn challenge(
     holder: LinkHolder,
     Path(token): Path<String>,
 ) -> Reply<Json<Challenge>> {
-    let (venue, booking_id) = gateway.open_booking(&token)?;
-    let charge = venue.read(|cinema| Ok(cinema.payment_orders(&venue.id, &booking_id, Kind::Charge).pop()))?;
-    let charge = charge.filter(|charge| charge.payment_key.starts_with(ATTENDED) && charge.may_charge_at(Time::now()));
-    let (Some(PaymentProvider::Stripe(stripe)), Some(charge)) = (&gateway.options.payment_provider, charge) else {
-        return Ok(Json(Challenge { client_secret: None }));
-    };
-    gateway.rate_limits.admit_challenge(holder.token)?;
-    let client_secret = stripe.challenge(&charge).await.map_err(in_doubt)?;
-    Ok(Json(Challenge { client_secret }))
+    gateway.open_payable(&token)?.challenge(&gateway, holder).await
 }
 
 /// Give up a hold, or cancel a booking for its refund

@@ -35,7 +35,7 @@ impl Served for Cinema {
             .routes(routes!(settings::get_cinema_settings));
         let mut files = vec![File::page("/", "box-office"), File::page("/b/{token}", "booking").with_stripe()];
         files.extend(assets!(SCRIPT; "booking.js", "box-office.js"));
-        Routes { with_key, public, files }
+        Routes { with_key, public, files, ..Routes::default() }
     }
 
     fn contact_in(entity: EntityId, stored: &[u8]) -> Result<Option<Contact>, Damage> {

@@ -5,8 +5,8 @@ use axum::extract::{Path, State};
 use serde_json::Value;
 
 use crate::gateway::Shared;
-use crate::gateway::keys::Staff;
 use crate::gateway::problem::Reply;
+use crate::gateway::staff::Staff;
 use crate::rules::cinema::Cinema;
 
 /// Read a cinema's settings

@@ -16,12 +16,13 @@ use crate::gateway::live::once_or_live;
 use crate::gateway::problem::Reply;
 use crate::gateway::replicas::{Address, dead_link};
 use crate::gateway::submitter::{Pending, Welcome, public_id};
+use crate::gateway::till::Till;
 use crate::gateway::{Gateway, Shared};
 use crate::notification::Stamp;
-use crate::rules::restaurant::view::{Door, Party, Prospect};
-use crate::rules::restaurant::{DOOR_PAGE, FLOOR, Restaurant, VISIT_PAGE};
-use crate::texts::Page;
-use crate::values::{Phone, Time};
+use crate::rules::restaurant::view::{DepositView, Door, Party, Prospect};
+use crate::rules::restaurant::{BOOKING_PAGE, DOOR_PAGE, FLOOR, Restaurant, VISIT_PAGE};
+use crate::texts::{Page, Token};
+use crate::values::{Money, Phone, Time};
 use crate::wire;
 use crate::wire::checks::invalid;
 
@@ -58,15 +59,27 @@ pub enum GuestAction {
 pub struct Visit {
     restaurant: Door,
     party: Party,
+    /// How the page takes a card, if there is a deposit and the restaurant takes payments here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    till: Option<Till>,
+}
+
+#[derive(Default, Deserialize, ToSchema)]
+pub struct Leaving {
+    /// The `refundable` of a deposit that the guest was shown. Without it, a reservation is cancelled only if all of its
+    /// deposit goes back.
+    refund: Option<Money>,
 }
 
 impl Gateway {
-    /// Finds what a token opens. A join link's token does not work as a visit's, nor the other way round.
-    fn open_restaurant_link(&self, page: Page, token: &str) -> Reply<Address<Restaurant>> {
+    /// Finds what a token opens, if it is one for this page. The token of the door also books, whereas the one for booking
+    /// is published, and must not let anybody join the line from afar.
+    pub(super) fn open_restaurant_link(&self, page: Page, token: &str) -> Reply<Address<Restaurant>> {
         let (venue, entity) = self.venues::<Restaurant>().open_link(token)?;
-        let is_join_link = entity == FLOOR;
-        let wants_join_link = page == DOOR_PAGE;
-        if is_join_link == wants_join_link { Ok((venue, entity)) } else { Err(dead_link()) }
+        let is_of_door =
+            || self.options.links.tokens(DOOR_PAGE, &venue.id, "", 0).any(|own| Token::read(token) == Some(own));
+        let is_for_page = (entity == FLOOR) == (page != VISIT_PAGE) && (page != DOOR_PAGE || is_of_door());
+        if is_for_page { Ok((venue, entity)) } else { Err(dead_link()) }
     }
 }
 
@@ -78,7 +91,7 @@ pub async fn get_door(
     Path(token): Path<String>,
     headers: HeaderMap,
 ) -> Reply {
-    let (venue, _) = gateway.open_restaurant_link(DOOR_PAGE, &token)?;
+    let (venue, _) = gateway.open_restaurant_link(BOOKING_PAGE, &token)?;
     once_or_live(gateway, &headers, StreamOwner::Public(client), (venue, "door"), |gateway, venue| {
         gateway.view_restaurant(venue, |view| Ok(gateway.door(&venue.id, view)))
     })
@@ -145,7 +158,8 @@ fn read_visit(gateway: &Gateway, token: &str) -> Reply<Visit> {
     gateway.view_restaurant(&venue, |view| {
         let restaurant = gateway.door(&venue.id, view);
         let (party, _) = view.guest(entity).ok_or_else(dead_link)?;
-        Ok(Visit { restaurant, party })
+        let till = party.deposit.as_ref().and_then(|_| gateway.till(&venue.id));
+        Ok(Visit { restaurant, party, till })
     })
 }
 
@@ -158,19 +172,21 @@ pub async fn confirm_visit(
     Path(token): Path<String>,
     headers: HeaderMap,
 ) -> Reply {
-    post_action(&gateway, &token, &headers, GuestAction::Confirm).await
+    post_action(&gateway, &token, &headers, GuestAction::Confirm, None).await
 }
 
 /// Leave the line, or cancel the reservation
-#[utoipa::path(post, path = "/v1/visits/{token}/cancel", tag = "Guests", params(("Idempotency-Key" = String, Header)),
+#[utoipa::path(post, path = "/v1/visits/{token}/cancel", tag = "Guests", request_body = Option<Leaving>, params(("Idempotency-Key" = String, Header)),
     responses((status = OK, body = ref("#/components/schemas/RestaurantOutcome")), (status = ACCEPTED, body = Pending)))]
 pub async fn cancel_visit(
     State(gateway): State<Shared>,
     _: LinkHolder,
     Path(token): Path<String>,
     headers: HeaderMap,
+    body: Bytes,
 ) -> Reply {
-    post_action(&gateway, &token, &headers, GuestAction::Cancel).await
+    let Leaving { refund } = wire::from_json(&body).unwrap_or_default();
+    post_action(&gateway, &token, &headers, GuestAction::Cancel, refund).await
 }
 
 /// Correct the phone
@@ -215,7 +231,13 @@ pub async fn change_phone(
     })
 }
 
-async fn post_action(gateway: &Gateway, token: &str, headers: &HeaderMap, action: GuestAction) -> Reply {
+async fn post_action(
+    gateway: &Gateway,
+    token: &str,
+    headers: &HeaderMap,
+    action: GuestAction,
+    refund: Option<Money>,
+) -> Reply {
     let request = public_id(headers, &[token.as_bytes(), <&str>::from(action).as_bytes()], b"")?;
     // The first try may have ended the visit and its link, so a retry is answered before the link is opened.
     if let Some(first) = gateway.first_answer(request)? {
@@ -223,7 +245,10 @@ async fn post_action(gateway: &Gateway, token: &str, headers: &HeaderMap, action
     }
     let (venue, entity) = gateway.open_restaurant_link(VISIT_PAGE, token)?;
     let (party, stamp) = gateway.view_restaurant(&venue, |view| view.guest(entity).ok_or_else(dead_link))?;
-    let event = action.event(&venue.id, &party, stamp);
+    let mut event = action.event(&venue.id, &party, stamp);
+    if let Some(refund) = refund {
+        event["min_refund"] = refund.0.into();
+    }
     let decision = gateway.events::<Restaurant>().post(request, event, gateway).await?;
     decision.reply(|outcome| outcome)
 }
@@ -243,6 +268,9 @@ impl GuestAction {
             "at": Time::now(),
             "party_id": party.party_id,
             "link_stamp": stamp,
+            "from_door": (kind == "change_reservation").then_some(true),
+            // A guest loses no deposit without having been shown that.
+            "min_refund": party.deposit.as_ref().map(DepositView::amount),
         })
     }
 }

@@ -10,11 +10,10 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::tonight::Quarter;
 use crate::engine::{Published, Serials, public_id};
-use crate::gateway::keys::Staff;
-use crate::gateway::limits::StreamOwner;
 use crate::gateway::live::once_or_live;
 use crate::gateway::problem::{Problem, Reply};
 use crate::gateway::replicas::VenueReplica;
+use crate::gateway::staff::Staff;
 use crate::gateway::{Gateway, Shared};
 use crate::rules::restaurant::view::{
     DiaryView, Door, GroupView, GuestContact, LineView, Party, Prospect, RestaurantView, TableView,
@@ -128,9 +127,10 @@ impl PartyQuery {
 }
 
 impl Day {
-    fn check(self) -> Checked<Option<Date>> {
+    pub fn check(self) -> Checked<Option<Date>> {
         let Some(date) = self.date else { return Ok(None) };
-        date.parse().map(Some).map_err(|_| invalid("date", "must be such as 2027-03-05"))
+        let day = date.parse().ok().filter(|day: &Date| (1970..9999).contains(&day.year()));
+        day.map(Some).ok_or_else(|| invalid("date", "must be such as 2027-03-05"))
     }
 }
 
@@ -164,7 +164,7 @@ pub async fn get_restaurant(
 ) -> Reply {
     let venue = gateway.venue_for::<Restaurant>(&staff, &id)?;
     let join_link = gateway.options.links.link(DOOR_PAGE, &id, "", 0);
-    once_or_live(gateway, &headers, StreamOwner::Chain(staff.chain), (venue, "stand"), move |gateway, venue| {
+    once_or_live(gateway, &headers, staff.watcher(), (venue, "stand"), move |gateway, venue| {
         read_stand(gateway, venue, &join_link)
     })
 }
@@ -248,7 +248,7 @@ pub async fn get_diary(
     let venue = gateway.venue_for::<Restaurant>(&staff, &id)?;
     let day = day.check()?;
     let name = format!("diary {day:?}");
-    once_or_live(gateway, &headers, StreamOwner::Chain(staff.chain), (venue, &name), move |gateway, venue| {
+    once_or_live(gateway, &headers, staff.watcher(), (venue, &name), move |gateway, venue| {
         gateway.view_restaurant(venue, |view| {
             Ok(view.diary(day.unwrap_or(view.today())).ok_or_else(|| invalid("date", "is too far ahead"))?)
         })

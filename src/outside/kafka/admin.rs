@@ -157,6 +157,15 @@ impl Admin {
         Ok(ms.map(|ms| u32::try_from(ms.div_euclid(1000)).unwrap_or(u32::MAX).max(1)))
     }
 
+    /// Returns the longest retention of some topics, unless one does not say.
+    pub async fn longest_retention(&self, roles: &[Role]) -> Result<Option<u32>, Error> {
+        let mut longest = Some(0);
+        for role in roles {
+            longest = longest.zip(self.retention_seconds(*role).await?).map(|(longest, own)| own.max(longest));
+        }
+        Ok(longest)
+    }
+
     /// Returns those of the `wanted` settings that a topic does not have.
     pub async fn lacking(&self, role: Role, mut wanted: Vec<Setting>) -> Result<Vec<Setting>, Error> {
         let settings = self.settings(role).await?;

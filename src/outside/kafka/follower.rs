@@ -25,9 +25,7 @@ pub struct Follower {
 impl Follower {
     /// Starts reading at the time `since`, or at the beginning of the topic if there is none.
     pub fn new(cluster: &Cluster, role: Role, partitions: i32, since: Option<Time>) -> Result<Self, Error> {
-        let mut config = cluster.consumer_config(&format!("{}tail", cluster.topic_prefix));
-        let consumer: OffsetReader = cluster.client(config.set("enable.partition.eof", "true"), LoggingContext)?;
-        let topic = cluster.topic(role);
+        let Self { consumer, topic, .. } = Self::unassigned(cluster, role)?;
         // To look up a time, librdkafka takes it in place of an offset.
         let start = since.map_or(Offset::Beginning, |at| Offset::Offset(at.ms()));
         let mut list = TopicPartitionList::new();
@@ -51,6 +49,33 @@ impl Follower {
         Ok(follower)
     }
 
+    /// Goes on from the `known` offsets, and reads any other partition from its beginning. It also returns whether
+    /// records after those offsets have been deleted.
+    pub fn resume(cluster: &Cluster, role: Role, partitions: i32, known: &[i64]) -> Result<(Self, bool), Error> {
+        let mut follower = Self::unassigned(cluster, role)?;
+        let Self { consumer, topic, next, .. } = &mut follower;
+        let mut has_lost_records = false;
+        for partition in 0..partitions {
+            let (first, _) = ask_leaders(consumer, topic, |it| it.fetch_watermarks(topic, partition, REQUEST_TIMEOUT))?;
+            let wanted = known.get(partition as usize).copied().unwrap_or(first);
+            has_lost_records |= wanted < first;
+            next.push(Offset::Offset(wanted.max(first)));
+        }
+        follower.catch_up_again()?;
+        Ok((follower, has_lost_records))
+    }
+
+    fn unassigned(cluster: &Cluster, role: Role) -> Result<Self, Error> {
+        let mut config = cluster.consumer_config(&format!("{}tail", cluster.topic_prefix));
+        let consumer = cluster.client(config.set("enable.partition.eof", "true"), LoggingContext)?;
+        Ok(Self { consumer, lagging: HashSet::default(), topic: cluster.topic(role), next: Vec::new() })
+    }
+
+    /// Returns the offset to read next in each partition of a follower that has resumed.
+    pub fn positions(&self) -> Vec<i64> {
+        self.next.iter().map(|offset| offset.to_raw().unwrap_or(0)).collect()
+    }
+
     /// Fetches afresh from the current positions. The follower does not count as caught up until the broker has
     /// shown it the end of every partition again.
     pub fn catch_up_again(&mut self) -> Result<(), Error> {
@@ -71,6 +96,13 @@ impl Follower {
             }
             Some(Err(KafkaError::PartitionEOF(partition))) => {
                 self.lagging.remove(&partition);
+                // The transaction markers at a partition's end are never polled. Once retention had deleted them,
+                // they would look like records that were lost.
+                if let (Some(polled), Offset::Offset(next)) =
+                    (position(&self.consumer, &self.topic, partition), &mut self.next[partition as usize])
+                {
+                    *next = polled.max(*next);
+                }
             }
             Some(Err(error)) => tracing::warn!("cannot read on: {error}"),
             None => {}
@@ -81,5 +113,13 @@ impl Follower {
     /// Returns whether the end of every partition has been reached since catching up last began.
     pub fn has_caught_up(&self) -> bool {
         self.lagging.is_empty()
+    }
+}
+
+/// Returns the offset that the consumer has reached in a partition, which is past any markers that it has skipped.
+fn position(consumer: &OffsetReader, topic: &str, partition: i32) -> Option<i64> {
+    match consumer.position().ok()?.find_partition(topic, partition)?.offset() {
+        Offset::Offset(offset) => Some(offset),
+        _ => None,
     }
 }

@@ -17,6 +17,7 @@ pub enum Role {
     State(&'static str),
     Payments,
     Notifications,
+    History,
     DeadLetters,
     OptOuts,
 }
@@ -48,6 +49,7 @@ impl fmt::Display for Role {
             Self::State(venue) => write!(f, "{venue}-state"),
             Self::Payments => f.write_str("payments"),
             Self::Notifications => f.write_str("notifications"),
+            Self::History => f.write_str("history"),
             Self::DeadLetters => f.write_str("dead-letters"),
             Self::OptOuts => f.write_str("opt-outs"),
         }
@@ -59,7 +61,7 @@ impl Role {
     pub fn of_processor(venue: &'static str, takes_payments: bool) -> Vec<Self> {
         let mut roles = vec![Self::Events(venue), Self::Outcomes(venue), Self::State(venue)];
         roles.extend(takes_payments.then_some(Self::Payments));
-        roles.extend([Self::Notifications, Self::DeadLetters]);
+        roles.extend([Self::Notifications, Self::History, Self::DeadLetters]);
         roles
     }
 

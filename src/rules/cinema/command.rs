@@ -3,7 +3,7 @@
 use super::catalog::{Amendment, Catalog};
 use super::show::{ScreenId, ShowId};
 use crate::booking::{BookingId, PaymentKey, Report};
-use crate::values::{Currency, Id, Money, PhoneRegion, Time};
+use crate::values::{Currency, Id, Money, Phone, PhoneRegion, Time};
 
 #[derive(Debug)]
 pub struct Request {
@@ -22,6 +22,7 @@ pub enum Command {
     Cancel { booking_id: BookingId, min_refund: Money },
     Pay { booking_id: BookingId, key: PaymentKey, method: Id },
     Report(Report),
+    ForgetGuest(Phone),
 }
 
 /// A `configure` with all of the settings, or an `amend` with some.
@@ -126,7 +127,7 @@ impl Command {
     pub fn subject(&self) -> Subject {
         let mut subject = Subject::default();
         match self {
-            Self::Configure(_) | Self::Amend(_) => {}
+            Self::Configure(_) | Self::Amend(_) | Self::ForgetGuest(_) => {}
             Self::Schedule(show) => subject.show_id = Some(show.id.clone()),
             Self::CancelShow { show_id } => subject.show_id = Some(show_id.clone()),
             Self::Hold(Hold { booking_id, .. }) | Self::Cancel { booking_id, .. } => {

@@ -16,6 +16,7 @@ pub enum Outcome {
     ShowScheduled { show_id: ShowId, capacity: u32, currency: Currency, warning: Option<String> },
     ShowCancelled { show_id: ShowId },
     Booking { outcome: BookingOutcome<Vec<NamedSeats>>, warning: Option<String> },
+    GuestForgotten,
     Rejected { refusal: Refusal, subject: Subject },
 }
 

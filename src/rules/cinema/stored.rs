@@ -123,7 +123,8 @@ pub fn contact_in(entity: EntityId, stored: &[u8]) -> Result<Option<Contact>, Da
         return Ok(None);
     }
     let booking = changelog::read(&BOOKINGS, stored)?;
-    Ok(Some(Contact { page: BOOKING_PAGE, id: booking.booking_id, stamps: vec![booking.expires_at.ms()], phone: None }))
+    let links = vec![(BOOKING_PAGE, booking.expires_at.ms())];
+    Ok(Some(Contact { id: booking.booking_id, links, phone: booking.phone }))
 }
 
 fn add(Cinema { catalog, programme, bookings }: &mut Cinema, entity: EntityId, stored: &[u8]) -> Result<(), Damage> {

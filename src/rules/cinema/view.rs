@@ -7,11 +7,10 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::hall::{STANDARD, SeatNo};
-use super::programme::Programme;
 use super::published;
 use super::show::{Show, ShowId, ShowNo, ShowTickets};
 use super::state::Cinema;
-use crate::booking::{BookingId, BookingNo, Inventory, State};
+use crate::booking::{BookingId, BookingNo, State};
 use crate::engine::EntityId;
 use crate::payment::{Kind, PaymentOrder};
 use crate::values::{Id, Money, Time};
@@ -224,8 +223,7 @@ impl Cinema {
 
     /// Returns a booking's unpaid charges, or its refunds, as the payment worker would be told of them.
     pub fn open_orders(&self, cinema_id: &Id, booking_id: &str, kind: Kind, now: Time) -> Vec<PaymentOrder> {
-        let booking = self.bookings.find(&BookingId(booking_id.into()));
-        booking.map(|(_, booking)| booking.open_orders(kind, (Programme::VENUE, cinema_id), now)).unwrap_or_default()
+        self.bookings.open_orders(&BookingId(booking_id.into()), kind, cinema_id, now)
     }
 
     fn listing(&self, cinema_id: &str, show: &Show, now: Time) -> Listing {

@@ -6,10 +6,12 @@ use foldhash::HashSet;
 use jiff::civil::{self, Date};
 
 use super::calendar::OpeningHours;
+use super::deposits::DepositRule;
 use super::floor::{FloorPlan, Table};
 use super::ids::TableId;
 use super::settings::{JoinableRun, Mode, ReservationPolicy, Section, Settings, TurnTime};
-use crate::values::{Id, PhoneRegion};
+use crate::booking::RefundTerms;
+use crate::values::{Currency, Id, PhoneRegion};
 use crate::wire::checks::{Checked, invalid};
 use crate::wire::warnings;
 
@@ -38,6 +40,11 @@ pub struct Amendment {
     pub closed_dates: Option<Vec<RangeInclusive<Date>>>,
     pub min_notice_seconds: Option<u32>,
     pub max_days_ahead: Option<u32>,
+    pub online: Option<bool>,
+    pub max_online_size: Option<u32>,
+    pub currency: Option<Currency>,
+    pub deposits: Option<Vec<DepositRule>>,
+    pub refunds: Option<RefundTerms>,
     pub walk_in_hours: Option<Vec<OpeningHours>>,
     pub closes_at: Option<civil::Time>,
     pub cleaning: Option<bool>,
@@ -87,6 +94,11 @@ impl Amendment {
                 closed_dates: self.closed_dates.unwrap_or(policy.closed_dates),
                 min_notice_seconds: self.min_notice_seconds.or(policy.min_notice_seconds),
                 max_days_ahead: self.max_days_ahead.or(policy.max_days_ahead),
+                online: self.online.or(policy.online),
+                max_online_size: self.max_online_size.or(policy.max_online_size),
+                currency: self.currency.or(policy.currency),
+                deposits: self.deposits.unwrap_or(policy.deposits),
+                refunds: self.refunds.or(policy.refunds),
             },
             walk_in_hours: self.walk_in_hours.or(old.walk_in_hours),
             closes_at: self.closes_at.or(old.closes_at),
@@ -99,11 +111,34 @@ impl Amendment {
         if settings.timezone.is_none() && (settings.closes_at.is_some() || has_hours || has_dates) {
             return Err(invalid("timezone", "is missing, and closes_at, hours and closed_dates are read in it"));
         }
+        check_online_and_deposits(&settings)?;
         let mut warning = self.warning;
         warnings::add(&mut warning, kept.warning());
         let plan = FloorPlan::new(tables, &settings.sections, &settings.joinable, MAX_GROUPS)?;
         Ok(Configuration { plan, settings, warning })
     }
+}
+
+fn check_online_and_deposits(settings: &Settings) -> Checked<()> {
+    let policy = &settings.reservations;
+    if policy.online == Some(true) && policy.hours.is_none() {
+        return Err(invalid(
+            "reservations.hours",
+            "is missing, and guests could book online for any time of the night",
+        ));
+    }
+    let Some(first) = policy.deposits.first() else { return Ok(()) };
+    if settings.timezone.is_none() {
+        return Err(invalid("timezone", "is missing, and the days of deposits are read in it"));
+    }
+    let missing = || {
+        invalid("reservations.currency", &format!("is missing, so a deposit of {} means nothing", first.per_guest.0))
+    };
+    let step = policy.currency.ok_or_else(missing)?.step().cast_signed();
+    if policy.deposits.iter().any(|rule| rule.per_guest.0 % step != 0) {
+        return Err(invalid("a deposit's per_guest", &format!("must be a multiple of {step} in this currency")));
+    }
+    Ok(())
 }
 
 /// Takes the tables that have left the floor out of the sections and runs that are kept.

@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use jiff::civil::Date;
-
-use super::calendar::{self, QUARTER_HOUR_MS};
+use super::calendar;
 use super::diary::Reservation;
 use super::floor::{FloorPlan, Want};
 use super::ids::{ReservationNo, TableNo};
@@ -135,31 +133,6 @@ pub fn would_do_if_unbooked(restaurant: &Restaurant, table: TableNo, slot: &Slot
         && is_ready(restaurant, table, slot, now)
 }
 
-/// Lists the times on a day, a quarter of an hour apart, at which a party could book.
-pub fn free_times(
-    restaurant: &Restaurant,
-    day: Date,
-    size: u32,
-    needs: &[Id],
-    replaces: Option<ReservationNo>,
-    now: Time,
-) -> Vec<Time> {
-    let policy = &restaurant.settings.reservations;
-    let mut times = Vec::new();
-    for starts in restaurant.settings.booking_calendar().services(day) {
-        let each_quarter = (starts.start().ms()..=starts.end().ms()).step_by(QUARTER_HOUR_MS as usize);
-        times.extend(each_quarter.map(Time::from_ms).filter(|start| *start >= now));
-    }
-    times.sort_unstable();
-    times.dedup();
-    let want = restaurant.room.plan().want(size, needs);
-    times.retain(|start| {
-        let slot = Slot { want, span: *start..start.plus_seconds(policy.turn_seconds(size)), replaces };
-        check_policy(restaurant, &slot, now).is_ok() && best_table(restaurant, &slot, now).is_ok()
-    });
-    times
-}
-
 /// Whether no reservation, no party that is there now and no block is in the way.
 pub fn is_clear(restaurant: &Restaurant, table: TableNo, slot: &Slot, now: Time) -> bool {
     restaurant.diary.is_clear(restaurant.room.plan(), table, slot.span.clone(), slot.replaces)
@@ -181,6 +154,17 @@ pub fn is_blocked(Restaurant { room, diary, .. }: &Restaurant, table: TableNo, s
 }
 
 impl Slot {
+    /// Makes the slot of a party that stays for its turn time.
+    pub fn usual(
+        restaurant: &Restaurant,
+        size: u32,
+        needs: &[Id],
+        start: Time,
+        replaces: Option<ReservationNo>,
+    ) -> Self {
+        let end = start.plus_seconds(restaurant.settings.reservations.turn_seconds(size));
+        Self { want: restaurant.room.plan().want(size, needs), span: start..end, replaces }
+    }
     pub fn of(plan: &FloorPlan, reservation: &Reservation, replaces: Option<ReservationNo>) -> Self {
         Self { want: plan.want(reservation.size, &reservation.needs), span: reservation.span(), replaces }
     }

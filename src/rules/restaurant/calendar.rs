@@ -193,7 +193,10 @@ pub fn dawn_before(now: Time, zone: &TimeZone) -> Time {
 
 /// Returns the day of service that a time is in. The small hours belong to the evening before.
 pub fn service_date(time: Time, zone: &TimeZone) -> Date {
-    let local = zone.to_datetime(time.timestamp());
+    day_of_service(zone.to_datetime(time.timestamp()))
+}
+
+pub fn day_of_service(local: DateTime) -> Date {
     if local.time() < DAWN { local.date().yesterday().unwrap_or(local.date()) } else { local.date() }
 }
 

@@ -8,8 +8,9 @@ use super::ids::{PartyId, TableId};
 use super::last_heard::BookingStatus;
 
 use super::profile::ProfileChange;
+use crate::booking::{BookingId, PaymentKey, Report};
 use crate::notification::Stamp;
-use crate::values::{Id, PhoneRegion, Time};
+use crate::values::{Id, Money, PhoneRegion, Time};
 
 #[derive(Debug, PartialEq)]
 pub struct Request {
@@ -60,7 +61,23 @@ pub enum Command {
     ChangeReservation(Box<ReservationRequest>),
     CancelReservation {
         party: PartyId,
+        /// Whether the restaurant calls it off, so that all of a deposit goes back.
+        by_host: bool,
+        min_refund: Money,
     },
+    SendCode {
+        phone: GivenPhone,
+        code: Id,
+    },
+    RequestAlert(Box<AlertRequest>),
+    Pay(Box<Payment>),
+    /// The payment worker says what has become of a charge or a refund.
+    Report(Box<Report>),
+    RefundDeposit {
+        booking_id: BookingId,
+        amount: Option<Money>,
+    },
+    ForgetGuest(GivenPhone),
     Sync(Box<Snapshot>),
     Arrive {
         party: PartyId,
@@ -203,6 +220,32 @@ pub struct ReservationRequest {
     pub is_private: Option<bool>,
     /// Whether the guest is texted even if it is accepted.
     pub sends_link: bool,
+    /// Whether the guest acts alone, so that the limits for the public apply.
+    pub is_public: bool,
+    /// The code that was texted to such a guest's phone.
+    pub code: Option<Id>,
+    /// Whether the staff ask for any deposit that is due.
+    pub takes_deposit: bool,
+}
+
+/// A guest's wish to be texted if a table comes free.
+#[derive(Debug, PartialEq)]
+pub struct AlertRequest {
+    pub party: PartyId,
+    pub size: u32,
+    pub needs: Vec<Id>,
+    pub first_start: When,
+    pub last_start: Option<When>,
+    pub phone: GivenPhone,
+    pub code: Id,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Payment {
+    pub booking_id: BookingId,
+    pub key: PaymentKey,
+    pub method: Id,
+    pub amount: Option<Money>,
 }
 
 /// A booking as another system now has it.
@@ -272,14 +315,20 @@ impl Command {
             | Self::PauseLine
             | Self::ResumeLine
             | Self::Close
+            | Self::SendCode { .. }
+            | Self::Pay(_)
+            | Self::Report(_)
+            | Self::RefundDeposit { .. }
+            | Self::ForgetGuest(_)
             | Self::Open => (None, None),
+            Self::RequestAlert(request) => (Some(&request.party), None),
             Self::Join(join) => (Some(&join.party), None),
             Self::ChangeParty(change) => (Some(&change.party), None),
             Self::Swap { party, .. }
             | Self::Reply { party, .. }
             | Self::Confirm { party }
             | Self::Seat { party, .. }
-            | Self::CancelReservation { party }
+            | Self::CancelReservation { party, .. }
             | Self::Arrive { party, .. }
             | Self::Withdraw { party }
             | Self::TakeBack { party }

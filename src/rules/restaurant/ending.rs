@@ -18,4 +18,6 @@ pub enum Ending {
     Cancelled,
     /// The reservation's party did not come.
     NoShow,
+    /// The reservation's deposit was not paid in time.
+    Unpaid,
 }

@@ -24,6 +24,9 @@ pub struct Marks {
 pub struct Mark(pub u32);
 
 impl Marks {
+    pub fn without_guest(self) -> Self {
+        Self { name: None, phone: None, profile: Mark::of_profile(&Profile::NONE), ..self }
+    }
     pub fn of(booking: &Reservation) -> Self {
         Self {
             size: Some(booking.size),

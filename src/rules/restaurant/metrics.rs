@@ -5,6 +5,7 @@ use super::figures::{self, Figure};
 use super::published::RestaurantOutcome;
 use super::settings::Mode;
 use super::state::{Restaurant, Status};
+use crate::booking::metrics as payments;
 use crate::engine::{DUPLICATES, Instruments, Measured, Metric};
 
 pub const OFFERS: Metric = Metric::new("maitred_offers_total");
@@ -22,7 +23,7 @@ const HOST_ACTIONS: Metric = Metric::new("maitred_host_actions_total");
 const TABLES: Metric = Metric::new("maitred_tables");
 const RESTAURANTS: Metric = Metric::new("maitred_restaurants");
 
-const GAUGES: [Metric; 11] = [
+const GAUGES: [Metric; 15] = [
     Metric::new("maitred_waiting_parties"),
     TABLES.with("state", "free"),
     TABLES.with("state", "held"),
@@ -34,6 +35,10 @@ const GAUGES: [Metric; 11] = [
     RESTAURANTS.with("state", "live"),
     RESTAURANTS.with("state", "observing"),
     RESTAURANTS.with("state", "paused"),
+    payments::CHARGING,
+    payments::REFUNDING,
+    payments::FAILED_REFUNDS,
+    payments::OVERDUE,
 ];
 
 impl Measured for Restaurant {
@@ -55,6 +60,7 @@ impl Measured for Restaurant {
             corrections_of(Figure::Cancellations),
             OFFERS,
             ABANDONED,
+            payments::UNKNOWN_PAYMENTS,
             DUPLICATES,
             RESERVED,
             ARRIVALS,
@@ -69,6 +75,7 @@ impl Measured for Restaurant {
     fn levels(&self) -> impl IntoIterator<Item = i64> {
         let Self { room, diary, settings, service, .. } = self;
         let tables = room.tables().counts();
+        let open = self.deposits.bookings.open_payments();
         let is_open = service.status == Status::Open;
         let levels: [i64; GAUGES.len()] = [
             room.line().len() as i64,
@@ -82,6 +89,10 @@ impl Measured for Restaurant {
             (is_open && settings.mode != Mode::Observe).into(),
             (is_open && settings.mode == Mode::Observe).into(),
             (service.status == Status::Paused).into(),
+            open.charging,
+            open.refunding,
+            open.failed_refunds,
+            open.overdue,
         ];
         levels
     }

@@ -1,8 +1,9 @@
 //! The rules of a restaurant's waitlist and reservations.
 //!
 //! A [`Restaurant`] has three parts, each of which owns its state: the `room` with its tables, line
-//! and visits, the `diary` of reservations, and the `forecast` that quotes waits. `choosing` and
-//! `availability` only read them, and `actions` has what each command does with them. `published`
+//! and visits, the `diary` of reservations, and the `forecast` that quotes waits. Beside them are its
+//! `deposits`, and what it keeps for guests who book `online`. `choosing`, `availability` and `repacking`
+//! only read them, and `actions` has what each command does with them. `published`
 //! and `stored` have the forms in which it all leaves.
 
 mod actions;
@@ -13,6 +14,7 @@ mod calendar;
 mod choosing;
 mod command;
 mod definition;
+mod deposits;
 mod diary;
 mod door;
 mod ending;
@@ -25,11 +27,14 @@ mod last_heard;
 
 mod marks;
 mod metrics;
+mod online;
+mod origin;
 mod outcome;
 mod profile;
 mod published;
 mod reading;
 mod refusal;
+mod repacking;
 mod room;
 mod settings;
 pub mod simulation;
@@ -44,4 +49,4 @@ pub use published::{RestaurantEvent, RestaurantOutcome, kinds};
 pub use refusal::Refusal;
 pub use state::Restaurant;
 pub use stored::{FLOOR, absorb, contact_in};
-pub use texts::{DOOR_PAGE, VISIT_PAGE};
+pub use texts::{BOOKING_PAGE, DOOR_PAGE, VISIT_PAGE};

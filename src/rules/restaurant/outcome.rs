@@ -9,6 +9,7 @@ use super::floor::FloorPlan;
 use super::ids::{OfferNo, PartyId, TableId, TableNo, VisitNo};
 use super::refusal::Refusal;
 use super::room::{Quote, Room};
+use crate::booking::BookingOutcome;
 use crate::engine;
 use crate::notification::Stamp;
 use crate::values::{Id, Time};
@@ -140,6 +141,25 @@ pub enum Outcome {
         times: Vec<Time>,
     },
     Suggested(Vec<(PartyId, TableId)>),
+    CodeSent {
+        expires_at: Time,
+    },
+    /// The span ends at the last start that would do.
+    AlertRequested {
+        party: PartyId,
+        size: u32,
+        span: Range<Time>,
+    },
+    Alerted {
+        party: PartyId,
+        size: u32,
+        starts_at: Time,
+    },
+    Deposit {
+        party: PartyId,
+        outcome: BookingOutcome<()>,
+    },
+    GuestForgotten,
     TableBlocked {
         table: TableRef,
         span: Option<Range<Time>>,
@@ -194,6 +214,8 @@ pub enum Cause {
     Undelivered,
     /// Another system has taken back that the party sat down.
     Undone,
+    /// The reservation's deposit was not paid in time.
+    Unpaid,
 }
 
 /// A visit's party, with its table and offer at one moment.

@@ -1,6 +1,8 @@
 //! Why a well-formed event changes nothing at a restaurant.
 
 use super::ids::{PartyId, TableId};
+use crate::booking::BookingRefusal;
+use crate::values::Time;
 
 /// The variant's name is the published `code`.
 #[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
@@ -44,8 +46,9 @@ pub enum Refusal {
     DiaryFull(usize),
     #[error("{0}")]
     InvalidTime(String),
+    /// A guest who books alone is told the nearest times that are free.
     #[error("{0}")]
-    NoAvailability(&'static str),
+    NoAvailability(&'static str, Vec<Time>),
     #[error("no such party is expected")]
     UnknownReservation,
     #[error("this party's reservation is over two hours away; change it, or let the party join the line")]
@@ -78,10 +81,38 @@ pub enum Refusal {
     UnsupportedField(&'static str),
     #[error("the party's {0} is not the one that this event gives, so nothing was done")]
     FieldMismatch(&'static str),
+    #[error("{0}")]
+    NoOnlineBooking(&'static str),
+    #[error("a party of more than {0} must ask the restaurant")]
+    TooLargeOnline(u32),
+    #[error("the phone is unusable: {0}")]
+    InvalidPhone(String),
+    #[error("this phone has no code that still works; ask for one")]
+    CodeNeeded,
+    #[error("that is not the code that was texted to this phone")]
+    WrongCode,
+    #[error("{0} has had as many codes as it can in an hour")]
+    TooManyCodes(&'static str),
+    #[error("this phone has its limit of {0} {1} at this restaurant")]
+    PhoneLimit(usize, &'static str),
+    #[error("this phone has a reservation at that time already")]
+    PhoneBooked,
+    #[error("this phone was confirmed when the table was booked, so only the staff can change it")]
+    PhoneConfirmed,
+    #[error("the restaurant has its limit of {0} alerts")]
+    TooManyAlerts(usize),
+    #[error("that needs a larger deposit; cancel and book again, or ask the restaurant")]
+    LargerDeposit,
+    #[error("{0}, so only the staff can move this reservation")]
+    TooLateToChange(&'static str),
+    #[error("{0} deposits are open; cancel their reservations with by_host, and wait for the refunds")]
+    DepositsOpen(usize),
+    #[error(transparent)]
+    Booking(#[from] BookingRefusal),
 }
 
 impl Refusal {
     pub fn code(&self) -> &'static str {
-        self.into()
+        if let Self::Booking(refusal) = self { refusal.into() } else { self.into() }
     }
 }

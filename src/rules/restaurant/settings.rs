@@ -5,9 +5,12 @@ use std::ops::RangeInclusive;
 use jiff::civil::{self, Date};
 use jiff::tz::TimeZone;
 
-use super::calendar::{Calendar, OpeningHours};
+use super::calendar::{self, Calendar, OpeningHours};
+use super::deposits::{DepositDue, DepositRule};
 use super::ids::TableId;
-use crate::values::{Id, PhoneRegion};
+use super::refusal::Refusal;
+use crate::booking::RefundTerms;
+use crate::values::{Currency, Id, Money, PhoneRegion, Time};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -104,6 +107,13 @@ pub struct ReservationPolicy {
     pub closed_dates: Vec<RangeInclusive<Date>>,
     pub min_notice_seconds: Option<u32>,
     pub max_days_ahead: Option<u32>,
+    /// Whether guests may book by themselves.
+    pub online: Option<bool>,
+    pub max_online_size: Option<u32>,
+    /// There is one if there are deposits.
+    pub currency: Option<Currency>,
+    pub deposits: Vec<DepositRule>,
+    pub refunds: Option<RefundTerms>,
 }
 
 /// How long a table is booked for by parties of up to some size.
@@ -139,6 +149,30 @@ impl Settings {
 
     pub fn sends_texts(&self) -> bool {
         self.mode != Mode::Observe
+    }
+
+    /// A guest's phone is confirmed by a text, so a restaurant that sends none takes no booking online.
+    pub fn books_online(&self) -> bool {
+        self.reservations.online == Some(true) && self.sends_texts()
+    }
+
+    /// Checks that a party of this size may book by itself.
+    pub fn check_online(&self, size: u32) -> Result<(), Refusal> {
+        match self.reservations.max_online_size {
+            _ if !self.books_online() => Err(Refusal::NoOnlineBooking("this restaurant takes no bookings online")),
+            Some(most) if size > most => Err(Refusal::TooLargeOnline(most)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Returns what the highest of the rules that match a reservation asks for.
+    pub fn deposit_due(&self, size: u32, starts_at: Time) -> Option<DepositDue> {
+        let currency = self.reservations.currency?;
+        let day = calendar::service_date(starts_at, &self.zone_or_utc());
+        let rules = self.reservations.deposits.iter().filter(|rule| rule.applies_to(size, day));
+        let rule = rules.max_by_key(|rule| rule.per_guest.0)?;
+        let amount = Money::within(i128::from(rule.per_guest.0) * i128::from(size)).unwrap_or(Money::MAX);
+        Some(DepositDue { amount, currency, is_no_show_fee: rule.is_no_show_fee })
     }
 }
 

@@ -1,12 +1,14 @@
 //! One restaurant's state.
 
 use super::choosing::Chooser;
+use super::deposits::Deposits;
 use super::diary::Diary;
 use super::door::{self, DoorSwitch, Shut};
 use super::floor::FloorPlan;
 use super::forecast::Forecast;
 use super::ids::{TableId, TableNo};
 use super::last_heard::LastHeard;
+use super::online::Online;
 use super::refusal::Refusal;
 use super::room::Room;
 use super::settings::{Mode, Settings};
@@ -22,6 +24,8 @@ pub struct Restaurant {
     pub(super) diary: Diary,
     pub(super) last_heard: LastHeard,
     pub(super) forecast: Forecast,
+    pub(super) deposits: Deposits,
+    pub(super) online: Online,
 }
 
 /// Whether the restaurant is open, and what lasts only until closing time.
@@ -61,6 +65,8 @@ impl Restaurant {
             diary: Diary::default(),
             last_heard: LastHeard::default(),
             forecast: Forecast::default(),
+            deposits: Deposits::default(),
+            online: Online::default(),
         }
     }
 

@@ -18,6 +18,13 @@ pub const RESERVATION_CONFIRMED: &str = "reservation_confirmed";
 pub const RESERVATION_REMINDER: &str = "reservation_reminder";
 pub const RESERVATION_CANCELLED: &str = "reservation_cancelled";
 
+pub const PHONE_CODE: &str = "phone_code";
+pub const TABLE_AVAILABLE: &str = "table_available";
+pub const DEPOSIT_DUE: &str = "deposit_due";
+pub const DEPOSIT_REFUNDED: &str = "deposit_refunded";
+
+/// The form for booking a table. Its link is meant to be published, and so does not open the line.
+pub const BOOKING_PAGE: Page = Page("book");
 /// The form for joining a restaurant's line.
 pub const DOOR_PAGE: Page = Page("join");
 /// The page of a visit or a reservation.
@@ -58,7 +65,11 @@ impl Wording for RestaurantWording {
     }
 
     fn facts(&self, text: &Notification) -> Checked<Facts> {
+        let detail =
+            |name| text.subject.iter().flat_map(|it| &it.details).find(|it| it.name == name).map(|it| &*it.value);
         Ok(Facts::at(text.starts_at.unwrap_or(text.expires_at))
+            .name("code", detail("code"))
+            .name("amount", detail("amount"))
             .name("restaurant", text.venue_name.as_deref())
             .name("guest", text.guest_name.as_deref())
             .name("table", text.table_id.as_deref())
@@ -67,7 +78,11 @@ impl Wording for RestaurantWording {
 
     /// A text that ends its visit or reservation has no link.
     fn page(&self, kind: &str) -> Option<Page> {
-        (!matches!(kind, CLOSED_FOR_THE_NIGHT | RESERVATION_CANCELLED)).then_some(VISIT_PAGE)
+        match kind {
+            CLOSED_FOR_THE_NIGHT | RESERVATION_CANCELLED | PHONE_CODE | DEPOSIT_REFUNDED => None,
+            TABLE_AVAILABLE => Some(BOOKING_PAGE),
+            _ => Some(VISIT_PAGE),
+        }
     }
 
     fn claim(&self, text: &Notification) -> Option<Claim> {
@@ -79,7 +94,7 @@ impl Wording for RestaurantWording {
             JOINED => Claim::new(visit, Statement::Waiting),
             HOLD_LAPSED | HOLD_LAPSED_IN_LINE => Claim::new(visit, Statement::Lapsed { assignment_id: assignment_id? }),
             OFFER_WITHDRAWN => Claim::new(visit, Statement::Withdrawn { assignment_id: assignment_id? }),
-            RESERVATION_CONFIRMED | RESERVATION_REMINDER => Claim::new(
+            RESERVATION_CONFIRMED | RESERVATION_REMINDER | DEPOSIT_DUE => Claim::new(
                 reservation,
                 Statement::Reserved { starts_at: text.starts_at?, size: text.size?, stamp: text.stamp()? },
             ),
@@ -135,7 +150,7 @@ impl Wording for RestaurantWording {
         match kind {
             TABLE_READY => FollowUp::Offer,
             TABLE_STILL_HELD => FollowUp::RepeatedOffer,
-            JOINED | RESERVATION_CONFIRMED | RESERVATION_REMINDER => FollowUp::Report,
+            JOINED | RESERVATION_CONFIRMED | RESERVATION_REMINDER | DEPOSIT_DUE => FollowUp::Report,
             _ => FollowUp::None,
         }
     }

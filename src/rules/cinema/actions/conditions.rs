@@ -26,7 +26,7 @@ pub fn check(cinema: &Cinema, conditions: &Conditions, command: &Command) -> Res
                 Err(_) => Ok(()),
             }
         }
-        Command::Configure(_) | Command::Amend(_) | Command::Report(_) => Ok(()),
+        Command::Configure(_) | Command::Amend(_) | Command::Report(_) | Command::ForgetGuest(_) => Ok(()),
     }
 }
 

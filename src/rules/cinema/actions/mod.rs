@@ -84,6 +84,10 @@ fn execute(cinema: &mut Cinema, request: Request, step: &mut Step<'_>) -> Result
         Command::Pay { booking_id, key, method } => {
             cinema.bookings.pay(&booking_id, key, method, &mut cinema.programme, step)?.into()
         }
+        Command::ForgetGuest(phone) => {
+            cinema.bookings.forget_phone(phone, &mut cinema.programme);
+            Outcome::GuestForgotten
+        }
         Command::Report(report) => return take_report(cinema, report, step),
     }))
 }

@@ -12,10 +12,8 @@ impl Audited for Cinema {
     type EventDetails = Option<Box<Approval>>;
 
     fn asked(event: CinemaEvent) -> Asked<Self::EventDetails> {
-        let is_approval = event.kind == "payment_result" && event.result.as_deref() == Some("approved");
-        let attempt = event.booking_id.zip(event.payment_key).filter(|_| is_approval);
         Asked {
-            details: attempt.map(|(booking, key)| Box::new(Approval { booking_id: booking.0, payment_key: key.0 })),
+            details: Approval::of(&event.kind, event.result.as_deref(), event.booking_id, event.payment_key),
             may_go_unanswered: event.kind.ends_with("_result"),
             venue_id: event.cinema_id.0,
             event_id: event.event_id.0,
@@ -43,6 +41,7 @@ impl Audited for Cinema {
                 | ("pay", "charge_requested" | "payment_status")
                 | ("payment_result", "confirmed" | "declined" | "refund_requested" | "payment_status")
                 | ("cancel", "cancelled")
+                | ("forget_guest", "guest_forgotten")
                 | ("refund_result", "refunded" | "refund_failed")
         )
     }

@@ -3,11 +3,11 @@
 use super::event::{self, CinemaEvent, ShowWish};
 use super::settings;
 use super::types::EVENT_TYPES;
-use crate::booking::{BookingId, PaymentKey, Report};
+use crate::booking::{BookingId, PaymentKey, Report, check_method};
 use crate::engine::Event;
 use crate::rules::cinema::command::{Command, Conditions, Hold, Portion, Request, Seats, WantedSeats};
 use crate::rules::cinema::show::{ScreenId, ShowId};
-use crate::values::Id;
+use crate::values::{Id, Phone};
 use crate::wire::checks::{self, Checked, at_most, first_given, id, invalid, needed, optional_id, unless_blank};
 use crate::wire::{self, Count, Text};
 
@@ -28,6 +28,7 @@ pub fn check(mut event: CinemaEvent) -> Checked<Event<Request>> {
         event_id: id("event_id", Some(event.event_id))?,
         venue_id: id("cinema_id", Some(event.cinema_id))?,
         at: event.at,
+        key_name: id("key_name", event.key_name).ok(),
         command: request,
     })
 }
@@ -45,15 +46,18 @@ fn command(event: &mut CinemaEvent) -> Checked<Option<Command>> {
             client: optional_id("client_hash", event.client_hash.take())?,
             wanted: all_wanted_seats(event)?,
         }),
-        "pay" => Command::Pay { booking_id: booking_id()?, key: key()?, method: method(event.method.take())? },
-        "payment_result" | "refund_result" => Command::Report(Report {
-            booking_id: booking_id()?,
-            key: key()?,
-            result: Report::check_result(&event.kind, needed("result", event.result.as_deref())?)?,
-            // A detail that cannot be used must not cost the result.
-            provider_ref: id("provider_ref", event.provider_ref.take()).ok(),
-            reason: id("reason", event.reason.take()).ok(),
-        }),
+        "pay" => Command::Pay { booking_id: booking_id()?, key: key()?, method: check_method(event.method.take())? },
+        "payment_result" | "refund_result" => {
+            let CinemaEvent { booking_id, payment_key, provider_ref, reason, .. } = event;
+            let result = event.result.take().map(Text);
+            let fields = [booking_id.take(), payment_key.take(), result, provider_ref.take(), reason.take()];
+            Command::Report(Report::check(&event.kind, fields)?)
+        }
+        "forget_guest" => {
+            let region = checks::phone_region(event.phone_region.take())?;
+            let phone = Phone::parse(&needed("phone", event.phone.take())?.0, region);
+            Command::ForgetGuest(phone.map_err(|why| invalid("phone", &format!("is unusable: {why}")))?)
+        }
         "cancel" => Command::Cancel { booking_id: booking_id()?, min_refund: event.min_refund.unwrap_or_default() },
         "configure" => settings::configure(event)?,
         "amend" => settings::amend(event)?,
@@ -69,7 +73,9 @@ fn conditions(event: &mut CinemaEvent, command: &Command) -> Checked<Option<Box<
     let unsupported = match command {
         // A configure or amend has judged all of its fields. A result is a fact, which nothing narrows.
         Command::Configure(_) | Command::Amend(_) | Command::Report(_) => return Ok(None),
-        Command::CancelShow { .. } | Command::Schedule(_) => first_given(event.parts_of_a_show()),
+        Command::CancelShow { .. } | Command::Schedule(_) | Command::ForgetGuest(_) => {
+            first_given(event.parts_of_a_show())
+        }
         Command::Hold(_) | Command::Pay { .. } | Command::Cancel { .. } => None,
     };
     let is_about_booking = matches!(command, Command::Pay { .. } | Command::Cancel { .. });
@@ -153,14 +159,4 @@ fn wanted_seats(given: ShowWish) -> Checked<WantedSeats> {
 
 fn names(seats: Vec<Text>) -> Vec<Id> {
     seats.into_iter().map(|seat| seat.0).collect()
-}
-
-/// Whatever is taken here is written to Kafka, so a card's own number is refused.
-fn method(text: Option<Text>) -> Checked<Id> {
-    let method = id("method", text)?;
-    let digits = method.replace([' ', '-'], "");
-    if (13..=19).contains(&digits.len()) && digits.bytes().all(|byte| byte.is_ascii_digit()) {
-        return Err(invalid("method", "looks like a card's number; give the provider's token for the card"));
-    }
-    Ok(method)
 }

@@ -72,6 +72,8 @@ pub struct CinemaEvent {
     /// Producers may have a `version` of their own, of any type. It has no effect, so it must not cost the event.
     #[serde(default, deserialize_with = "crate::wire::number_or_noise")]
     pub version: Option<i64>,
+    #[serde(default, deserialize_with = "Text::unless_noise")]
+    pub key_name: Option<Text>,
 }
 
 #[serde_with::skip_serializing_none]

@@ -40,6 +40,7 @@ pub struct CinemaOutcome {
     pub message: Option<String>,
     pub warning: Option<String>,
     pub version: Option<i64>,
+    pub key_name: Option<Id>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, Datum!)]
@@ -58,6 +59,7 @@ impl engine::Outcome for Outcome {
             cinema_id: envelope.venue_id.clone(),
             at: envelope.at,
             event_id: envelope.event_id.cloned(),
+            key_name: envelope.key_name.cloned(),
             ..CinemaOutcome::default()
         };
         let kind = match self {
@@ -77,6 +79,7 @@ impl engine::Outcome for Outcome {
                 record.show_id = Some(show_id.0);
                 "show_cancelled"
             }
+            Self::GuestForgotten => "guest_forgotten",
             Self::Booking { outcome, warning } => {
                 record.warning = warning;
                 record.set_booking(outcome.into_fields())

@@ -48,15 +48,10 @@ const TYPES: &[EventType] = &[
     EventType::new("pay", "Asks for a charge. A payment_key that the booking has seen never charges again.")
         .required(&["booking_id", "payment_key", "method"])
         .optional(&["user_id"]),
-    EventType::new("payment_result", "Reports a charge's result.")
-        .required(&["booking_id", "payment_key", "result"])
-        .optional(&["provider_ref", "reason"])
-        .limits(&[("result", Words(&["approved", "declined", "unknown"]))]),
+    EventType::PAYMENT_RESULT,
     EventType::new("cancel", "Cancels a whole booking.").required(&["booking_id"]).optional(&["min_refund", "user_id"]),
-    EventType::new("refund_result", "Reports a refund's result.")
-        .required(&["booking_id", "payment_key", "result"])
-        .optional(&["reason"])
-        .limits(&[("result", Words(&["succeeded", "failed", "unknown"]))]),
+    EventType::REFUND_RESULT,
+    EventType::FORGET_GUEST,
     EventType::TICK,
 ];
 

@@ -13,6 +13,7 @@ pub fn demo(seed: u64, now: Time) -> Demo {
         crowd: Box::new(BoxOffice::new(seed, now)),
         showroom_id: "demo/rialto",
         showroom: showroom(now),
+        past: Vec::new(),
         pages: |links, _| vec![("Box office", format!("{}/", links.url))],
     }
 }

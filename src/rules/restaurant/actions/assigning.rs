@@ -12,6 +12,7 @@ use crate::rules::restaurant::diary::Reservation;
 use crate::rules::restaurant::ids::{ReservationNo, TableId, TableNo, VisitNo};
 use crate::rules::restaurant::outcome::{Cause, Outcome, ReservationRef, Step};
 use crate::rules::restaurant::refusal::Refusal;
+use crate::rules::restaurant::repacking::{self, Effort, Moves, Placement};
 use crate::rules::restaurant::state::Restaurant;
 use crate::values::Time;
 use crate::wire::warnings;
@@ -22,40 +23,53 @@ const MAX_MOVED: usize = 200;
 /// Gives a reservation the table that the request names, or the best one.
 ///
 /// One that another system has accepted is never refused for want of room. It gets any table that can
-/// be found, or none, and the warning is returned.
+/// be found, or none, and the warning is returned. The caller must [`make_moves`] before it adds the reservation.
 pub fn assign_table(
     restaurant: &Restaurant,
     it: &mut Reservation,
     replaces: Option<ReservationNo>,
     request: &ReservationRequest,
     now: Time,
-) -> Result<Option<String>, Refusal> {
+) -> Result<(Option<String>, Moves), Refusal> {
     let slot = slot_of(restaurant, it, replaces);
     (it.is_stranded, it.private_tables) = (false, Vec::new());
     if private::is_private(restaurant, it, request.is_accepted) {
         let obstacle = private::assign_tables(restaurant, it, &slot, request.is_accepted, now)?;
-        return Ok(obstacle.map(overbooking));
+        return Ok((obstacle.map(overbooking), Vec::new()));
     }
     let named = request.table.as_ref().map(|id| restaurant.room.plan().find_in_any_order(id).ok_or(id));
     // A table that was chosen earlier is kept for as long as it will do.
     let kept = it.chosen_table.as_ref().filter(|_| named.is_none()).and_then(|id| restaurant.room.plan().find(id));
     let named =
         named.or(kept.filter(|table| availability::check_table(restaurant, *table, &slot, now).is_ok()).map(Ok));
+    let best = || repacking::find_table(restaurant, &slot, now, &mut Effort::default());
+    let in_policy = availability::check_policy(restaurant, &slot, now);
     let found = match named {
-        Some(Ok(table)) => availability::check_table(restaurant, table, &slot, now),
+        Some(Ok(table)) => {
+            availability::check_table(restaurant, table, &slot, now).map(|table| Placement { table, moves: Vec::new() })
+        }
         Some(Err(_)) if !request.is_fact() => return Err(Refusal::UnknownTable),
-        _ => availability::best_table(restaurant, &slot, now),
+        _ => best(),
     };
-    let obstacle = availability::check_policy(restaurant, &slot, now).and(found).err();
+    let (obstacle, is_found) = (in_policy.err().or(found.as_ref().err().copied()), found.is_ok());
     if let Some(why) = obstacle.filter(|_| !request.is_accepted) {
-        return Err(Refusal::NoAvailability(why));
+        return Err(Refusal::NoAvailability(why, Vec::new()));
     }
-    it.table = found.or_else(|_| availability::best_table(restaurant, &slot, now)).ok();
-    let chosen = named.and_then(Result::ok).filter(|_| found.is_ok() || request.is_fact());
+    let placement = found.ok().or_else(|| named?.ok().and_then(|_| best().ok()));
+    it.table = placement.as_ref().map(|placement| placement.table);
+    let chosen = named.and_then(Result::ok).filter(|_| is_found || request.is_fact());
     it.chosen_table = chosen.map(|table| restaurant.room.plan()[table].id.clone());
     let mut warning = named.and_then(Result::err).map(no_such_table);
     warnings::add(&mut warning, obstacle.map(overbooking));
-    Ok(warning)
+    Ok((warning, placement.map(|placement| placement.moves).unwrap_or_default()))
+}
+
+/// Moves reservations all at once, since each may take the table that another leaves.
+pub fn make_moves(restaurant: &mut Restaurant, moves: &Moves, step: &mut Step<'_>) {
+    let Restaurant { room, diary, .. } = restaurant;
+    moves.iter().for_each(|(number, _)| diary.amend(*number, room.plan(), |it| it.table = None));
+    moves.iter().for_each(|(number, table)| diary.amend(*number, room.plan(), |it| it.table = Some(*table)));
+    moves.iter().for_each(|(number, _)| announce_move(restaurant, *number, step));
 }
 
 fn overbooking(why: &str) -> String {
@@ -96,9 +110,10 @@ pub fn make_way(
 /// Gives each of these reservations the best table that is left, if there is one, and says so. It returns a
 /// warning that names those that are left with none.
 pub fn rehouse(restaurant: &mut Restaurant, numbers: Vec<ReservationNo>, step: &mut Step<'_>) -> Option<String> {
+    let mut effort = Effort::default();
     for (tried, number) in numbers.iter().enumerate() {
         if tried < MAX_MOVED {
-            move_to_best_table(restaurant, *number, step.at);
+            move_to_best_table(restaurant, *number, &mut effort, step);
         }
         announce_move(restaurant, *number, step);
     }
@@ -142,6 +157,7 @@ pub fn rescue_from(restaurant: &mut Restaurant, table: TableNo, span: Range<Time
 
 /// Gives each of these that lacks a usable table another, and marks those for which there is none.
 pub fn rescue(restaurant: &mut Restaurant, numbers: Vec<ReservationNo>, step: &mut Step<'_>) {
+    let mut effort = Effort::default();
     for (tried, number) in numbers.into_iter().enumerate() {
         let it = &restaurant.diary[number];
         let slot = slot_of(restaurant, it, Some(number));
@@ -151,7 +167,7 @@ pub fn rescue(restaurant: &mut Restaurant, numbers: Vec<ReservationNo>, step: &m
         }
         let is_usable = it.table.is_some_and(|table| availability::is_ready(restaurant, table, &slot, step.at));
         let is_stranded = !is_usable && it.table.is_some();
-        if !is_usable && tried < MAX_MOVED && move_to_best_table(restaurant, number, step.at) {
+        if !is_usable && tried < MAX_MOVED && move_to_best_table(restaurant, number, &mut effort, step) {
             announce_move(restaurant, number, step);
         } else if is_stranded != restaurant.diary[number].is_stranded {
             restaurant.diary.amend(number, restaurant.room.plan(), |it| it.is_stranded = is_stranded);
@@ -182,13 +198,22 @@ pub fn announce_move(Restaurant { room, diary, .. }: &Restaurant, number: Reserv
     }
 }
 
-fn move_to_best_table(restaurant: &mut Restaurant, number: ReservationNo, now: Time) -> bool {
+fn move_to_best_table(
+    restaurant: &mut Restaurant,
+    number: ReservationNo,
+    effort: &mut Effort,
+    step: &mut Step<'_>,
+) -> bool {
     let it = &restaurant.diary[number];
     if it.is_private() || it.wants_all_tables {
         return false;
     }
     let slot = slot_of(restaurant, it, Some(number));
-    let Ok(table) = availability::best_table(restaurant, &slot, now) else { return false };
+    let Ok(Placement { table, moves }) = repacking::find_table(restaurant, &slot, step.at, effort) else {
+        return false;
+    };
+    restaurant.diary.amend(number, restaurant.room.plan(), |it| it.table = None);
+    make_moves(restaurant, &moves, step);
     restaurant.diary.amend(number, restaurant.room.plan(), |it| (it.table, it.is_stranded) = (Some(table), false));
     true
 }

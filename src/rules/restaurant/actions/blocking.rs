@@ -69,6 +69,7 @@ pub fn unblock(
         }
     }
     offers::end_pauses_after_withdrawal(&mut restaurant.room);
+    restaurant.online.note_freed(span.clone().unwrap_or(step.at..Time::END));
     assigning::move_stranded(restaurant, Time::END, step);
     let warning = warnings::of_other_blocks(restaurant, table, step.at);
     Ok(Outcome::TableUnblocked { table: TableRef::of(restaurant.room.plan(), table), span, warning })

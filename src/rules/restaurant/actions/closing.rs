@@ -2,13 +2,15 @@
 //!
 //! There may be more of them than one transaction can take, so each step ends only some.
 
-use super::{blocking, notifying, visits};
+use super::{blocking, notifying, paying, striking, visits};
 use crate::rules::restaurant::calendar;
+use crate::rules::restaurant::deposits::Fate;
 use crate::rules::restaurant::door::{self, DoorSwitch, Shut};
 use crate::rules::restaurant::ending::Ending;
 use crate::rules::restaurant::ids::VisitNo;
 use crate::rules::restaurant::metrics;
-use crate::rules::restaurant::outcome::{Cause, Outcome, ReservationRef, Step};
+use crate::rules::restaurant::outcome::{Cause, Outcome, Step};
+use crate::rules::restaurant::refusal::Refusal;
 use crate::rules::restaurant::room::{self, Room};
 use crate::rules::restaurant::state::{Restaurant, Service, Status};
 use crate::values::Time;
@@ -82,22 +84,31 @@ pub fn go_on_closing(restaurant: &mut Restaurant, step: &mut Step<'_>) {
     restaurant.service.edit().is_closing = restaurant.room.has_visits();
 }
 
-pub fn remove(restaurant: &mut Restaurant, step: &mut Step<'_>) -> Outcome {
+pub fn remove(restaurant: &mut Restaurant, step: &mut Step<'_>) -> Result<Outcome, Refusal> {
+    paying::check_removable(restaurant)?;
     restaurant.service.edit().status = Status::Removing;
     go_on_removing(restaurant, step);
-    Outcome::Removed
+    Ok(Outcome::Removed)
 }
 
 pub fn go_on_removing(restaurant: &mut Restaurant, step: &mut Step<'_>) {
     for number in some_visits(&restaurant.room) {
         visits::force_end(restaurant, number, Cause::Removed, step);
     }
-    let Restaurant { room, diary, .. } = restaurant;
-    for number in Vec::from_iter(diary.iter().map(|(number, _)| number).take(VISITS_PER_STEP)) {
-        let reservation = ReservationRef::of(room.plan(), &diary[number]);
-        diary.remove(number, room.plan());
+    // A party that has arrived leaves the diary with its visit.
+    let expected = restaurant.diary.iter().filter(|(_, it)| it.is_expected() || !restaurant.room.has_visits());
+    for number in Vec::from_iter(expected.map(|(number, _)| number).take(VISITS_PER_STEP)) {
+        let reservation = striking::strike(restaurant, number, Ending::Removed, Fate::CancelledByRestaurant, step);
         step.publish(Outcome::ReservationCancelled { reservation, cause: Some(Cause::Removed) });
     }
+    let Restaurant { deposits, online, .. } = restaurant;
+    deposits.take_fates();
+    for _ in 0..VISITS_PER_STEP {
+        let Some((_, number)) = deposits.bookings.first_deadline() else { break };
+        deposits.bookings.forget(number, &mut deposits.by_reservation);
+    }
+    online.codes.remove_all(|_| true);
+    online.alerts.remove_all(|_| true);
     forget_what_has_ended(restaurant, Time::END);
     blocking::end_blocks(restaurant, Time::END, step);
 }
@@ -128,7 +139,7 @@ pub fn end_abandoned_visits(restaurant: &mut Restaurant, step: &mut Step<'_>) ->
 fn end_and_keep(restaurant: &mut Restaurant, number: VisitNo, cause: Cause, ending: Ending, step: &mut Step<'_>) {
     let (is_seated, cause) = (restaurant.room[number].is_seated(), Some(cause));
     restaurant.room.amend(number, room::Visit::forget_last_offer);
-    let visit = visits::end_and_keep(restaurant, number, ending, step.at);
+    let visit = visits::end_and_keep(restaurant, number, ending, step);
     step.publish(if is_seated { Outcome::Finished { visit, cause } } else { Outcome::Cancelled { visit, cause } });
 }
 

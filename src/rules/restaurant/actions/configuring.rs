@@ -65,6 +65,7 @@ fn replace(restaurant: &mut Restaurant, new: Configuration, step: &mut Step<'_>)
     for number in &moved {
         assigning::announce_move(restaurant, *number, step);
     }
+    restaurant.online.note_freed(step.at..Time::END);
     assigning::rescue(restaurant, moved, step);
     assigning::move_stranded(restaurant, Time::END, step);
     Ok(Outcome::Configured { version: restaurant.settings.version, warning })

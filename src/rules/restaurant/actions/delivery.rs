@@ -3,6 +3,7 @@
 //! An offer never waits for its text. The sender reports a failure afterwards, and a party whose
 //! offer runs out unsent keeps its place in line, since it never had its chance.
 
+use super::recording;
 use crate::rules::restaurant::command::TextReport;
 use crate::rules::restaurant::diary::{Diary, Reservation};
 use crate::rules::restaurant::ending::Ending;
@@ -32,6 +33,7 @@ pub fn note_undelivered(
         // The sender was away or behind, so the hold ran out before anybody knew.
         let number =
             room.put_back(&report.party, step.at, |visit| mark(visit, &report, true)).expect("it was just found");
+        recording::take_back(recording::id_of_visit(number, &room[number]), &report.party, step);
         let visit = VisitRef::of(room, number);
         let put_back = Outcome::PutBack { visit, size: room[number].size, cause: Some(Cause::Undelivered) };
         step.publish(put_back.correcting(Some(Ending::Lapsed), None));

@@ -3,7 +3,7 @@
 //! Another system tells of one booking at a time. So the party that seems to have gone may be the other half of a swap,
 //! or the new one may have been put there by mistake.
 
-use super::{seating, visits};
+use super::{recording, seating, visits};
 use crate::rules::restaurant::ending::Ending;
 use crate::rules::restaurant::ids::{TableNo, VisitNo};
 use crate::rules::restaurant::last_heard::{BookingStatus, DoneHere, Heard};
@@ -56,7 +56,7 @@ pub fn seat(
             swap = Some((other, Stage::Seated { table, since }));
         } else {
             let cause = room.plan().is_group(table).then_some(Cause::Displaced);
-            let visit = visits::end_and_keep(restaurant, other, Ending::Removed, step.at);
+            let visit = visits::end_and_keep(restaurant, other, Ending::Removed, step);
             step.publish(Outcome::Finished { visit, cause });
         }
     }
@@ -82,6 +82,7 @@ pub fn restore(restaurant: &mut Restaurant, table: TableNo, step: &mut Step<'_>)
         return;
     };
     let number = room.put_back(&party, step.at, Visit::forget_last_offer).expect("it was just found");
+    recording::take_back(recording::id_of_visit(number, &room[number]), &party, step);
     let since = room[number].ended_meal.as_ref().map_or(step.at, |meal| meal.since);
     seating::move_meal(restaurant, number, Stage::Seated { table, since }, Cause::Restored, step);
 }

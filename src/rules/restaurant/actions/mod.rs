@@ -3,6 +3,7 @@
 //! Every command checks first and changes after, so a refusal changes nothing. None of them needs to
 //! think of who gets a table next: [`settle`] does that after each step that has changed something.
 
+mod alerting;
 mod assigning;
 mod blocking;
 mod closing;
@@ -11,30 +12,36 @@ mod configuring;
 mod correcting;
 mod delivery;
 mod displacing;
+mod forgetting;
 mod hosting;
 mod lateness;
 mod merging;
 mod notifying;
 mod offers;
 mod ordering;
+mod paying;
 mod private;
+mod public;
 mod rebooking;
+mod recording;
 mod reminding;
 mod reservations;
 mod seating;
+mod striking;
 mod syncing;
 mod undoing;
 mod visits;
 mod waitlist;
 mod warnings;
 
-use super::availability;
 use super::command::{Command, Request};
+use super::deposits::Fate;
 use super::ending::Ending;
 use super::ids::{PartyId, VisitNo};
 use super::metrics;
 use super::outcome::{Outcome, Step};
 use super::refusal::Refusal;
+use super::repacking;
 use super::room;
 use super::settings::Mode;
 use super::state::{Restaurant, Service, Status};
@@ -49,10 +56,15 @@ impl Machine for Restaurant {
 
     fn open(request: Request, step: &mut Step<'_>) -> (Option<Self>, Outcome) {
         let subject = request.command.subject();
+        let is_report = matches!(request.command, Command::Report(_));
         match configuring::found(request, step) {
             Ok((restaurant, configured)) => (Some(restaurant), configured),
             Err(refusal) => {
                 step.count_refusal_without_chain(refusal.code());
+                if is_report {
+                    // Money may have moved, so this must raise the same alert as a result for an unknown deposit.
+                    step.count_refusal_without_chain("unknown_payment");
+                }
                 (None, Outcome::Rejected { refusal, subject })
             }
         }
@@ -76,8 +88,14 @@ impl Machine for Restaurant {
         let block = self.diary.blocks.iter().next().map(|(_, block)| block.span.end).filter(|end| *end != Time::END);
         let wait = self.room.line().earliest().map(|party| room::wait_ends_at(party.joined_at));
         let Service { closes_at, opens_at, .. } = *self.service;
+        let deposit = self.deposits.bookings.first_deadline().map(|(at, _)| at);
+        let online = self.online.next_deadline();
         let cleanups = [self.room.next_cleanup_at(), self.last_heard.next_deadline(), self.diary.ended.next_deadline()];
-        [hold, reservation, held_back, block, wait, closes_at, opens_at].into_iter().chain(cleanups).flatten().min()
+        [hold, reservation, held_back, block, wait, closes_at, opens_at, deposit, online]
+            .into_iter()
+            .chain(cleanups)
+            .flatten()
+            .min()
     }
 
     fn fire(&mut self, step: &mut Step<'_>) {
@@ -96,9 +114,11 @@ impl Machine for Restaurant {
                 | self.service.opens_at.is_some_and(|at| at <= step.at);
             reminding::remind_and_strike_no_shows(self, step);
             offers::expire_holds(self, step);
+            paying::fire(self, step);
+            alerting::fire(self, step);
         } else {
             // More visits are abandoned than one step can end, and none of them may be offered a table.
-            return;
+            return paying::settle(self, step);
         }
         // A deadline that has only forgotten something frees no table.
         if step.published() > published || has_released {
@@ -111,6 +131,7 @@ impl Machine for Restaurant {
             && !self.room.has_visits()
             && self.diary.is_empty()
             && self.last_heard.is_empty()
+            && self.deposits.bookings.first_deadline().is_none()
             && self.diary.blocks.is_empty()
             && self.diary.ended.next_deadline().is_none()
             && self.room.departed().next_deadline().is_none()
@@ -141,11 +162,11 @@ fn apply(restaurant: &mut Restaurant, request: Request, step: &mut Step<'_>) -> 
         news.remember(restaurant, &answer, step.at);
     }
     let answer = match (answer?, counted) {
-        (Some(answer), Some(counted)) => Some(counted.mark(restaurant, answer)),
+        (Some(answer), Some(counted)) => Some(counted.mark(restaurant, answer, step)),
         (answer, _) => answer,
     };
     // A question changes nothing, and neither does a report that says nothing new.
-    if !matches!(answer, None | Some(Outcome::Availability { .. })) {
+    if !matches!(answer, None | Some(Outcome::Availability { .. } | Outcome::CodeSent { .. })) {
         if let Some(action) = host_action {
             step.count(action);
         }
@@ -159,8 +180,11 @@ fn apply(restaurant: &mut Restaurant, request: Request, step: &mut Step<'_>) -> 
     Ok(answer)
 }
 
-/// Offers every free table that some party can have or, where hosts make the offers, suggests them.
+/// Moves the money of deposits, and tells the guests who wait for a table to book. Then it offers every free table that
+/// some party can have or, where hosts make the offers, suggests them.
 fn settle(restaurant: &mut Restaurant, step: &mut Step<'_>) {
+    paying::settle(restaurant, step);
+    alerting::settle(restaurant, step);
     closing::plan_opening(restaurant, step.at);
     offers::offer_free_tables(restaurant, &[], step);
     if restaurant.is_running(Mode::Suggest) {
@@ -174,7 +198,7 @@ fn execute(it: &mut Restaurant, command: Command, step: &mut Step<'_>) -> Result
         Command::Amend { amendment, .. } => configuring::amend(it, *amendment, step)?,
         Command::Pause => configuring::pause(it),
         Command::Resume => configuring::resume(it, step),
-        Command::Remove => closing::remove(it, step),
+        Command::Remove => closing::remove(it, step)?,
         Command::Close => {
             closing::close(it, step);
             it.service.edit().door.closed_at = Some(step.at);
@@ -196,11 +220,23 @@ fn execute(it: &mut Restaurant, command: Command, step: &mut Step<'_>) -> Result
 
         Command::Reserve(request) => reservations::reserve(it, *request, step)?,
         Command::ChangeReservation(request) => reservations::change(it, *request, step)?,
-        Command::CancelReservation { party } => reservations::cancel(it, &party, false, step)?,
+        Command::CancelReservation { party, by_host, min_refund } => {
+            if let Some((number, _)) = it.diary.expected(&party).filter(|_| !by_host) {
+                paying::check_refund(&it.deposits, number, min_refund, step.at)?;
+            }
+            let fate = if by_host { Fate::CancelledByRestaurant } else { Fate::CancelledByGuest };
+            reservations::cancel(it, &party, false, fate, step)?
+        }
+        Command::SendCode { phone, code } => public::send_code(it, phone, code, step)?,
+        Command::RequestAlert(request) => alerting::request(it, *request, step)?,
+        Command::Pay(payment) => paying::pay(&mut it.deposits, *payment, step)?,
+        Command::Report(report) => return paying::take_report(it, *report, step),
+        Command::RefundDeposit { booking_id, amount } => paying::waive(it, &booking_id, amount, step)?,
+        Command::ForgetGuest(phone) => forgetting::forget_guest(it, phone)?,
         Command::Sync(snapshot) => syncing::sync(it, *snapshot, step)?,
         Command::Arrive { party, size } => reservations::arrive(it, &party, size, step)?,
         Command::CheckAvailability { day, size, needs } => {
-            Outcome::Availability { size, times: availability::free_times(it, day, size, &needs, None, step.at) }
+            Outcome::Availability { size, times: repacking::free_times(it, day, size, &needs, None, step.at) }
         }
 
         Command::Call { party, table } => hosting::call(it, active(it, &party)?, table, step)?,

@@ -2,19 +2,26 @@
 
 use compact_str::format_compact;
 
-use crate::notification::Notification;
+use crate::booking::{Booking, BookingNo, Inventory};
+use crate::notification::{Detail, Notification, Subject};
 use crate::rules::restaurant::command::GivenPhone;
+use crate::rules::restaurant::deposits::{ByReservation, Deposit};
 use crate::rules::restaurant::diary::Reservation;
 use crate::rules::restaurant::ids::{PartyId, VisitNo};
+use crate::rules::restaurant::online::{Alert, PhoneCode};
 use crate::rules::restaurant::outcome::Step;
+use crate::rules::restaurant::refusal::Refusal;
 use crate::rules::restaurant::room::Stage;
 use crate::rules::restaurant::settings::Settings;
 use crate::rules::restaurant::state::Restaurant;
-use crate::rules::restaurant::texts::{CLOSED_FOR_THE_NIGHT, JOINED, TABLE_STILL_HELD};
-use crate::values::{Id, Phone, Time};
+use crate::rules::restaurant::texts::{
+    CLOSED_FOR_THE_NIGHT, DEPOSIT_DUE, DEPOSIT_REFUNDED, JOINED, PHONE_CODE, TABLE_AVAILABLE, TABLE_STILL_HELD,
+};
+use crate::values::{Id, Money, Phone, Time};
 
 /// A text about the line is sent within this time, or not at all.
 const TEXT_LASTS_SECONDS: u32 = 30 * 60;
+const REFUND_TEXT_LASTS_SECONDS: u32 = 24 * 3600;
 
 /// Returns a party's phone or, if that is unusable, a warning. A bad phone never costs a party its place.
 pub fn read_phone(given: Option<GivenPhone>, settings: &Settings) -> (Option<Phone>, Option<String>) {
@@ -23,6 +30,12 @@ pub fn read_phone(given: Option<GivenPhone>, settings: &Settings) -> (Option<Pho
         Ok(phone) => (phone, None),
         Err(why) => (None, Some(format!("this party will get no texts, because its phone is unusable: {why}"))),
     }
+}
+
+/// Returns a phone that an event cannot do without.
+pub fn usable_phone(given: Option<GivenPhone>, settings: &Settings) -> Result<Phone, Refusal> {
+    let GivenPhone { text, region } = given.ok_or_else(|| Refusal::InvalidPhone("there is none".into()))?;
+    Phone::parse(&text, region.or(settings.phone_region)).map_err(|why| Refusal::InvalidPhone(why.to_string()))
 }
 
 /// Texts a notified party about the offer that it has.
@@ -81,21 +94,78 @@ pub fn text_reservation(
     settings: &Settings,
     step: &mut Step<'_>,
 ) -> bool {
-    let Some(phone) = reservation.phone.filter(|_| settings.sends_texts()) else { return false };
-    let serial = step.next_serial();
-    let stale_at = reservation.no_show_at.unwrap_or(reservation.starts_at);
-    let mut text = Notification::new(&step.public_id(serial), reservation.link_stamp, kind, phone, stale_at);
-    text.starts_at = Some(reservation.starts_at);
-    text.size = Some(reservation.size.cast_signed());
+    let Some(text) = about(reservation, kind, settings, step) else { return false };
     send(text, &reservation.party_id, reservation.name.as_deref(), settings, step);
     reservation.texted_at = Some(step.hold_start);
     true
 }
 
+/// Sends the link at which a reservation's deposit is paid.
+pub fn text_deposit_due(it: &mut Reservation, deposit: &Booking<Deposit>, settings: &Settings, step: &mut Step<'_>) {
+    let Some(mut text) = about(it, DEPOSIT_DUE, settings, step) else { return };
+    text.expires_at = deposit.expires_at;
+    text.subject = subject(&it.party_id, Some(("amount", &deposit.amount().written_in(deposit.currency))), step);
+    send(text, &it.party_id, it.name.as_deref(), settings, step);
+    it.texted_at = Some(step.hold_start);
+}
+
+/// Tells the guest of a deposit that money is on its way back, if their phone is still known.
+pub fn text_refund(restaurant: &Restaurant, number: BookingNo, refund: Money, step: &mut Step<'_>) {
+    let Restaurant { room, diary, settings, deposits, .. } = restaurant;
+    let deposit = &deposits.bookings[number];
+    let (booked, party) = (deposit.items.reservation, PartyId(deposit.user_id.clone()));
+    let reservation = diary.get(booked).or_else(|| Some(&diary.ended.get(booked)?.reservation));
+    let departed = room.departed().find(&party).map(|(_, visit)| visit);
+    let visit = room.find(&party).map(|number| &room[number]).or(departed.as_ref());
+    let phone = reservation
+        .and_then(|it| it.phone)
+        .or(visit.filter(|it| it.details().reservation == Some(booked)).and_then(|it| it.phone));
+    let Some(phone) = phone.filter(|_| settings.sends_texts()) else { return };
+    let (serial, stale_at) = (step.next_serial(), step.hold_start.plus_seconds(REFUND_TEXT_LASTS_SECONDS));
+    let mut text = Notification::new(&step.public_id(serial), deposit.stamp(), DEPOSIT_REFUNDED, phone, stale_at);
+    text.subject = subject(&party, Some(("amount", &refund.written_in(deposit.currency))), step);
+    send(text, &party, None, settings, step);
+}
+
+pub fn text_code(code: &PhoneCode, settings: &Settings, step: &mut Step<'_>) {
+    let (serial, nobody) = (step.next_serial(), PartyId::default());
+    let mut text = Notification::new(&step.public_id(serial), step.at.ms(), PHONE_CODE, code.phone, code.valid_until);
+    text.subject = subject(&nobody, Some(("code", &code.code)), step);
+    send(text, &nobody, None, settings, step);
+}
+
+/// Its link is the restaurant's page for booking, which is signed with no id and a stamp of 0.
+pub fn text_alert(alert: &Alert, starts_at: Time, settings: &Settings, step: &mut Step<'_>) {
+    let (serial, stale_at) = (step.next_serial(), starts_at.min(step.hold_start.plus_seconds(TEXT_LASTS_SECONDS)));
+    let mut text = Notification::new(&step.public_id(serial), 0, TABLE_AVAILABLE, alert.phone, stale_at);
+    text.notification_id += &format_compact!("-{}", step.at.ms());
+    (text.starts_at, text.size) = (Some(starts_at), Some(alert.size.cast_signed()));
+    text.subject = subject("", None, step);
+    send(text, &alert.party_id, None, settings, step);
+}
+
+fn about(it: &Reservation, kind: &'static str, settings: &Settings, step: &mut Step<'_>) -> Option<Notification> {
+    let phone = it.phone.filter(|_| settings.sends_texts())?;
+    let (serial, stale_at) = (step.next_serial(), it.no_show_at.unwrap_or(it.starts_at));
+    let text = Notification::new(&step.public_id(serial), it.link_stamp, kind, phone, stale_at);
+    Some(Notification { starts_at: Some(it.starts_at), size: Some(it.size.cast_signed()), ..text })
+}
+
+/// Gives a text the id that its link is signed with, and a value that a notification has no field for.
+fn subject(id: &str, detail: Option<(&str, &str)>, step: &Step<'_>) -> Option<Box<Subject>> {
+    let details = Vec::from_iter(detail.map(|(name, value)| Detail { name: name.into(), value: value.into() }));
+    Some(Box::new(Subject {
+        venue_kind: ByReservation::VENUE.into(),
+        venue_id: step.venue_id.clone(),
+        id: id.into(),
+        details,
+    }))
+}
+
 fn send(mut text: Notification, party: &PartyId, guest_name: Option<&str>, settings: &Settings, step: &mut Step<'_>) {
     text.created_at = Some(step.hold_start);
     text.restaurant_id = Some(step.venue_id.clone());
-    text.party_id = Some(party.0.clone());
+    text.party_id = Some(party.0.clone()).filter(|id| !id.is_empty());
     text.venue_name = settings.name.clone();
     text.guest_name = guest_name.map(Id::from);
     text.timezone = settings.timezone.clone();

@@ -139,7 +139,7 @@ fn expire(restaurant: &mut Restaurant, number: VisitNo, step: &mut Step<'_>) -> 
         visits::move_to(restaurant, number, Stage::Waiting, step);
         as_it_was
     } else {
-        visits::end_and_keep(restaurant, number, Ending::Lapsed, step.at)
+        visits::end_and_keep(restaurant, number, Ending::Lapsed, step)
     };
     if !was_untold {
         restaurant.forecast.learn(&restaurant.settings, |experience| experience.note_offer(true));

@@ -44,7 +44,7 @@ impl News {
         let (party, given_start, kind) = match command {
             Command::Reserve(request) => (&request.party, request.starts_at, Kind::Made),
             Command::ChangeReservation(request) => (&request.party, request.starts_at, Kind::Here(DoneHere::Changed)),
-            Command::CancelReservation { party } => {
+            Command::CancelReservation { party, .. } => {
                 (party, conditions.and_then(|it| it.starts_at), Kind::Here(DoneHere::Cancelled))
             }
             Command::PutBack { party, .. }

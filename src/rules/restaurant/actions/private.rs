@@ -63,7 +63,7 @@ pub fn assign_tables(
     };
     let obstacle = availability::check_hours(restaurant, slot, now).err().or(obstacle);
     if let Some(why) = obstacle.filter(|_| !is_accepted) {
-        return Err(Refusal::NoAvailability(why));
+        return Err(Refusal::NoAvailability(why, Vec::new()));
     }
     (it.table, it.chosen_table) = (tables.first().copied(), None);
     tables.sort_unstable();

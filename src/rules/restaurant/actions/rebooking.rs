@@ -2,6 +2,7 @@
 
 use super::{assigning, hosting, offers, visits};
 use crate::rules::restaurant::availability::{self, Slot};
+use crate::rules::restaurant::deposits::Fate;
 use crate::rules::restaurant::diary::Reservation;
 use crate::rules::restaurant::ids::{ReservationNo, VisitNo};
 use crate::rules::restaurant::outcome::{Cause, Outcome, ReservationRef, Step, VisitRef};
@@ -32,6 +33,7 @@ pub fn take_back(restaurant: &mut Restaurant, number: VisitNo, step: &mut Step<'
     it.table = table;
 
     visits::force_end(restaurant, number, Cause::Rebooked, step);
+    restaurant.deposits.note(booked, Fate::Expected { starts_at: it.starts_at });
     let mut warning = write_down(restaurant, booked, it, step);
     let reservation = ReservationRef::of(restaurant.room.plan(), &restaurant.diary[booked]);
     if reservation.table.is_none() {
@@ -64,6 +66,7 @@ fn booking_of(visit: &Visit, now: Time) -> Option<(ReservationNo, Reservation)> 
         link_stamp: details.link_stamp?,
         wants_all_tables: booked_as.wants_all_tables,
         private_tables: booked_as.private_tables.clone(),
+        origin: booked_as.origin,
         ..Reservation::default()
     };
     Some((details.reservation?, reservation))

@@ -2,7 +2,9 @@
 
 use jiff::civil;
 
-use super::{assigning, notifying};
+use super::{assigning, notifying, striking};
+use crate::booking::State;
+use crate::rules::restaurant::deposits::Fate;
 use crate::rules::restaurant::ending::Ending;
 use crate::rules::restaurant::outcome::{Cause, Outcome, ReservationRef, Step};
 use crate::rules::restaurant::settings::Settings;
@@ -28,27 +30,28 @@ pub fn remind_and_strike_no_shows(restaurant: &mut Restaurant, step: &mut Step<'
     while let Some((_, number)) = restaurant.diary.first_deadline().filter(|(due, _)| *due <= step.at) {
         // Nobody is reminded to come to a closed restaurant, or blamed for staying away from one.
         let is_closed = availability::is_closed_at(restaurant, restaurant.diary[number].starts_at);
-        let Restaurant { room, diary, settings, .. } = restaurant;
-        let reservation = ReservationRef::of(room.plan(), &diary[number]);
-        if diary[number].remind_at.is_none() {
-            let (ending, outcome) = match is_closed {
-                true => (Ending::Cancelled, Outcome::ReservationCancelled { reservation, cause: Some(Cause::Closed) }),
-                false => (Ending::NoShow, Outcome::NoShow(reservation)),
+        if restaurant.diary[number].remind_at.is_none() {
+            let outcome = if is_closed {
+                let reservation =
+                    striking::strike(restaurant, number, Ending::Cancelled, Fate::CancelledByRestaurant, step);
+                Outcome::ReservationCancelled { reservation, cause: Some(Cause::Closed) }
+            } else {
+                Outcome::NoShow(striking::strike(restaurant, number, Ending::NoShow, Fate::NoShow, step))
             };
-            diary.end(number, room.plan(), ending, step.at);
             step.publish(outcome);
             has_made_room = true;
             continue;
         }
+        let Restaurant { room, diary, settings, deposits, .. } = restaurant;
+        let reservation = ReservationRef::of(room.plan(), &diary[number]);
+        let is_sure = !is_closed && deposits.in_state(number, State::Pending).is_none();
         // A new time zone, or a processor that is far behind, can still bring a reminder into the night.
-        let morning = is_night(step.hold_start, settings)
-            .then(|| calendar::next(NIGHT_ENDS, step.hold_start, &settings.zone_or_utc()));
+        let morning = end_of_night(step.hold_start, settings);
         let mut is_texted = false;
         diary.amend(number, room.plan(), |it| {
-            it.remind_at = morning.flatten().filter(|morning| *morning < it.starts_at);
-            is_texted = morning.is_none()
-                && !is_closed
-                && notifying::text_reservation(it, RESERVATION_REMINDER, settings, step);
+            it.remind_at = morning.filter(|morning| *morning < it.starts_at);
+            is_texted =
+                morning.is_none() && is_sure && notifying::text_reservation(it, RESERVATION_REMINDER, settings, step);
         });
         if is_texted {
             step.publish(Outcome::Reminded(reservation));
@@ -57,6 +60,11 @@ pub fn remind_and_strike_no_shows(restaurant: &mut Restaurant, step: &mut Step<'
     if has_made_room {
         assigning::move_stranded(restaurant, Time::END, step);
     }
+}
+
+/// Returns when guests may be texted again, if it is night.
+pub fn end_of_night(now: Time, settings: &Settings) -> Option<Time> {
+    is_night(now, settings).then(|| calendar::next(NIGHT_ENDS, now, &settings.zone_or_utc())).flatten()
 }
 
 /// With no time zone, nobody knows when the night is.

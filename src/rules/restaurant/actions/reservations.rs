@@ -1,15 +1,18 @@
 //! Reservations, from their making to the party's arrival.
 
 use super::assigning::{self, assign_table, move_stranded};
-use super::{lateness, notifying, private, reminding, undoing, visits};
+use super::{alerting, lateness, notifying, paying, private, public, reminding, striking, undoing, visits};
+use crate::booking::State;
 use crate::notification::{self, Stamp};
 use crate::rules::restaurant::availability::{self, Slot};
 use crate::rules::restaurant::calendar::{self, When};
 use crate::rules::restaurant::command::{GivenPhone, ReservationRequest};
+use crate::rules::restaurant::deposits::Fate;
 use crate::rules::restaurant::diary::{Diary, Reservation};
 use crate::rules::restaurant::ending::Ending;
 use crate::rules::restaurant::ids::{PartyId, ReservationNo, VisitNo};
 use crate::rules::restaurant::metrics;
+use crate::rules::restaurant::origin::{Origin, Source};
 use crate::rules::restaurant::outcome::{Cause, Outcome, ReservationRef, Step};
 use crate::rules::restaurant::refusal::Refusal;
 use crate::rules::restaurant::room::{BookedAs, Visit, VisitDetails};
@@ -31,16 +34,31 @@ pub fn reserve(
     step: &mut Step<'_>,
 ) -> Result<Outcome, Refusal> {
     let mut new = check_new(restaurant, &request, step)?;
+    let source = if request.is_public { Source::Online } else { Source::Booking };
+    new.origin = Origin { source, booked_at: Some(step.at) };
+    if request.is_public {
+        public::check_new(restaurant, &request, &new, step.at)?;
+    } else if request.takes_deposit {
+        paying::check_textable(&restaurant.settings, &new, request.phone.clone())?;
+    }
     let evicted = make_way(restaurant, &new, None, &request, step.at);
-    let mut warning = assign_table(restaurant, &mut new, None, &request, step.at)?;
+    let (mut warning, moves) = assign_table(restaurant, &mut new, None, &request, step.at)
+        .map_err(|refusal| public::with_other_times(restaurant, refusal, &request, &new, step.at))?;
     warnings::add(&mut warning, set_phone(&mut new, request.phone, &restaurant.settings));
     new.name = request.name;
 
     let number = ReservationNo(step.next_serial());
     new.link_stamp = fresh_stamp(&new, number, step);
+    let held =
+        (request.is_public || request.takes_deposit).then(|| paying::hold(restaurant, number, &new, step)).flatten();
     step.count(metrics::RESERVED);
-    let reservation = write_down(restaurant, number, new, request.is_accepted && !request.sends_link, step);
+    alerting::drop_fulfilled(restaurant, new.phone, new.starts_at);
+    assigning::make_moves(restaurant, &moves, step);
+    // A guest who books alone is on the page where the deposit is paid.
+    let has_been_told = if held.is_some() { request.is_public } else { request.is_accepted && !request.sends_link };
+    let reservation = write_down(restaurant, number, new, has_been_told, step);
     warnings::add(&mut warning, assigning::rehouse(restaurant, evicted, step));
+    held.into_iter().for_each(|held| step.publish(held));
     Ok(Outcome::Reserved { reservation, cause: None, warning })
 }
 
@@ -55,7 +73,11 @@ pub fn book_again(
     check_room_in_diary(&restaurant.diary)?;
     set_deadlines(&mut it, false, &restaurant.settings, step)?;
     let evicted = make_way(restaurant, &it, Some(number), request, step.at);
-    let mut warning = assign_table(restaurant, &mut it, Some(number), request, step.at)?;
+    let (mut warning, moves) = assign_table(restaurant, &mut it, Some(number), request, step.at)?;
+    if restaurant.deposits.of(number).is_some_and(|deposit| !deposit.state.is_active()) {
+        warnings::add(&mut warning, Some("its deposit was refunded or never paid, so it now has none".into()));
+    }
+    assigning::make_moves(restaurant, &moves, step);
     let reservation = write_down(restaurant, number, it, false, step);
     warnings::add(&mut warning, assigning::rehouse(restaurant, evicted, step));
     Ok(Outcome::Reserved { reservation, cause: None, warning })
@@ -129,6 +151,9 @@ pub fn change(
         kept.needs.retain(|_| old.wants_all_tables);
     }
     let mut new = with_party_and_times(kept, &request, &restaurant.settings)?;
+    if request.is_public {
+        public::check_change(restaurant, number, &request, &new, step.at)?;
+    }
     let has_usual_length = request.ends_at.is_none() && new.has_own_end == old.has_own_end;
     let is_same_slot = (new.size, &new.needs, new.starts_at, new.wants_all_tables)
         == (old.size, &old.needs, old.starts_at, old.wants_all_tables)
@@ -136,7 +161,7 @@ pub fn change(
     let named = request.table.as_ref().and_then(|id| restaurant.room.plan().find_in_any_order(id));
     let own_table = named.filter(|table| request.is_whole && Some(*table) == old.table);
     let mut warning = None;
-    let mut evicted = Vec::new();
+    let (mut evicted, mut moves) = (Vec::new(), Vec::new());
     if is_same_slot && (request.table.is_none() || own_table.is_some()) {
         new.chosen_table = own_table
             .filter(|_| !old.is_private())
@@ -159,10 +184,10 @@ pub fn change(
             && request.table.is_none();
         let mut assigned = new.clone();
         match assign_table(restaurant, &mut assigned, Some(number), &request, step.at) {
-            Ok(its_warning) => (new, warning) = (assigned, its_warning),
+            Ok(found) => (new, (warning, moves)) = (assigned, found),
             // Fewer guests ask for nothing new, so they keep what they have, even in an overbooked hour.
-            Err(Refusal::NoAvailability(_)) if is_only_smaller => {}
-            Err(refusal) => return Err(refusal),
+            Err(Refusal::NoAvailability(..)) if is_only_smaller => {}
+            Err(refusal) => return Err(public::with_other_times(restaurant, refusal, &request, &new, step.at)),
         }
     }
     warnings::add(&mut warning, set_phone(&mut new, request.phone, &restaurant.settings));
@@ -180,6 +205,10 @@ pub fn change(
         return Ok(Outcome::Unchanged { party: request.party, warning });
     }
     restaurant.diary.remove(number, restaurant.room.plan());
+    assigning::make_moves(restaurant, &moves, step);
+    if !is_same_slot {
+        restaurant.online.note_freed(old.span());
+    }
     // The guest has no use for a text about a new spelling, note or table.
     let is_same_to_guest = (new.size, new.starts_at, new.phone) == (old.size, old.starts_at, old.phone);
     let has_been_told = is_same_to_guest && !old.is_undelivered || request.is_accepted && !request.sends_link;
@@ -194,17 +223,17 @@ pub fn cancel(
     restaurant: &mut Restaurant,
     party: &PartyId,
     is_accepted: bool,
+    fate: Fate,
     step: &mut Step<'_>,
 ) -> Result<Outcome, Refusal> {
     let Restaurant { room, diary, settings, .. } = restaurant;
-    let (number, expected) = diary.expected(party).ok_or(Refusal::UnknownReservation)?;
-    let reservation = ReservationRef::of(room.plan(), expected);
+    let (number, _) = diary.expected(party).ok_or(Refusal::UnknownReservation)?;
     if !is_accepted {
         diary.amend(number, room.plan(), |it| {
             _ = notifying::text_reservation(it, RESERVATION_CANCELLED, settings, step)
         });
     }
-    diary.end(number, room.plan(), Ending::Cancelled, step.at);
+    let reservation = striking::strike(restaurant, number, Ending::Cancelled, fate, step);
     move_stranded(restaurant, Time::END, step);
     Ok(Outcome::ReservationCancelled { reservation, cause: None })
 }
@@ -256,6 +285,7 @@ pub fn receive_as_told(
     let number =
         known.or(ended.as_ref().map(|(number, _)| *number)).unwrap_or_else(|| ReservationNo(step.next_serial()));
     let old = old.or(ended.map(|(_, reservation)| reservation));
+    new.origin = old.as_ref().map_or(Origin { booked_at: Some(step.at), ..new.origin }, |old| old.origin);
     if let Some(old) = &old {
         (new.profile, new.texted_at) = (old.profile.clone().with(&request.profile), old.texted_at);
         new.wants_all_tables = request.is_private.unwrap_or(old.wants_all_tables);
@@ -267,7 +297,8 @@ pub fn receive_as_told(
     let table = request.table.or_else(|| Some(restaurant.room.plan()[old.as_ref()?.table?].id.clone()));
     let request = ReservationRequest { table, is_accepted: true, ..request };
     let evicted = if new.wants_all_tables { make_way(restaurant, &new, None, &request, step.at) } else { Vec::new() };
-    assign_table(restaurant, &mut new, None, &request, step.at).expect("a fact is not refused");
+    let (_, moves) = assign_table(restaurant, &mut new, None, &request, step.at).expect("a fact is not refused");
+    assigning::make_moves(restaurant, &moves, step);
     let warning = set_phone(&mut new, request.phone, &restaurant.settings);
     new.name = request.name;
     new.link_stamp = match old {
@@ -296,6 +327,7 @@ pub fn receive(restaurant: &mut Restaurant, number: ReservationNo, size: Option<
         table,
         wants_all_tables: reservation.wants_all_tables,
         private_tables: reservation.private_tables.clone(),
+        origin: reservation.origin,
     };
     let details = VisitDetails {
         booked_as: Some(Box::new(booked_as)),
@@ -316,6 +348,7 @@ pub fn receive(restaurant: &mut Restaurant, number: ReservationNo, size: Option<
         visit.texted_at = reservation.texted_at;
         (reservation.no_show_at, reservation.profile) = (None, Default::default());
     });
+    restaurant.deposits.note(number, Fate::Arrived);
     step.count(metrics::ARRIVALS);
     visits::begin(restaurant, visit, step)
 }
@@ -389,15 +422,18 @@ fn fresh_stamp(reservation: &Reservation, number: ReservationNo, step: &Step<'_>
 
 /// Adds a reservation to the diary and confirms it to the guest, unless the guest `has_been_told`.
 fn write_down(
-    Restaurant { room, diary, settings, .. }: &mut Restaurant,
+    Restaurant { room, diary, settings, deposits, .. }: &mut Restaurant,
     number: ReservationNo,
     mut reservation: Reservation,
     has_been_told: bool,
     step: &mut Step<'_>,
 ) -> ReservationRef {
-    if !has_been_told {
-        notifying::text_reservation(&mut reservation, RESERVATION_CONFIRMED, settings, step);
+    match deposits.in_state(number, State::Pending) {
+        _ if has_been_told => {}
+        Some(deposit) => notifying::text_deposit_due(&mut reservation, deposit, settings, step),
+        None => _ = notifying::text_reservation(&mut reservation, RESERVATION_CONFIRMED, settings, step),
     }
+    deposits.note(number, Fate::Expected { starts_at: reservation.starts_at });
     diary.add(number, reservation, room.plan());
     ReservationRef::of(room.plan(), &diary[number])
 }

@@ -105,7 +105,7 @@ pub fn seat_at(
     let cause = restaurant.room.plan().is_group(table).then_some(Cause::Displaced);
     for other in others_at(&restaurant.room, table, Some(number)) {
         let displaced = if restaurant.room[other].is_seated() {
-            Outcome::Finished { visit: visits::end_and_keep(restaurant, other, Ending::Removed, step.at), cause }
+            Outcome::Finished { visit: visits::end_and_keep(restaurant, other, Ending::Removed, step), cause }
         } else {
             offers::withdraw(restaurant, other, cause, step)
         };
@@ -186,7 +186,7 @@ pub fn free_table(
 
 /// Ends the meal of a party that is seated.
 pub fn finish(restaurant: &mut Restaurant, number: VisitNo, step: &mut Step<'_>) -> Outcome {
-    let (visit, ended) = visits::end(restaurant, number);
+    let (visit, ended) = visits::end(restaurant, number, Some(Ending::Finished), step);
     let Stage::Seated { table, since } = ended.stage else { unreachable!("only a seated party has a meal") };
     let meal_ms = lateness::own_span_ms(ended.own_since, step.own_at()).unwrap_or(step.at.ms_since(since));
     restaurant.forecast.learn(&restaurant.settings, |experience| experience.note_meal(ended.size, meal_ms));

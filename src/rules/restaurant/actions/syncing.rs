@@ -4,16 +4,19 @@
 //! said: a guest whom a host here has checked in is not sent away because the other system knows nothing of it.
 
 use super::{
-    assigning, correcting, displacing, lateness, merging, notifying, offers, reservations, seating, visits, waitlist,
+    assigning, correcting, displacing, lateness, merging, notifying, offers, reservations, seating, striking, visits,
+    waitlist,
 };
 use crate::rules::restaurant::command::{Join, ReservationRequest, Snapshot};
+use crate::rules::restaurant::deposits::Fate;
 use crate::rules::restaurant::diary::Reservation;
 use crate::rules::restaurant::ending::Ending;
 use crate::rules::restaurant::ids::{PartyId, TableNo, VisitNo};
 use crate::rules::restaurant::last_heard::{BookingStatus, DoneHere, Heard};
 use crate::rules::restaurant::marks::Marks;
+use crate::rules::restaurant::origin::Source;
 
-use crate::rules::restaurant::outcome::{Cause, Outcome, ReservationRef, Step, VisitRef};
+use crate::rules::restaurant::outcome::{Cause, Outcome, Step, VisitRef};
 use crate::rules::restaurant::reading::Reading;
 use crate::rules::restaurant::refusal::Refusal;
 use crate::rules::restaurant::room::Stage;
@@ -132,12 +135,9 @@ fn book(
     let has_passed = starts_at.plus_seconds(restaurant.settings.reservations.grace_seconds()) < step.at;
     if has_passed && request.is_accepted && !is_row {
         return Ok(match their_visit {
-            Some(number) => visits::end_because(restaurant, number, Cause::Passed),
-            None => strike(restaurant, &party, step, |reservation| Outcome::ReservationCancelled {
-                reservation,
-                cause: Some(Cause::Passed),
-            })
-            .unwrap_or_else(|| unchanged(party, Some("its time has passed, so it is not booked"))),
+            Some(number) => visits::end_because(restaurant, number, Cause::Passed, step),
+            None => strike(restaurant, &party, Cause::Passed, step)
+                .unwrap_or_else(|| unchanged(party, Some("its time has passed, so it is not booked"))),
         });
     }
     if let Some((_, booking)) = restaurant.diary.expected(&party) {
@@ -161,7 +161,8 @@ fn bring_in(
     step: &mut Step<'_>,
 ) -> Result<Outcome, Refusal> {
     let party = request.party.clone();
-    let booking = reservations::as_requested(&request, &restaurant.settings)?;
+    let mut booking = reservations::as_requested(&request, &restaurant.settings)?;
+    booking.origin.source = if is_walk_in { Source::WalkIn } else { Source::Booking };
     let starts_at = booking.starts_at;
     let active = restaurant.room.find(&party);
     // Only what the other system says anew counts, since a host here may have moved the party or ended its visit.
@@ -304,14 +305,11 @@ fn correct(
 fn finish(restaurant: &mut Restaurant, party: PartyId, standing: &Standing, step: &mut Step<'_>) -> Outcome {
     match standing.visit {
         Some(number) if restaurant.room[number].is_seated() => seating::finish(restaurant, number, step),
-        Some(number) => visits::end_because(restaurant, number, Cause::Finished),
-        None => strike(restaurant, &party, step, |reservation| Outcome::ReservationCancelled {
-            reservation,
-            cause: Some(Cause::Finished),
-        })
-        .unwrap_or_else(|| {
+        Some(number) => visits::end_because(restaurant, number, Cause::Finished, step),
+        None => strike(restaurant, &party, Cause::Finished, step).unwrap_or_else(|| {
             // A party that has finished its meal was no no-show.
-            if super::undoing::missed_booking(restaurant, &party).is_some() {
+            if let Some(missed) = super::undoing::missed_booking(restaurant, &party) {
+                restaurant.deposits.note(missed, Fate::Over);
                 restaurant.diary.ended.take(&party);
             }
             unchanged(party, None)
@@ -331,18 +329,16 @@ fn call_off(
             Ok(unchanged(party, Some("a host here has checked the party in, so it stays")))
         }
         Some(number) if restaurant.room[number].is_seated() => {
-            Ok(visits::end_because(restaurant, number, Cause::Undone))
+            Ok(visits::end_because(restaurant, number, Cause::Undone, step))
         }
         Some(number) => waitlist::cancel(restaurant, number, false, step),
         None if restaurant.diary.expected(&party).is_none() => Ok(unchanged(party, None)),
         None if status == BookingStatus::Cancelled => {
-            reservations::cancel(restaurant, &party, request.is_accepted, step)
+            reservations::cancel(restaurant, &party, request.is_accepted, Fate::CancelledByGuest, step)
         }
         None => {
-            let Restaurant { room, diary, .. } = restaurant;
-            let (number, booking) = diary.expected(&party).expect("it is expected");
-            let no_show = Outcome::NoShow(ReservationRef::of(room.plan(), booking));
-            diary.end(number, room.plan(), Ending::NoShow, step.at);
+            let (number, _) = restaurant.diary.expected(&party).expect("it is expected");
+            let no_show = Outcome::NoShow(striking::strike(restaurant, number, Ending::NoShow, Fate::NoShow, step));
             assigning::move_stranded(restaurant, Time::END, step);
             Ok(no_show)
         }
@@ -350,15 +346,13 @@ fn call_off(
 }
 
 /// Takes a party's reservation out of the diary with no text. It returns `None` if the party is not expected.
-fn strike(
-    restaurant: &mut Restaurant,
-    party: &PartyId,
-    step: &mut Step<'_>,
-    outcome: impl FnOnce(ReservationRef) -> Outcome,
-) -> Option<Outcome> {
+fn strike(restaurant: &mut Restaurant, party: &PartyId, cause: Cause, step: &mut Step<'_>) -> Option<Outcome> {
     let (number, _) = restaurant.diary.expected(party)?;
-    let reservation = restaurant.diary.remove(number, restaurant.room.plan())?;
-    let struck = outcome(ReservationRef::of(restaurant.room.plan(), &reservation));
+    let (ending, fate) = match cause {
+        Cause::Finished => (Ending::Finished, Fate::Over),
+        _ => (Ending::Removed, Fate::CancelledByRestaurant),
+    };
+    let reservation = striking::strike(restaurant, number, ending, fate, step);
     assigning::move_stranded(restaurant, Time::END, step);
-    Some(struck)
+    Some(Outcome::ReservationCancelled { reservation, cause: Some(cause) })
 }

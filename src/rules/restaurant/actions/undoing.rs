@@ -1,6 +1,6 @@
 //! Takes back the end of a visit or a reservation, and marks each outcome that corrects what was counted before.
 
-use super::{rebooking, reservations, seating, visits};
+use super::{rebooking, recording, reservations, seating, visits};
 use crate::rules::restaurant::command::{Command, ReservationRequest};
 use crate::rules::restaurant::diary::Ended;
 use crate::rules::restaurant::ending::Ending;
@@ -9,7 +9,7 @@ use crate::rules::restaurant::outcome::{Outcome, Step, VisitRef};
 use crate::rules::restaurant::refusal::Refusal;
 use crate::rules::restaurant::room::{self, Visit};
 use crate::rules::restaurant::state::Restaurant;
-use crate::values::Time;
+use crate::values::{Id, Time};
 
 /// A reservation under an id that has ended is the same one if their starts are this close.
 const SAME_BOOKING_MS: u64 = 6 * 3_600_000;
@@ -21,8 +21,9 @@ pub struct Counted {
     party: PartyId,
     /// The size of its meal, if it sits or has just finished one.
     size: Option<u32>,
-    visit: Option<(VisitNo, Option<Ending>)>,
-    booking: Option<(Ending, Time)>,
+    /// This and the next have the id that their ending has in the history.
+    visit: Option<(VisitNo, Option<(Ending, Id)>)>,
+    booking: Option<(Ending, Time, Id)>,
     /// Whether a visit that begins now goes on with the last one. A snapshot's id names one visit, unless it has been
     /// booked again since.
     is_one_visit: bool,
@@ -41,8 +42,11 @@ impl Counted {
         let has_meal = |visit: &Visit| visit.is_seated() || visit.ended_meal.is_some();
         Some(Self {
             size: visit.filter(|(_, visit)| has_meal(visit)).map(|(_, visit)| visit.size),
-            visit: visit.map(|(number, visit)| (number, visit.ending)),
-            booking: diary.ended.find(&party).map(|(_, ended)| (ended.ending, ended.reservation.starts_at)),
+            visit: visit
+                .map(|(number, visit)| (number, visit.ending.map(|it| (it, recording::id_of_visit(number, visit))))),
+            booking: diary.ended.find(&party).map(|(number, Ended { ending, reservation, .. })| {
+                (*ending, reservation.starts_at, recording::id_of_reservation(number, reservation.origin))
+            }),
             is_one_visit: matches!(command, Sync(_))
                 && diary.expected(&party).is_none()
                 && diary.ended.find(&party).is_none(),
@@ -50,8 +54,8 @@ impl Counted {
         })
     }
 
-    /// Has the event's answer say what it corrects.
-    pub fn mark(self, Restaurant { room, diary, .. }: &Restaurant, answer: Outcome) -> Outcome {
+    /// Has the event's answer say what it corrects, and takes that out of the history.
+    pub fn mark(self, Restaurant { room, diary, .. }: &Restaurant, answer: Outcome, step: &mut Step<'_>) -> Outcome {
         let is_here = matches!(
             answer,
             Outcome::Seated { .. }
@@ -64,12 +68,15 @@ impl Counted {
         let is_same =
             |(number, _): &(VisitNo, _)| is_here && (self.is_one_visit || room.find(&self.party) == Some(*number));
         let visit = self.visit.filter(is_same);
-        let is_taken_back = |(_, starts_at): &(Ending, Time)| {
+        let is_taken_back = |(_, starts_at, _): &(Ending, Time, Id)| {
             let new_start = diary.expected(&self.party).map_or(*starts_at, |(_, new)| new.starts_at);
             diary.ended.find(&self.party).is_none() && new_start.ms().abs_diff(starts_at.ms()) <= SAME_BOOKING_MS
         };
-        let booking = self.booking.filter(is_taken_back).map(|(ending, _)| ending);
-        answer.correcting(booking.or(visit.and_then(|(_, ending)| ending)), self.size.filter(|_| visit.is_some()))
+        let booking = self.booking.filter(is_taken_back).map(|(ending, _, id)| (ending, id));
+        let counted_size = self.size.filter(|_| visit.is_some());
+        let undone = Vec::from_iter(booking.into_iter().chain(visit.and_then(|(_, ending)| ending)));
+        undone.iter().for_each(|(_, id)| recording::take_back(id.clone(), &self.party, step));
+        answer.correcting(undone.first().map(|(ending, _)| *ending), counted_size)
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::num::NonZeroU64;
 
-use super::lateness;
+use super::{lateness, recording};
+use crate::rules::restaurant::deposits::Fate;
 use crate::rules::restaurant::ending::Ending;
 use crate::rules::restaurant::ids::VisitNo;
 use crate::rules::restaurant::metrics;
@@ -11,8 +12,14 @@ use crate::rules::restaurant::room::{Stage, Visit};
 use crate::rules::restaurant::state::Restaurant;
 use crate::values::Time;
 
+/// The history has a visit's own time of coming only if the log's is later by more than this.
+const LATE_COMING_MS: i64 = 60_000;
+
 /// Starts a visit at the back of the line.
-pub fn begin(restaurant: &mut Restaurant, visit: Visit, step: &mut Step<'_>) -> VisitNo {
+pub fn begin(restaurant: &mut Restaurant, mut visit: Visit, step: &mut Step<'_>) -> VisitNo {
+    if let Some(came_at) = visit.own_since.or(step.own_at()).filter(|at| step.at.ms_since(*at) > LATE_COMING_MS) {
+        visit.details_mut().came_at = Some(came_at);
+    }
     let number = VisitNo(NonZeroU64::new(step.next_serial()).expect("serials start at 1"));
     restaurant.room.add(number, Box::new(visit));
     number
@@ -22,7 +29,7 @@ pub fn begin(restaurant: &mut Restaurant, visit: Visit, step: &mut Step<'_>) -> 
 /// If events' own times give that wait another length than the log does, that is returned, in seconds.
 pub fn move_to(restaurant: &mut Restaurant, number: VisitNo, stage: Stage, step: &mut Step<'_>) -> Option<i32> {
     let is_seating = matches!(stage, Stage::Seated { .. });
-    let mut waited_seconds = None;
+    let (mut wait, mut waited_seconds) = (None, None);
     if !restaurant.room[number].was_called {
         // An offer is made now, however long ago the event that leads to it has happened.
         let own_end = step.own_at().filter(|_| is_seating || !lateness::is_late(&restaurant.settings, step));
@@ -30,7 +37,8 @@ pub fn move_to(restaurant: &mut Restaurant, number: VisitNo, stage: Stage, step:
         let waited_ms = waited_ms(visit, own_end, step.at);
         step.sample(metrics::wait_of(visit.size), waited_ms as f64 / 1000.0);
         let differs = waited_ms.abs_diff(step.at.ms_since(visit.joined_at)) >= 1000;
-        waited_seconds = i32::try_from(waited_ms / 1000).ok().filter(|_| differs);
+        wait = i32::try_from(waited_ms / 1000).ok();
+        waited_seconds = wait.filter(|_| differs);
         learn_from_wait(restaurant, number, waited_ms, true, step);
     }
     let mut reservation = None;
@@ -53,6 +61,7 @@ pub fn move_to(restaurant: &mut Restaurant, number: VisitNo, stage: Stage, step:
         }
         visit.end_holding_back();
         visit.was_called = true;
+        visit.waited_seconds = visit.waited_seconds.or(wait.map(i32::cast_unsigned));
         visit.stage = stage;
         visit.touched_at = step.at;
     });
@@ -68,19 +77,31 @@ pub fn waited_ms(visit: &Visit, own_end: Option<Time>, now: Time) -> i64 {
 }
 
 /// Ends a visit for good, with any reservation that it came with. It returns what outcomes say of the visit, and the visit.
-pub fn end(restaurant: &mut Restaurant, number: VisitNo) -> (VisitRef, Box<Visit>) {
+/// One with no `ending` was a mistake, and is no part of the history.
+pub fn end(
+    restaurant: &mut Restaurant,
+    number: VisitNo,
+    ending: Option<Ending>,
+    step: &mut Step<'_>,
+) -> (VisitRef, Box<Visit>) {
+    if let Some(ending) = ending {
+        recording::record_visit(restaurant, number, ending, step);
+    }
     let as_it_was = VisitRef::of(&restaurant.room, number);
     let visit = restaurant.room.remove(number);
     if let Some(reservation) = visit.details().reservation {
         restaurant.diary.remove(reservation, restaurant.room.plan());
+        if ending.is_some() {
+            restaurant.deposits.note(reservation, Fate::Over);
+        }
     }
     (as_it_was, visit)
 }
 
 /// Ends a visit in such a way that a host can put it back, and its guest's page can say why.
-pub fn end_and_keep(restaurant: &mut Restaurant, number: VisitNo, ending: Ending, now: Time) -> VisitRef {
-    let (as_it_was, ended) = end(restaurant, number);
-    restaurant.room.keep_as_departed(number, *ended, ending, now);
+pub fn end_and_keep(restaurant: &mut Restaurant, number: VisitNo, ending: Ending, step: &mut Step<'_>) -> VisitRef {
+    let (as_it_was, ended) = end(restaurant, number, Some(ending), step);
+    restaurant.room.keep_as_departed(number, *ended, ending, step.at);
     as_it_was
 }
 
@@ -90,14 +111,20 @@ pub fn arrived(Restaurant { room, .. }: &Restaurant, number: VisitNo, warning: O
 
 /// Ends a visit that has had no event of its own to end it.
 pub fn force_end(restaurant: &mut Restaurant, number: VisitNo, cause: Cause, step: &mut Step<'_>) {
-    let ended = end_because(restaurant, number, cause);
+    let ended = end_because(restaurant, number, cause, step);
     step.publish(ended);
 }
 
 /// Ends a visit for another reason than the usual, and returns the outcome that says so.
-pub fn end_because(restaurant: &mut Restaurant, number: VisitNo, cause: Cause) -> Outcome {
-    let (visit, ended) = end(restaurant, number);
-    let never_was = ended.is_seated() && matches!(cause, Cause::Undone | Cause::Rebooked | Cause::Passed);
+pub fn end_because(restaurant: &mut Restaurant, number: VisitNo, cause: Cause, step: &mut Step<'_>) -> Outcome {
+    let ending = match cause {
+        Cause::Undone | Cause::Rebooked | Cause::Passed => None,
+        Cause::Abandoned => Some(Ending::TimedOut),
+        Cause::Finished => Some(Ending::Finished),
+        _ => Some(Ending::Removed),
+    };
+    let (visit, ended) = end(restaurant, number, ending, step);
+    let never_was = ended.is_seated() && ending.is_none();
     let cause = Some(cause);
     let outcome =
         if ended.is_seated() { Outcome::Finished { visit, cause } } else { Outcome::Cancelled { visit, cause } };

@@ -107,6 +107,6 @@ pub fn cancel(
         visits::learn_from_wait(restaurant, number, waited_ms, false, step);
     }
     restaurant.room.amend(number, Visit::forget_last_offer);
-    let visit = visits::end_and_keep(restaurant, number, if by_host { Ending::Removed } else { Ending::Left }, step.at);
+    let visit = visits::end_and_keep(restaurant, number, if by_host { Ending::Removed } else { Ending::Left }, step);
     Ok(Outcome::Cancelled { visit, cause: by_host.then_some(Cause::Host) })
 }

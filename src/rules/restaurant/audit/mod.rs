@@ -4,9 +4,11 @@ mod diary;
 mod tables;
 mod texts;
 
-use super::published::{RestaurantEvent, RestaurantOutcome};
+use super::published::{RestaurantEvent, RestaurantOutcome, kinds};
 use super::state::Restaurant;
+use crate::audit::money::{self, Approval, MayApprove, MoneyOutcome};
 use crate::audit::{Answers, Asked, Audited, EvidenceOf, Findings};
+use crate::engine::{Heading, Published};
 use tables::EventDetails;
 
 impl Audited for Restaurant {
@@ -15,10 +17,16 @@ impl Audited for Restaurant {
     fn asked(event: RestaurantEvent) -> Asked<EventDetails> {
         Asked {
             details: EventDetails {
+                approval: Approval::of(
+                    &event.kind,
+                    event.result.as_ref().map(|it| &*it.0),
+                    event.booking_id,
+                    event.payment_key,
+                ),
                 has_phone: event.phone.is_some(),
                 is_walk_in: event.table_id.is_some() && event.size.is_some(),
             },
-            may_go_unanswered: event.kind == "report_sent",
+            may_go_unanswered: event.kind == "report_sent" || event.kind.ends_with("_result"),
             venue_id: event.restaurant_id.0,
             event_id: event.event_id.0,
             kind: event.kind,
@@ -33,6 +41,9 @@ impl Audited for Restaurant {
         };
         match outcome.kind.as_str() {
             "no_show" | "table_unblocked" => outcome.event_id.is_some(),
+            "deposit_held" | "deposit_expired" | "deposit_kept" | "deposit_restored" | "alerted" => false,
+            "deposit_cancelled" => outcome.code.as_deref() == Some("waived"),
+            "refund_requested" => outcome.code.as_deref() == Some("late_payment"),
             "expired" | "reminded" | "suggested" | "table_set_aside" => false,
             "offered" => outcome.code.as_deref() == Some("called"),
             "withdrawn" => matches!(outcome.code.as_deref(), Some("host" | "undone")),
@@ -97,6 +108,13 @@ impl Audited for Restaurant {
                 | ("pause", "paused")
                 | ("resume", "resumed")
                 | ("remove", "removed")
+                | ("send_code", "code_sent")
+                | ("request_alert", "alert_requested")
+                | ("pay", "charge_requested" | "payment_status")
+                | ("payment_result", "deposit_paid" | "declined" | "refund_requested" | "payment_status")
+                | ("refund_deposit", "deposit_cancelled")
+                | ("refund_result", "refunded" | "refund_failed")
+                | ("forget_guest", "guest_forgotten")
         )
     }
 
@@ -104,5 +122,25 @@ impl Audited for Restaurant {
         let offers = tables::check(evidence, &answers.causes, findings);
         texts::check(evidence, &offers, findings);
         diary::check(&evidence.outcomes, findings);
+        money::check(evidence, money_in, answers, findings);
+    }
+}
+
+impl MayApprove for EventDetails {
+    fn approval(&self) -> Option<&Approval> {
+        self.approval.as_deref()
+    }
+}
+
+/// Returns the fields of an outcome that the audit of money needs, with its type as the booking core names it.
+fn money_in(outcome: &RestaurantOutcome) -> MoneyOutcome<'_> {
+    let in_core = kinds::OF_DEPOSITS.iter().find(|(_, own)| *own == outcome.kind);
+    MoneyOutcome {
+        heading: Heading { kind: in_core.map_or(&outcome.kind, |(kind, _)| kind), ..Restaurant::heading(outcome) },
+        booking_id: outcome.booking_id.as_deref(),
+        payment_key: outcome.payment_key.as_deref(),
+        amount: outcome.amount,
+        fee: outcome.fee,
+        currency: outcome.currency,
     }
 }

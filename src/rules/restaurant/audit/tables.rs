@@ -8,6 +8,7 @@ use crate::rules::restaurant::published::RestaurantOutcome;
 /// Holds what the audit must know of an event besides its envelope.
 #[derive(Clone)]
 pub struct EventDetails {
+    pub approval: crate::audit::money::Details,
     pub has_phone: bool,
     /// This is true if the event gives a table and a size, with which it may seat a party that is not in line.
     pub is_walk_in: bool,

@@ -10,7 +10,7 @@ use crate::engine::TrackedMap;
 use crate::rules::restaurant::ending::Ending;
 use crate::rules::restaurant::ids::{PartyId, ReservationNo};
 use crate::rules::restaurant::profile::Profile;
-use crate::values::Time;
+use crate::values::{Phone, Time};
 
 const KEPT_AFTER_ITS_TIME_SECONDS: u32 = 6 * 3600;
 /// After so long, nothing is kept that says who the guest is.
@@ -83,13 +83,29 @@ impl EndedReservations {
     pub fn forget_by(&mut self, time: Time, limit: usize) {
         for _ in 0..limit {
             let Some(&(_, number)) = self.deadlines.first().filter(|(at, _)| *at <= time) else { return };
-            let mut ended = self.take(&self.all[number].reservation.party_id.clone()).expect("it has a deadline");
+            let ended = self.take(&self.all[number].reservation.party_id.clone()).expect("it has a deadline");
             if ended.forget_at() > time {
-                let reservation = &mut ended.reservation;
-                (reservation.name, reservation.phone, reservation.profile) = (None, None, Profile::NONE);
-                self.add(number, Ended { is_whole: false, ..ended });
+                self.add_without_guest(number, ended);
             }
         }
+    }
+
+    /// Forgets the guest of each that has this phone, and returns their parties.
+    pub fn forget_guest(&mut self, phone: Phone) -> Vec<PartyId> {
+        let own = self.iter().map(|ended| &ended.reservation).filter(|it| it.phone == Some(phone));
+        let parties = Vec::from_iter(own.map(|it| it.party_id.clone()));
+        for party in &parties {
+            let number = self.by_party[party];
+            let ended = self.take(party).expect("it was just found");
+            self.add_without_guest(number, ended);
+        }
+        parties
+    }
+
+    fn add_without_guest(&mut self, number: ReservationNo, mut ended: Ended) {
+        let reservation = &mut ended.reservation;
+        (reservation.name, reservation.phone, reservation.profile) = (None, None, Profile::NONE);
+        self.add(number, Ended { is_whole: false, ..ended });
     }
 
     pub fn take_changes(&mut self) -> impl Iterator<Item = ReservationNo> {

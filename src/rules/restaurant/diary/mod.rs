@@ -93,6 +93,16 @@ impl Diary {
         found.into_iter().map(|(_, number)| number).collect()
     }
 
+    /// Returns the reservations that have a single table during a span, in their order.
+    pub fn at_single(&self, single: TableNo, span: Range<Time>) -> impl Iterator<Item = ReservationNo> {
+        self.by_table.during(single, span).map(|booked| booked.number)
+    }
+
+    /// Returns the starts that lie within a span, in their order.
+    pub fn starts_within(&self, span: Range<Time>) -> impl Iterator<Item = Time> {
+        self.by_start.range((span.start, ReservationNo(0))..(span.end, ReservationNo(0))).map(|(start, _)| *start)
+    }
+
     /// Returns the first reservation at a table that is not yet over.
     pub fn next_at(&self, single: TableNo, now: Time) -> Option<&Reservation> {
         self.by_table.after(single, now).first().map(|booked| &self[booked.number])

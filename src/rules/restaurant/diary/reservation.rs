@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::notification::Stamp;
 use crate::rules::restaurant::floor::FloorPlan;
 use crate::rules::restaurant::ids::{PartyId, TableId, TableNo};
+use crate::rules::restaurant::origin::Origin;
 use crate::rules::restaurant::profile::Profile;
 use crate::values::{Id, Phone, Time};
 
@@ -43,6 +44,7 @@ pub struct Reservation {
     pub moved_from: Option<Time>,
     /// When its guest was last texted about it.
     pub texted_at: Option<Time>,
+    pub origin: Origin,
 }
 
 impl Reservation {

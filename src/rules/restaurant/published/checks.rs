@@ -8,21 +8,29 @@ use jiff::tz::TimeZone;
 
 use super::event::{self, RestaurantEvent};
 use super::settings;
+use crate::booking::{BookingId, PaymentKey, Report, check_method};
 use crate::engine::Event;
 use crate::rules::restaurant::calendar::When;
 use crate::rules::restaurant::command::{
-    Command, Conditions, GivenPhone, Join, Overrules, PartyChange, Period, Request, ReservationRequest, Sitting,
-    Snapshot, TextReport,
+    AlertRequest, Command, Conditions, GivenPhone, Join, Overrules, PartyChange, Payment, Period, Request,
+    ReservationRequest, Sitting, Snapshot, TextReport,
 };
 use crate::rules::restaurant::ids::{PartyId, TableId};
 use crate::rules::restaurant::last_heard::BookingStatus;
 use crate::rules::restaurant::profile::ProfileChange;
-use crate::values::Id;
+use crate::values::{Id, Money};
 use crate::wire::checks::{self, Checked, at_least, first_given, id, invalid, unless_blank};
 use crate::wire::{self, Text};
 
 const MAX_NOTES_BYTES: usize = 8192;
 const MAX_TAGS: usize = 100;
+
+fn money(field: &str, units: Option<i64>) -> Checked<Option<Money>> {
+    let read = |units: i64| {
+        Money::within(units.into()).ok_or_else(|| invalid(field, "must be a whole number of the currency's minor unit"))
+    };
+    units.map(read).transpose()
+}
 
 impl RestaurantEvent {
     pub fn check(mut self) -> Checked<Event<Request>> {
@@ -41,6 +49,7 @@ impl RestaurantEvent {
             event_id: id("event_id", Some(self.event_id))?,
             venue_id: id("restaurant_id", Some(self.restaurant_id))?,
             at: self.at,
+            key_name: id("key_name", self.key_name).ok(),
             command: request,
         })
     }
@@ -107,7 +116,36 @@ impl RestaurantEvent {
             }
             "change_reservation" => Command::ChangeReservation(self.reservation_request()?),
             "sync_reservation" => Command::Sync(Box::new(self.snapshot()?)),
-            "cancel_reservation" => Command::CancelReservation { party: self.party()? },
+            "cancel_reservation" => Command::CancelReservation {
+                party: self.party()?,
+                by_host: self.by_host == Some(true),
+                min_refund: money("min_refund", self.min_refund)?.unwrap_or_default(),
+            },
+            "send_code" => Command::SendCode { phone: self.needed_phone()?, code: self.code()? },
+            "request_alert" => Command::RequestAlert(Box::new(AlertRequest {
+                party: self.party()?,
+                size: self.needed_size()?,
+                needs: self.needs()?.unwrap_or_default(),
+                first_start: checks::needed("starts_at", self.starts_at()?)?,
+                last_start: self.ends_at()?,
+                phone: self.needed_phone()?,
+                code: self.code()?,
+            })),
+            "pay" => Command::Pay(Box::new(Payment {
+                booking_id: self.booking_id()?,
+                key: PaymentKey(id("payment_key", self.payment_key.take())?),
+                method: check_method(self.method.take())?,
+                amount: money("amount", self.amount)?,
+            })),
+            "payment_result" | "refund_result" => {
+                let Self { booking_id, payment_key, result, provider_ref, reason, .. } = self;
+                let fields = [booking_id, payment_key, result, provider_ref, reason].map(Option::take);
+                Command::Report(Box::new(Report::check(&self.kind, fields)?))
+            }
+            "refund_deposit" => {
+                Command::RefundDeposit { booking_id: self.booking_id()?, amount: money("amount", self.amount)? }
+            }
+            "forget_guest" => Command::ForgetGuest(self.needed_phone()?),
             "arrive" => Command::Arrive { party: self.party()?, size: self.size()? },
             "check_availability" => Command::CheckAvailability {
                 day: checks::needed("date", self.date()?)?,
@@ -162,20 +200,32 @@ impl RestaurantEvent {
         let mut conditions = Conditions { starts_at, ..Conditions::default() };
         let unsupported = match command {
             // A report is a fact, which nothing narrows.
-            Configure(_) | Amend { .. } | Undelivered(_) | Sent(_) => return Ok(None),
+            Configure(_) | Amend { .. } | Undelivered(_) | Sent(_) | Report(_) => return Ok(None),
             ChangeReservation(_) => {
                 conditions.link_stamp = self.link_stamp;
                 None
             }
             Reserve(_) | Sync(_) => None,
-            Pause | Resume | Remove | Close | Open | PauseLine | ResumeLine | Block { .. } | Unblock { .. } => period
-                .or(first_given([
-                    names_table,
-                    ("size", size.is_some()),
-                    ("needs", !needs.is_empty()),
-                    ("party_id", has_party),
-                    ("assignment_id", assignment_id.is_some()),
-                ])),
+            Pause
+            | Resume
+            | Remove
+            | Close
+            | Open
+            | PauseLine
+            | ResumeLine
+            | Block { .. }
+            | Unblock { .. }
+            | SendCode { .. }
+            | RequestAlert(_)
+            | Pay(_)
+            | RefundDeposit { .. }
+            | ForgetGuest(_) => period.or(first_given([
+                names_table,
+                ("size", size.is_some()),
+                ("needs", !needs.is_empty()),
+                ("party_id", has_party),
+                ("assignment_id", assignment_id.is_some()),
+            ])),
             Reset { .. } => period,
             CheckAvailability { .. } => first_given([names_table, ("starts_at", starts_at.is_some()), names_end]),
             Join(_) => {
@@ -254,6 +304,21 @@ impl RestaurantEvent {
         Ok(Some(GivenPhone { text, region: checks::phone_region(self.phone_region.take())? }))
     }
 
+    fn needed_phone(&mut self) -> Checked<GivenPhone> {
+        checks::needed("phone", self.given_phone()?)
+    }
+
+    /// A code goes into a text as it is, so it can be nothing but digits.
+    fn code(&mut self) -> Checked<Id> {
+        let code = Id::from(checks::needed("code", self.code.take())?.0.replace(' ', ""));
+        let is_digits = (4..=10).contains(&code.len()) && code.bytes().all(|byte| byte.is_ascii_digit());
+        if is_digits { Ok(code) } else { Err(invalid("code", "must be 4 to 10 digits")) }
+    }
+
+    fn booking_id(&mut self) -> Checked<BookingId> {
+        id("booking_id", self.booking_id.take()).map(BookingId)
+    }
+
     fn date(&mut self) -> Checked<Option<Date>> {
         let date = unless_blank(self.date.take()).map(|text| text.trim().parse());
         date.transpose().map_err(|_| invalid("date", "must be such as 2027-03-05"))
@@ -304,6 +369,7 @@ impl RestaurantEvent {
         if self.private_party == Some(true) && self.table_id.is_some() {
             return Err(invalid("table_id", "cannot be obeyed: a private party takes every table that has its needs"));
         }
+        let is_public = self.from_door == Some(true) && self.kind != "sync_reservation";
         Ok(Box::new(ReservationRequest {
             party: self.party()?,
             size: self.size()?,
@@ -314,7 +380,10 @@ impl RestaurantEvent {
             name: checks::name("name", self.name.take())?,
             needs: self.needs()?,
             table: self.optional_table()?,
-            is_accepted: self.accepted.unwrap_or(false),
+            is_accepted: self.accepted == Some(true) && !is_public,
+            is_public,
+            code: (is_public && self.code.is_some()).then(|| self.code()).transpose()?,
+            takes_deposit: self.take_deposit == Some(true) && self.kind == "reserve",
             is_whole: false,
             profile: self.profile()?,
             is_private: self.private_party,

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 
 use crate::notification::Stamp;
-use crate::values::{Id, Time};
+use crate::values::{Id, Money, Time};
 use crate::wire::{Codec, Count, Datum, Text, codec, derive};
 
 pub static EVENTS: LazyLock<Codec<RestaurantEvent>> = LazyLock::new(|| {
@@ -100,6 +100,26 @@ pub struct RestaurantEvent {
     pub second_party: Option<bool>,
     pub reply_text: Option<Text>,
     pub walk_in_hours: Option<Vec<Service>>,
+    /// Producers may have the rest as fields of their own, of any type.
+    #[serde(default, deserialize_with = "Text::unless_noise")]
+    pub key_name: Option<Text>,
+    #[serde(default, deserialize_with = "Text::unless_noise")]
+    pub code: Option<Text>,
+    pub take_deposit: Option<bool>,
+    #[serde(default, deserialize_with = "Text::unless_noise")]
+    pub booking_id: Option<Text>,
+    #[serde(default, deserialize_with = "Text::unless_noise")]
+    pub payment_key: Option<Text>,
+    #[serde(default, deserialize_with = "Text::unless_noise")]
+    pub method: Option<Text>,
+    #[serde(default, deserialize_with = "Text::unless_noise")]
+    pub result: Option<Text>,
+    #[serde(default, deserialize_with = "Text::unless_noise")]
+    pub provider_ref: Option<Text>,
+    #[serde(default, deserialize_with = "crate::wire::number_or_noise")]
+    pub min_refund: Option<i64>,
+    #[serde(default, deserialize_with = "crate::wire::number_or_noise")]
+    pub amount: Option<i64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Datum!)]
@@ -140,6 +160,27 @@ pub struct Policy {
     pub closed_dates: Option<Vec<Dates>>,
     pub min_notice_seconds: Option<Count>,
     pub max_days_ahead: Option<Count>,
+    pub online: Option<bool>,
+    pub max_online_size: Option<Count>,
+    pub currency: Option<Id>,
+    pub deposits: Option<Vec<DepositRule>>,
+    pub refunds: Option<Vec<RefundTier>>,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Datum!)]
+pub struct DepositRule {
+    pub per_guest: Money,
+    pub min_size: Option<Count>,
+    pub days: Option<Vec<Id>>,
+    pub date: Option<Id>,
+    pub no_show_fee: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Datum!)]
+pub struct RefundTier {
+    pub seconds_before: Count,
+    pub percent: Count,
 }
 
 #[serde_with::skip_serializing_none]

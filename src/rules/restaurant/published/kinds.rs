@@ -37,4 +37,19 @@ pub const OPENED: &str = "opened";
 pub const SWAPPED: &str = "swapped";
 pub const CONFIRMED: &str = "confirmed";
 pub const REPLIED: &str = "replied";
+pub const CODE_SENT: &str = "code_sent";
+pub const ALERT_REQUESTED: &str = "alert_requested";
+pub const ALERTED: &str = "alerted";
+pub const GUEST_FORGOTTEN: &str = "guest_forgotten";
 pub const REJECTED: &str = "rejected";
+
+/// Pairs the booking core's name for an outcome with a deposit's, where the two differ. Most of the former mean
+/// something else at a restaurant.
+pub const OF_DEPOSITS: [(&str, &str); 6] = [
+    ("held", "deposit_held"),
+    ("confirmed", "deposit_paid"),
+    ("expired", "deposit_expired"),
+    ("cancelled", "deposit_cancelled"),
+    ("kept", "deposit_kept"),
+    ("restored", "deposit_restored"),
+];

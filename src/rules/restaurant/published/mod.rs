@@ -15,13 +15,16 @@ pub use reading_back::settings_as_json;
 pub use types::SETTINGS;
 
 use super::command::Request;
+use super::deposits::ByReservation;
 use super::state::Restaurant;
+use crate::booking::Inventory;
 use crate::engine::{Event, Heading, Overwrite, Published};
 use crate::wire::event_types::EventTypes;
 use crate::wire::{BadRecord, Codec};
 
 impl Published for Restaurant {
-    const VENUE: &'static str = "restaurant";
+    const VENUE: &'static str = ByReservation::VENUE;
+    const TAKES_PAYMENTS: bool = true;
     const EVENT_TYPES: EventTypes = types::EVENT_TYPES;
 
     type EventRecord = RestaurantEvent;

@@ -6,11 +6,12 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 
 use super::kinds;
+use crate::booking::OutcomeFields;
 use crate::engine::{self, Envelope};
 use crate::notification::Stamp;
 use crate::rules::restaurant::outcome::{Cause, Outcome, ReservationRef, TableRef, VisitRef};
 use crate::rules::restaurant::refusal::Refusal;
-use crate::values::{Id, Time};
+use crate::values::{Currency, Id, Money, Time};
 use crate::wire::{Codec, Datum, codec, derive};
 
 pub static OUTCOMES: LazyLock<Codec<RestaurantOutcome>> = LazyLock::new(|| codec!("restaurant-outcome", released 1, 3));
@@ -49,6 +50,13 @@ pub struct RestaurantOutcome {
     pub other_party_id: Option<Id>,
     pub undoes: Option<Id>,
     pub counted_size: Option<i32>,
+    pub key_name: Option<Id>,
+    pub booking_id: Option<Id>,
+    pub amount: Option<Money>,
+    pub fee: Option<Money>,
+    pub currency: Option<Currency>,
+    pub payment_key: Option<Id>,
+    pub state: Option<Id>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Datum!)]
@@ -71,6 +79,7 @@ impl engine::Outcome for Outcome {
             restaurant_id: envelope.venue_id.clone(),
             at: envelope.at,
             event_id: envelope.event_id.cloned(),
+            key_name: envelope.key_name.cloned(),
             ..RestaurantOutcome::default()
         };
         let mut builder = Builder { record, envelope };
@@ -179,6 +188,20 @@ impl Builder<'_> {
             }
             Outcome::TableSetAside(table) => self.kind(kinds::TABLE_SET_ASIDE).table(table),
             Outcome::TableReset(table) => self.kind(kinds::TABLE_RESET).table(table),
+            Outcome::CodeSent { expires_at } => self.kind(kinds::CODE_SENT).expires_at(expires_at),
+            Outcome::AlertRequested { party, size, span } => {
+                self.record.party_id = Some(party.0);
+                self.kind(kinds::ALERT_REQUESTED).size(size).period(Some(span))
+            }
+            Outcome::Alerted { party, size, starts_at } => {
+                (self.record.party_id, self.record.starts_at) = (Some(party.0), Some(starts_at));
+                self.kind(kinds::ALERTED).size(size)
+            }
+            Outcome::Deposit { party, outcome } => {
+                self.record.party_id = Some(party.0);
+                self.deposit(outcome.into_fields())
+            }
+            Outcome::GuestForgotten => self.kind(kinds::GUEST_FORGOTTEN),
             Outcome::Paused => self.kind(kinds::PAUSED),
             Outcome::Resumed => self.kind(kinds::RESUMED),
             Outcome::Removed => self.kind(kinds::REMOVED),
@@ -191,8 +214,12 @@ impl Builder<'_> {
                 self.record.table_id = subject.table.map(|id| id.0);
                 self.record.code = Some(Id::const_new(refusal.code()));
                 self.record.message = Some(refusal.to_string());
-                if let Refusal::StaleVersion(version) | Refusal::InvalidSettings { version, .. } = refusal {
-                    self.record.version = Some(version);
+                match refusal {
+                    Refusal::StaleVersion(version) | Refusal::InvalidSettings { version, .. } => {
+                        self.record.version = Some(version)
+                    }
+                    Refusal::NoAvailability(_, times) if !times.is_empty() => self.record.times = Some(times),
+                    _ => {}
                 }
                 self.kind(kinds::REJECTED)
             }
@@ -230,6 +257,16 @@ impl Builder<'_> {
             self.table(table);
         }
         self.size(reservation.size)
+    }
+
+    fn deposit(&mut self, fields: OutcomeFields<()>) -> &mut Self {
+        let record = &mut self.record;
+        (record.booking_id, record.payment_key) = (Some(fields.booking_id), fields.payment_key);
+        (record.amount, record.fee, record.currency) = (Some(fields.amount), fields.fee, Some(fields.currency));
+        (record.state, record.code) = (fields.state.map(Id::const_new), fields.code.map(Id::const_new));
+        (record.expires_at, record.message) = (fields.expires_at, fields.message.map(String::from));
+        let renamed = kinds::OF_DEPOSITS.iter().find(|(in_core, _)| *in_core == fields.kind);
+        self.kind(renamed.map_or(fields.kind, |(_, own)| own))
     }
 
     fn period(&mut self, span: Option<Range<Time>>) -> &mut Self {

@@ -2,12 +2,13 @@
 
 use serde_json::Value;
 
-use super::event::{Dates, Policy, RestaurantEvent, Run, Section, Service, Table, TurnTime};
+use super::event::{Dates, DepositRule, Policy, RefundTier, RestaurantEvent, Run, Section, Service, Table, TurnTime};
 use crate::rules::restaurant::calendar::{self, OpeningHours};
+use crate::rules::restaurant::deposits;
 use crate::rules::restaurant::floor::FloorPlan;
 use crate::rules::restaurant::ids::TableId;
 use crate::rules::restaurant::settings::{self, ReservationPolicy, Settings};
-use crate::values::weekday_name;
+use crate::values::weekday_names;
 use crate::wire::{Count, Text};
 
 /// Returns what a `configure` would need besides its envelope, and the `version`.
@@ -62,6 +63,7 @@ fn policy(policy: &ReservationPolicy) -> Policy {
         from: it.start().to_string().into(),
         until: Some(it.end().to_string().into()),
     };
+    let tier = |(seconds, percent)| RefundTier { seconds_before: count(seconds), percent: count(percent) };
     Policy {
         turn_times: Some(policy.turn_times.iter().map(turn).collect()),
         hours: policy.hours.as_deref().map(services),
@@ -71,13 +73,28 @@ fn policy(policy: &ReservationPolicy) -> Policy {
         closed_dates: (!policy.closed_dates.is_empty()).then(|| policy.closed_dates.iter().map(dates).collect()),
         min_notice_seconds: policy.min_notice_seconds.map(count),
         max_days_ahead: policy.max_days_ahead.map(count),
+        online: policy.online,
+        max_online_size: policy.max_online_size.map(count),
+        currency: policy.currency.map(|currency| currency.code().into()),
+        deposits: (!policy.deposits.is_empty()).then(|| policy.deposits.iter().map(deposit_rule).collect()),
+        refunds: policy.refunds.as_ref().map(|terms| terms.tiers().map(tier).collect()),
+    }
+}
+
+fn deposit_rule(rule: &deposits::DepositRule) -> DepositRule {
+    DepositRule {
+        per_guest: rule.per_guest,
+        min_size: rule.min_size.map(count),
+        days: rule.days.as_deref().map(weekday_names),
+        date: rule.date.map(|date| date.to_string().into()),
+        no_show_fee: rule.is_no_show_fee.then_some(true),
     }
 }
 
 fn services(hours: &[OpeningHours]) -> Vec<Service> {
     let service = |hours: &OpeningHours| {
         let (from, until) = hours.written();
-        let days = hours.days.as_ref().map(|days| days.iter().map(|day| weekday_name(*day).into()).collect());
+        let days = hours.days.as_deref().map(weekday_names);
         Service { days, from, until, date: hours.date.map(|date| date.to_string().into()) }
     };
     hours.iter().map(service).collect()

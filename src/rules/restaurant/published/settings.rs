@@ -5,9 +5,11 @@ use std::ops::RangeInclusive;
 use jiff::civil::{self, Date};
 
 use super::event::{self, EVENTS, RestaurantEvent};
-use super::types::SETTINGS;
+use super::types::{MAX_PER_GUEST, SETTINGS};
+use crate::booking::RefundTerms;
 use crate::rules::restaurant::amendment::Amendment;
 use crate::rules::restaurant::calendar::{self, OpeningHours};
+use crate::rules::restaurant::deposits::DepositRule;
 use crate::rules::restaurant::floor::Table;
 use crate::rules::restaurant::ids::TableId;
 use crate::rules::restaurant::settings::{JoinableRun, Section, TurnTime};
@@ -58,6 +60,15 @@ pub fn amendment(event: &mut RestaurantEvent) -> Checked<Amendment> {
         ("from_door", event.from_door.is_some()),
         ("second_party", event.second_party.is_some()),
         ("reply_text", event.reply_text.is_some()),
+        ("code", event.code.is_some()),
+        ("take_deposit", event.take_deposit.is_some()),
+        ("booking_id", event.booking_id.is_some()),
+        ("payment_key", event.payment_key.is_some()),
+        ("method", event.method.is_some()),
+        ("result", event.result.is_some()),
+        ("provider_ref", event.provider_ref.is_some()),
+        ("min_refund", event.min_refund.is_some()),
+        ("amount", event.amount.is_some()),
     ];
     let own_fields = [&["event_id", "restaurant_id", "at", "type"], SETTINGS].concat();
     let warning = EVENTS.judge_unknown(event.unknown_fields.take(), &misplaced, &own_fields)?;
@@ -76,6 +87,15 @@ pub fn amendment(event: &mut RestaurantEvent) -> Checked<Amendment> {
         closed_dates: policy.closed_dates.map(closed_dates).transpose()?,
         min_notice_seconds: at_least(0, "min_notice_seconds", policy.min_notice_seconds)?,
         max_days_ahead: at_least(0, "max_days_ahead", policy.max_days_ahead)?,
+        online: policy.online,
+        max_online_size: at_least(1, "max_online_size", policy.max_online_size)?,
+        currency: policy
+            .currency
+            .map(|code| code.parse())
+            .transpose()
+            .map_err(|why: String| invalid("currency", &why))?,
+        deposits: policy.deposits.map(deposit_rules).transpose()?,
+        refunds: policy.refunds.map(refund_terms).transpose()?,
         walk_in_hours: event.walk_in_hours.take().map(all_hours).transpose()?,
         closes_at: event.closes_at.take().map(|time| time_of_day("closes_at", &time)).transpose()?,
         timezone: checks::timezone(event.timezone.take())?,
@@ -163,6 +183,29 @@ fn opening_hours(given: event::Service) -> Checked<OpeningHours> {
         return Err(invalid("an entry of hours", "has both days and a date"));
     }
     Ok(hours)
+}
+
+fn deposit_rules(given: Vec<event::DepositRule>) -> Checked<Vec<DepositRule>> {
+    let read = |given: event::DepositRule| {
+        if !(1..=MAX_PER_GUEST).contains(&given.per_guest.0) {
+            return Err(invalid("a deposit's per_guest", &format!("must be from 1 to {MAX_PER_GUEST}")));
+        }
+        if given.date.is_some() && given.days.is_some() {
+            return Err(invalid("a deposit", "has both days and a date"));
+        }
+        Ok(DepositRule {
+            per_guest: given.per_guest,
+            min_size: at_least(1, "a deposit's min_size", given.min_size)?,
+            days: checks::weekdays("a deposit's days", given.days)?,
+            date: given.date.map(|text| date("a deposit's date", &text)).transpose()?,
+            is_no_show_fee: given.no_show_fee == Some(true),
+        })
+    };
+    at_most(MAX_ENTRIES, "deposits", given)?.into_iter().map(read).collect()
+}
+
+fn refund_terms(given: Vec<event::RefundTier>) -> Checked<RefundTerms> {
+    RefundTerms::check(given.into_iter().map(|tier| (tier.seconds_before, tier.percent)).collect())
 }
 
 fn closed_dates(given: Vec<event::Dates>) -> Checked<Vec<RangeInclusive<Date>>> {

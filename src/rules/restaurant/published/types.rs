@@ -5,6 +5,9 @@ use crate::wire::event_types::{AlsoRequired, EventType, EventTypes, Limit, WEEKD
 
 pub const EVENT_TYPES: EventTypes = EventTypes { all: TYPES, limits: LIMITS };
 
+/// This is the highest deposit for one guest, in minor units.
+pub const MAX_PER_GUEST: i64 = 1_000_000_000;
+
 const PARTY: &[&str] = &["party_id"];
 const TABLE: &[&str] = &["table_id"];
 const PERIOD: &[&str] = &["starts_at", "ends_at", "date", "timezone"];
@@ -112,6 +115,9 @@ const TYPES: &[EventType] = &[
         "accepted",
         "send_link",
         "version",
+        "from_door",
+        "code",
+        "take_deposit",
     ]),
     EventType::new("change_reservation", "Changes the fields of a reservation that it gives.")
         .required(PARTY)
@@ -134,8 +140,14 @@ const TYPES: &[EventType] = &[
             "send_link",
             "version",
             "link_stamp",
+            "from_door",
         ]),
-    EventType::new("cancel_reservation", "Cancels a reservation.").required(PARTY).optional(&["version", "link_stamp"]),
+    EventType::new("cancel_reservation", "Cancels a reservation.").required(PARTY).optional(&[
+        "version",
+        "link_stamp",
+        "by_host",
+        "min_refund",
+    ]),
     EventType::new("sync_reservation", "Makes, changes or ends a booking, so that it is as another system now has it.")
         .required(&["party_id", "status"])
         .optional(&[
@@ -211,6 +223,21 @@ const TYPES: &[EventType] = &[
     EventType::new("pause", "Stops offers and freezes holds."),
     EventType::new("resume", "Ends the pause."),
     EventType::new("remove", "Ends every visit and reservation without a text, and deletes the restaurant."),
+    EventType::new("send_code", "Texts a guest the code by which they confirm their phone.")
+        .required(&["phone", "code"])
+        .optional(&["phone_region"]),
+    EventType::new("request_alert", "Has a guest texted if a table comes free that starts from starts_at to ends_at.")
+        .required(&["party_id", "size", "starts_at", "phone", "code"])
+        .optional(&["ends_at", "timezone", "phone_region", "needs"]),
+    EventType::new("pay", "Asks for a deposit to be charged. A payment_key that it has seen never charges again.")
+        .required(&["booking_id", "payment_key", "method"])
+        .optional(&["amount"]),
+    EventType::PAYMENT_RESULT,
+    EventType::new("refund_deposit", "Gives all of a deposit back, or waives one that is due. The reservation stands.")
+        .required(&["booking_id"])
+        .optional(&["amount"]),
+    EventType::REFUND_RESULT,
+    EventType::FORGET_GUEST,
     EventType::TICK,
 ];
 
@@ -237,6 +264,12 @@ const LIMITS: &[Limit] = &[
     ("reservations.covers_per_quarter_hour", AtLeast(1)),
     ("reservations.grace_seconds", Between(0, DAY_SECONDS)),
     ("reservations.reminder_seconds", AtLeast(0)),
+    ("reservations.max_online_size", AtLeast(1)),
+    ("reservations.deposits.per_guest", Between(1, MAX_PER_GUEST)),
+    ("reservations.deposits.min_size", AtLeast(1)),
+    ("reservations.deposits.days", Words(WEEKDAYS)),
+    ("reservations.refunds.seconds_before", AtLeast(0)),
+    ("reservations.refunds.percent", Between(0, 100)),
 ];
 
 #[cfg(test)]

@@ -20,8 +20,8 @@ pub use visit::{BookedAs, EndedMeal, Offer, Quote, Stage, TextFailure, Visit, Vi
 use super::ending::Ending;
 use super::floor::FloorPlan;
 use super::ids::{PartyId, TableId, TableNo, VisitNo};
-use super::profile::Message;
-use crate::values::Time;
+use super::profile::{Message, Profile};
+use crate::values::{Phone, Time};
 
 use departed::Departed;
 use visits::Visits;
@@ -188,6 +188,27 @@ impl Room {
             visit.details_mut().profile.message = message;
             self.departed.add(number, visit);
         }
+    }
+
+    /// Erases the guest of each visit that has this phone, whether or not it has ended, and returns their parties.
+    pub fn forget_guest(&mut self, phone: Phone) -> Vec<PartyId> {
+        let forget = |visit: &mut Visit| {
+            (visit.name, visit.phone, visit.details_mut().profile) = (None, None, Profile::NONE);
+        };
+        let here = self.by_last_touch.iter().map(|(_, number)| *number).filter(|it| self[*it].phone == Some(phone));
+        let departed = Vec::from_iter(self.departed.latest_first().filter(|(_, visit)| visit.phone == Some(phone)));
+        let mut parties = Vec::new();
+        for number in Vec::from_iter(here) {
+            parties.push(self[number].party_id.clone());
+            self.amend(number, forget);
+        }
+        for (number, mut visit) in departed {
+            parties.push(visit.party_id.clone());
+            forget(&mut visit);
+            self.departed.remove(number);
+            self.departed.add(number, visit);
+        }
+        parties
     }
 
     pub fn note_text(&mut self, number: VisitNo, now: Time) {

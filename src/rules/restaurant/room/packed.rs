@@ -23,6 +23,7 @@ struct Rest {
     own_since: Option<Time>,
     texted_at: Option<Time>,
     was_called: bool,
+    waited_seconds: Option<u32>,
     was_requeued: bool,
     quote: Option<Quote>,
     ending: Option<usize>,
@@ -45,6 +46,7 @@ impl PackedVisit {
             own_since: visit.own_since,
             texted_at: visit.texted_at,
             was_called: visit.was_called,
+            waited_seconds: visit.waited_seconds,
             was_requeued: visit.was_requeued,
             quote: visit.quote,
             ending: visit.ending.map(|ending| ending as usize),
@@ -67,6 +69,7 @@ impl PackedVisit {
         visit.touched_at = touched_at;
         visit.texted_at = rest.texted_at;
         visit.was_called = rest.was_called;
+        visit.waited_seconds = rest.waited_seconds;
         visit.was_requeued = rest.was_requeued;
         visit.quote = rest.quote;
         visit.ending = rest.ending.and_then(Ending::from_repr);

@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::notification::{self, Stamp};
 use crate::rules::restaurant::ending::Ending;
 use crate::rules::restaurant::ids::{OfferNo, PartyId, ReservationNo, TableId, TableNo, VisitNo};
+use crate::rules::restaurant::origin::Origin;
 use crate::rules::restaurant::profile::Profile;
 use crate::rules::restaurant::settings::ReservationPolicy;
 use crate::values::{Id, Phone, Time};
@@ -33,6 +34,8 @@ pub struct Visit {
     pub texted_at: Option<Time>,
     /// Whether its wait has ended, by an offer or a seating. A wait is measured once.
     pub was_called: bool,
+    /// How long that wait was, if it was one in line.
+    pub waited_seconds: Option<u32>,
     /// Whether it has had its second chance.
     pub was_requeued: bool,
     pub stage: Stage,
@@ -85,6 +88,8 @@ pub struct VisitDetails {
     pub held_back_until: Option<Time>,
     /// Whether a host has taken its last offer back.
     pub was_withdrawn: bool,
+    /// When it says that it came, if that is well before the log has it.
+    pub came_at: Option<Time>,
     pub profile: Profile,
 }
 
@@ -97,6 +102,7 @@ pub struct BookedAs {
     pub is_table_chosen: bool,
     pub wants_all_tables: bool,
     pub private_tables: Vec<TableId>,
+    pub origin: Origin,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -135,6 +141,7 @@ impl VisitDetails {
         own_moved_at: None,
         held_back_until: None,
         was_withdrawn: false,
+        came_at: None,
         profile: Profile::NONE,
     };
 }
@@ -152,6 +159,7 @@ impl Visit {
             touched_at: now,
             texted_at: None,
             was_called: false,
+            waited_seconds: None,
             was_requeued: false,
             stage: Stage::Waiting,
             quote: None,

@@ -2,11 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::rules::restaurant::simulation::{Fate, Guest, QuoteScore};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::scoring::QuoteScore;
+use super::season::{self, Demand, Fate, Guest};
+use crate::rules::restaurant::published::RestaurantEvent;
+use crate::wire::Count;
+use crate::wire::checks::Checked;
 
 /// Sums up how one setting did over all the simulated evenings.
+#[derive(Serialize, ToSchema)]
 pub struct Trial {
     name: String,
+    aging_seconds: u32,
+    /// Whether tables were joined.
+    joins_tables: bool,
     /// This is the number of guests served on an average evening.
     covers: f64,
     seats_in_use_percent: f64,
@@ -18,11 +29,54 @@ pub struct Trial {
 }
 
 /// Sums up how the parties of one size did. The waits are NaN if none of them was offered a table.
+#[derive(Serialize, ToSchema)]
 struct SizeFigures {
+    #[schema(value_type = Option<f64>)]
     median_minutes: f64,
+    #[schema(value_type = Option<f64>)]
     p95_minutes: f64,
+    #[schema(value_type = Option<f64>)]
     worst_minutes: f64,
     walked_away_percent: f64,
+}
+
+/// Plays every combination of the holds and the thresholds of aging, which are in seconds. If the floor has tables that
+/// can be joined, each is played without that and with it.
+pub fn run(
+    floor: &RestaurantEvent,
+    demand: &Demand,
+    (holds, agings): (&[u32], &[u32]),
+    seed: u64,
+    evenings: u32,
+) -> Checked<Vec<Trial>> {
+    let seats: f64 = floor.tables.iter().flatten().map(|table| f64::from(table.capacity.0)).sum();
+    let seat_minutes = seats * 60.0 * demand.parties_per_hour.len() as f64;
+    let can_join = floor.joinable.as_ref().is_some_and(|runs| !runs.is_empty());
+    let join_choices: &[bool] = if can_join { &[false, true] } else { &[false] };
+    let mut trials = Vec::new();
+    for &joins_tables in join_choices {
+        for &hold_seconds in holds {
+            for &aging_seconds in agings {
+                let settings = RestaurantEvent {
+                    hold_seconds: Some(Count(hold_seconds.cast_signed())),
+                    aging_seconds: Some(Count(aging_seconds.cast_signed())),
+                    joinable: floor.joinable.clone().filter(|_| joins_tables),
+                    quotes: Some(false),
+                    ..floor.clone()
+                };
+                let guests = season::play(settings, demand, seed, evenings)?;
+                let name = name_of(hold_seconds, aging_seconds, joins_tables);
+                trials.push(Trial { aging_seconds, joins_tables, ..Trial::new(name, &guests, evenings, seat_minutes) });
+            }
+        }
+    }
+    Ok(trials)
+}
+
+fn name_of(hold_seconds: u32, aging_seconds: u32, joins_tables: bool) -> String {
+    let [hold, aging] = [hold_seconds, aging_seconds].map(|seconds| (f64::from(seconds) / 6.0).round() / 10.0);
+    let rule = if aging_seconds == 0 { "first-come".into() } else { format!("aging {aging} min") };
+    format!("{rule}, hold {hold} min{}", if joins_tables { ", joined" } else { "" })
 }
 
 impl Trial {
@@ -35,6 +89,8 @@ impl Trial {
         }
         Self {
             name,
+            aging_seconds: 0,
+            joins_tables: false,
             covers: nightly_total(guests, evenings, |guest| (guest.fate == Fate::Served).into()),
             seats_in_use_percent: 100.0 * nightly_total(guests, evenings, |guest| guest.minutes_seated) / seat_minutes,
             walked_away_percent: percent_with(Fate::WalkedAway, &all),

@@ -1,11 +1,16 @@
 //! Sets up the restaurants of `maitred demo`: three with simulated guests, and one for the visitor to run.
 
+use jiff::civil::{Date, Weekday};
+use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
 use super::evening::{Evening, Plan};
+use super::season;
+use crate::history::HistoryRecord;
 use crate::rules::demo::{self, Crowd, Demo, Story};
-use crate::rules::restaurant::published::{EVENTS, OUTCOMES, kinds};
-use crate::rules::restaurant::texts::DOOR_PAGE;
+use crate::rules::restaurant::calendar;
+use crate::rules::restaurant::published::{EVENTS, OUTCOMES, RestaurantEvent, kinds};
+use crate::rules::restaurant::texts::{BOOKING_PAGE, DOOR_PAGE};
 use crate::values::{Id, Time};
 use crate::wire::{Format, Payload};
 
@@ -27,14 +32,18 @@ pub fn demo(seed: u64, now: Time) -> Demo {
         // Quotes would be far off, because the demo's meals are much shorter than a new restaurant assumes.
         quotes: false,
     });
+    let showroom = showroom(now);
     Demo {
         crowd: Box::new(evening),
         showroom_id: SHOWROOM_ID,
-        showroom: showroom(now),
+        past: past(&showroom[0], seed, now),
+        showroom,
         pages: |links, key| {
             vec![
                 ("Host stand", format!("{}/host#key={key}", links.url)),
+                ("Back office", format!("{}/office#key={key}", links.url)),
                 ("Guest page", links.link(DOOR_PAGE, SHOWROOM_ID, "", 0)),
+                ("Booking", links.link(BOOKING_PAGE, SHOWROOM_ID, "", 0)),
             ]
         },
     }
@@ -67,6 +76,27 @@ impl Crowd for Evening {
     }
 }
 
+/// Plays four weeks at the visitor's restaurant, so that its reports have something to show.
+fn past(configure: &Value, seed: u64, now: Time) -> Vec<HistoryRecord> {
+    let mut configure = configure.clone();
+    (configure["event_id"], configure["restaurant_id"]) = ("past".into(), SHOWROOM_ID.into());
+    let configure: RestaurantEvent = serde_json::from_value(configure).expect("the showroom is well formed");
+    let zone = TimeZone::get(&demo::local_zone()).unwrap_or(TimeZone::UTC);
+    let today = calendar::service_date(now, &zone);
+    let days = (1..=28).rev().map(|back| today.saturating_sub(jiff::Span::new().days(back)));
+    let evening = |day: Date| {
+        let crowd = match day.weekday() {
+            Weekday::Friday | Weekday::Saturday => 1.15,
+            Weekday::Monday => 0.55,
+            _ => 0.8,
+        };
+        Some((Time::from_ms(zone.to_timestamp(day.at(17, 0, 0, 0)).ok()?.as_millisecond()), crowd))
+    };
+    let mut records = season::play_with_bookings(configure, days.filter_map(evening), seed);
+    records.iter_mut().for_each(|record| record.venue_id = SHOWROOM_ID.into());
+    records
+}
+
 /// Returns the events that set up the visitor's restaurant, with reservations, seated parties and a line.
 fn showroom(now: Time) -> Vec<Value> {
     const CAPACITIES: [u32; 12] = [2, 2, 2, 2, 4, 4, 4, 4, 6, 2, 2, 4];
@@ -74,6 +104,8 @@ fn showroom(now: Time) -> Vec<Value> {
         (1..).zip(CAPACITIES).map(|(number, capacity)| json!({"id": format!("T{number}"), "capacity": capacity}));
     let mut events = vec![json!({
         "type": "configure", "name": "The Corner Table", "timezone": demo::local_zone(), "phone_region": "US", "cleaning": true,
+        "reservations": {"online": true, "hours": [{"from": "00:00", "until": "00:00"}], "currency": "USD",
+            "deposits": [{"min_size": 5, "per_guest": 1000}], "refunds": [{"seconds_before": 3600, "percent": 100}]},
         "tables": Vec::from_iter(tables), "joinable": [{"tables": ["T1", "T2", "T3", "T4"]}, {"tables": ["T5", "T6"]}],
         "sections": [{"tables": ["T10", "T11", "T12"], "features": ["patio"]}, {"tables": ["T1", "T2", "T5", "T6", "T9"], "features": ["step_free"]}],
     })];

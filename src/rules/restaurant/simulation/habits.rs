@@ -31,8 +31,11 @@ pub fn party_size(rng: &mut SmallRng) -> i32 {
 
 /// Draws how long a party of this size stays at its table.
 pub fn meal(size: i32, variation: f64, rng: &mut SmallRng) -> f64 {
-    let (_, mean) = SIZES[size.clamp(1, 8) as usize - 1];
-    spread(mean, variation, rng)
+    spread(usual_meal(size), variation, rng)
+}
+
+pub fn usual_meal(size: i32) -> f64 {
+    SIZES[size.clamp(1, 8) as usize - 1].1
 }
 
 /// Draws how long a party waits in line before it leaves.

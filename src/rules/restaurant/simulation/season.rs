@@ -11,6 +11,7 @@ use rand_distr::Exp1;
 
 use super::habits;
 use crate::engine::Replay;
+use crate::history::HistoryRecord;
 use crate::rules::restaurant::kinds::{CANCELLED, EXPIRED, OFFERED, QUEUED, SEATED, TABLE_SET_ASIDE};
 use crate::rules::restaurant::{Restaurant, RestaurantEvent, RestaurantOutcome};
 use crate::values::{Id, Time};
@@ -28,6 +29,16 @@ pub struct Demand {
     /// These are the weights of parties of one, two and so on.
     pub sizes: WeightedIndex<f64>,
     pub habits: Habits,
+}
+
+impl Demand {
+    /// Makes an evening of five hours, with about as many parties as so many tables can turn.
+    pub fn usual(tables: usize, habits: Habits) -> Self {
+        let turns_per_hour = tables as f64 * 60.0 / (habits::TURN_MINUTES * habits.meal_factor);
+        let parties_per_hour = [0.75, 1.05, 1.05, 1.05, 0.75].map(|share| share * turns_per_hour).to_vec();
+        let sizes = WeightedIndex::new(habits::SIZES.map(|(share, _)| share)).expect("the shares are above zero");
+        Self { parties_per_hour, sizes, habits }
+    }
 }
 
 /// How the guests of one restaurant behave.
@@ -93,6 +104,9 @@ enum Act {
     Leave(Id),
     Reset(Id),
     Tick,
+    Reserve(usize),
+    Arrive(usize),
+    CancelReservation(usize),
 }
 
 struct Season {
@@ -105,35 +119,91 @@ struct Season {
     in_line: BTreeMap<u32, u32>,
     last_wait_seconds: f64,
     doors_close_at: Time,
+    /// This is kept only if it is wanted.
+    history: Option<Vec<HistoryRecord>>,
 }
 
 /// Plays so many evenings against the rules, and returns every party that came. The restaurant learns from one evening
 /// to the next, as a real one would.
 pub fn play(configure: RestaurantEvent, demand: &Demand, seed: u64, evenings: u32) -> Result<Vec<Guest>, BadRecord> {
-    let mut season = Season {
-        rules: Replay::new(0),
-        guests: Vec::new(),
-        agenda: BTreeMap::new(),
-        planned: 0,
-        in_line: BTreeMap::new(),
-        last_wait_seconds: 0.0,
-        doors_close_at: Time::default(),
-    };
-    let configure = RestaurantEvent { restaurant_id: "r".into(), mode: None, closes_at: None, ..configure };
-    season.rules.apply(configure.check()?, Time::EPOCH);
+    let mut season = Season::new(configure)?;
     let mut rng = SmallRng::seed_from_u64(seed);
     let mut clock = Time::EPOCH;
     for _ in 0..evenings {
         season.invite(demand, clock.plus_seconds(12 * 3600), &mut rng);
-        while let Some(((at, number), act)) = season.agenda.pop_first() {
-            clock = at;
-            season.perform(act, at, number);
-        }
+        clock = season.play_out().unwrap_or(clock);
     }
     Ok(season.guests)
 }
 
+/// Plays evenings on which a quarter of the parties have booked, and returns their history. Each evening is given by when
+/// it opens and how busy it is.
+pub fn play_with_bookings(
+    configure: RestaurantEvent,
+    evenings: impl Iterator<Item = (Time, f64)>,
+    seed: u64,
+) -> Vec<HistoryRecord> {
+    let tables = configure.tables.as_ref().map_or(0, Vec::len);
+    let mut season = Season { history: Some(Vec::new()), ..Season::new(configure).expect("the floor is well formed") };
+    let mut rng = SmallRng::seed_from_u64(seed);
+    for (opens_at, crowd) in evenings {
+        let mut demand = Demand::usual(tables, Habits::default());
+        demand.parties_per_hour.iter_mut().for_each(|parties| *parties *= crowd);
+        season.invite(&demand, opens_at, &mut rng);
+        for (key, act) in std::mem::take(&mut season.agenda) {
+            let guest = match act {
+                Act::Join(guest) if rng.random_ratio(1, 4) => guest,
+                _ => {
+                    season.agenda.insert(key, act);
+                    continue;
+                }
+            };
+            season.plan(opens_at, -300.0, Act::Reserve(guest));
+            match rng.random_range(0..100) {
+                0..7 => season.plan(key.0, 20.0, Act::Tick),
+                7..17 => season.plan(opens_at, -120.0, Act::CancelReservation(guest)),
+                _ => season.plan(key.0, 0.0, Act::Arrive(guest)),
+            }
+        }
+        season.play_out();
+    }
+    season.history.unwrap_or_default()
+}
+
 impl Season {
+    /// The hours of the restaurant's door do not apply, since the demand says when guests come.
+    fn new(configure: RestaurantEvent) -> Result<Self, BadRecord> {
+        let mut configure = RestaurantEvent {
+            restaurant_id: "r".into(),
+            mode: None,
+            closes_at: None,
+            walk_in_hours: None,
+            ..configure
+        };
+        configure.reservations.iter_mut().for_each(|policy| policy.closed_dates = None);
+        let mut rules = Replay::new(0);
+        rules.apply(configure.check()?, Time::EPOCH);
+        Ok(Self {
+            rules,
+            guests: Vec::new(),
+            agenda: BTreeMap::new(),
+            planned: 0,
+            in_line: BTreeMap::new(),
+            last_wait_seconds: 0.0,
+            doors_close_at: Time::default(),
+            history: None,
+        })
+    }
+
+    /// Performs all that is planned, and returns the time of the last act.
+    fn play_out(&mut self) -> Option<Time> {
+        let mut clock = None;
+        while let Some(((at, number), act)) = self.agenda.pop_first() {
+            clock = Some(at);
+            self.perform(act, at, number);
+        }
+        clock
+    }
     /// Draws all of an evening's parties and their habits in advance, so that no outcome can affect the draws.
     fn invite(&mut self, demand: &Demand, opens_at: Time, rng: &mut SmallRng) {
         let Habits { meal_factor, meal_variation, patience_minutes: mean_patience, no_show_share } = demand.habits;
@@ -180,15 +250,24 @@ impl Season {
             Act::Leave(table) => ("free_table", None, Some(table)),
             Act::Reset(table) => ("reset_table", None, Some(table)),
             Act::Tick => ("tick", None, None),
+            Act::Reserve(guest) => ("reserve", Some(guest), None),
+            Act::Arrive(guest) => ("arrive", Some(guest), None),
+            Act::CancelReservation(guest) => ("cancel_reservation", Some(guest), None),
         };
         let event = RestaurantEvent {
             party_id: party.map(|guest| Text(guest.to_compact_string())),
             size: party.map(|guest| Count(self.guests[guest].size.cast_signed())),
             table_id: table.map(Text),
+            starts_at: party
+                .filter(|_| kind == "reserve")
+                .map(|guest| Text(self.guests[guest].joins_at.to_compact_string())),
             ..RestaurantEvent::new(kind, "r", &format!("e{number}"))
         };
-        let outcomes = self.rules.apply(event.check().expect("a simulated event is well formed"), at).outcomes;
-        for outcome in outcomes {
+        let effects = self.rules.apply(event.check().expect("a simulated event is well formed"), at);
+        if let Some(history) = &mut self.history {
+            history.extend(effects.history);
+        }
+        for outcome in effects.outcomes {
             self.observe(outcome);
         }
     }

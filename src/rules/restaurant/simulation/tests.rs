@@ -3,6 +3,7 @@
 use rand::distr::weighted::WeightedIndex;
 use serde_json::{Value, json};
 
+use super::season::{Fate, Guest};
 use super::*;
 
 /// Plays a season with a fixed seed, in a room with these tables and with `fields` added to its `configure`.

@@ -5,20 +5,22 @@
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
-use crate::rules::restaurant::door::DoorSwitch;
 use compact_str::ToCompactString;
-use jiff::civil::Date;
+use jiff::civil::{Date, Weekday};
 use serde::{Deserialize, Serialize};
 
+use crate::booking::stored::StoredRefundTier;
 use crate::engine::{Damage, changelog};
 use crate::rules::restaurant::calendar::{self, OpeningHours};
+use crate::rules::restaurant::deposits::DepositRule;
+use crate::rules::restaurant::door::DoorSwitch;
 use crate::rules::restaurant::floor::{FloorPlan, Table};
 use crate::rules::restaurant::forecast::{Experience, Wait};
 use crate::rules::restaurant::ids::{TableId, TableNo};
 use crate::rules::restaurant::room::{Aside, Room};
 use crate::rules::restaurant::settings::{JoinableRun, Mode, ReservationPolicy, Section, Settings, TurnTime};
 use crate::rules::restaurant::state::{Service, Status};
-use crate::values::{Id, Time, weekday, weekday_name};
+use crate::values::{Currency, Id, Money, Time, weekday, weekday_names};
 use crate::wire::{Codec, Datum, checks, codec, derive};
 
 pub static FLOORS: LazyLock<Codec<StoredFloor>> = LazyLock::new(|| codec!("state-floor", released 1, 2, 3));
@@ -97,6 +99,43 @@ struct StoredPolicy {
     closed_dates: Option<Vec<StoredDates>>,
     min_notice_seconds: Option<i32>,
     max_days_ahead: Option<i32>,
+    online: Option<bool>,
+    max_online_size: Option<i32>,
+    currency: Option<Currency>,
+    deposits: Option<Vec<StoredDepositRule>>,
+    refunds: Option<Vec<StoredRefundTier>>,
+}
+
+#[derive(Serialize, Deserialize, Datum!)]
+#[serde(rename = "DepositRule")]
+struct StoredDepositRule {
+    per_guest: Money,
+    min_size: Option<i32>,
+    days: Option<Vec<Id>>,
+    date: Option<Id>,
+    no_show_fee: Option<bool>,
+}
+
+impl StoredDepositRule {
+    fn of(rule: &DepositRule) -> Self {
+        Self {
+            per_guest: rule.per_guest,
+            min_size: rule.min_size.map(u32::cast_signed),
+            days: rule.days.as_deref().map(weekday_names),
+            date: rule.date.map(|date| date.to_compact_string()),
+            no_show_fee: rule.is_no_show_fee.then_some(true),
+        }
+    }
+
+    fn load(self) -> Result<DepositRule, Damage> {
+        Ok(DepositRule {
+            per_guest: self.per_guest,
+            min_size: self.min_size.map(i32::cast_unsigned),
+            days: self.days.map(load_days),
+            date: self.date.map(|date| load_date(&date)).transpose()?,
+            is_no_show_fee: self.no_show_fee.is_some(),
+        })
+    }
 }
 
 #[derive(Serialize, Deserialize, Datum!)]
@@ -231,6 +270,12 @@ impl StoredPolicy {
                 .then(|| policy.closed_dates.iter().map(store_dates).collect()),
             min_notice_seconds: policy.min_notice_seconds.map(u32::cast_signed),
             max_days_ahead: policy.max_days_ahead.map(u32::cast_signed),
+            online: policy.online,
+            max_online_size: policy.max_online_size.map(u32::cast_signed),
+            currency: policy.currency,
+            deposits: (!policy.deposits.is_empty())
+                .then(|| policy.deposits.iter().map(StoredDepositRule::of).collect()),
+            refunds: policy.refunds.as_ref().map(StoredRefundTier::of),
             covers_per_quarter_hour: policy.covers_per_quarter_hour.map(u32::cast_signed),
             grace_seconds: policy.grace_seconds.map(u32::cast_signed),
             reminder_seconds: policy.reminder_seconds.map(u32::cast_signed),
@@ -249,6 +294,11 @@ impl StoredPolicy {
             closed_dates: self.closed_dates.into_iter().flatten().map(load_dates).collect::<Result<_, Damage>>()?,
             min_notice_seconds: self.min_notice_seconds.map(i32::cast_unsigned),
             max_days_ahead: self.max_days_ahead.map(i32::cast_unsigned),
+            online: self.online,
+            max_online_size: self.max_online_size.map(i32::cast_unsigned),
+            currency: self.currency,
+            deposits: self.deposits.into_iter().flatten().map(StoredDepositRule::load).collect::<Result<_, _>>()?,
+            refunds: self.refunds.as_deref().map(StoredRefundTier::load),
             covers_per_quarter_hour: self.covers_per_quarter_hour.map(i32::cast_unsigned),
             grace_seconds: self.grace_seconds.map(i32::cast_unsigned),
             reminder_seconds: self.reminder_seconds.map(i32::cast_unsigned),
@@ -259,7 +309,7 @@ impl StoredPolicy {
 fn store_hours(all: &[OpeningHours]) -> Vec<StoredHours> {
     let store = |hours: &OpeningHours| {
         let (from, until) = hours.written();
-        let days = hours.days.as_ref().map(|days| days.iter().map(|day| weekday_name(*day).into()).collect());
+        let days = hours.days.as_deref().map(weekday_names);
         StoredHours { days, from, until, date: hours.date.map(|date| date.to_compact_string()) }
     };
     all.iter().map(store).collect()
@@ -268,11 +318,15 @@ fn store_hours(all: &[OpeningHours]) -> Vec<StoredHours> {
 fn load_hours(all: Vec<StoredHours>) -> Result<Vec<OpeningHours>, Damage> {
     let load = |stored: StoredHours| {
         let mut hours = OpeningHours::read(&stored.from, &stored.until).ok_or_else(bad_time)?;
-        hours.days = stored.days.map(|days| days.iter().filter_map(|name| weekday(name)).collect());
+        hours.days = stored.days.map(load_days);
         hours.date = stored.date.map(|date| load_date(&date)).transpose()?;
         Ok(hours)
     };
     all.into_iter().map(load).collect()
+}
+
+fn load_days(names: Vec<Id>) -> Vec<Weekday> {
+    names.iter().filter_map(|name| weekday(name)).collect()
 }
 
 fn load_date(text: &str) -> Result<Date, Damage> {

@@ -10,6 +10,7 @@ use crate::rules::restaurant::diary::{Block, Diary, Ended, Reservation};
 use crate::rules::restaurant::ending::Ending;
 use crate::rules::restaurant::floor::FloorPlan;
 use crate::rules::restaurant::ids::{OfferNo, PartyId, ReservationNo, TableId, VisitNo};
+use crate::rules::restaurant::origin::{Origin, Source};
 use crate::rules::restaurant::profile::{Message, Profile};
 use crate::rules::restaurant::room::{self, BookedAs, EndedMeal, Offer, Quote, Room, Stage, Visit, VisitDetails};
 use crate::texts::{Contact, Page};
@@ -44,6 +45,8 @@ pub struct StoredVisit {
     meal_table_id: Option<Id>,
     meal_since: Option<Time>,
     booked_as: Option<StoredBookedAs>,
+    waited_seconds: Option<u32>,
+    came_at: Option<Time>,
 }
 
 #[derive(Serialize, Deserialize, Datum!)]
@@ -56,6 +59,8 @@ struct StoredBookedAs {
     is_table_chosen: bool,
     wants_all_tables: bool,
     private_table_ids: Vec<Id>,
+    booked_at: Option<Time>,
+    source: Option<Id>,
 }
 
 impl StoredBookedAs {
@@ -68,19 +73,32 @@ impl StoredBookedAs {
             is_table_chosen: it.is_table_chosen,
             wants_all_tables: it.wants_all_tables,
             private_table_ids: it.private_tables.iter().map(|id| id.0.clone()).collect(),
+            booked_at: it.origin.booked_at,
+            source: store_source(it.origin),
         }
     }
 
-    fn load(self) -> Box<BookedAs> {
-        Box::new(BookedAs {
+    fn load(self) -> Result<Box<BookedAs>, Damage> {
+        Ok(Box::new(BookedAs {
             span: self.starts_at..self.ends_at,
             has_own_end: self.has_own_end,
             table: self.table_id.map(TableId),
             is_table_chosen: self.is_table_chosen,
             wants_all_tables: self.wants_all_tables,
             private_tables: self.private_table_ids.into_iter().map(TableId).collect(),
-        })
+            origin: load_origin(self.booked_at, self.source)?,
+        }))
     }
+}
+
+fn store_source(origin: Origin) -> Option<Id> {
+    (origin.source != Source::default()).then(|| Id::const_new(origin.source.into()))
+}
+
+fn load_origin(booked_at: Option<Time>, source: Option<Id>) -> Result<Origin, Damage> {
+    let source = source.map(|name| name.parse()).transpose();
+    let source = source.map_err(|_| Damage::unreadable("a reservation has an unknown source"))?;
+    Ok(Origin { booked_at, source: source.unwrap_or_default() })
 }
 
 #[derive(Serialize, Deserialize, Datum!)]
@@ -200,6 +218,8 @@ impl StoredVisit {
             meal_table_id: visit.ended_meal.as_ref().map(|meal| meal.table.0.clone()),
             meal_since: visit.ended_meal.as_ref().map(|meal| meal.since),
             booked_as: details.booked_as.as_deref().map(StoredBookedAs::of),
+            waited_seconds: visit.waited_seconds,
+            came_at: details.came_at,
         })
     }
 
@@ -214,7 +234,8 @@ impl StoredVisit {
         let quote = notes.quote.take();
         let mut details = load_details(notes, self.extras.unwrap_or_default())?;
         details.profile = StoredProfile::load(self.profile);
-        details.booked_as = self.booked_as.map(StoredBookedAs::load);
+        details.booked_as = self.booked_as.map(StoredBookedAs::load).transpose()?;
+        details.came_at = self.came_at;
 
         // Up to version 3, no record said why a party had gone.
         let ending = load_ending(self.ending)?.unwrap_or(if details.lapsed_offer.is_some() {
@@ -229,6 +250,7 @@ impl StoredVisit {
         visit.name = self.name.map(|name| name.as_str().into());
         visit.touched_at = touched_at;
         visit.was_called = self.called;
+        visit.waited_seconds = self.waited_seconds;
         visit.was_requeued = self.requeued;
         visit.stage = stage;
         visit.own_since = self.own_since;
@@ -247,7 +269,7 @@ impl StoredVisit {
         let of_reservation = self.extras.and_then(|extras| extras.link_stamp);
         let stamp = of_reservation.unwrap_or_else(|| room::own_stamp(number, self.joined_at));
         // The time alone signs the link that a guest gets on joining, and those of format 3 and earlier.
-        Contact { page, id: self.party_id, stamps: vec![stamp, self.joined_at.ms()], phone: self.phone }
+        Contact { id: self.party_id, links: vec![(page, stamp), (page, self.joined_at.ms())], phone: self.phone }
     }
 
     fn stage(&self, room: &Room) -> Option<Stage> {
@@ -313,6 +335,8 @@ pub struct StoredReservation {
     ending: Option<Id>,
     ended_at: Option<Time>,
     is_guest_forgotten: Option<bool>,
+    booked_at: Option<Time>,
+    source: Option<Id>,
 }
 
 impl StoredReservation {
@@ -347,6 +371,8 @@ impl StoredReservation {
             ending: ended.map(|ended| Id::const_new(ended.ending.into())),
             ended_at: ended.map(|ended| ended.at),
             is_guest_forgotten: ended.filter(|ended| !ended.is_whole).map(|_| true),
+            booked_at: reservation.origin.booked_at,
+            source: store_source(reservation.origin),
         })
     }
 
@@ -378,6 +404,7 @@ impl StoredReservation {
             is_stranded: self.is_stranded.is_some(),
             is_confirmed: self.is_confirmed.is_some(),
             moved_from: self.moved_from,
+            origin: load_origin(self.booked_at, self.source)?,
             texted_at: self.texted_at,
         };
         match load_ending(self.ending)?.zip(self.ended_at) {
@@ -390,7 +417,7 @@ impl StoredReservation {
     }
 
     pub fn contact(self, page: Page) -> Contact {
-        Contact { page, stamps: vec![self.stamp()], id: self.party_id, phone: self.phone }
+        Contact { links: vec![(page, self.stamp())], id: self.party_id, phone: self.phone }
     }
 
     /// Version 1 had no stamp, and signed a reservation's links with its start.

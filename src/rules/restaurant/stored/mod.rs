@@ -1,5 +1,6 @@
 //! A restaurant as entities: its floor and settings, the state of its service, what it has learned,
-//! each visit, reservation, block and table that is set aside, and what was last heard of each reservation.
+//! each visit, reservation, deposit, code, alert, block and table that is set aside, and
+//! what was last heard of each reservation.
 //!
 //! Who has a table is stored only with the visit. So the two can never disagree, and only a
 //! `configure` writes more on a larger floor.
@@ -7,6 +8,7 @@
 mod floor;
 mod guests;
 mod heard;
+mod online;
 
 use std::num::NonZeroU64;
 
@@ -15,19 +17,24 @@ use super::forecast::Forecast;
 use super::ids::{ReservationNo, TableNo, VisitNo};
 use super::settings::Settings;
 use super::state::Restaurant;
-use super::texts::{DOOR_PAGE, VISIT_PAGE};
+use super::texts::{BOOKING_PAGE, DOOR_PAGE, VISIT_PAGE};
+use crate::booking::BookingNo;
 use crate::engine::{Damage, EntityId, Stored, changelog};
 use crate::texts::Contact;
 use crate::values::Id;
 use floor::{EXPERIENCES, FLOORS, SERVICES, StoredExperience, StoredFloor, StoredService, StoredTable, TABLES};
 use guests::{BLOCKS, RESERVATIONS, StoredBlock, StoredReservation, StoredVisit, VISITS};
 use heard::{HEARD, StoredHeard};
+use online::{ALERTS, CODES, DEPOSITS, StoredAlert, StoredCode, StoredDeposit};
 
 // Entities are loaded in the order of their kinds, and all others refer to the floor.
 pub const FLOOR: EntityId = EntityId::new(b'f', 0);
 const BLOCK_KIND: u8 = b'k';
 const HEARD_KIND: u8 = b'l';
 const EXPERIENCE: EntityId = EntityId::new(b'm', 0);
+const ALERT_KIND: u8 = b'n';
+const CODE_KIND: u8 = b'o';
+const DEPOSIT_KIND: u8 = b'q';
 const RESERVATION_KIND: u8 = b'r';
 const SERVICE: EntityId = EntityId::new(b's', 0);
 const TABLE_KIND: u8 = b't';
@@ -41,6 +48,9 @@ pub enum Entity {
     Service,
     Block(ReservationNo),
     Heard(u64),
+    Alert(u64),
+    Code(u64),
+    Deposit(BookingNo),
     Reservation(ReservationNo),
     Table(TableNo),
     Visit(VisitNo),
@@ -54,6 +64,9 @@ impl Entity {
             (SERVICE, _) => Some(Self::Service),
             (_, BLOCK_KIND) => Some(Self::Block(ReservationNo(id.number()))),
             (_, HEARD_KIND) => Some(Self::Heard(id.number())),
+            (_, ALERT_KIND) => Some(Self::Alert(id.number())),
+            (_, CODE_KIND) => Some(Self::Code(id.number())),
+            (_, DEPOSIT_KIND) => Some(Self::Deposit(BookingNo(id.number()))),
             (_, RESERVATION_KIND) => Some(Self::Reservation(ReservationNo(id.number()))),
             (_, TABLE_KIND) => id.number().try_into().ok().map(|number| Self::Table(TableNo(number))),
             (_, VISIT_KIND) => NonZeroU64::new(id.number()).map(|number| Self::Visit(VisitNo(number))),
@@ -71,12 +84,15 @@ impl Stored for Restaurant {
         changed.extend(self.diary.take_changes().map(|number| EntityId::new(RESERVATION_KIND, number.0)));
         changed.extend(self.diary.blocks.take_changes().map(|number| EntityId::new(BLOCK_KIND, number.0)));
         changed.extend(self.last_heard.take_changes().map(|number| EntityId::new(HEARD_KIND, number)));
+        changed.extend(self.online.alerts.take_changes().map(|number| EntityId::new(ALERT_KIND, number)));
+        changed.extend(self.online.codes.take_changes().map(|number| EntityId::new(CODE_KIND, number)));
+        changed.extend(self.deposits.bookings.take_changes().map(|number| EntityId::new(DEPOSIT_KIND, number.0)));
         changed.extend(self.room.take_changed_tables().map(|number| EntityId::new(TABLE_KIND, number.0.into())));
         changed.extend(self.room.take_changed_visits().map(|number| EntityId::new(VISIT_KIND, number.0.get())));
     }
 
     fn save(&self, entity: EntityId, out: &mut Vec<u8>) -> bool {
-        let Self { settings, service, room, diary, last_heard, forecast } = self;
+        let Self { settings, service, room, diary, last_heard, forecast, deposits, online } = self;
         match Entity::of(entity) {
             Ok(Entity::Floor) => changelog::write_if_some(&FLOORS, Some(&StoredFloor::of(room.plan(), settings)), out),
             Ok(Entity::Service) => changelog::write_if_some(&SERVICES, Some(&StoredService::of(service)), out),
@@ -95,6 +111,15 @@ impl Stored for Restaurant {
             }
             Ok(Entity::Table(number)) => changelog::write_if_some(&TABLES, StoredTable::of(room, number).as_ref(), out),
             Ok(Entity::Visit(number)) => changelog::write_if_some(&VISITS, StoredVisit::of(room, number).as_ref(), out),
+            Ok(Entity::Alert(number)) => {
+                changelog::write_if_some(&ALERTS, online.alerts.get(number).map(StoredAlert::of).as_ref(), out)
+            }
+            Ok(Entity::Code(number)) => {
+                changelog::write_if_some(&CODES, online.codes.get(number).map(StoredCode::of).as_ref(), out)
+            }
+            Ok(Entity::Deposit(number)) => {
+                changelog::write_if_some(&DEPOSITS, deposits.bookings.get(number).map(StoredDeposit::of).as_ref(), out)
+            }
             Err(_) => false,
         }
     }
@@ -122,6 +147,9 @@ impl Stored for Restaurant {
             Entity::Reservation(_) => changelog::to_json(&RESERVATIONS, stored),
             Entity::Block(_) => changelog::to_json(&BLOCKS, stored),
             Entity::Heard(_) => changelog::to_json(&HEARD, stored),
+            Entity::Alert(_) => changelog::to_json(&ALERTS, stored),
+            Entity::Code(_) => changelog::to_json(&CODES, stored),
+            Entity::Deposit(_) => changelog::to_json(&DEPOSITS, stored),
             Entity::Table(_) => changelog::to_json(&TABLES, stored),
             Entity::Visit(_) => changelog::to_json(&VISITS, stored),
         }
@@ -144,7 +172,7 @@ pub fn absorb(restaurant: &mut Restaurant, changes: &[(EntityId, Option<&[u8]>)]
 }
 
 fn add(restaurant: &mut Restaurant, entity: EntityId, stored: &[u8]) -> Result<(), Damage> {
-    let Restaurant { service, room, diary, last_heard, forecast, .. } = restaurant;
+    let Restaurant { service, room, diary, last_heard, forecast, deposits, online, .. } = restaurant;
     match Entity::of(entity)? {
         Entity::Floor => return Err(Damage::unreadable("a restaurant has two floors")),
         Entity::Experience => *forecast = Forecast::with(changelog::read(&EXPERIENCES, stored)?.load()),
@@ -152,6 +180,13 @@ fn add(restaurant: &mut Restaurant, entity: EntityId, stored: &[u8]) -> Result<(
         Entity::Reservation(number) => changelog::read(&RESERVATIONS, stored)?.load(number, diary, room.plan())?,
         Entity::Block(number) => diary.blocks.add(number, changelog::read(&BLOCKS, stored)?.load()),
         Entity::Heard(number) => last_heard.put_as(number, changelog::read(&HEARD, stored)?.load()?),
+        Entity::Alert(number) => online.alerts.put(number, changelog::read(&ALERTS, stored)?.load()),
+        Entity::Code(number) => online.codes.put(number, changelog::read(&CODES, stored)?.load()),
+        Entity::Deposit(number) => {
+            let deposit = changelog::read(&DEPOSITS, stored)?.load()?;
+            deposits.bookings.check_unused(&deposit.id).map_err(Damage::unreadable)?;
+            deposits.bookings.add(number, deposit, &mut deposits.by_reservation);
+        }
         Entity::Table(number) => changelog::read(&TABLES, stored)?.load(number, room)?,
         Entity::Visit(number) => changelog::read(&VISITS, stored)?.load(number, room)?,
     }
@@ -160,7 +195,7 @@ fn add(restaurant: &mut Restaurant, entity: EntityId, stored: &[u8]) -> Result<(
 
 /// Undoes [`add`], if the entity is there.
 fn take_out(restaurant: &mut Restaurant, entity: EntityId) -> Result<(), Damage> {
-    let Restaurant { room, diary, last_heard, forecast, .. } = restaurant;
+    let Restaurant { room, diary, last_heard, forecast, deposits, online, .. } = restaurant;
     match Entity::of(entity)? {
         Entity::Floor => return Err(Damage::unreadable("the floor has changed")),
         Entity::Experience => *forecast = Forecast::default(),
@@ -169,10 +204,15 @@ fn take_out(restaurant: &mut Restaurant, entity: EntityId) -> Result<(), Damage>
         Entity::Reservation(number) => diary.forget(number, room.plan()),
         Entity::Block(number) => _ = diary.blocks.remove(number),
         Entity::Heard(number) => last_heard.forget(number),
+        Entity::Alert(number) => _ = online.alerts.remove(number),
+        Entity::Code(number) => _ = online.codes.remove(number),
+        Entity::Deposit(number) if deposits.bookings.get(number).is_some() => {
+            deposits.bookings.forget(number, &mut deposits.by_reservation)
+        }
         Entity::Table(number) if number.index() < room.plan().singles().len() => {
             room.set_aside(number, |aside| *aside = Default::default())
         }
-        Entity::Table(_) => {}
+        Entity::Table(_) | Entity::Deposit(_) => {}
         Entity::Visit(number) => room.forget(number),
     }
     Ok(())
@@ -182,10 +222,16 @@ pub fn floor_bytes(plan: &FloorPlan, settings: &Settings) -> usize {
     changelog::to_bytes(&FLOORS, &StoredFloor::of(plan, settings)).len()
 }
 
-/// Returns whom an entity's link is for. The floor's link is the restaurant's door.
+/// Returns whom an entity's link is for. The floor's links are the restaurant's door and its page for booking.
 pub fn contact_in(entity: EntityId, stored: &[u8]) -> Result<Option<Contact>, Damage> {
+    let with_no_link = |phone| Some(Contact { id: Id::default(), links: Vec::new(), phone: Some(phone) });
     Ok(match Entity::of(entity)? {
-        Entity::Floor => Some(Contact { page: DOOR_PAGE, id: Id::default(), stamps: vec![0], phone: None }),
+        Entity::Floor => {
+            Some(Contact { id: Id::default(), links: vec![(DOOR_PAGE, 0), (BOOKING_PAGE, 0)], phone: None })
+        }
+        Entity::Alert(_) => with_no_link(changelog::read(&ALERTS, stored)?.phone),
+        Entity::Code(_) => with_no_link(changelog::read(&CODES, stored)?.phone),
+        Entity::Deposit(_) => None,
         Entity::Reservation(_) => Some(changelog::read(&RESERVATIONS, stored)?.contact(VISIT_PAGE)),
         Entity::Visit(number) => Some(changelog::read(&VISITS, stored)?.contact(number, VISIT_PAGE)),
         Entity::Experience | Entity::Service | Entity::Block(_) | Entity::Heard(_) | Entity::Table(_) => None,

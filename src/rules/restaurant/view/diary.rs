@@ -8,7 +8,7 @@ use super::{Party, RestaurantView};
 use crate::rules::restaurant::ids::{PartyId, VisitNo};
 use crate::rules::restaurant::room::Visit;
 use crate::rules::restaurant::state::Restaurant;
-use crate::rules::restaurant::{availability, calendar};
+use crate::rules::restaurant::{calendar, repacking};
 use crate::values::{Id, Phone, Time};
 
 const DAY_SECONDS: u32 = 86_400;
@@ -111,7 +111,7 @@ impl RestaurantView<'_> {
     /// `changing` is the party whose own reservation is not in its way.
     pub fn availability(self, day: Date, size: u32, needs: &[Id], changing: Option<&str>) -> Vec<Time> {
         let own = changing.and_then(|id| self.restaurant.diary.expected(&PartyId(id.into()))).map(|(number, _)| number);
-        availability::free_times(self.restaurant, day, size, needs, own, self.now)
+        repacking::free_times(self.restaurant, day, size, needs, own, self.now)
     }
 
     /// Finds parties by the words of a name in any order, or by a part of a phone. Those that are here come first.

@@ -3,6 +3,7 @@
 
 mod diary;
 mod floor;
+mod online;
 mod parties;
 mod replies;
 
@@ -14,6 +15,7 @@ use utoipa::ToSchema;
 
 pub use diary::{DiaryView, GuestContact};
 pub use floor::{GroupView, TableView};
+pub use online::{DepositView, FreeTimes};
 pub use parties::{LineView, Party, Wait};
 
 use super::door::{self, Shut};
@@ -56,6 +58,11 @@ pub struct Door {
     opens_at: Option<Time>,
     /// The most that any table or group seats.
     largest_party: u32,
+    /// The most that may book by themselves. Missing if the restaurant takes no bookings online.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    largest_online_party: Option<u32>,
+    /// The present day of service.
+    today: String,
     /// What a party can ask for in `needs`.
     features: Vec<String>,
     /// The language of its texts, such as `en`.
@@ -99,6 +106,10 @@ impl RestaurantView<'_> {
             refuses_joins: shut > Some(Shut::ToPublic),
             opens_at: shut.and_then(|_| door::opens_at(settings, service.door, self.now)),
             largest_party: room.plan().largest_capacity(),
+            largest_online_party: settings
+                .books_online()
+                .then(|| settings.reservations.max_online_size.unwrap_or(u32::MAX).min(room.plan().largest_capacity())),
+            today: self.today().to_string(),
             features: strings(room.plan().features()),
             language,
             consent: consents["en"].clone(),

@@ -5,13 +5,14 @@ use std::cmp::Reverse;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{RestaurantView, strings};
+use super::{DepositView, RestaurantView, strings};
 use crate::engine::EntityId;
 use crate::notification::Stamp;
 use crate::rules::restaurant::availability::{self, Slot};
 use crate::rules::restaurant::diary::{Ended, Reservation};
 use crate::rules::restaurant::ending::Ending;
 use crate::rules::restaurant::ids::{ReservationNo, TableNo, VisitNo};
+use crate::rules::restaurant::origin::{Origin, Source};
 use crate::rules::restaurant::profile::Profile;
 use crate::rules::restaurant::room::{Quote, Stage, TextFailure, Visit, WaitingParty};
 use crate::rules::restaurant::state::Restaurant;
@@ -36,7 +37,7 @@ pub struct Party {
     pub stage: &'static str,
     /// When it joined or sat down or left; or the start of its reservation.
     pub(super) since: Time,
-    /// `left`, `removed`, `lapsed`, `closed`, `timed_out`, `finished`, `cancelled` or `no_show`.
+    /// `left`, `removed`, `lapsed`, `closed`, `timed_out`, `finished`, `cancelled`, `no_show` or `unpaid`.
     left_because: Option<&'static str>,
     /// Whether `put_back` can undo that.
     can_put_back: Option<bool>,
@@ -73,6 +74,9 @@ pub struct Party {
     expires_at: Option<Time>,
     /// Whether its guest has confirmed its offer or its reservation.
     confirmed: Option<bool>,
+    /// Whether its guest has booked it alone.
+    online: Option<bool>,
+    pub deposit: Option<DepositView>,
     /// For the guest: their own number.
     phone: Option<String>,
     /// For the host, as are all fields below: the table that the rules would give it now.
@@ -212,6 +216,8 @@ impl RestaurantView<'_> {
             table_id: visit.stage.table().map(|table| self.table_id(table)),
             table_ids: private_tables.map(strings).or_else(|| self.members(visit.stage.table()?)),
             link_stamp: Some(visit.link_stamp(number)),
+            online: details.booked_as.as_ref().and_then(|it| is_online(it.origin)),
+            deposit: self.deposit(details.reservation),
             ..with_profile(&details.profile)
         };
         if let Some(ending) = visit.ending {
@@ -255,7 +261,7 @@ impl RestaurantView<'_> {
             Some(_) if availability::is_closed_at(self.restaurant, it.starts_at) => Some("closed"),
             Some(_) => (!self.restaurant.settings.booking_calendar().is_open(it.starts_at)).then_some("outside_hours"),
         };
-        Party { trouble, ..self.booking(it) }
+        Party { trouble, deposit: self.deposit(Some(number)), ..self.booking(it) }
     }
 
     pub(super) fn ended(self, ended: &Ended) -> Party {
@@ -266,6 +272,8 @@ impl RestaurantView<'_> {
             left_because,
             can_put_back,
             table_ids: None,
+            deposit: self
+                .deposit(self.restaurant.diary.ended.find(&ended.reservation.party_id).map(|(number, _)| number)),
             ..self.booking(&ended.reservation)
         }
     }
@@ -292,6 +300,7 @@ impl RestaurantView<'_> {
             },
             confirmed: it.is_confirmed.then_some(true),
             link_stamp: Some(it.link_stamp),
+            online: is_online(it.origin),
             ..with_profile(&it.profile)
         }
     }
@@ -316,6 +325,10 @@ impl RestaurantView<'_> {
             Some(_) => "on",
         }
     }
+}
+
+fn is_online(origin: Origin) -> Option<bool> {
+    (origin.source == Source::Online).then_some(true)
 }
 
 fn with_profile(Profile { notes, tags, message, .. }: &Profile) -> Party {
