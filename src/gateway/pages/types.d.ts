@@ -52,3 +52,5 @@ interface StripeClient {
 }
 
 interface Window { Stripe?: (key: string, options: { stripeAccount?: string }) => StripeClient }
+
+interface KeyHolder { name?: string; chain: string; role: "system" | "manager" | "host" | "analyst"; restaurants?: string[]; expires_at?: string }
