@@ -1,35 +1,54 @@
 // The form with which a guest joins the line, and the wait that it quotes meanwhile.
 
-import { get } from "./api.js";
 import { field, h } from "./dom.js";
 import { say, waitOf } from "./guest-language.js";
 import { phoneField } from "./guest-page.js";
-import { codeOf, explain } from "./guest-requests.js";
+import { LatestAnswer, codeOf, explain } from "./guest-requests.js";
 import { feature } from "./words.js";
 
 const MOST_SIZES = 30;
-const USUAL_SIZE = 2;
+export const USUAL_SIZE = 2;
 
 /**
  * @param {Door} door
  * @param {() => void} onChoice Called when the size or the needs change.
  */
 export function joinFields(door, onChoice) {
-  const most = Math.min(door.largest_party, MOST_SIZES);
-  const sizes = Array.from({ length: most }, (_, less) => less + 1).map((size) => {
-    return choice(String(size), { type: "radio", name: "size", value: size, checked: size === Math.min(USUAL_SIZE, most) });
-  });
-  const needs = door.features.map((need) => {
-    return choice(h("span", { lang: door.language }, feature(need)), { type: "checkbox", name: "needs", value: need });
-  });
+  const usual = { size: Math.min(USUAL_SIZE, door.largest_party), needs: [] };
   return [
-    h("fieldset.choices.sizes", { onchange: onChoice }, h("legend", {}, say.guests), sizes),
-    h("p.note", {}, say.largerParty(most)),
-    needs.length > 0 && h("fieldset.choices", { onchange: onChoice }, h("legend", {}, say.needs), needs),
+    h("div", { onchange: onChoice, "data-key": "party" }, partyFields(door, door.largest_party, say.largerParty, usual)),
     field(say.name, { name: "name", maxlength: 80, required: true, autocomplete: "name" }),
     // A restaurant that only observes sends no texts, so it has no use for a number.
     door.mode !== "observe" && phoneField(door),
   ];
+}
+
+/**
+ * The choice of a party's size and needs.
+ * @param {Door} door
+ * @param {number} largest
+ * @param {(most: number) => string} forLarger What a larger party should do.
+ * @param {{size: number, needs: string[]}} chosen
+ */
+export function partyFields(door, largest, forLarger, chosen) {
+  const most = Math.max(Math.min(largest, MOST_SIZES), chosen.size);
+  const sizes = Array.from({ length: most }, (_, less) => less + 1).map((size) => {
+    return choice(String(size), { type: "radio", name: "size", value: size, checked: size === chosen.size });
+  });
+  const needs = door.features.map((need) => {
+    const input = { type: "checkbox", name: "needs", value: need, checked: chosen.needs.includes(need) };
+    return choice(h("span", { lang: door.language }, feature(need)), input);
+  });
+  return [
+    h("fieldset.choices.sizes", {}, h("legend", {}, say.guests), sizes),
+    h("p.note", {}, forLarger(most)),
+    needs.length > 0 && h("fieldset.choices", {}, h("legend", {}, say.needs), needs),
+  ];
+}
+
+/** @param {FormData} fields */
+export function partyOf(fields) {
+  return { size: Number(fields.get("size")), needs: fields.getAll("needs").map(String) };
 }
 
 /**
@@ -43,43 +62,30 @@ function choice(label, input) {
 /** @param {FormData} fields */
 export function joiningOf(fields) {
   const text = (/** @type {string} */ name) => String(fields.get(name) ?? "").trim() || null;
-  return { size: Number(fields.get("size")), needs: fields.getAll("needs"), name: text("name"), phone: text("phone") };
+  return { ...partyOf(fields), name: text("name"), phone: text("phone") };
 }
 
 /** The place and the wait that the party in the form could expect. */
 export class DoorQuote {
-  /** @param {string} path The door's. */
-  constructor(path) {
-    this.path = path;
-    this.query = "";
-    this.requests = 0;
-    /** @type {{prospect?: Prospect, fault?: unknown}} */
-    this.answer = {};
-  }
-
   /**
-   * The answer for another party is dropped at once, and a slow answer never replaces a later one.
-   * @param {FormData} fields
+   * @param {string} path The door's.
    * @param {() => void} redraw
    */
-  async refresh(fields, redraw) {
-    const { size, needs } = joiningOf(fields);
-    const query = String(new URLSearchParams({ size: String(size), needs: needs.join() }));
-    if (query !== this.query) {
-      this.query = query;
-      this.answer = {};
-      redraw();
-    }
-    const request = ++this.requests;
-    const answer = await get(`${this.path}/quote?${query}`).then((prospect) => ({ prospect }), (fault) => ({ fault }));
-    if (request !== this.requests) return;
-    this.answer = answer;
-    redraw();
+  constructor(path, redraw) {
+    this.path = path;
+    /** @type {LatestAnswer<Prospect>} */
+    this.answer = new LatestAnswer(redraw);
+  }
+
+  /** @param {FormData} fields */
+  refresh(fields) {
+    const { size, needs } = partyOf(fields);
+    return this.answer.ask(`${this.path}/quote`, { size: String(size), needs: needs.join() });
   }
 
   /** @param {Door} door */
   words(door) {
-    const { prospect, fault } = this.answer;
+    const { value: prospect, fault } = this.answer;
     if (!prospect) return ["party_too_large", "no_suitable_table"].includes(codeOf(fault) ?? "") ? explain(fault) : "";
     if (door.paused) return `${say.wouldBe(prospect.position)} ${say.callsPaused}`;
     const wait = prospect.quote && waitOf(prospect.quote);

@@ -13,7 +13,7 @@ const QUOTE_MS = 10000;
 
 const path = `/v1/doors/${token()}`;
 const joining = new LinkRequest(`${path}/join`);
-const quote = new DoorQuote(path);
+const quote = new DoorQuote(path, draw);
 /** A guest who has a place comes here by this address on purpose, to add another party. */
 const isForAnotherParty = new URLSearchParams(location.search).has("another");
 
@@ -121,6 +121,7 @@ function card() {
     lastVisit(),
     h("div", { "data-key": "shut" }, shut?.body),
     h("div", { "data-key": "form", hidden: shut !== null }, joinForm(door)),
+    Boolean(door.largest_online_party) && h("div.centred", { "data-key": "book" }, linkButton(`/book/${token()}`, say.bookForLater)),
   ];
   return shut ? { heading: shut.heading, body } : { heading: say.joinTheLine, body, look: "joining" };
 }
@@ -160,7 +161,7 @@ function draw() {
 function refreshQuote() {
   const element = page.querySelector("form");
   const fields = element && new FormData(element);
-  if (fields?.has("size") && door && !shutDoor(door) && !document.hidden) quote.refresh(fields, draw);
+  if (fields?.has("size") && door && !shutDoor(door) && !document.hidden) quote.refresh(fields);
 }
 
 /** @param {Door} state */

@@ -1,4 +1,4 @@
-// Chooses the language of a guest's page, and writes times and counts in it.
+// Chooses the language of a guest's page, and writes times, counts and money in it.
 
 import { clock } from "./dom.js";
 import { de } from "./guest-de.js";
@@ -52,6 +52,20 @@ function settle() {
 export function plural(count, forms) {
   const form = new Intl.PluralRules(locale).select(count) === "one" ? forms.one : forms.other;
   return form.replace("#", count.toLocaleString(locale));
+}
+
+/**
+ * @param {number} amount In minor units.
+ * @param {DepositTerms} terms
+ */
+export function moneyIn(amount, { currency, decimals }) {
+  const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
+  return (amount / 10 ** decimals).toLocaleString(locale, { style: "currency", currency, ...digits });
+}
+
+/** @param {number} percent */
+export function percentOf(percent) {
+  return (percent / 100).toLocaleString(locale, { style: "percent" });
 }
 
 /**

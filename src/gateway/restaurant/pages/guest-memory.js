@@ -1,4 +1,4 @@
-// What a guest's browser remembers between pages: its places in line, its language, and any request whose reply was lost.
+// What a guest's browser remembers between pages: its places in line, its latest booking, its language, and any request whose reply was lost.
 
 const PREFIX = "maitred.guest.";
 /** No place in line lasts this long, so one that was never seen to end is dropped then. */
@@ -52,6 +52,26 @@ export function rememberPlace(door, visit) {
 export function forgetPlace(visit) {
   const others = places().filter((place) => place.visit !== visit);
   remember("places", others.length > 0 ? others : null);
+}
+
+/**
+ * The token of the visit that this browser has booked on a booking page within the last day.
+ * @param {string} bookingPage The page's token.
+ * @returns {string | null}
+ */
+export function latestBooking(bookingPage) {
+  const booking = recall("booking");
+  const isRecent = Date.now() - booking?.at < PLACE_MS;
+  if (!isRecent) remember("booking", null);
+  return isRecent && booking.bookingPage === bookingPage ? booking.visit : null;
+}
+
+/**
+ * @param {string} bookingPage
+ * @param {string} visit
+ */
+export function rememberBooking(bookingPage, visit) {
+  remember("booking", { bookingPage, visit, at: Date.now() });
 }
 
 /**

@@ -1,4 +1,4 @@
-// The parts that the door's page and the visit's page share: the card, the choice of language, and the sheet.
+// The parts that the guests' pages share: the card, the choice of language, and the sheet.
 
 import { DOUBLE_TAP_MS, byId, h, openSheet, page, show } from "./dom.js";
 import { PHRASES, chooseLanguage, dayIn, language, plural, say, timeIn } from "./guest-language.js";
@@ -10,6 +10,7 @@ import { sentence } from "./words.js";
  * @property {string} heading
  * @property {Child} [body]
  * @property {string} [look] The card's classes.
+ * @property {Child} [below] What follows the card. An element that is given here each time is never moved.
  */
 
 /**
@@ -17,15 +18,16 @@ import { sentence } from "./words.js";
  * @param {Door | null} door
  * @param {() => void} redraw Called when the guest has chosen another language.
  */
-export function showCard({ heading, body, look = "centred" }, door, redraw) {
+export function showCard({ heading, body, look = "centred", below }, door, redraw) {
   document.documentElement.lang = language;
   document.title = door?.name ? `${heading} · ${door.name}` : heading;
   show(byId("offline"), say.offline);
   show(page,
     h(`section.card.${look}`, {},
       h("p.eyebrow", { "data-key": "restaurant", hidden: !door?.name }, h("bdi", {}, door?.name)),
-      h("h1", { "aria-live": "polite" }, heading),
+      h("h1", { "aria-live": "polite", tabindex: -1 }, heading),
       body),
+    below,
     languagePicker(redraw));
 }
 
@@ -49,6 +51,24 @@ function languagePicker(redraw) {
 export function showSheet(title, ...children) {
   show(openSheet(title), children);
   byId("sheet").querySelector("header button")?.setAttribute("aria-label", say.close);
+  ignoreSecondTap();
+}
+
+/** Begins a card that has taken another's place at its top, for the eye and for the keyboard. */
+export function turnPage() {
+  page.querySelector("h1")?.focus({ preventScroll: true });
+  scrollTo(0, 0);
+  // In a frame, the site around the page may have been scrolled too.
+  page.querySelector("h1")?.scrollIntoView({ block: "nearest" });
+  ignoreSecondTap();
+}
+
+/** The page is still usable without them, so a failure is not waited on. */
+export function loadBookingStyles() {
+  return new Promise((done) => document.head.append(h("link", { rel: "stylesheet", href: "/assets/guest.css", onload: done, onerror: done })));
+}
+
+function ignoreSecondTap() {
   document.body.classList.add("settling");
   setTimeout(() => document.body.classList.remove("settling"), DOUBLE_TAP_MS);
 }

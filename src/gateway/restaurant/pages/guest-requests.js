@@ -11,7 +11,7 @@ const LINK_TRIES = 3;
 const LINK_PAUSE_MS = 700;
 
 /**
- * A request whose reply is a new link: joining, or correcting a number. Losing that reply would cost the guest the
+ * A request whose reply is a new link: joining, booking, or correcting a number. Losing that reply would cost the guest the
  * link, and asking afresh could take a second place. So the request and its idempotency key are kept until it is
  * answered, even across a reload, and until then only that very request is sent.
  */
@@ -60,6 +60,39 @@ export class LinkRequest {
 }
 
 /**
+ * The answer to a question that changes as the guest fills in a form.
+ * @template Value
+ */
+export class LatestAnswer {
+  /** @param {() => void} redraw */
+  constructor(redraw) {
+    this.redraw = redraw;
+    this.address = "";
+    this.requests = 0;
+    this.value = /** @type {Value | null} */ (null);
+    this.fault = /** @type {unknown} */ (null);
+  }
+
+  /**
+   * The answer to another question is dropped at once, and a slow answer never replaces a later one.
+   * @param {string} path
+   * @param {Record<string, string>} query
+   */
+  async ask(path, query) {
+    const address = `${path}?${new URLSearchParams(query)}`;
+    if (address !== this.address) {
+      [this.address, this.value, this.fault] = [address, null, null];
+      this.redraw();
+    }
+    const request = ++this.requests;
+    const answer = await get(address).then((value) => [value, null], (fault) => [null, fault]);
+    if (request !== this.requests) return;
+    [this.value, this.fault] = answer;
+    this.redraw();
+  }
+}
+
+/**
  * Follows a link until it ends. It is read once first, because a stream that cannot be opened shows as a lost connection.
  * @param {string} path
  * @param {(state: any) => void} onState
@@ -104,9 +137,30 @@ export function explain(fault) {
       return say.tooLarge;
     case "no_suitable_table":
       return say.noSuchTable;
+    case "phone_confirmed":
+      return say.refusals.phone_confirmed;
     case "invalid_field":
       return say.badDetails;
     default:
       return say.nothingDone;
   }
+}
+
+/**
+ * The same for a guest who books, pays or changes a booking, and so is not where the host is.
+ * @param {unknown} fault
+ */
+export function explainBooking(fault) {
+  if (!(fault instanceof Refusal)) return say.noAnswer;
+  /** @type {Record<string, string>} */
+  const reasons = {
+    ...say.refusals,
+    invalid_phone: say.badNumber,
+    invalid_field: say.badDetails,
+    party_too_large: say.refusals.too_large_online,
+    closed: say.refusals.invalid_time,
+    too_many_alerts: say.refusals.diary_full,
+    unknown_link: say.refusals.unknown_reservation,
+  };
+  return reasons[fault.problem.code] ?? say.notDone;
 }

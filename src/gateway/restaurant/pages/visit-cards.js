@@ -1,9 +1,11 @@
 // What a guest is told at each stage of a visit or booking. It promises only what the restaurant will really do.
 
 import { button, clock, h, until } from "./dom.js";
+import { moneyNews, termsBox } from "./guest-deposit.js";
 import { dateAndTimeIn, dateIn, plural, say, timeIn, waitOf } from "./guest-language.js";
 import { endingOf } from "./guest-memory.js";
 import { faultLine, linkButton, opening, whoIs } from "./guest-page.js";
+import { isPaying } from "./till.js";
 import { sentence } from "./words.js";
 
 /** A countdown in minutes and seconds is of no use for a longer hold than this. */
@@ -15,6 +17,8 @@ const LONGEST_COUNTDOWN_MS = 99 * 60 * 1000;
  * @property {() => unknown} confirm
  * @property {() => void} askToCancel
  * @property {() => void} askForNumber
+ * @property {(() => void) | null} change It is given if the guest may change the booking.
+ * @property {HTMLElement} till
  * @property {(() => unknown) | null} resendNumber It is given while a corrected number has had no answer.
  * @property {string | null} doorLink It is known only to the browser that joined at the door.
  * @property {string} setback Why the last action failed, or nothing.
@@ -29,9 +33,14 @@ const LONGEST_COUNTDOWN_MS = 99 * 60 * 1000;
  */
 export function visitCard(visit, controls) {
   const cards = { expected, waiting, notified, seated, left };
-  const { heading, body } = cards[/** @type {keyof cards} */ (visit.party.stage)](visit, controls);
-  const who = h("p.note", { "data-key": "who" }, whoIs(visit.party));
-  return { heading, body: [who, body], look: `centred.${visit.party.stage}` };
+  const { party } = visit;
+  const isUnpaid = party.stage === "expected" && party.deposit?.state === "due";
+  /** @type {Card} */
+  const card = (isUnpaid ? unpaid : cards[/** @type {keyof cards} */ (party.stage)])(visit, controls);
+  const who = h("p.note", { "data-key": "who" }, whoIs(party));
+  // A party that has checked in is reminded of what it has paid, last of all.
+  const money = !["expected", "left"].includes(party.stage) && moneyLine(party);
+  return { ...card, body: [who, card.body, money], look: `centred.${party.stage}` };
 }
 
 /**
@@ -127,15 +136,46 @@ function expected(visit, controls) {
     h(end ? "p.figure.period" : "p.figure", {}, timeIn(start, timezone), end && ` – ${timeIn(end, timezone)}`),
     h("p.lead", {}, sentence(dateIn(start, timezone))),
     newsLine(movedFrom && say.movedFrom(dateAndTimeIn(movedFrom, timezone))),
+    moneyLine(party),
     h("p.next", {}, Date.parse(start) < clock.now() ? say.runningLate : say.onArrival),
     missesTexts && h("p.note", {}, say.noTextsForBooking),
+    party.deposit?.state === "paid" && termsBox(party.deposit.terms, start, timezone, say.paid),
     party.phone && h("dl.details", {}, numberRow(party)),
     numberButton(visit, controls),
     faultLine(controls.setback),
     confirmation(party.confirmed ? say.bookingConfirmed : null, button(say.confirmBooking, controls.confirm, "primary.wide")),
-    button(say.cancel, controls.askToCancel, "wide"),
+    bookingButtons(controls),
   ];
   return { heading: movedFrom ? say.moved : party.private ? say.privateBooked : say.booked, body };
+}
+
+/**
+ * A booking that is only held, until its deposit is paid.
+ * @param {Visit} visit
+ * @param {Controls} controls
+ */
+function unpaid({ restaurant: { timezone }, party }, controls) {
+  const { terms, payments, expires_at: deadline = "" } = /** @type {GuestDeposit} */ (party.deposit);
+  const start = party.starts_at ?? party.since;
+  const isTimed = Date.parse(deadline) - clock.now() < LONGEST_COUNTDOWN_MS;
+  const body = [
+    h("p.lead", {}, sentence(dateAndTimeIn(start, timezone))),
+    h("p.next", {}, isTimed ? [say.timeToPay, " ", h("strong", {}, until(deadline))] : say.payBy(dateAndTimeIn(deadline, timezone))),
+    termsBox(terms, start, timezone),
+    h("p.alert", { role: "alert", "data-key": "payment" }, isPaying(payments) ? say.waitingForBank : moneyNews(party)),
+  ];
+  const below = [controls.till, h("div", { "data-key": "buttons" }, faultLine(controls.setback), bookingButtons(controls))];
+  return { heading: isPaying(payments) ? say.paying : say.tableHeld, body, below };
+}
+
+/** @param {Controls} controls */
+function bookingButtons({ change, askToCancel }) {
+  return [change && button(say.changeBooking, change, "wide"), button(say.cancel, askToCancel, "wide")];
+}
+
+/** @param {Party} party */
+function moneyLine(party) {
+  return h("p.alert", { role: "status", "data-key": "money" }, moneyNews(party));
 }
 
 /**
@@ -150,15 +190,17 @@ function seated(visit, controls) {
  * @param {Visit} visit
  * @param {Controls} controls
  */
-function left({ restaurant, party }, { doorLink }) {
+function left({ restaurant, party, booking_link }, { doorLink }) {
   const reason = endingOf(party);
   const ending = reason && say.endings[reason];
-  const wantedTable = reason !== "finished" && reason !== "cancelled" && reason !== "no_show";
+  const wantedTable = !["finished", "cancelled", "no_show", "unpaid"].includes(reason ?? "");
+  const canBook = booking_link && ["cancelled", "unpaid"].includes(reason ?? "");
   const next = afterEnding({ restaurant, party });
   const body = [
     reason !== "finished" && party.starts_at && h("p.lead.struck", {}, sentence(dateAndTimeIn(party.starts_at, restaurant.timezone))),
     ending && h("p", {}, ending.why),
-    next && h("p.next", {}, next),
+    moneyLine(party),
+    canBook ? linkButton(booking_link, say.bookTable) : next && h("p.next", {}, next),
     wantedTable && restaurant.closed && opening(restaurant),
     wantedTable && doorLink && isOpen(restaurant) && linkButton(doorLink, say.joinAgain),
   ];
@@ -171,7 +213,7 @@ function left({ restaurant, party }, { doorLink }) {
  */
 function afterEnding({ restaurant, party }) {
   if (endingOf(party) === "finished") return null;
-  if (party.left_because === "cancelled") return say.askToBook;
+  if (["cancelled", "unpaid"].includes(party.left_because ?? "")) return say.askToBook;
   if (restaurant.refuses_joins || (restaurant.closed && party.left_because === "closed")) return say.comeAgain;
   if (party.left_because === "no_show") return say.askIfHere;
   return party.can_put_back ? say.askForPlace : say.askForTable;
@@ -207,6 +249,8 @@ function numberButton({ restaurant, party }, { askForNumber, resendNumber }) {
   if (resendNumber) {
     return h("div.alert", { role: "alert", "data-key": "number" }, say.numberUnanswered, button(say.tryAgain, resendNumber, "wide"));
   }
+  // A number that was confirmed by a code can be changed only by the staff.
+  if (party.online && party.stage === "expected") return null;
   if (party.phone) return button(say.correctNumber, askForNumber, "plain.minor");
   return restaurant.mode !== "observe" && button(say.addNumber, askForNumber, "plain.minor");
 }

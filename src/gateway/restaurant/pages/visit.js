@@ -1,20 +1,30 @@
 // A guest's own page: it follows a place in line, an offer or a booking, and carries out what the guest asks.
 
-import { post, token } from "./api.js";
+import { get, post, token } from "./api.js";
 import { button, closeSheet, form, h } from "./dom.js";
-import { dateAndTimeIn, fallBackOn, say } from "./guest-language.js";
+import { costOfCancelling } from "./guest-deposit.js";
+import { dateAndTimeIn, fallBackOn, moneyIn, say } from "./guest-language.js";
 import { forgetPlace, isOver, places, rememberPlace } from "./guest-memory.js";
-import { faultLine, phoneField, showCard, showSheet } from "./guest-page.js";
-import { LinkRequest, codeOf, explain, followLink } from "./guest-requests.js";
+import { faultLine, loadBookingStyles, phoneField, showCard, showSheet, turnPage } from "./guest-page.js";
+import { LinkRequest, codeOf, explain, explainBooking, followLink } from "./guest-requests.js";
+import { Checkout } from "./till.js";
 import { endedLinkCard, visitCard } from "./visit-cards.js";
+import { BookingChange, canChange } from "./visit-change.js";
 
 const path = `/v1/visits/${token()}`;
 /** The token of the door at which this browser took the place, if it did. */
 const door = places().find((place) => place.visit === token())?.door;
 const correction = new LinkRequest(`${path}/phone`);
+const checkout = new Checkout(path, () => {
+  const terms = visit?.party.deposit?.terms;
+  const pay = terms ? say.pay(moneyIn(terms.amount, terms)) : "";
+  return { ...say.till, pay, noTill: say.refusals.no_till, tryAgain: say.tryAgain, explain: explainBooking };
+});
 
 let visit = /** @type {Visit | null} */ (null);
 let hasLinkEnded = false;
+/** It is there while the guest is looking for another time. */
+let changing = /** @type {BookingChange | null} */ (null);
 /** A new number ends the old link, often before the reply has brought the new one. That is not the end of the visit. */
 let isCorrecting = false;
 /** Why the last action failed. It is a function, so that it follows a change of language. */
@@ -23,17 +33,19 @@ let setback = /** @type {(() => string) | null} */ (null);
 /**
  * What came of an action is shown only when the stream brings it, so the page never claims what did not happen.
  * @param {"confirm" | "cancel"} action
+ * @param {{refund?: number}} [fields]
+ * @returns {Promise<string | null>} The code of the refusal, if there was one.
  */
-async function act(action) {
+async function act(action, fields) {
   const before = situation(visit);
   setback = null;
-  try {
-    await post(`${path}/${action}`);
-  } catch (fault) {
-    // If the page has moved on, it already says what happened, whatever became of the reply.
-    if (situation(visit) === before && codeOf(fault) !== "already_confirmed") setback = () => explain(fault);
+  const fault = await post(`${path}/${action}`, fields).then(() => null, (fault) => fault);
+  // If the page has moved on, it already says what happened, whatever became of the reply.
+  if (fault && situation(visit) === before && codeOf(fault) !== "already_confirmed") {
+    setback = () => (visit?.party.stage === "expected" ? explainBooking : explain)(fault);
   }
   draw();
+  return codeOf(fault);
 }
 
 /**
@@ -41,18 +53,39 @@ async function act(action) {
  * @param {Visit | null} visit
  */
 function situation(visit) {
-  return JSON.stringify([visit?.party.stage, visit?.party.confirmed, visit?.party.starts_at]);
+  const party = visit?.party;
+  return JSON.stringify([party?.stage, party?.confirmed, party?.starts_at, party?.size, party?.deposit?.state]);
 }
 
-function askToCancel() {
-  if (!visit) return;
+/** @param {boolean} [hasRefundChanged] */
+async function askToCancel(hasRefundChanged) {
+  // A refund shrinks as time passes, and the stream may not have said so yet.
+  if (visit?.party.deposit?.state === "paid") await get(path).then(onVisit, () => null);
+  if (!visit || visit.party.stage === "left" || visit.party.stage === "seated") return;
   const [question, warning, yes, no] = cancelWords(visit);
-  const asked = situation(visit);
+  const [asked, cost, refund] = [situation(visit), costOfCancelling(visit.party), visit.party.deposit?.refundable];
   const cancel = async () => {
-    await act("cancel");
-    if (situation(visit) === asked) closeSheet();
+    if ((await act("cancel", { refund })) === "refund_changed") await askToCancel(true);
+    else if (situation(visit) === asked) closeSheet();
   };
-  showSheet(question, h("p", {}, warning), button(yes, cancel, "danger.wide"), button(no, closeSheet, "wide"));
+  showSheet(question,
+    hasRefundChanged && faultLine(say.refusals.refund_changed),
+    h("p", {}, warning),
+    cost && h("p.lead", {}, cost),
+    button(yes, cancel, "danger.wide"),
+    button(no, closeSheet, "wide"));
+}
+
+/** @param {BookingChange | null} change */
+function showChange(change) {
+  changing = change;
+  closeSheet();
+  draw();
+  turnPage();
+}
+
+function startChange() {
+  if (visit) showChange(new BookingChange(path, visit, draw, () => showChange(null)));
 }
 
 /** @param {Visit} visit */
@@ -121,12 +154,15 @@ function card() {
   const isUnanswered = correction.unanswered !== null && !isCorrecting;
   const controls = {
     confirm: () => act("confirm"),
-    askToCancel,
+    askToCancel: () => askToCancel(),
     askForNumber,
+    change: visit && canChange(visit) ? startChange : null,
+    till: checkout.element,
     resendNumber: isUnanswered ? resendNumber : null,
     doorLink: door ? `/join/${door}` : null,
     setback: setback?.() ?? "",
   };
+  if (!hasLinkEnded && visit && changing) return { ...changing.card(visit), below: checkout.element };
   if (!hasLinkEnded) return visit ? visitCard(visit, controls) : { heading: say.loading };
   if (isCorrecting) return { heading: say.loading };
   if (isUnanswered) {
@@ -137,12 +173,15 @@ function card() {
 
 function draw() {
   showCard(card(), visit?.restaurant ?? null, draw);
+  const deposit = visit?.party.deposit;
+  checkout.update(visit?.till ?? null, !changing && deposit?.state === "due", deposit?.payments ?? []);
 }
 
 /** @param {Visit} state */
 function onVisit(state) {
   if (situation(state) !== situation(visit)) {
     setback = null;
+    changing = null;
     closeSheet();
   }
   const isCalled = state.party.stage === "notified" && visit?.party.stage === "waiting";
@@ -162,6 +201,7 @@ function onLinkEnd() {
   draw();
 }
 
+await loadBookingStyles();
 if (correction.unanswered) resendNumber();
 draw();
 followLink(path, onVisit, onLinkEnd);
