@@ -44,6 +44,16 @@ export function ask(path, fields) {
   return call(path, { method: "POST", headers, body: JSON.stringify(fields) }, NO_CONNECTION);
 }
 
+/**
+ * Has a file read. That changes nothing, so it can be tried again freely.
+ * @param {string} path
+ * @param {ArrayBuffer} body
+ */
+export function upload(path, body) {
+  const headers = { ...credentials, "Content-Type": "application/octet-stream" };
+  return call(path, { method: "POST", headers, body }, NO_CONNECTION);
+}
+
 /** How long a second tap counts as another try of the first. Much later, it is a new wish. */
 const SAME_WISH_MS = 120000;
 
@@ -173,6 +183,6 @@ async function listen(path, stop, hear) {
 }
 
 /** @param {number} ms */
-function pause(ms) {
+export function pause(ms) {
   return new Promise((resume) => setTimeout(resume, ms));
 }

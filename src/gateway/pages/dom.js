@@ -2,7 +2,7 @@
 
 import { countdown, minutes } from "./words.js";
 
-const SVG_TAGS = ["svg", "rect", "line", "text"];
+const SVG_TAGS = ["svg", "rect", "line", "text", "path"];
 /** These are set on an element that is on the screen, and an update must leave them alone. */
 const LIVE_ATTRIBUTES = ["aria-busy", "data-settling"];
 /** The second half of a double tap comes within this time. */
@@ -67,6 +67,24 @@ export function form(action, ...children) {
  */
 export function field(label, attributes) {
   return h("label.field", {}, label, h("input", attributes));
+}
+
+/**
+ * @param {string} label
+ * @param {Record<string, unknown>} attributes
+ */
+export function choice(label, attributes) {
+  return h("label.choice", {}, h("input", attributes), label);
+}
+
+/**
+ * All pages share one HTML file, so one with styles of its own brings them.
+ * @param {string} name
+ */
+export function loadStyles(name) {
+  return new Promise((done) => {
+    document.head.append(h("link", { rel: "stylesheet", href: `/assets/${name}`, onload: done, onerror: done }));
+  });
 }
 
 /** @type {WeakSet<Element>} */

@@ -26,6 +26,7 @@ const REFUSALS = /** @type {Record<string, string>} */ ({
   party_already_active: "They are already in line or at a table.",
   already_reserved: SAVED,
   nothing_to_put_back: "It is too late to put them back. Add them again.",
+  refund_changed: "Less of the deposit would go back by now, so nothing was done. Look at the booking again.",
   closed: "The door is closed. Open it first.",
 });
 

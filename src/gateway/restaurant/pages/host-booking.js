@@ -1,10 +1,11 @@
 // Making and changing a booking, and reading it back to the guest.
 
 import { get, randomId } from "./api.js";
-import { button, closeSheet, field, form, h, show } from "./dom.js";
+import { button, choice, closeSheet, field, form, h, notify, show } from "./dom.js";
 import { guards, perform, warningWords } from "./host-actions.js";
+import { depositField, depositWords } from "./host-deposit.js";
 import {
-  Duplicates, LatestAnswer, changed, choice, filledIn, guestFields, input, needsField, readFields, sizeField,
+  Duplicates, LatestAnswer, changed, filledIn, guestFields, input, needsField, readFields, sizeField,
 } from "./host-fields.js";
 import { fetchContact } from "./host-party.js";
 import { openFound } from "./host-search.js";
@@ -46,7 +47,7 @@ class BookingForm {
     this.form = form(() => this.submit(),
       h("div.halves", {},
         h("div", {}, sizeField(booking?.size ?? 2), this.whenFields(), this.timesBox, this.roomFields()),
-        h("div", {}, guestFields({ ...booking, ...contact }, { needsName: !booking }))),
+        h("div", {}, guestFields({ ...booking, ...contact }, { needsName: !booking }), !booking && depositField())),
       this.footer);
     this.before = this.read();
   }
@@ -84,6 +85,10 @@ class BookingForm {
     return Boolean(this.booking ? this.booking.private : input(this.form, "private").checked);
   }
 
+  takesDeposit() {
+    return !this.booking && input(this.form, "take_deposit").checked;
+  }
+
   /** Returns the fields of the event. Its times come from the day and time that the form shows. */
   read() {
     const [date, time, until] = ["date", "time", "until"].map((name) => this.value(name));
@@ -107,6 +112,7 @@ class BookingForm {
     this.freeTimes.ask(date && fields.size > 0 && !this.isPrivate() ? String(query) : "");
     if (!this.booking) this.duplicates.watch(fields, date);
     input(this.form, "until").required = this.isPrivate();
+    input(this.form, "phone").required = this.takesDeposit();
 
     const isRefused = this.refusal.request === this.request();
     const when = fields.starts_at && ` ${dateWords(date)} at ${this.value("time")} for ${fields.size}`;
@@ -159,6 +165,7 @@ class BookingForm {
     const event = this.booking
       ? { type: "change_reservation", ...guards(this.booking), ...changes }
       : { type: "reserve", party_id: this.partyId, ...filledIn(fields), private_party: this.isPrivate() || undefined };
+    const deposit = this.takesDeposit() ? { take_deposit: true } : {};
     const override = this.refusal.request === request ? { accepted: true, send_link: true } : {};
     const name = partyName(fields);
     const title = this.booking ? "Booking changed" : "Booked";
@@ -168,11 +175,14 @@ class BookingForm {
       redraw();
     };
     await perform({
-      event: { ...event, ...override },
+      event: { ...event, ...deposit, ...override },
       about: name,
       done: (outcome) => `${name} is booked for ${dayAndTime(String(outcome.starts_at))}.`,
-      next: (outcome) => readBack(title, outcome, { ...fields, private: this.isPrivate() }),
-      refused: { no_availability: offerAnyway },
+      next: (outcome) => readBack(title, outcome, { ...fields, ...deposit, private: this.isPrivate() }),
+      refused: {
+        no_availability: offerAnyway,
+        no_phone: () => notify("The link to pay cannot be texted to them. Give a mobile number, or book with no deposit.", true),
+      },
     });
   }
 }
@@ -181,7 +191,7 @@ class BookingForm {
  * The day, size, table and phone are as the restaurant has stored them, so that a slip is heard while the guest is there.
  * @param {string} title
  * @param {HostOutcome} outcome
- * @param {ReturnType<typeof readFields> & {private: boolean}} fields
+ * @param {ReturnType<typeof readFields> & {private: boolean, take_deposit?: boolean}} fields
  */
 function readBack(title, outcome, fields) {
   const [start, end] = [String(outcome.starts_at), String(outcome.ends_at)];
@@ -192,10 +202,17 @@ function readBack(title, outcome, fields) {
       .then(redraw);
   }
   let thatDay = /** @type {StaffParty[]} */ ([]);
-  if (outcome.warning) {
+  let deposit = fields.take_deposit ? "…" : "";
+  if (outcome.warning || deposit) {
+    const onDiary = (/** @type {DiaryDay} */ diary) => {
+      thatDay = diary.reservations;
+      const booked = thatDay.find((party) => party.party_id === outcome.party_id);
+      if (booked?.deposit) deposit = depositWords(booked.deposit);
+      else deposit &&= booked ? "None is due for this party on this day" : "See the diary";
+    };
     // Without the names, the warning still says that somebody has lost a table.
     get(`${state.path}/diary?date=${serviceDate(start)}`)
-      .then((/** @type {DiaryDay} */ diary) => (thatDay = diary.reservations), () => null)
+      .then(onDiary, () => (deposit &&= "See the diary"))
       .then(redraw);
   }
   const showInDiary = () => {
@@ -212,6 +229,7 @@ function readBack(title, outcome, fields) {
     h("dl.facts", {},
       fact("Table", `${sentence(tableWords({ ...outcome, private: fields.private }))}, until ${clockTime(end)}`),
       fact("Mobile", phone || "None, so they get no texts"),
+      fact("Deposit", deposit),
       fact("Email", fields.email),
       fact("Needs", fields.needs.map(feature).join(", ")),
       fact("Tags", fields.tags.join(", ")),

@@ -1,7 +1,7 @@
 // The fields that describe a party, which adding, booking and correcting share.
 
 import { ask } from "./api.js";
-import { button, field, h } from "./dom.js";
+import { button, choice, field, h } from "./dom.js";
 import { numbers } from "./host-sheet.js";
 import { redraw, state } from "./host-state.js";
 import { dayAndTime, partyName, serviceDate, standing, startOf } from "./host-words.js";
@@ -58,14 +58,6 @@ export class LatestAnswer {
  */
 export function input(form, name) {
   return /** @type {HTMLInputElement} */ (form.querySelector(`[name=${name}]`));
-}
-
-/**
- * @param {string} label
- * @param {Record<string, unknown>} attributes
- */
-export function choice(label, attributes) {
-  return h("label.choice", {}, h("input", attributes), label);
 }
 
 /**

@@ -1,6 +1,7 @@
 // The line and the coming bookings, as rows that open a party's sheet.
 
 import { button, h, since, until } from "./dom.js";
+import { depositWords, needsAttention } from "./host-deposit.js";
 import { undoCloseButton } from "./host-door.js";
 import { openParty } from "./host-party.js";
 import { state } from "./host-state.js";
@@ -27,6 +28,7 @@ export function particulars(party) {
   const tags = [
     warning(party.trouble && TROUBLES[party.trouble]),
     ...(party.tags ?? []).map((words) => (isAllergy(words) ? warning(words) : tag(words))),
+    party.deposit && (needsAttention(party.deposit) ? warning : tag)(depositWords(party.deposit)),
     tag(party.private && "Private party"),
     tag(party.booked && isInLine && "Booked"),
     tag(party.confirmed && party.stage === "expected" && "✓ Confirmed"),

@@ -5,6 +5,7 @@ import { button, clock, h, notify, since } from "./dom.js";
 import { actionButton, guards, perform } from "./host-actions.js";
 import { openChangeBooking } from "./host-booking.js";
 import { bookedWords, nextBooking, openBookingTables, tableGroup } from "./host-choices.js";
+import { cancelWithDeposit, refundButton } from "./host-deposit.js";
 import { openCorrection } from "./host-details.js";
 import { holdLeft, particulars } from "./host-lists.js";
 import { actions, group, numbers, openLiveSheet, openQuestion } from "./host-sheet.js";
@@ -41,7 +42,7 @@ export function openParty(first, table_id) {
       h("div.summary", { "data-key": "summary" }, h("p.lead", {}, summary(party)), particulars(party)),
       main,
       h("div.actions.minor", { "data-key": "more" },
-        contact ? contactCard(contact) : button("Show phone", askForContact), more, block),
+        contact ? contactCard(contact) : button("Show phone", askForContact), more, refundButton(party), block),
       ending.length > 0 && h("div.actions.endings", { "data-key": "endings" }, ending),
     ];
   });
@@ -276,6 +277,7 @@ function askToCancel(party) {
   const isTexted = party.texts === "on" && state.stand.restaurant.mode !== "observe";
   const texting = isTexted ? "They will be texted." : "They will not be texted.";
   const words = `${counted(party.size, "guest")} at ${dayAndTime(startOf(party))}. ${texting}`;
+  if (party.deposit?.state === "paid") return cancelWithDeposit(party, party.deposit, cancel, words);
   const yes = actionButton("Cancel the booking", cancel, "danger");
   openQuestion(`Cancel ${partyName(party)}?`, words, yes, "Keep it", () => openParty(party));
 }

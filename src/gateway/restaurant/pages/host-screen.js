@@ -9,7 +9,7 @@ import { fitTiles, floorPlan, isLargeRoom } from "./host-floor.js";
 import { bookingList, lineList } from "./host-lists.js";
 import { openSearch } from "./host-search.js";
 import { actions, openLiveSheet, redrawSheet } from "./host-sheet.js";
-import { chainLinks, signOut } from "./host-sign-in.js";
+import { chainLinks, mayManage, signOut } from "./host-sign-in.js";
 import { goTo, state } from "./host-state.js";
 import { headlineFigures, openFigures } from "./host-tonight.js";
 import { clockTime } from "./host-words.js";
@@ -84,6 +84,7 @@ function openMore() {
     actions(...doorButtons()),
     h("h3", {}, "Guests can join by themselves at"),
     h("p", {}, h("a", { href: state.stand.join_link, target: "_blank" }, state.stand.join_link)),
+    mayManage(state.holder) && h("p", {}, h("a", { href: `/office?${new URLSearchParams({ restaurant: state.id })}` }, "Open the back office")),
     h("div.actions.endings", { "data-key": "rest" },
       button("Tonight's figures", openFigures),
       button("Sign out…", askToSignOut)),

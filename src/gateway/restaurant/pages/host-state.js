@@ -7,6 +7,7 @@ export const state = {
   id: "",
   /** Where the restaurant's routes begin. */
   path: "",
+  holder: /** @type {KeyHolder} */ ({}),
   chain: /** @type {ChainMember[]} */ ([]),
   /** Nothing is drawn before the stream has filled this in. */
   stand: /** @type {StandView} */ ({}),

@@ -3,7 +3,7 @@
 interface StaffDoor {
   name: string | null; timezone: string; mode: string; paused: boolean; line_paused: boolean; largest_party: number;
   features: string[]; closed: boolean; opens_at?: string; refuses_joins: boolean; language: string;
-  consents: Record<string, string>;
+  consents: Record<string, string>; largest_online_party?: number;
 }
 
 interface StaffParty {
@@ -12,7 +12,12 @@ interface StaffParty {
   expires_at?: string; confirmed?: boolean; suggested_table?: string; awaits_host?: boolean; hold_lapsed?: boolean;
   left_because?: string; can_put_back?: boolean; starts_at?: string; ends_at?: string; private?: boolean;
   notes?: string; tags?: string[]; message?: { text: string; at: string }; trouble?: string;
-  link_stamp?: number; assignment_id?: string;
+  link_stamp?: number; assignment_id?: string; deposit?: StaffDeposit;
+}
+
+interface StaffDeposit {
+  booking_id: string; state: string; expires_at?: string; refundable?: number; refund?: number; payments: string[];
+  terms: { amount: number; currency: string; decimals: number; no_show_fee: boolean };
 }
 
 interface FloorTable {
@@ -40,7 +45,7 @@ interface DiaryDay {
   reservations: StaffParty[]; blocks: TableBlock[];
 }
 
-interface ChainMember { id: string; name?: string }
+interface ChainMember { id: string; name?: string; timezone: string }
 interface GuestContact { phone?: string; email?: string }
 
 interface HostEvent { type: string; [field: string]: unknown }

@@ -1,9 +1,9 @@
 // Starts the host stand: it signs in, and then follows one restaurant.
 
 import { Refusal, follow } from "./api.js";
-import { button, closeSheet, h, message, notify, page, show } from "./dom.js";
+import { button, closeSheet, h, loadStyles, message, notify, page, show } from "./dom.js";
 import { drawScreen } from "./host-screen.js";
-import { chainLinks, signIn, signOut } from "./host-sign-in.js";
+import { STAND, chainLinks, mayManage, signIn, signOut } from "./host-sign-in.js";
 import { drawWith, redraw, state } from "./host-state.js";
 import { betweenTaps } from "./host-taps.js";
 
@@ -31,16 +31,20 @@ function run(id) {
   addEventListener("resize", redraw);
 }
 
-// All pages share one HTML file, so the stand brings its own styles.
-await new Promise((done) => {
-  document.head.append(h("link", { rel: "stylesheet", href: "/assets/host.css", onload: done, onerror: done }));
-});
+function noRestaurants() {
+  const next = mayManage(state.holder)
+    ? h("a.row.restaurant.primary", { href: "/office?page=new" }, "Set up a restaurant")
+    : h("p", {}, "A manager can set one up in the ", h("a", { href: "/office" }, "back office"), ". Then load this page again.");
+  return [h("p", {}, "This chain has none yet."), next];
+}
 
-state.chain = await signIn();
+await loadStyles("host.css");
+const { holder, chain } = await signIn(STAND);
+Object.assign(state, { holder, chain });
 notify("");
 const chosen = new URLSearchParams(location.search).get("restaurant") ?? (state.chain.length === 1 ? state.chain[0].id : null);
 if (chosen) run(chosen);
 else {
-  const choices = state.chain.length > 0 ? chainLinks(state.chain) : h("p", {}, "This chain has none yet.");
+  const choices = state.chain.length > 0 ? chainLinks(state.chain) : noRestaurants();
   show(page, h("section.card", {}, h("h1", {}, "Choose a restaurant"), choices, button("Sign out", signOut, "wide")));
 }
