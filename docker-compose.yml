@@ -1,6 +1,6 @@
 # One of everything, for trying maitred out. On localhost: the broker at 9092, its Schema Registry at 8081,
 # Prometheus at 9090 and Grafana at 3000. The profile `gateway` adds that at 8080, and `connect` reads the chains'
-# own topics that ./sources/sources.toml lists.
+# own topics that ./sources/sources.toml lists. The history is kept in PostgreSQL.
 # No money moves, and no guest is texted without the profile `twilio`.
 name: maitred
 
@@ -22,6 +22,10 @@ x-service: &service
     setup:
       condition: service_completed_successfully
 
+x-with-history: &with-history
+  <<: *settings
+  MAITRED_HISTORY: postgres://maitred:maitred@postgres/maitred
+
 services:
   redpanda:
     image: redpandadata/redpanda:v26.2.1
@@ -41,6 +45,18 @@ services:
     volumes: ["redpanda:/var/lib/redpanda/data"]
     healthcheck:
       test: [CMD, rpk, cluster, health]
+      interval: 2s
+      retries: 60
+
+  # Its password is no secret, so it has no port on the host.
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    environment: {POSTGRES_USER: maitred, POSTGRES_PASSWORD: maitred, POSTGRES_DB: maitred}
+    volumes: ["history:/var/lib/postgresql/data"]
+    healthcheck:
+      # While it makes the database, it answers only on its Unix socket.
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, maitred]
       interval: 2s
       retries: 60
 
@@ -86,12 +102,24 @@ services:
     <<: *service
     command: [payments, --payment-provider, test]
 
+  history:
+    <<: *service
+    command: [history]
+    environment: *with-history
+    depends_on:
+      setup:
+        condition: service_completed_successfully
+      postgres:
+        condition: service_healthy
+
   gateway:
     <<: *service
     profiles: [gateway]
     command: [gateway, --listen, "0.0.0.0:8080", --keys, /etc/maitred/keys.toml, --payment-provider, test]
+    environment: *with-history
     ports: ["127.0.0.1:8080:8080"]
     volumes:
+      # The container follows this very file, so it misses an edit that replaces the file with a new one.
       - {type: bind, source: ./keys.toml, target: /etc/maitred/keys.toml, read_only: true}
 
   connect:
@@ -123,3 +151,4 @@ volumes:
   redpanda:
   state:
   cinema-state:
+  history:

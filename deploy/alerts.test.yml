@@ -463,3 +463,64 @@ tests:
         exp_alerts:
           - exp_labels: {severity: page, service: sms}
             exp_annotations: {summary: "A service that was running has no instance left."}
+
+  # The history keeps up for ten minutes, and then one of its topics stands still.
+  - interval: 1m
+    input_series:
+      - {series: 'maitred_service{instance="a",service="history"}', values: 1+0x20}
+      - {series: 'maitred_history_records_total{instance="a",topic="history"}', values: 0+0x20}
+      - {series: 'maitred_history_records_total{instance="a",topic="notifications"}', values: 0+5x10 50+0x9}
+      - {series: 'maitred_history_complete_seconds{instance="a",topic="history"}', values: 0+60x20}
+      - {series: 'maitred_history_complete_seconds{instance="a",topic="notifications"}', values: 0+60x10 600+0x9}
+    alert_rule_test:
+      - {alertname: MaitredHistoryBehind, eval_time: 14m}
+      - alertname: MaitredHistoryBehind
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: a}
+            exp_annotations: {summary: "The history is behind, so reports lack the latest visits."}
+
+  # Since they started, one worker has written nothing, one has never caught up, and one has caught up in time.
+  - interval: 1m
+    input_series:
+      - {series: 'maitred_service{instance="a",service="history"}', values: 1+0x10}
+      - {series: 'maitred_service{instance="b",service="history"}', values: 1+0x10}
+      - {series: 'maitred_history_records_total{instance="b",topic="history"}', values: 0+900x10}
+      - {series: 'maitred_service{instance="c",service="history"}', values: 1+0x10}
+      - {series: 'maitred_history_records_total{instance="c",topic="history"}', values: 0+900x10}
+      - {series: 'maitred_history_complete_seconds{instance="c",topic="history"}', values: _x3 180+60x7}
+    alert_rule_test:
+      - {alertname: MaitredHistoryBehind, eval_time: 4m}
+      - alertname: MaitredHistoryBehind
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: a}
+            exp_annotations: {summary: "The history is behind, so reports lack the latest visits."}
+          - exp_labels: {severity: ticket, instance: b}
+            exp_annotations: {summary: "The history is behind, so reports lack the latest visits."}
+
+  # The first failure may also be the counter's first sample.
+  - interval: 1m
+    input_series:
+      - {series: 'maitred_history_failures_total{instance="a"}', values: _x10 1+0x20}
+    alert_rule_test:
+      - {alertname: MaitredHistoryFailing, eval_time: 9m}
+      - alertname: MaitredHistoryFailing
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: a}
+            exp_annotations: {summary: "The history worker has failed to read or to store some records."}
+      - {alertname: MaitredHistoryFailing, eval_time: 25m}
+
+  # A slip in the keys file is mended at once, and a later one only after some minutes.
+  - interval: 1m
+    input_series:
+      - {series: 'maitred_keys_unusable', values: 0 1 0 0 1 1 1 0}
+    alert_rule_test:
+      - {alertname: MaitredKeysUnusable, eval_time: 1m}
+      - alertname: MaitredKeysUnusable
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations: {summary: "A gateway cannot use its keys file, so revoked keys still work and new ones do not."}
+      - {alertname: MaitredKeysUnusable, eval_time: 7m}

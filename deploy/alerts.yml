@@ -4,7 +4,7 @@ groups:
     rules:
       # This falls only when a process restarts.
       - record: instance:maitred_work:sum
-        expr: sum by (job, instance) ({__name__=~"maitred_(input_records|texts|payment_orders|http_requests)_total"})
+        expr: sum by (job, instance) ({__name__=~"maitred_(input_records|texts|payment_orders|http_requests|history_records)_total"})
 
       # Alerts read counters through these rules, since `increase` misses all that was counted before a process's first
       # scrape. Each gives a series' events in a window, before any sum can hide a new series among old ones:
@@ -83,6 +83,14 @@ groups:
           or maitred_public_requests_total > increase(maitred_public_requests_total[10m])
           and on (job, instance) resets(instance:maitred_work:sum[10m]) > 0
           or increase(maitred_public_requests_total[10m])
+
+      - record: instance:maitred_history_failures:new10m
+        expr: >-
+          max_over_time(maitred_history_failures_total[10m])
+          unless last_over_time(maitred_history_failures_total[5m] offset 10m)
+          or maitred_history_failures_total > increase(maitred_history_failures_total[10m])
+          and on (job, instance) resets(instance:maitred_work:sum[10m]) > 0
+          or increase(maitred_history_failures_total[10m])
 
       - record: instance:maitred_skipped_offsets:new1h
         expr: >-
@@ -218,6 +226,13 @@ groups:
         annotations:
           summary: A gateway has lost the broker or cannot catch up, so it refuses requests.
 
+      - alert: MaitredKeysUnusable
+        expr: maitred_keys_unusable > 0
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: A gateway cannot use its keys file, so revoked keys still work and new ones do not.
+
       # Any client can send a proxy's headers, so a few such requests among many mean nothing.
       - alert: MaitredUndeclaredProxy
         expr: >-
@@ -245,3 +260,20 @@ groups:
         labels: {severity: page}
         annotations:
           summary: A result came for a payment that no booking asked for.
+
+      # A topic has no time until the worker has first caught up with it, and no count until it has first written.
+      - alert: MaitredHistoryBehind
+        expr: >-
+          count by (job, instance) (
+          maitred_history_records_total unless maitred_history_complete_seconds > time() - 60
+          or maitred_service{service="history"} unless on (job, instance) maitred_history_records_total{topic="history"})
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: The history is behind, so reports lack the latest visits.
+
+      - alert: MaitredHistoryFailing
+        expr: instance:maitred_history_failures:new10m > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: The history worker has failed to read or to store some records.

@@ -21,6 +21,9 @@ scrape_configs:
   - job_name: payments
     static_configs:
       - targets: ["payments:9464"]
+  - job_name: history
+    static_configs:
+      - targets: ["history:9464"]
   - job_name: gateway
     static_configs:
       - targets: ["gateway:9464"]

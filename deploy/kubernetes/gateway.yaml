@@ -30,6 +30,7 @@ spec:
           args: [gateway, --listen, "0.0.0.0:8080", --keys, /etc/maitred/keys.toml]
           envFrom:
             - configMapRef: {name: maitred-settings}
+            # For reports, give this Secret MAITRED_HISTORY, with a URL of the history worker's database.
             - secretRef: {name: maitred-gateway, optional: true}
           ports:
             - {name: http, containerPort: 8080}
@@ -43,6 +44,7 @@ spec:
             limits: {cpu: "2", memory: 2Gi}
           securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
           volumeMounts:
+            # With a subPath, changes to the Secret would not reach a running gateway.
             - {name: keys, mountPath: /etc/maitred, readOnly: true}
             # For chains' webhooks, make this Secret and set MAITRED_SOURCES to /etc/maitred-sources/sources.toml.
             - {name: sources, mountPath: /etc/maitred-sources, readOnly: true}

@@ -1,10 +1,11 @@
 # A base for your own overlay, which names the image and replaces the settings. Each service gets the variables of the
 # Secret that has its own name, such as maitred-sms, if there is one, and so never sees another's.
 # The senders do not start without MAITRED_TWILIO_ACCOUNT_SID, MAITRED_TWILIO_AUTH_TOKEN and MAITRED_TWILIO_FROM.
+# The history worker does not start without MAITRED_HISTORY.
 # connect.yaml is not included, since it needs a chain with a topic of its own.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [setup.yaml, processor.yaml, sms.yaml, box-office.yaml, payments.yaml, gateway.yaml]
+resources: [setup.yaml, processor.yaml, sms.yaml, box-office.yaml, payments.yaml, history.yaml, gateway.yaml]
 images:
   - {name: maitred, newTag: 0.1.0}
 configMapGenerator:

@@ -1,4 +1,5 @@
 # One region's part of a deployment that is stretched over three. Apply a copy in each region, with its own REGION.
+# Each region's history worker needs a database of its own, which that region's gateways read.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [../kubernetes]
