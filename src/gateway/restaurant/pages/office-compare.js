@@ -1,9 +1,10 @@
 // Compares ways of seating on a restaurant's floor, and says which of them is worth having.
 
-import { get } from "./api.js";
-import { h } from "./dom.js";
+import { get, post } from "./api.js";
+import { form, h, notify } from "./dom.js";
 import { rowChart } from "./office-chart.js";
-import { figure, loader, menu, request, table } from "./office-report-parts.js";
+import { menu } from "./office-fields.js";
+import { figure, liveMenu, loader, request, table } from "./office-report-parts.js";
 import { counted, sentence } from "./words.js";
 
 const WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
@@ -17,17 +18,24 @@ const NOTICEABLE = 0.01;
  */
 export function showComparison(place, office, restaurantId) {
   const path = `/v1/restaurants/${encodeURIComponent(restaurantId)}`;
-  const result = h("div");
+  const result = h("div", { tabindex: -1 });
   const load = loader(result, "Trying each way of seating on your floor. This can take half a minute…");
   const run = (/** @type {string} */ weekday) => load(async () => {
-    const [settings, { body }] = await Promise.all([get(`${path}/settings`), request(`${path}/simulation?weekday=${weekday}`, { fields: {} })]);
-    return explain(body, settings.aging_seconds, weekday);
+    const { body: comparison } = await request(`${path}/simulation?weekday=${weekday}`, { fields: {} });
+    const { aging_seconds: own } = await get(`${path}/settings`);
+    const adopt = async (/** @type {Trial} */ trial) => {
+      await post("/v1/events", { type: "amend", restaurant_id: restaurantId, aging_seconds: trial.aging_seconds });
+      notify(`Your way of seating is now "${ruleWords(trial)}".`);
+      await load(async () => explain(comparison, trial.aging_seconds, weekday, adopt));
+      result.focus();
+    };
+    return explain(comparison, own, weekday, adopt);
   });
   const days = [["", "Any day"], ...WEEKDAYS.map((day) => [day, `${sentence(day)}s`])];
   place.append(h("div.reports.comparison", {},
-    h("h2", {}, "Would another way of seating serve more guests?"),
+    h("h1", {}, "Would another way of seating serve more guests?"),
     h("p", {}, "When a table comes free, a party that fills it can go ahead of a smaller one that came earlier. That wastes fewer seats, but some wait longer. So once a party has waited a set time, nobody goes ahead of it."),
-    h("div.report-menus", {}, menu("With guests as on", days, "", run)),
+    h("div.report-menus", {}, liveMenu("With guests as on", days, "", run)),
     result));
   run("");
 }
@@ -36,12 +44,16 @@ export function showComparison(place, office, restaurantId) {
  * @param {Comparison} comparison
  * @param {number} agingSeconds The restaurant's own.
  * @param {string} weekday
+ * @param {(trial: Trial) => unknown} adopt
  */
-function explain(comparison, agingSeconds, weekday) {
+function explain(comparison, agingSeconds, weekday, adopt) {
   const { trials } = comparison;
   const canJoin = trials.some((trial) => trial.joins_tables);
   const own = trials.find((trial) => trial.aging_seconds === agingSeconds && trial.joins_tables === canJoin);
   if (!own) throw new Error("The settings changed while they were being compared.");
+  const rivals = trials.filter((trial) => trial.joins_tables === canJoin);
+  const better = betterThan(own, rivals);
+  const ways = menu("Way of seating", rivals.map((trial, place) => [String(place), ruleWords(trial)]), String(rivals.indexOf(better ?? own)));
   const nameOf = (/** @type {Trial} */ trial) => `${ruleWords(trial)}${canJoin && !trial.joins_tables ? ", no joining" : ""}${trial === own ? " (yours)" : ""}`;
   const ordered = [...trials].sort((one, other) => Number(other.joins_tables) - Number(one.joins_tables));
   const row = (/** @type {Trial} */ trial) => [
@@ -50,7 +62,7 @@ function explain(comparison, agingSeconds, weekday) {
   ];
   const bars = ordered.map((trial) => ({ label: nameOf(trial), values: [Math.round(trial.covers * 10) / 10] }));
   return [
-    h("div.card.verdict", { role: "status" }, verdict(trials, own).map((words, place) => words && h(place === 0 ? "p.lead" : "p", {}, words))),
+    h("div.card.verdict", { role: "status" }, verdict(trials, own, better).map((words, place) => words && h(place === 0 ? "p.lead" : "p", {}, words))),
     h("p", {}, demandWords(comparison, weekday)),
     h("div.report-beside", {},
       h("figure.card", {}, h("figcaption", {}, "Guests served a day"), rowChart("Guests served a day. The table has the same figures.", bars)),
@@ -59,7 +71,8 @@ function explain(comparison, agingSeconds, weekday) {
         h("p.note", {}, "One party in twenty waits longer than the long wait, among the parties of the size that fares worst."))),
     h("p.note", {},
       `Each way was tried on the same ${counted(comparison.evenings, "simulated day")}. All guests join the line, as if none had booked, `,
-      "and their patience is assumed. Trust the differences more than the totals. Nothing has been changed."),
+      "and their patience is assumed. Trust the differences more than the totals."),
+    form(() => adopt(rivals[Number(ways.select.value)]), ways.label, h("button.primary", {}, "Use this way")),
   ];
 }
 
@@ -76,15 +89,21 @@ function longWait({ by_size }) {
 }
 
 /**
- * Advises the fairest rule that serves about as many as any, if that is noticeably more than now.
- * @param {Trial[]} trials In the order of their thresholds.
+ * Returns the fairest way that serves about as many as any, if that is noticeably more than now.
  * @param {Trial} own
+ * @param {Trial[]} rivals In the order of their thresholds.
  */
-function verdict(trials, own) {
-  const rivals = trials.filter((trial) => trial.joins_tables === own.joins_tables);
+function betterThan(own, rivals) {
   const most = Math.max(...rivals.map((trial) => trial.covers));
-  const isNoticeable = (/** @type {number} */ covers) => covers - own.covers > own.covers * NOTICEABLE;
-  const better = rivals.find((trial) => isNoticeable(trial.covers) && trial.covers >= most * (1 - NOTICEABLE));
+  return rivals.find(({ covers }) => covers > own.covers * (1 + NOTICEABLE) && covers >= most * (1 - NOTICEABLE));
+}
+
+/**
+ * @param {Trial[]} trials
+ * @param {Trial} own
+ * @param {Trial | undefined} better
+ */
+function verdict(trials, own, better) {
   const apart = trials.find((trial) => own.joins_tables && !trial.joins_tables && trial.aging_seconds === own.aging_seconds);
   const gap = (/** @type {Trial} */ other) => `about ${figure(Math.abs(other.covers - own.covers), "", 1)} ${other.covers > own.covers ? "more" : "fewer"} guests a day`;
   return [

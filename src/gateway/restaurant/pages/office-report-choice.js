@@ -2,7 +2,7 @@
 
 import { button, clock, field, form, h } from "./dom.js";
 import { addDays } from "./host-words.js";
-import { menu, restaurantName } from "./office-report-parts.js";
+import { liveMenu, restaurantName } from "./office-report-parts.js";
 
 /** A day of service begins at this hour. */
 export const DAWN_HOUR = 5;
@@ -100,8 +100,8 @@ export function controls(office, choice, choose) {
       periods.map(([period, words]) => button(words, () => choose({ period, by }), "", { "aria-pressed": String(period === choice.period) }))),
     choice.period === "dates" && form(chooseDates, date("First day", "from"), date("Last day", "until"), h("button.primary", {}, "Show")),
     h("div.report-menus", {},
-      (ids.size > 1 || choice.restaurant) && menu("Restaurant", [["", "All restaurants"], ...restaurants], choice.restaurant, (restaurant) => choose({ restaurant })),
-      menu("Group by", Object.entries(GROUPINGS), groupingOf(choice), (value) => choose({ by: /** @type {Grouping} */ (value) }))),
+      (ids.size > 1 || choice.restaurant) && liveMenu("Restaurant", [["", "All restaurants"], ...restaurants], choice.restaurant, (restaurant) => choose({ restaurant })),
+      liveMenu("Group by", Object.entries(GROUPINGS), groupingOf(choice), (value) => choose({ by: /** @type {Grouping} */ (value) }))),
   ];
 }
 

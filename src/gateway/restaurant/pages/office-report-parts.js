@@ -1,15 +1,14 @@
 // What the reports, the comparison and the page on guests' data share: slow requests, downloads, tables and styles.
 
 import { Refusal, credentials } from "./api.js";
-import { button, h, show } from "./dom.js";
+import { button, h, loadStyles, show } from "./dom.js";
+import { menu } from "./office-fields.js";
 import { sentence } from "./words.js";
 
 /** A comparison on a large floor takes many seconds, and a chain's requests for reports wait for each other. */
 const PATIENCE_MS = 180000;
 
-const styled = new Promise((done) => {
-  document.head.append(h("link", { rel: "stylesheet", href: "/assets/office-reports.css", onload: done, onerror: done }));
-});
+const styled = loadStyles("office-reports.css");
 
 /**
  * Asks once. The calls of api.js would start long work over again, and would report a 503's cause as a lost connection.
@@ -92,15 +91,17 @@ export function table(name, columns, rows, total) {
 }
 
 /**
+ * Makes a menu that acts as soon as it is changed.
  * @param {string} label
  * @param {string[][]} options Pairs of a value and its words.
  * @param {string} chosen
  * @param {(value: string) => void} choose
  */
-export function menu(label, options, chosen, choose) {
-  const onchange = (/** @type {Event} */ event) => choose(/** @type {HTMLSelectElement} */ (event.target).value);
-  const choices = options.map(([value, words]) => h("option", { value, selected: value === chosen }, words));
-  return h("label.field", { "data-key": label }, label, h("select", { onchange }, choices));
+export function liveMenu(label, options, chosen, choose) {
+  const { label: whole, select } = menu(label, options, chosen);
+  select.onchange = () => choose(select.value);
+  whole.dataset.key = label;
+  return whole;
 }
 
 /**

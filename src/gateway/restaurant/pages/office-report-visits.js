@@ -27,7 +27,7 @@ export async function visitList(office, choice, knownWarning) {
       String(visit.size), SOURCES[visit.source] ?? visit.source, ENDINGS[visit.ending] ?? visit.ending, visit.table_id ?? "–",
       // They are rounded as the waits in the figures are.
       ...[visit.quoted_seconds, visit.waited_seconds, visit.meal_seconds].map((seconds) => (seconds == null ? "–" : minutes(seconds + HALF_MINUTE_SECONDS))),
-      amountWords(visit.deposit, visit) || "–",
+      amountWords(visit.deposit, visit.currency) || "–",
     ];
   };
   const list = h("div");

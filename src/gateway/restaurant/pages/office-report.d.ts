@@ -14,7 +14,7 @@ interface Summary { from: string; until: string; rows: ReportRow[]; total: Repor
 interface VisitRow {
   id: string; restaurant_id: string; party_id: string; day: string; size: number; source: string; ending: string; timezone: string;
   table_id: string | null; quoted_seconds: number | null; waited_seconds: number | null; meal_seconds: number | null;
-  deposit: number | null; currency: string | null; decimals?: number | null;
+  deposit: number | null; currency: string | null;
   booked_at: string | null; starts_at: string | null; came_at: string | null; ended_at: string;
 }
 

@@ -1,6 +1,7 @@
 // One party's story: all that happened to it and was texted to it, in order.
 
 import { h, openSheet } from "./dom.js";
+import { unitsOf } from "./office-money.js";
 import { incomplete, loader, moment, request, restaurantName } from "./office-report-parts.js";
 import { feature, money, range, timeOfDay } from "./words.js";
 
@@ -10,6 +11,10 @@ export const ENDINGS = /** @type {Record<string, string>} */ ({
   finished: "Finished", left: "Walked away", lapsed: "Hold ran out", removed: "Removed", closed: "Closed out",
   timed_out: "Waited six hours", cancelled: "Cancelled", no_show: "No-show", unpaid: "Deposit not paid",
 });
+
+const FIRST_STEPS = ["queued", "reserved", "seated"];
+const LAST_STEPS = ["finished", "cancelled", "expired", "no_show", "reservation_cancelled"];
+const DAY_MS = 24 * 3600 * 1000;
 
 /** What an outcome's `code` adds to it. */
 const CAUSES = /** @type {Record<string, string>} */ ({
@@ -21,12 +26,10 @@ const CAUSES = /** @type {Record<string, string>} */ ({
 
 /**
  * @param {number | null | undefined} amount
- * @param {{currency?: string | null, decimals?: number | null}} unit
+ * @param {string | null | undefined} currency
  */
-export function amountWords(amount, { currency, decimals }) {
-  if (amount == null || !currency) return "";
-  decimals ??= new Intl.NumberFormat("en", { style: "currency", currency }).resolvedOptions().maximumFractionDigits;
-  return money(amount, /** @type {Show} */ ({ currency, decimals }));
+export function amountWords(amount, currency) {
+  return amount == null || !currency ? "" : money(amount, /** @type {Show} */ (unitsOf(currency)));
 }
 
 /**
@@ -67,18 +70,27 @@ function tell(story, visit) {
 }
 
 /**
- * A till may give the same id to a party every night, so the steps of earlier and later visits are left out.
+ * A till may give the same id to a party every night, so the steps are parted into visits, and each part goes to the
+ * visit that ended nearest to it. A span of time would not do, since a till that uploads late gives a visit earlier times.
  * @param {Story} story
  * @param {VisitRow} visit
  */
 function ownSteps({ steps, visits }, visit) {
-  const startOf = (/** @type {VisitRow} */ it) => Date.parse(it.booked_at ?? it.came_at ?? it.ended_at);
-  const [start, end] = [startOf(visit), Date.parse(visit.ended_at)];
-  const hasEarlier = visits.some((other) => startOf(other) < start);
-  // The next party of this id may still be there, and so have no row yet.
-  const beginsAnother = (/** @type {StoryStep} */ step) => Date.parse(step.at) > end && !step.undoes && ["queued", "reserved", "seated"].includes(step.type);
-  const next = steps.findIndex(beginsAnother);
-  return steps.slice(0, next < 0 ? undefined : next).filter((step) => !hasEarlier || Date.parse(step.at) >= start);
+  /** @type {StoryStep[][]} */
+  const parts = [];
+  let isOver = true;
+  for (const step of steps) {
+    const begins = isOver && !step.undoes && FIRST_STEPS.includes(step.type);
+    if (begins || parts.length === 0) parts.push([]);
+    parts[parts.length - 1].push(step);
+    if (begins || step.undoes) isOver = false;
+    if (LAST_STEPS.includes(step.type) && !step.requeued && step.code !== "rebooked") isOver = true;
+  }
+  const gap = (/** @type {StoryStep[]} */ part, /** @type {VisitRow} */ it) =>
+    Math.min(...part.filter((step) => LAST_STEPS.includes(step.type)).map((step) => Math.abs(Date.parse(step.at) - Date.parse(it.ended_at))));
+  // The visit's own steps may have been deleted, and another's must not stand in for them.
+  const isOwn = (/** @type {StoryStep[]} */ part) => gap(part, visit) <= Math.min(DAY_MS, ...visits.map((other) => gap(part, other)));
+  return parts.filter(isOwn).sort((one, other) => gap(one, visit) - gap(other, visit))[0] ?? [];
 }
 
 /**
@@ -87,7 +99,7 @@ function ownSteps({ steps, visits }, visit) {
  */
 function stepWords(step, visit) {
   const { table_id: table, size, code = "" } = step;
-  const sum = amountWords(step.amount, { currency: step.currency, decimals: step.currency === visit.currency ? visit.decimals : null });
+  const sum = amountWords(step.amount, step.currency);
   const until = step.expires_at ? ` until ${timeOfDay(step.expires_at, visit.timezone)}` : "";
   const booking = `${step.starts_at && moment(step.starts_at, visit.timezone)}, for ${size}${table ? ` at ${table}` : ""}`;
   const quote = step.max_wait_seconds == null ? "" : `, and was quoted ${range(/** @type {Wait} */ (/** @type {unknown} */ (step)))}`;
