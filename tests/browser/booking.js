@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { askForCode, book, choose, codeTextedTo, dateIn, enterCode, pay, textTo, textsTo } from "./booking-steps.js";
-import { Restaurant, doesNotSay, doubleTap, headed, inspect, loseReplies, phoneAt, shows, story } from "./guest-stage.js";
+import { Restaurant, doesNotSay, doubleTap, headed, inspect, loseReplies, phoneAt, reloadAsIf, shows, story } from "./guest-stage.js";
 import { finish, key, picture, sees, tap, url } from "./harness.js";
 
 const MARKUP = "<img src=x onerror=alert(1)> Zoë";
@@ -136,6 +136,37 @@ await story("a deposit is declined, paid, carried over to another time and refun
   await tap(phone, "Yes, cancel it");
   await shows(phone, "deposit-refunded", "Your booking is cancelled", "Your refund of €15.00 has been sent");
   await textTo("07700 900831", /We are refunding .*15/);
+});
+
+// This deployment has the test till and a hold lasts ten minutes, so these states are stood in for.
+await story("Stripe's form, a bank's challenge and a payment that comes too late", async () => {
+  const bistro = await open("stripe", { currency: "EUR", deposits: [{ per_guest: 1000 }] });
+  const phone = await phoneAt(bistro.link);
+  await book(phone, { date, name: "Sam", phone: "07700 900851" });
+  await phone.addInitScript(() => (window.Stripe = () => ({
+    elements: () => ({ create: () => ({ mount: (place) => place.append(Object.assign(document.createElement("input"), { id: "card", ariaLabel: "Card" })) }) }),
+    createPaymentMethod: async () => ({ paymentMethod: { id: document.getElementById("card").value } }),
+    handleNextAction: async ({ clientSecret }) => (window.challenge = clientSecret),
+  })));
+  const reloadWith = (deposit, party) => reloadAsIf(phone, (visit) => {
+    visit.till = { provider: "stripe", publishable_key: "pk_test" };
+    Object.assign(Object.assign(visit.party, party).deposit, deposit);
+  });
+  await reloadWith({});
+  await phone.getByLabel("Card").fill("test_declined_card");
+  // The countdown draws the page again each second, which must leave the form alone.
+  await phone.getByRole("timer").filter({ hasNotText: await phone.getByRole("timer").innerText() }).waitFor();
+  assert.equal(await phone.evaluate(() => document.activeElement.id), "card");
+  await inspect(phone, "deposit-stripe");
+  const [request] = await Promise.all([phone.waitForRequest("**/pay"), tap(phone, "Pay €20.00")]);
+  assert.deepEqual(request.postDataJSON(), { method: "test_declined_card" });
+
+  await phone.context().route("**/challenge", (route) => route.fulfill({ json: { client_secret: "pi_secret" } }));
+  await reloadWith({ payments: ["unknown"] });
+  await sees(phone, "We are waiting for your bank");
+  await phone.waitForFunction(() => window.challenge === "pi_secret");
+  await reloadWith({ state: "expired", payments: ["refunding"], refund: 2000 }, { stage: "left", left_because: "unpaid" });
+  await shows(phone, "deposit-late", "Your table was released", "Your payment came too late. Your refund of €20.00 is on its way.");
 });
 
 await story("the chain's site frames the page and calls the API", async () => {

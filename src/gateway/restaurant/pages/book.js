@@ -3,15 +3,15 @@
 import { create, token } from "./api.js";
 import { alertSetCard, bookedCard, codeCard, detailsCard, endsFor, isFramed, visitLink } from "./book-forms.js";
 import { USUAL_SIZE } from "./door-form.js";
-import { button, closeSheet, h, page } from "./dom.js";
+import { button, closeSheet, h, loadStyles, page } from "./dom.js";
 import { dateAndTimeIn, fallBackOn, say, timeIn } from "./guest-language.js";
 import { latestBooking, rememberBooking } from "./guest-memory.js";
-import { faultLine, loadBookingStyles, showCard, showSheet, turnPage } from "./guest-page.js";
+import { faultLine, showCard, showSheet, turnPage } from "./guest-page.js";
 import { LinkRequest, codeOf, explainBooking, followLink } from "./guest-requests.js";
 import { TimePicker, isBookable } from "./guest-times.js";
 
 const CODE_DIGITS = 6;
-const NEAREST_TIMES = 4;
+const NEAREST_TIMES = 6;
 /** A phone gets only three codes an hour, so the next is not offered while this one may be on its way. */
 const RESEND_PAUSE_MS = 30000;
 /** After these refusals, the way on is another time or party. */
@@ -77,6 +77,7 @@ function enter(step, why = null) {
   if (step === "time") picker?.refresh();
   draw();
   if (isNew) turnPage();
+  if (why) page.querySelector(".fault")?.scrollIntoView({ block: "nearest" });
   if (step === "code") /** @type {HTMLInputElement | null} */ (page.querySelector("[name=code]"))?.select();
 }
 
@@ -234,7 +235,7 @@ function card() {
   if (step === "alerted" && choice) return alertSetCard(door, choice, typed.phone, chooseAgain);
   // Only the unanswered request can be sent now, so the fields would mislead.
   if (reserving.unanswered && !isSending) {
-    const body = [faultLine(why), h("p", {}, say.bookingUnanswered), button(say.tryAgain, () => reserve(), "primary.wide")];
+    const body = [faultLine(why === say.noAnswer ? "" : why), h("p.alert", { role: "alert" }, say.bookingUnanswered), button(say.tryAgain, () => reserve(), "primary.wide")];
     return { heading: say.bookTable, body };
   }
   if (!door.largest_online_party) return { heading: say.noOnlineBooking, body: [h("p", {}, say.contactToBook), ownBookingLine()] };
@@ -287,7 +288,7 @@ function onDoorEnd() {
 
 // The page looks like the door's.
 document.body.classList.add("door");
-await loadBookingStyles();
+await loadStyles("guest.css");
 page.addEventListener("input", onInput);
 page.addEventListener("change", save);
 addEventListener("popstate", ({ state }) => enter(state?.step === "alerted" ? "time" : state?.step ?? "time"));

@@ -1,6 +1,6 @@
 // The form with which a guest joins the line, and the wait that it quotes meanwhile.
 
-import { field, h } from "./dom.js";
+import { choice, field, h } from "./dom.js";
 import { say, waitOf } from "./guest-language.js";
 import { phoneField } from "./guest-page.js";
 import { LatestAnswer, codeOf, explain } from "./guest-requests.js";
@@ -36,8 +36,8 @@ export function partyFields(door, largest, forLarger, chosen) {
     return choice(String(size), { type: "radio", name: "size", value: size, checked: size === chosen.size });
   });
   const needs = door.features.map((need) => {
-    const input = { type: "checkbox", name: "needs", value: need, checked: chosen.needs.includes(need) };
-    return choice(h("span", { lang: door.language }, feature(need)), input);
+    const input = { type: "checkbox", name: "needs", value: need, checked: chosen.needs.includes(need), "data-key": need };
+    return Object.assign(choice(feature(need), input), { lang: door.language });
   });
   return [
     h("fieldset.choices.sizes", {}, h("legend", {}, say.guests), sizes),
@@ -49,14 +49,6 @@ export function partyFields(door, largest, forLarger, chosen) {
 /** @param {FormData} fields */
 export function partyOf(fields) {
   return { size: Number(fields.get("size")), needs: fields.getAll("needs").map(String) };
-}
-
-/**
- * @param {Child} label
- * @param {Record<string, unknown>} input
- */
-function choice(label, input) {
-  return h("label.choice", { "data-key": input.value }, h("input", input), label);
 }
 
 /** @param {FormData} fields */

@@ -63,11 +63,6 @@ export function turnPage() {
   ignoreSecondTap();
 }
 
-/** The page is still usable without them, so a failure is not waited on. */
-export function loadBookingStyles() {
-  return new Promise((done) => document.head.append(h("link", { rel: "stylesheet", href: "/assets/guest.css", onload: done, onerror: done })));
-}
-
 function ignoreSecondTap() {
   document.body.classList.add("settling");
   setTimeout(() => document.body.classList.remove("settling"), DOUBLE_TAP_MS);

@@ -4,7 +4,7 @@ import { post } from "./api.js";
 import { button, closeSheet, h } from "./dom.js";
 import { dateAndTimeIn, plural, say } from "./guest-language.js";
 import { faultLine, showSheet } from "./guest-page.js";
-import { explainBooking } from "./guest-requests.js";
+import { codeOf, explainBooking } from "./guest-requests.js";
 import { TimePicker, serviceDay } from "./guest-times.js";
 import { sentence } from "./words.js";
 
@@ -59,14 +59,17 @@ export class BookingChange {
         this.close();
       } catch (refusal) {
         fault.textContent = explainBooking(refusal);
+        // A change that has been refused would only be refused again.
+        offer.hidden = ![null, "rate_limited"].includes(codeOf(refusal));
         this.picker.refresh();
       }
     };
+    const hasDeposit = ["due", "paid"].includes(party.deposit?.state ?? "");
+    const offer = h("div", {}, hasDeposit && h("p", {}, say.depositStays), button(say.changeYes, change, "primary.wide"));
     showSheet(say.changeQuestion,
       h("p.lead", {}, sentence(describe(start, size, restaurant))),
-      ["due", "paid"].includes(party.deposit?.state ?? "") && h("p", {}, say.depositStays),
       fault,
-      button(say.changeYes, change, "primary.wide"),
+      offer,
       button(say.changeNo, closeSheet, "wide"));
   }
 }

@@ -1,11 +1,11 @@
 // A guest's own page: it follows a place in line, an offer or a booking, and carries out what the guest asks.
 
 import { get, post, token } from "./api.js";
-import { button, closeSheet, form, h } from "./dom.js";
+import { button, closeSheet, form, h, loadStyles } from "./dom.js";
 import { costOfCancelling } from "./guest-deposit.js";
 import { dateAndTimeIn, fallBackOn, moneyIn, say } from "./guest-language.js";
 import { forgetPlace, isOver, places, rememberPlace } from "./guest-memory.js";
-import { faultLine, loadBookingStyles, phoneField, showCard, showSheet, turnPage } from "./guest-page.js";
+import { faultLine, phoneField, showCard, showSheet, turnPage } from "./guest-page.js";
 import { LinkRequest, codeOf, explain, explainBooking, followLink } from "./guest-requests.js";
 import { Checkout } from "./till.js";
 import { endedLinkCard, visitCard } from "./visit-cards.js";
@@ -201,7 +201,7 @@ function onLinkEnd() {
   draw();
 }
 
-await loadBookingStyles();
+await loadStyles("guest.css");
 if (correction.unanswered) resendNumber();
 draw();
 followLink(path, onVisit, onLinkEnd);
