@@ -40,11 +40,10 @@ async function downloaded(page, label) {
 }
 
 const common = { timezone, phone_region: "GB" };
-await event("configure", { name: "The <b>Mill</b>", ...common, tables: [{ id: "T1", capacity: 4 }, { id: "=T2", capacity: 2 }], reservations: { grace_seconds: 1 } });
+await event("configure", { name: "The <b>Mill</b>", ...common, tables: [{ id: "T1", capacity: 4 }, { id: "=T2", capacity: 2 }] });
 await event("configure", { name: "The Dock", ...common, tables: [{ id: "D1", capacity: 6 }] }, DOCK);
 
 // Ada is seated at once. Then a till reports three that have waited for 10, 20 and 40 minutes, and gives one of them her id.
-await event("reserve", { party_id: "absent", size: 2, starts_at: new Date(Date.now() + 2000).toISOString(), table_id: "=T2" });
 const ada = { name: "Ada <i>Okafor</i>", phone: "07700 900321", notes: "Shellfish allergy" };
 await event("join", { party_id: "p1", size: 3, ...ada });
 await event("seat", { party_id: "p1" });
@@ -60,6 +59,8 @@ await event("seat", { party_id: "=1+1", size: 2, table_id: "=T2" });
 await event("free_table", { table_id: "=T2" });
 await event("seat", { party_id: "d1", size: 5, table_id: "D1" }, DOCK);
 await event("free_table", { table_id: "D1" }, DOCK);
+await event("reserve", { party_id: "absent", size: 2, starts_at: inMinutes(5) });
+await event("sync_reservation", { party_id: "absent", status: "no_show" });
 await event("reserve", { party_id: "ada-again", size: 2, starts_at: inMinutes(7 * 24 * 60), ...ada });
 await until("the history has every visit", async () => (await api("/v1/reports/visits")).length === 8);
 await until("the history has the text", async () => (await api(`/v1/reports/story?restaurant=${MILL}&party_id=p1`)).steps.some((step) => step.words));
@@ -112,14 +113,14 @@ assert.deepEqual((await rowsOf(page, "Visits")).map(([, size, source, ending, ta
 ]);
 const storyOf = async (line) => {
   await page.getByRole("table", { name: "Visits" }).getByRole("row", { name: line }).getByRole("button").tap();
-  await sees(sheet, "Left T1");
+  await sees(sheet, "Left table T1");
   return (await sheet.locator("li > div").allTextContents()).join("\n");
 };
-assert.match(await storyOf(/T1 0 min 0 min/), /^Joined the line.*\nWas offered T1 until .*\nText to the guestThe <b>Mill<\/b>: .*\(T1\) is ready.*\nSat down at T1\nLeft T1$/);
+assert.match(await storyOf(/T1 0 min 0 min/), /^Joined the line.*\nWas offered table T1 until .*\nText to the guestThe <b>Mill<\/b>: .*\(T1\) is ready.*\nSat down at table T1\nLeft table T1$/);
 assert.doesNotMatch(await sheet.textContent(), /Okafor|900321/);
 await check(page, "reports-story");
 await tap(sheet, "Close");
-assert.match(await storyOf(/T1 .* 40 min/), /^Joined the line.*\nSat down at T1\nLeft T1$/);
+assert.match(await storyOf(/T1 .* 40 min/), /^Joined the line.*\nSat down at table T1\nLeft table T1$/);
 await tap(sheet, "Close");
 
 // The files are of what is on the screen, and no id in them is a formula.

@@ -4,9 +4,9 @@ import { h } from "./dom.js";
 import { figure } from "./office-report-parts.js";
 
 const [TOP, PLOT_HEIGHT, FOOT] = [20, 200, 26];
-/** So many labels, or figures above bars, fit across a phone. */
-const MAX_LABELS = 7;
-const MAX_FIGURES = 12;
+/** So many letters of labels, or figures above bars, fit across a phone. */
+const MAX_LETTERS = 30;
+const MAX_FIGURES = 10;
 const [ROW_HEIGHT, ROW_BAR] = [42, 16];
 
 /**
@@ -23,7 +23,8 @@ export function columnChart(description, bars) {
     h("text.scale", { x: -6, y: yOf(line * step) + 4 }, figure(line * step)),
   ]);
   const slot = 100 / bars.length;
-  const [width, labelEvery] = [Math.min(slot * 0.72, 14), Math.ceil(bars.length / MAX_LABELS)];
+  const width = Math.min(slot * 0.72, 14);
+  const labelEvery = Math.ceil((bars.length * Math.max(...bars.map(({ label }) => label.length + 1))) / MAX_LETTERS);
   const columns = bars.map(({ label, values }, place) => {
     const [middle, top] = [(place + 0.5) * slot, values.at(-1)];
     const across = { x: `${middle - width / 2}%`, width: `${width}%`, rx: 2 };

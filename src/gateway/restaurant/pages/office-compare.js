@@ -85,7 +85,7 @@ function ruleWords({ aging_seconds }) {
 function longWait({ by_size }) {
   const waits = Object.entries(by_size).flatMap(([size, { p95_minutes }]) => (p95_minutes == null ? [] : [{ size, p95_minutes }]));
   const [worst] = waits.sort((one, other) => other.p95_minutes - one.p95_minutes);
-  return worst?.p95_minutes ? `${figure(worst.p95_minutes, " min", 0)}, for ${worst.size}` : "none";
+  return worst?.p95_minutes ? `${figure(worst.p95_minutes, " min", 0)} (party of ${worst.size})` : "none";
 }
 
 /**

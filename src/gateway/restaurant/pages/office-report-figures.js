@@ -16,7 +16,7 @@ const MEASURES = [
     name: "Median wait", unit: " min",
     meaning: "Minutes from joining the line until a table was offered. Half of the parties waited no longer than the median, and nine in ten no longer than the 90th percentile. Those who gave up first are not counted.",
     series: [{ name: "Median", column: "Median wait", field: "median_wait_minutes" }, { name: "90th percentile", column: "90th perc.", field: "p90_wait_minutes" }],
-    remark: (total) => (total.waits > 0 ? `9 in 10 within ${figure(total.p90_wait_minutes, " min")}` : "no wait to measure"),
+    remark: (total) => (total.waits > 0 ? `9 in 10 within ${figure(total.p90_wait_minutes, "\u00a0min")}` : "no wait to measure"),
   },
   {
     name: "Quote error", unit: " min",

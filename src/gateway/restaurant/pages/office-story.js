@@ -98,7 +98,8 @@ function ownSteps({ steps, visits }, visit) {
  * @param {VisitRow} visit
  */
 function stepWords(step, visit) {
-  const { table_id: table, size, code = "" } = step;
+  const { size, code = "" } = step;
+  const table = step.table_id && `table ${step.table_id}`;
   const sum = amountWords(step.amount, step.currency);
   const until = step.expires_at ? ` until ${timeOfDay(step.expires_at, visit.timezone)}` : "";
   const booking = `${step.starts_at && moment(step.starts_at, visit.timezone)}, for ${size}${table ? ` at ${table}` : ""}`;
