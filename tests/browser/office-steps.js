@@ -48,7 +48,7 @@ export async function addDeposit(page, { currency, amount, smallestParty = "", k
   const card = topic(page, "Deposits and no-show fees");
   await tap(card, "Add a deposit");
   await card.getByLabel("Currency").selectOption(currency);
-  await card.getByLabel("Amount for each guest").last().fill(amount);
+  await card.getByLabel("Amount per guest").last().fill(amount);
   await card.getByLabel("Smallest party").last().fill(String(smallestParty));
   await card.getByLabel("Kind").last().selectOption(kind);
 }

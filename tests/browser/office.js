@@ -55,7 +55,7 @@ await owner.getByLabel("First day").fill(inDays(40));
 await allowOnlineBooking(owner, 6);
 await addDeposit(owner, { currency: "EUR", amount: "ten", smallestParty: 2 });
 await sees(owner, "Type an amount such as 10.00.");
-await owner.getByLabel("Amount for each guest").fill("12,5 €");
+await owner.getByLabel("Amount per guest").fill("12,5 €");
 await sees(owner, "A deposit of €12.50 for each guest in parties of 2 or more, every day.");
 await setRefunds(owner, [[720, 100], [2, 50]]);
 

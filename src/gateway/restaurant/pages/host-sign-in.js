@@ -74,7 +74,7 @@ async function tryKey({ stored, other, refuses, refusal }, key, isNew) {
     if (isNew) localStorage.setItem(other, key);
     throw new BadKey(refusal);
   }
-  const chain = holder.role === "analyst" ? [] : (await get("/v1/chain")).restaurants;
+  const chain = (await get("/v1/chain")).restaurants;
   if (isNew) localStorage.setItem(stored, key);
   return { key, holder, chain };
 }

@@ -29,7 +29,7 @@ export const deposits = {
     const currency = menu("Currency", codes, reservations?.currency, true);
     const row = (/** @type {DepositRule} */ given) => {
       const value = given.per_guest > 0 && writeAmount(given.per_guest, String(reservations?.currency));
-      const amount = entry("Amount for each guest", { inputmode: "decimal", value, required: true });
+      const amount = entry("Amount per guest", { inputmode: "decimal", value, required: true });
       const size = numberEntry("Smallest party", given.min_size, { placeholder: "Any" });
       const kind = menu("Kind", KINDS, given.no_show_fee ? "fee" : "deposit");
       const [when, note] = [whenFields(given), h("p.note", { role: "status" })];

@@ -13,6 +13,8 @@ export function allowDragging(area, selector, { over, drop }) {
   let hasDragged = false;
   // A drag ends with a click, which must not count as a tap. One from the keyboard has no detail.
   area.addEventListener("click", (event) => hasDragged && event.detail > 0 && event.stopPropagation(), { capture: true });
+  // Chromium would take a quick drag for a fling, and spend the next tap on stopping it.
+  area.addEventListener("touchmove", (event) => isDragging && hasDragged && event.preventDefault(), { passive: false });
   area.addEventListener("pointerdown", (start) => {
     if (isDragging) return;
     hasDragged = false;

@@ -49,7 +49,7 @@ class FloorEditor {
     this.guard = /** @type {HTMLInputElement} */ (h("input.unseen", { tabindex: -1, "aria-hidden": "true", inputmode: "none" }));
     const upload = uploadButton(restaurantId, () => this.floor, (next) => this.change(next, "The spreadsheet's floor is in place."));
     this.fields = h("div.floor-editor", { onkeydown: (/** @type {KeyboardEvent} */ event) => this.onKey(event) },
-      h("p.note", {}, "Tap a new table or drag it onto the plan. Move a table by dragging or with the arrow keys, and tap it to change it."),
+      h("p.note", {}, "Tap or drag to add a table. Move one by dragging or with the arrow keys, and tap it to change it."),
       h("div.palette", {}, adders, this.guard, h("div.choices", {}, upload, this.undoButton)),
       this.window, this.status, this.tray);
     allowDragging(this.fields, ".table", { over: (at) => this.aim(at), drop: (dragged, at) => this.drop(dragged, at) });

@@ -217,5 +217,7 @@ function warningWords(warning) {
     `: ${counted((ids.match(/"(?:[^"\\]|\\.)*"/g)?.length ?? 0) + Number(more), "booking")}`;
   const parts = warning.split(/; (?=these )/).map((part) =>
     part.startsWith("these reservations") ? part.replace(/: (".*")(?: and (\d+) more)?$/, (_, ids, more) => count(ids, more)) : part);
-  return parts.map((part) => `${sentence(part)}.`).join(" ");
+  const forManagers = (/** @type {string} */ part) =>
+    part.replace(/keep their instants, so send them again.*zone/, "now show at another time of day, so check them in the host stand's diary");
+  return parts.map((part) => `${sentence(forManagers(part))}.`).join(" ");
 }

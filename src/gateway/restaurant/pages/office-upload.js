@@ -7,6 +7,8 @@ import { floorWords, traitWords, withFile } from "./office-plan.js";
 import { sentence } from "./words.js";
 
 const EXAMPLE = "The file needs a row for each table, under the headers Table and Seats. It may also have Area, Joinable, X and Y.";
+/** The gateway takes no more. It hangs up on a larger file, which can look like a lost connection. */
+const MOST_BYTES = 1 << 20;
 const ENCODINGS = [
   ["windows-1252", "Western European"], ["windows-1250", "Central European"], ["windows-1251", "Cyrillic"], ["windows-1253", "Greek"],
   ["windows-1254", "Turkish"], ["windows-1255", "Hebrew"], ["windows-1256", "Arabic"], ["shift_jis", "Japanese"], ["euc-kr", "Korean"],
@@ -36,6 +38,19 @@ export function uploadButton(restaurantId, present, use) {
   return [button("Upload a spreadsheet…", () => picker.click()), picker];
 }
 
+/** @param {string} words */
+function problem(words) {
+  return h("p.alert", { role: "alert" }, words);
+}
+
+/**
+ * The sheet's title names the file already.
+ * @param {string} words
+ */
+function withoutSubject(words) {
+  return words.replace(/^the file: /, "");
+}
+
 class Upload {
   /**
    * @param {File} file
@@ -61,6 +76,7 @@ class Upload {
 
   /** @param {Record<string, string>} answers */
   async read(answers) {
+    if (this.file.size > MOST_BYTES) return this.refuse("it is over 1 MB. Save the sheet of tables as a file of its own", answers);
     this.put(h("p.empty", { role: "status" }, "Reading…"));
     try {
       const query = new URLSearchParams({ restaurant: this.restaurant, ...answers });
@@ -76,20 +92,28 @@ class Upload {
   }
 
   /**
+   * @param {string} reason
+   * @param {Record<string, string>} answers
+   */
+  refuse(reason, answers) {
+    this.put(
+      problem(`This file cannot be used. ${sentence(reason)}.`), h("p.note", {}, EXAMPLE),
+      h("div.actions", {}, this.startAgain(answers), this.another));
+  }
+
+  /**
    * @param {Error} fault
    * @param {Record<string, string>} answers
    */
   explain(fault, answers) {
-    const alert = (/** @type {string} */ words) => h("p.alert", { role: "alert" }, words);
     if (!(fault instanceof Refusal)) {
-      return this.put(alert(fault.message), h("div.actions", {}, this.another, button("Try again", () => this.read(answers), "primary")));
+      return this.put(problem(fault.message), h("div.actions", {}, this.another, button("Try again", () => this.read(answers), "primary")));
     }
-    const detail = fault.problem.detail.replace(/^the file: /, "");
+    const detail = withoutSubject(fault.problem.detail);
     const question = QUESTIONS.find(({ option }) => detail.includes(option));
     if (!question) {
-      const reason = fault.problem.status === 413 ? "it is too large. Save the sheet of tables as a file of its own" : detail;
-      const words = sentence(reason.replace(/; --column .*/, "").replace("table_id", "the table's name").replace("capacity", "the number of seats"));
-      return this.put(alert(`This file cannot be used. ${words}.`), h("p.note", {}, EXAMPLE), h("div.actions", {}, this.startAgain(answers), this.another));
+      const reason = detail.replace(/; --column .*/, "").replace("table_id", "the table's name").replace("capacity", "the number of seats");
+      return this.refuse(reason, answers);
     }
     // The importer quotes the names that there are, and of a long list only the first.
     const names = [...detail.matchAll(/"((?:[^"\\]|\\.)+)"/g)].map(([, name]) => name.replace(/\\(["\\])/g, "$1"));
@@ -98,7 +122,7 @@ class Upload {
     const asked = isListed ? menu(question.label, options, "", true) : entry(question.label, { required: true });
     const answer = () => this.read({ ...answers, [question.parameter]: ("select" in asked ? asked.select : asked.input).value });
     this.put(form(answer,
-      alert(question.why), asked.label, h("p.note", {}, EXAMPLE),
+      problem(question.why), asked.label, h("p.note", {}, EXAMPLE),
       h("div.actions", {}, this.startAgain(answers), this.another, h("button.primary", {}, "Read the file"))));
   }
 
@@ -121,7 +145,7 @@ class Upload {
     this.put(
       h("p.lead", {}, floorWords(next.tables)),
       gone.length > 0 && h("p.alert", {}, `These tables are not in the file, and will be removed: ${gone.join(", ")}.`),
-      file.notes.map((note) => h("p.note", {}, `${sentence(note)}.`)),
+      file.notes.map((note) => h("p.note", {}, `${sentence(withoutSubject(note))}.`)),
       h("div.preview", { role: "group", "aria-label": "Tables in the file", tabindex: 0 }, h("table", {},
         h("thead", {}, h("tr", {}, ["Table", "Seats", "Details"].map((title) => h("th", { scope: "col" }, title)))),
         h("tbody", {}, next.tables.map(row)))),

@@ -2,11 +2,8 @@
 
 import { button, h, loadStyles, message, notify, page } from "./dom.js";
 import { OFFICE, chainLinks, mayManage, signIn, signOutOfOffice } from "./host-sign-in.js";
-import { showComparison } from "./office-compare.js";
 import { showDoor } from "./office-door.js";
-import { showGuests } from "./office-guests.js";
 import { addressOf, guardLinks, leave } from "./office-leaving.js";
-import { showReports } from "./office-reports.js";
 import { freeVenues, showSetUp } from "./office-setup.js";
 
 /** @typedef {Record<string, {label?: string, show: (place: HTMLElement, office: Office, id: string) => unknown}>} Pages */
@@ -14,15 +11,15 @@ import { freeVenues, showSetUp } from "./office-setup.js";
 /** @type {Pages} */
 const CHAIN_PAGES = {
   restaurants: { label: "Restaurants", show: showRestaurants },
-  reports: { label: "Reports", show: (place, office) => showReports(place, office) },
-  guests: { label: "Guests", show: (place, office) => showGuests(place, office) },
+  reports: { label: "Reports", show: async (place, office) => (await import("./office-reports.js")).showReports(place, office) },
+  guests: { label: "Guests", show: async (place, office) => (await import("./office-guests.js")).showGuests(place, office) },
   new: { show: showSetUp },
 };
 /** @type {Pages} */
 const RESTAURANT_PAGES = {
   setup: { label: "Set-up", show: showSetUp },
   door: { label: "Door and links", show: showDoor },
-  compare: { label: "Compare seating", show: showComparison },
+  compare: { label: "Compare seating", show: async (place, office, id) => (await import("./office-compare.js")).showComparison(place, office, id) },
 };
 
 /**
