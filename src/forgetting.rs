@@ -24,7 +24,22 @@ pub struct Held {
     #[schema(value_type = String)]
     pub venue_id: Id,
     #[schema(value_type = Object)]
-    pub record: Value,
+    record: Value,
+}
+
+impl Held {
+    /// An export is handed to whoever has asked, so it has nothing by which they could act as the guest.
+    pub fn new(venue_kind: &'static str, venue_id: Id, mut record: Value) -> Self {
+        remove_secrets(&mut record);
+        Self { venue_kind, venue_id, record }
+    }
+}
+
+fn remove_secrets(value: &mut Value) {
+    if let Value::Object(fields) = value {
+        fields.retain(|name, _| name != "code" && name != "link_stamp");
+        fields.values_mut().for_each(remove_secrets);
+    }
 }
 
 /// Makes the event that erases a guest from one venue, without its envelope.

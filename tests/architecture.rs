@@ -5,7 +5,19 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 const RULE_SETS: [&str; 2] = ["restaurant", "cinema"];
-const PURE: [&str; 9] = ["values", "wire", "engine", "booking", "rules", "mapping", "audit", "notification", "payment"];
+const PURE: [&str; 11] = [
+    "history",
+    "forgetting",
+    "values",
+    "wire",
+    "engine",
+    "booking",
+    "rules",
+    "mapping",
+    "audit",
+    "notification",
+    "payment",
+];
 
 /// Which modules each module uses.
 type Graph = BTreeMap<String, BTreeSet<String>>;

@@ -8,6 +8,7 @@ mod contender;
 mod deployment;
 mod failover;
 mod gateway;
+mod history;
 mod isolation;
 mod mapping;
 mod month;
@@ -50,7 +51,7 @@ pub struct Size {
 type Section = fn(&Size) -> Result<()>;
 
 /// Each section, by its name on the command line.
-const SECTIONS: [(&str, Section); 21] = [
+const SECTIONS: [(&str, Section); 22] = [
     ("backlog", backlog::compare),
     ("builds", backlog::compare_builds),
     ("reservations", reservations::measure),
@@ -70,6 +71,7 @@ const SECTIONS: [(&str, Section); 21] = [
     ("best-seats", best_seats::compare),
     ("gateway", gateway::measure),
     ("viewers", viewers::measure),
+    ("history", history::measure),
     ("mapping", mapping::measure),
     ("workbook", workbook::measure),
 ];
@@ -85,6 +87,7 @@ const SHORT_SECTIONS: &[&str] = &[
     "best-seats",
     "gateway",
     "viewers",
+    "history",
     "mapping",
     "workbook",
 ];
@@ -115,6 +118,7 @@ const SIZES: [Size; 3] = [
             "best-seats",
             "gateway",
             "viewers",
+            "history",
             "mapping",
             "workbook",
         ],

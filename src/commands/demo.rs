@@ -196,7 +196,7 @@ impl Parts {
                 dedup_window_ms: DEDUP_WINDOW_MS,
                 seeks_by_time: false,
                 history,
-                retention_seconds: None,
+                topics_with_phones: Vec::new(),
                 answer_timeout: Duration::from_secs(3),
                 limits: gateway::Limits::DEFAULT,
                 keys,

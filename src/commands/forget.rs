@@ -27,8 +27,8 @@ pub struct Args {
     phone: String,
 
     /// Only at this chain's venues [default: at all]
-    #[arg(long, env = "MAITRED_CHAIN")]
-    chain: Option<String>,
+    #[arg(long, env = "MAITRED_ONLY_CHAIN", value_name = "CHAIN")]
+    only_chain: Option<String>,
 
     /// Only print what is held
     #[arg(long, env = "MAITRED_DRY_RUN", value_parser = BoolishValueParser::new())]
@@ -47,8 +47,14 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let prefix = crate::opt_outs::key(phone, "");
     let opted_out = read_opt_outs(cluster)?.keys().any(|key| key.starts_with(prefix.as_bytes()));
     let mut export = GuestExport { held: Vec::new(), opted_out, erased: false, topics_drop_by: None };
+    let mut has_venues = false;
     for listed in rule_sets::ALL.iter() {
-        export.held.extend(find(listed, phone, args, cluster)?);
+        let found = find(listed, phone, args, cluster)?;
+        has_venues |= found.is_some();
+        export.held.extend(found.into_iter().flatten());
+    }
+    if let Some(chain) = &args.only_chain {
+        ensure!(has_venues, "no venue has the chain {chain:?}, so nothing was erased");
     }
     let erasing = if args.dry_run { Ok(()) } else { erase(&mut export, phone, args, cluster) };
     // What was found is printed even if erasing has failed halfway, since a second run cannot find all of it again.
@@ -65,23 +71,22 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn find(listed: &Listed, phone: Phone, args: &Args, cluster: &Cluster) -> anyhow::Result<Vec<Held>> {
+/// Returns `None` if there was no venue to look at.
+fn find(listed: &Listed, phone: Phone, args: &Args, cluster: &Cluster) -> anyhow::Result<Option<Vec<Held>>> {
     let (venue_kind, reader) = (listed.rules.venue(), Reader::for_tool(cluster)?);
-    let mut held = Vec::new();
+    let mut held = None::<Vec<Held>>;
     for partition in 0..Admin::new(cluster)?.describe(Role::State(venue_kind))?.partitions {
         let replica = read_replica(&reader, &cluster.topic(Role::State(venue_kind)), partition)?;
         replica.map_err(|why| anyhow!(why))?.export(|key, stored| -> Result<(), Damage> {
             if let Key::Entity(venue_id, entity) = Key::parse(key)?
                 && entity.belongs_to_rules()
                 && venue_id != crate::engine::MAILBOX_ID
-                && args.chain.as_ref().is_none_or(|chain| chain == chain_of(venue_id))
-                && (listed.contact_in)(entity, stored)?.is_some_and(|contact| contact.phone == Some(phone))
+                && args.only_chain.as_ref().is_none_or(|chain| chain == chain_of(venue_id))
             {
-                held.push(Held {
-                    venue_kind,
-                    venue_id: venue_id.into(),
-                    record: listed.rules.state_as_json(key, stored)?,
-                });
+                let held = held.get_or_insert_default();
+                if (listed.contact_in)(entity, stored)?.is_some_and(|contact| contact.phone == Some(phone)) {
+                    held.push(Held::new(venue_kind, venue_id.into(), listed.rules.state_as_json(key, stored)?));
+                }
             }
             Ok(())
         })?;
@@ -114,7 +119,7 @@ fn erase(export: &mut GuestExport, phone: Phone, args: &Args, cluster: &Cluster)
             rules.venue()
         );
         ensure!(
-            find(listed, phone, args, cluster)?.is_empty(),
+            find(listed, phone, args, cluster)?.is_none_or(|held| held.is_empty()),
             "the phone is held again, or still. Run the command again"
         );
     }

@@ -223,7 +223,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             dedup_window_ms: args.dedup.window_ms(),
             seeks_by_time: true,
             history,
-            retention_seconds: runtime.block_on(admin.longest_retention(&rule_sets::topics_with_phones()))?,
+            topics_with_phones: rule_sets::topics_with_phones(),
             answer_timeout: Duration::from_millis(args.answer_ms),
             twilio_secrets: twilio_secrets.into_iter().flatten().collect(),
             cluster,

@@ -109,7 +109,7 @@ enum Command {
     #[command(name = sources::CHILD_COMMAND, hide = true, after_help = examples!("maitred run-mapping"))]
     RunMapping,
     /// Make an API key for a chain, and print its entry for the gateway's --keys
-    #[command(after_help = examples!("maitred key bistro >> keys.toml", "maitred key bistro --role host --name 'Soho tablet' --venues bistro/soho --expires-at 2027-12-31T00:00:00Z >> keys.toml"))]
+    #[command(after_help = examples!("maitred key bistro >> keys.toml", "maitred key bistro --role host --name soho-tablet --venues bistro/soho --expires-at 2027-12-31T00:00:00Z >> keys.toml"))]
     Key(gateway::KeyArgs),
     /// Publish a file of events, and say what has come of them
     #[command(after_help = examples!("maitred send examples/evening.jsonl", "maitred send bookings.csv --column size=Guests --set restaurant_id=bistro/soho --set accepted=true"))]
@@ -142,7 +142,7 @@ enum Command {
     #[command(after_help = examples!("maitred opt-out +447700900123", "maitred opt-out +447700900123 --undo"))]
     OptOut(opt_out::Args),
     /// Print all that is held for a phone, and erase it from the live state
-    #[command(after_help = examples!("maitred forget +447700900123 > export.json", "maitred forget +447700900123 --chain bistro --dry-run"))]
+    #[command(after_help = examples!("maitred forget +447700900123 > export.json", "maitred forget +447700900123 --only-chain bistro --dry-run"))]
     Forget(forget::Args),
 
     /// Copy all state and the opt-outs to a file, while the workers go on

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{Write, stderr, stdin, stdout};
 use std::ops::ControlFlow;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use clap::builder::BoolishValueParser;
 use rdkafka::Message;
 
@@ -58,8 +58,12 @@ pub fn tell_chain(kind: &str, args: &ChainArgs) -> anyhow::Result<()> {
 
 /// Asks first, if the restaurant has any guests.
 pub fn remove(args: &RestaurantArgs) -> anyhow::Result<()> {
+    let guests = match look_at(&args.restaurant, &args.common) {
+        Ok((_, Some(why))) => bail!("nothing was removed, since {why}"),
+        looked => looked.map(|(guests, _)| guests),
+    };
     if !args.yes {
-        let (reservations, visits) = count_guests(&args.restaurant, &args.common)?;
+        let (reservations, visits) = guests?;
         if reservations + visits > 0 {
             let (reservations, visits) = (counted(reservations, "reservation"), counted(visits, "visit"));
             let id = &args.restaurant;
@@ -73,14 +77,14 @@ pub fn remove(args: &RestaurantArgs) -> anyhow::Result<()> {
     send_event("remove", &format!("the id {:?}", args.restaurant), |id| id == args.restaurant, &args.common)
 }
 
-/// Returns how many reservations and visits a `remove` would end.
-fn count_guests(id: &str, common: &Common) -> anyhow::Result<(u64, u64)> {
+/// Returns how many reservations and visits a `remove` would end, and why it would be refused.
+fn look_at(id: &str, common: &Common) -> anyhow::Result<((u64, u64), Option<String>)> {
     let cluster = &common.kafka.cluster()?;
     let partitions = Admin::new(cluster)?.describe(Role::Events(Restaurant::VENUE))?.partitions;
     let routing = Routing { partitions, partitioner: common.hashing.partitioner };
     let mut rehearsal = Rehearsal::new(rules::erase::<Restaurant>(), cluster, common.kafka.registry()?, routing, 0)?;
     rehearsal.copy(id).context("cannot count its guests; --yes removes it all the same")?;
-    Ok(rehearsal.venue::<Restaurant>(id).map_or((0, 0), Restaurant::guests))
+    Ok(rehearsal.venue::<Restaurant>(id).map(|it| (it.guests(), it.why_not_removable())).unwrap_or_default())
 }
 
 /// Sends an event of the type `kind` to every restaurant whose id passes `is_chosen`. `description` names the choice in

@@ -73,6 +73,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         args.partitions,
         new.topic_prefix
     )?;
+    writeln!(stdout(), "if you keep a history, run its worker on the old prefix until it is ready, and then move it")?;
     if has_unsent_texts(&cluster)? {
         writeln!(stdout(), "some texts are yet to be sent: keep a sender on the old prefix until it has no lag")?;
     }

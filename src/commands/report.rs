@@ -42,7 +42,7 @@ pub struct Args {
     party: Option<String>,
 
     /// How it is printed; json is JSON Lines
-    #[arg(long, env = "MAITRED_FORMAT", default_value = "table")]
+    #[arg(long = "output", env = "MAITRED_OUTPUT", value_name = "FORMAT", default_value = "table")]
     format: Format,
 
     /// The senders' own file, by which a story's texts are worded
@@ -130,7 +130,7 @@ async fn print_story(
     args: &Args,
     out: &mut impl Write,
 ) -> anyhow::Result<()> {
-    ensure!(args.format != Format::Csv, "a story has no columns, so its --format is table or json");
+    ensure!(args.format != Format::Csv, "a story has no columns, so its --output is table or json");
     let story = database.story(scope, &args.of, party, &read_texts(args.texts.as_deref(), None)?).await?;
     ensure!(!story.steps.is_empty() || !story.visits.is_empty(), "the history has no party {party:?} at {:?}", args.of);
     if args.format == Format::Json {

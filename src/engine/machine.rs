@@ -153,6 +153,16 @@ pub struct Overwrite {
     pub kind: OverwriteKind,
 }
 
+impl Overwrite {
+    /// Keeps an old event from bringing back a guest who has since been forgotten. A phone may be written with or
+    /// without its country's code, so only its last digits are compared.
+    pub fn of_guest(event_type: &str, phone: &str) -> Self {
+        let id = phone.chars().rev().filter(char::is_ascii_digit).take(7).collect();
+        let kind = if event_type == "forget_guest" { OverwriteKind::Ends } else { OverwriteKind::Adds };
+        Self { what: "forgetting the same guest", id, kind }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum OverwriteKind {
     /// The event only adds to the thing, or is refused where that exists, so it can undo nothing but the thing's end.

@@ -60,6 +60,7 @@ pub fn follow(gateway: &Gateway) -> anyhow::Result<()> {
 }
 
 fn keep_keys_fresh(gateway: &Gateway) {
+    metrics::gauge!("maitred_keys_unusable").set(0);
     while !gateway.stop.is_cancelled() {
         thread::sleep(KEYS_INTERVAL);
         gateway.options.keys.refresh();

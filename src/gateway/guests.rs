@@ -15,6 +15,7 @@ use super::staff::Staff;
 use super::submitter::Decision;
 use super::{Gateway, Shared};
 use crate::forgetting::{self, GuestExport};
+use crate::outside::kafka::Admin;
 use crate::values::{Phone, Time};
 use crate::wire;
 use crate::wire::checks::{self, invalid};
@@ -41,6 +42,7 @@ pub async fn export_guest(State(gateway): State<Shared>, staff: Staff, body: Byt
 pub async fn forget_guest(State(gateway): State<Shared>, staff: Staff, body: Bytes) -> Reply<Json<GuestExport>> {
     let phone = read_phone(&body)?;
     let export = find(&gateway, &staff, phone)?;
+    let topics_drop_by = forgetting::topics_drop_by(retention_seconds(&gateway).await?, Time::now());
     let mut decisions = Vec::new();
     for (kind, venue_id) in BTreeSet::from_iter(export.held.iter().map(|held| (held.venue_kind, &held.venue_id))) {
         let site = gateway.sites.iter().find(|site| site.rules.venue() == kind).expect("it was found there");
@@ -54,8 +56,17 @@ pub async fn forget_guest(State(gateway): State<Shared>, staff: Staff, body: Byt
             return Err(Problem::unavailable("not_erased", "a venue has not erased the guest yet; ask again"));
         }
     }
-    let topics_drop_by = forgetting::topics_drop_by(gateway.options.retention_seconds, Time::now());
     Ok(Json(GuestExport { erased: true, topics_drop_by, ..export }))
+}
+
+/// This is asked each time, since an operator may have changed it.
+async fn retention_seconds(gateway: &Gateway) -> Reply<Option<u32>> {
+    if gateway.options.topics_with_phones.is_empty() {
+        return Ok(None);
+    }
+    let ask =
+        async { Admin::new(&gateway.options.cluster)?.longest_retention(&gateway.options.topics_with_phones).await };
+    ask.await.map_err(|_| Problem::unavailable("not_erased", "the broker does not answer, so nothing was erased"))
 }
 
 fn read_phone(body: &[u8]) -> Reply<Phone> {

@@ -51,7 +51,7 @@ pub use site::SiteBuilder;
 use crate::engine::Routing;
 use crate::opt_outs::OptOuts;
 use crate::outside::database::Database;
-use crate::outside::kafka::{self, Cluster, Producer};
+use crate::outside::kafka::{self, Cluster, Producer, Role};
 use crate::outside::payments::PaymentProvider;
 use crate::outside::registry::Registry;
 use crate::outside::telemetry::Health;
@@ -79,8 +79,8 @@ pub struct Options {
     pub keys: Keys,
     pub links: Links,
     pub history: Database,
-    /// The longest that a topic with guests' phones keeps its records, if all of them say.
-    pub retention_seconds: Option<u32>,
+    /// Their retention says when a forgotten guest is gone. It is empty if the broker cannot be asked for that.
+    pub topics_with_phones: Vec<Role>,
     pub texts: Texts,
     /// The secrets that Twilio may sign a webhook with, which are the account's auth token and a shared key's secret.
     pub twilio_secrets: Vec<String>,

@@ -3,9 +3,8 @@
 use axum::Router;
 use axum::http::header;
 use axum::routing::get;
+use include_dir::{Dir, include_dir};
 
-pub const SCRIPT: &str = "text/javascript; charset=utf-8";
-pub const STYLE: &str = "text/css; charset=utf-8";
 const HTML: &str = "text/html; charset=utf-8";
 const OWN_ONLY: &str = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 /// These are the hosts that Stripe.js needs.
@@ -15,32 +14,34 @@ const STRIPE: &str = "script-src 'self' https://js.stripe.com https://*.js.strip
 
 /// A page or one of its assets.
 pub struct File {
-    path: &'static str,
+    path: String,
     media_type: &'static str,
     text: String,
     security_policy: String,
 }
 
-/// Lists files of the `pages` folder that is beside the caller. They are served under `/assets/`.
-macro_rules! assets {
-    ($media_type:expr; $($name:literal),+) => {
-        [$($crate::gateway::pages::File::asset(
-            concat!("/assets/", $name),
-            $media_type,
-            include_str!(concat!("pages/", $name)),
-        )),+]
+/// Lists the scripts, styles and pictures of a folder. They are served under `/assets/`.
+pub fn assets(folder: Dir<'static>) -> Vec<File> {
+    let asset = |file: &include_dir::File<'_>| {
+        let media_type = match file.path().extension()?.to_str()? {
+            "js" => "text/javascript; charset=utf-8",
+            "css" => "text/css; charset=utf-8",
+            "svg" => "image/svg+xml",
+            _ => return None,
+        };
+        Some(File::new(&format!("/assets/{}", file.path().display()), media_type, file.contents_utf8()?))
     };
+    folder.files().filter_map(asset).collect()
 }
-pub(super) use assets;
 
 impl File {
     /// Makes a page that runs `/assets/<script>.js`.
     pub fn page(path: &'static str, script: &str) -> Self {
-        Self::asset(path, HTML, &include_str!("pages/page.html").replace("SCRIPT", script))
+        Self::new(path, HTML, &include_str!("pages/page.html").replace("SCRIPT", script))
     }
 
-    pub fn asset(path: &'static str, media_type: &'static str, text: &str) -> Self {
-        Self { path, media_type, text: text.into(), security_policy: OWN_ONLY.into() }
+    fn new(path: &str, media_type: &'static str, text: &str) -> Self {
+        Self { path: path.into(), media_type, text: text.into(), security_policy: OWN_ONLY.into() }
     }
 
     /// Lets a page load Stripe's card form.
@@ -56,14 +57,12 @@ impl File {
 
 /// Serves the rule sets' files, and those that they share.
 pub fn routes<S: Clone + Send + Sync + 'static>(mut files: Vec<File>) -> Router<S> {
-    files.extend(assets!(SCRIPT; "api.js", "dom.js", "words.js"));
-    files.extend(assets!(STYLE; "style.css"));
-    files.extend(assets!("image/svg+xml"; "icon.svg"));
+    files.extend(assets(include_dir!("$CARGO_MANIFEST_DIR/src/gateway/pages")));
     let mut routes = Router::new();
     for File { path, media_type, text, security_policy } in files {
         let headers =
             [(header::CONTENT_TYPE, media_type.to_owned()), (header::CONTENT_SECURITY_POLICY, security_policy)];
-        routes = routes.route(path, get((headers, text)));
+        routes = routes.route(&path, get((headers, text)));
     }
     routes
 }

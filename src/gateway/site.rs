@@ -90,9 +90,8 @@ impl<R: Served> AnyVenues for Venues<R> {
 
     fn held_for(&self, phone: Phone, is_wanted: &dyn Fn(&str) -> bool) -> Reply<Vec<Held>> {
         let own = self.all_with_phone(phone)?.into_iter().filter(|(venue, _)| is_wanted(&venue.id));
-        let held = own.filter_map(|(venue, entity)| {
-            Some(Held { venue_kind: R::VENUE, venue_id: venue.id.clone(), record: venue.describe(entity)? })
-        });
+        let held =
+            own.filter_map(|(venue, entity)| Some(Held::new(R::VENUE, venue.id.clone(), venue.describe(entity)?)));
         Ok(held.collect())
     }
 

@@ -118,6 +118,8 @@ pub struct VisitRow {
     /// What it has paid, in the currency's minor unit.
     deposit: Option<Money>,
     currency: Option<&'static str>,
+    /// How many decimals the currency has.
+    decimals: Option<u32>,
     booked_at: Option<Time>,
     starts_at: Option<Time>,
     came_at: Option<Time>,
@@ -297,6 +299,7 @@ impl From<HistoryRecord> for VisitRow {
             meal_seconds: it.meal_seconds,
             deposit: it.amount,
             currency: it.currency.map(|currency| currency.code()),
+            decimals: it.currency.map(|currency| currency.decimals()),
             booked_at: it.booked_at,
             starts_at: it.starts_at,
             came_at: it.came_at,

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use metrics::{counter, gauge};
 use rdkafka::Message;
 use tokio::runtime::Handle;
@@ -28,6 +28,7 @@ const RECORDS_A_TRANSACTION: usize = 20_000;
 const WRITE_INTERVAL: Duration = Duration::from_millis(250);
 /// How often the worker finds out, and writes down, up to which time it has everything.
 const CHECK_INTERVAL: Duration = Duration::from_secs(2);
+const UNREADY_AFTER_MS: i64 = 60_000;
 const PRUNE_INTERVAL: Duration = Duration::from_secs(60);
 const RETRY_DELAY: Duration = Duration::from_secs(2);
 const ROUND: Duration = Duration::from_millis(100);
@@ -52,6 +53,7 @@ pub struct HistoryTopic {
 impl HistoryWorker {
     /// Blocks until `stop` is cancelled. It is ready while it has caught up with every topic.
     pub fn run(&self, health: &Health, stop: &CancellationToken) -> anyhow::Result<()> {
+        counter!("maitred_history_failures_total").increment(0);
         self.runtime.block_on(self.database.prepare())?;
         let readiness = Vec::from_iter(self.topics.iter().map(|_| AtomicBool::new(false)));
         thread::scope(|scope| {
@@ -101,10 +103,10 @@ impl HistoryWorker {
         // A topic that was made anew has other records at the same offsets.
         let known = stored.as_ref().filter(|it| it.topic_id == topic.facts.id).map_or(&[][..], |it| &it.offsets);
         let mut asked_at = Time::now();
-        let (mut follower, has_lost_records) =
-            Follower::resume(&self.cluster, topic.role, topic.facts.partitions, known)?;
-        let mut lost_before = has_lost_records.then_some(asked_at);
-        if has_lost_records {
+        let (mut follower, skipped) = Follower::resume(&self.cluster, topic.role, topic.facts.partitions, known)?;
+        let mut lost_before = (skipped > 0).then_some(asked_at);
+        if skipped > 0 {
+            counter!("maitred_skipped_offsets_total").increment(skipped);
             tracing::error!(topic = name, "retention has deleted records before they were read, and reports lack them");
         }
         let mut schemas = SchemaCache::new(self.registry.clone());
@@ -119,6 +121,13 @@ impl HistoryWorker {
                     tracing::error!(topic = name, partition, offset, cause, "a record cannot be read, and is left out");
                     counter!("maitred_history_failures_total").increment(1);
                 }
+            }
+            ensure!(
+                !follower.has_lost_place(),
+                "the topic no longer has the next record. If it was made anew, restart"
+            );
+            if Time::now().ms_since(asked_at) > UNREADY_AFTER_MS {
+                is_ready.store(false, Relaxed);
             }
             let complete_until = (follower.has_caught_up() && !is_confirmed).then_some(asked_at);
             let is_due = count >= RECORDS_A_TRANSACTION || count > 0 && written_at.elapsed() > WRITE_INTERVAL;

@@ -71,7 +71,9 @@ fn every_panel_shows_what_happened() {
     let provider = FakeSmsProvider::start(move |_| responses.next().unwrap_or(SmsResponse::Accept));
     let worker = deployment.worker("a", &[]).ready();
     let sender = provider.webhook_sender(&deployment, &[]).ready();
-    let prometheus = Prometheus::scraping(&[("processor", &worker), ("sms", &sender)]);
+    let history =
+        deployment.service(&["history", "--history", deployment.path("history.sqlite").to_str().unwrap()]).ready();
+    let prometheus = Prometheus::scraping(&[("processor", &worker), ("sms", &sender), ("history", &history)]);
 
     // An evening is written into the past hour, so that its waits take no real time.
     let opened_at_ms = jiff::Timestamp::now().as_millisecond() - 3_600_000;
@@ -86,7 +88,8 @@ fn every_panel_shows_what_happened() {
         produce(0, "hidden/1", "configure", json!({"tables": tables, "hold_seconds": 3600}));
         produce(0, "bistro/soho", "cancel", json!({"party_id": "nobody"}));
         wait_until("the first scrapes", || {
-            prometheus.query("maitred_refusals_total or maitred_texts_total", "{{job}}").len() == 2
+            let firsts = "maitred_refusals_total or maitred_texts_total or maitred_history_records_total";
+            prometheus.query(firsts, "{{job}}").len() == 3
         });
 
         for (party, size) in [("ana", 2), ("ben", 3), ("cy", 2), ("dee", 2), ("eve", 2), ("flo", 2)] {
@@ -145,6 +148,15 @@ fn every_panel_shows_what_happened() {
             ("Commit time", "99th percentile", Between(0.0001, 5.0)),
             ("Trouble", "failed commits", About(0.0)),
             ("Trouble", "awaited schemas", About(0.0)),
+            ("Trouble", "history failures", About(0.0)),
+            ("History's delay", "history", Between(0.0, 60.0)),
+            ("History's delay", "notifications", Between(0.0, 60.0)),
+            ("History's delay", "restaurant-outcomes", Between(0.0, 60.0)),
+            ("History's delay", "cinema-outcomes", Between(0.0, 60.0)),
+            ("History's records", "history", rate(2.0)),
+            ("History's records", "notifications", rate(1.0)),
+            ("History's records", "restaurant-outcomes", Between(10.0 / WINDOW_SECONDS, 30.0 / WINDOW_SECONDS)),
+            ("History's records", "cinema-outcomes", About(0.0)),
             ("Dead letters", "unknown_type", rate(1.0)),
             ("Texts", "sent", rate(1.0)),
             ("Texts", "retried", rate(1.0)),
@@ -240,7 +252,7 @@ fn series_are_bounded_and_a_partitions_gauges_go_with_it() {
     first.await_metric("maitred_waiting_parties", 10_000);
     assert_eq!(lines(&first, "maitred_waiting_parties"), 201);
     assert_eq!(lines(&first, "maitred_longest_lines"), 10);
-    assert!(lines(&first, "maitred_") < 20_000);
+    assert!(lines(&first, "maitred_") < 25_000);
 
     // Three workers share two partitions, so one of them must be left with no gauges.
     let others = ["b", "c"].map(|name| deployment.worker(name, &[]));
@@ -277,7 +289,7 @@ fn the_kubernetes_manifests_build_and_name_only_flags_that_exist() {
 
 fn check_manifests(folder: &str) {
     let built = output_of(Command::new("kubectl").arg("kustomize").arg(project_path(folder)));
-    let help = ["setup", "process", "sms", "payments", "gateway"]
+    let help = ["setup", "process", "sms", "payments", "gateway", "history"]
         .map(|name| output_of(Command::new(env!("CARGO_BIN_EXE_maitred")).args([name, "--help"])))
         .concat();
     let variables = Vec::from_iter(built.split([' ', ':', '\n']).filter(|word| word.starts_with("MAITRED_")));

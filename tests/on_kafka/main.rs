@@ -12,6 +12,8 @@ mod files;
 mod forwarding;
 mod gateway;
 mod harness;
+mod history;
+mod keys;
 mod loops;
 mod mappings;
 mod night;

@@ -10,6 +10,52 @@ fn run_on_restaurants(script: &str) {
     deployment.audit();
 }
 
+/// Runs scripts on all that an owner has: a history, payments, texts and a key of each role.
+fn run_on_back_office(script: &str) {
+    let deployment = Deployment::new(1);
+    let database = deployment.path("history.sqlite");
+    let history = ["--history", database.to_str().unwrap()];
+    let till = ["--payment-provider", "test"];
+    let services = [
+        deployment.worker("a", &[]),
+        deployment.service(&[&["history"], &history[..]].concat()),
+        deployment.service(&[&["payments"], &till[..]].concat()),
+    ];
+    let gateway = deployment.gateway(&[&history[..], &till, &["--client-claims", "6000"]].concat());
+    let sender = deployment.sender(&["--public-url", &gateway.url, "--link-secret", LINK_SECRET]).ready();
+    let [manager, analyst] = [("manager", "owner"), ("analyst", "books")]
+        .map(|(role, name)| gateway.add_key(&deployment, &["bistro", "--role", role, "--name", name]));
+    let _services = services.map(Process::ready);
+    let texts = sender.stdout_path();
+    let variables = [
+        ("GATEWAY_MANAGER_KEY", &*manager),
+        ("GATEWAY_ANALYST_KEY", &analyst),
+        ("TEXTS_FILE", texts.to_str().unwrap()),
+    ];
+    gateway.run_browser_script(script, &gateway.bistro_key, &variables);
+    deployment.audit();
+}
+
+#[test]
+fn a_fresh_key_leads_to_a_booking_with_a_deposit_and_its_line_in_the_next_days_report() {
+    run_on_back_office("whole-visit.js");
+}
+
+#[test]
+fn two_managers_set_up_a_restaurant() {
+    run_on_back_office("office.js");
+}
+
+#[test]
+fn guests_book_change_and_cancel_alone() {
+    run_on_back_office("booking.js");
+}
+
+#[test]
+fn the_back_office_reports_compares_and_forgets() {
+    run_on_back_office("reports.js");
+}
+
 #[test]
 fn an_untidy_evening_on_two_tablets_and_a_phone() {
     run_on_restaurants("evening.js");

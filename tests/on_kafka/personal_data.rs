@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::harness::*;
 
@@ -13,6 +13,48 @@ fn any_file_contains(path: &Path, words: &str) -> bool {
         Ok(entries) => entries.flatten().any(|entry| any_file_contains(&entry.path(), words)),
         Err(_) => memchr::memmem::find(&fs::read(path).unwrap_or_default(), words.as_bytes()).is_some(),
     }
+}
+
+#[test]
+fn a_guest_who_asks_is_exported_and_then_erased_from_the_live_state() {
+    const PHONE: &str = "+447700900123";
+    let deployment = Deployment::new(2);
+    let _workers = [deployment.worker("a", &[]).ready(), deployment.cinema_worker(&[]).ready()];
+    let gateway = deployment.gateway(&[]);
+    let mut events = premiere("EUR", 600);
+    events.push(hold("b1", &["A1"]));
+    events.last_mut().unwrap()["phone"] = PHONE.into();
+    for id in ["bistro/soho", "rival/quay"] {
+        let guest =
+            |party| json!({"restaurant_id": id, "party_id": party, "size": 2, "name": "Anastasia", "phone": PHONE});
+        let mut booking = event("reserve", guest("later"));
+        booking["starts_at"] = next_year("YYYY-01-01T19:00Z").into();
+        let floor = json!({"restaurant_id": id, "tables": [{"id": "T1", "capacity": 2}], "timezone": "UTC"});
+        events.extend([event("configure", floor), event("join", guest("now")), booking]);
+    }
+    events.push(join("ben"));
+    deployment.send(&events);
+    let venues = |export: &Value| {
+        let mut ids = Vec::from_iter(export["held"].as_array().unwrap().iter().map(|it| it["venue_id"].to_string()));
+        ids.sort();
+        ids.join(" ").replace('"', "")
+    };
+    let held = || venues(&deployment.output(&["forget", PHONE, "--dry-run"]).parse().unwrap());
+    wait_until("all to be held", || held() == "bistro/soho bistro/soho lumen/quay rival/quay rival/quay");
+
+    // A chain's key finds and erases only what its own restaurants hold.
+    let ask = |path| gateway.post(path).bearer_auth(&gateway.bistro_key).json(&json!({"phone": PHONE})).fetch().ok();
+    wait_until("the gateway to have it", || venues(&ask("/v1/guests/export")) == "bistro/soho bistro/soho");
+    let export = ask("/v1/guests/forget");
+    assert!(export["erased"] == true && export.to_string().contains("Anastasia"));
+    assert!(time_of(&export["topics_drop_by"]) > jiff::Timestamp::now());
+    assert_eq!(held(), "lumen/quay rival/quay rival/quay");
+    let soho = gateway.read("/v1/restaurants/bistro%2Fsoho").ok().to_string();
+    assert!(soho.contains(r#""now""#) && soho.contains("ben") && !soho.contains("Anastasia"), "{soho}");
+
+    assert_eq!(venues(&deployment.output(&["forget", PHONE]).parse().unwrap()), "lumen/quay rival/quay rival/quay");
+    assert_eq!(held(), "");
+    deployment.audit();
 }
 
 #[test]
@@ -48,7 +90,7 @@ fn a_guest_who_has_left_is_in_no_file_and_on_no_topic() {
     assert_eq!(places(), ["restaurant-events", "restaurant-state", "notifications", "dead-letters", "disk"]);
 
     // A short retention and frequent scrubs erase her everywhere.
-    assert_eq!(deployment.output(&["setup", "--retention-seconds", "7"]).matches("updated").count(), 10);
+    assert_eq!(deployment.output(&["setup", "--retention-seconds", "7"]).matches("updated").count(), 11);
     let mut worker = deployment.worker("a", &["--scrub-seconds", "1", "--snapshot-seconds", "0"]);
     wait_until("the guest to be forgotten", || places().is_empty());
     worker.kill();

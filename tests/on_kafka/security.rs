@@ -25,7 +25,7 @@ fn grant_as_documented(broker: &Broker, deployment: &Deployment) {
 fn everything_runs_over_tls_and_sasl_with_the_documented_acls() {
     let broker = Broker::with_settings(&[
         ("MAITRED_TEST_BROKER_KIND", "kafka"),
-        ("BROKER_USERS", "operator processor sms payments gateway chain"),
+        ("BROKER_USERS", "operator processor sms payments gateway history chain"),
     ]);
     let mut deployment = Deployment::without_topics(&broker.address, 2);
     grant_as_documented(&broker, &deployment);
@@ -63,12 +63,22 @@ fn everything_runs_over_tls_and_sasl_with_the_documented_acls() {
     sign_in(&mut deployment, "payments", "SCRAM-SHA-512");
     let _payment_worker = deployment.service(&["payments", "--payment-provider", "test"]);
 
+    sign_in(&mut deployment, "history", "SCRAM-SHA-512");
+    let _history =
+        deployment.service(&["history", "--history", deployment.path("history.sqlite").to_str().unwrap()]).ready();
+
     // Events come from a chain's own producer and through the gateway.
     sign_in(&mut deployment, "chain", "SCRAM-SHA-512");
     deployment.send(&[premiere("EUR", 600), vec![hold("a", &["A1"]), pay("a", "card")]].concat());
     deployment.send(&[one_table(300)]);
     sign_in(&mut deployment, "gateway", "SCRAM-SHA-512");
-    deployment.gateway(&[]).send(&[join("ana")]);
+    let gateway = deployment.gateway(&[]);
+    gateway.send(&[join("ana")]);
+    let nobody = serde_json::json!({"phone": "+12025550198"});
+    assert!(
+        gateway.post("/v1/guests/forget").bearer_auth(&gateway.bistro_key).json(&nobody).fetch().ok()["topics_drop_by"]
+            .is_string()
+    );
     deployment.produce("notifications", None, None, Some(b"{}"));
     sender.await_metric(r#"maitred_texts_total{result="sent"}"#, 1);
     sender.await_metric("maitred_dead_letters_total", 2);
@@ -80,6 +90,7 @@ fn everything_runs_over_tls_and_sasl_with_the_documented_acls() {
     deployment.output(&["opt-out", "+12025550199"]);
     assert!(deployment.output(&["dead-letters"]).ends_with("2 dead letters\n"));
     assert!(String::from_utf8(deployment.run(&["audit"]).stdout).unwrap().contains("inputs: 9, outcomes: 10"));
+    assert!(deployment.output(&["forget", "+12025550143"]).contains(r#""erased": true"#));
     for service in [&mut worker, &mut sender] {
         service.stop();
         let log = service.log();

@@ -5,10 +5,11 @@ mod catalog;
 mod seat_maps;
 mod settings;
 
+use include_dir::include_dir;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::pages::{File, SCRIPT, assets};
+use super::pages::{File, assets};
 use super::served::{Routes, Served};
 use crate::engine::{Damage, EntityId};
 use crate::payment::{self, PaymentOrder};
@@ -34,7 +35,7 @@ impl Served for Cinema {
             .routes(routes!(bookings::get_chain_booking))
             .routes(routes!(settings::get_cinema_settings));
         let mut files = vec![File::page("/", "box-office"), File::page("/b/{token}", "booking").with_stripe()];
-        files.extend(assets!(SCRIPT; "booking.js", "box-office.js"));
+        files.extend(assets(include_dir!("$CARGO_MANIFEST_DIR/src/gateway/cinema/pages")));
         Routes { with_key, public, files, ..Routes::default() }
     }
 

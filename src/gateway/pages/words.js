@@ -41,7 +41,7 @@ export function showtime(show) {
 
 /**
  * @param {number} amount In minor units.
- * @param {Show} show
+ * @param {{currency: string, decimals: number}} units
  */
 export function money(amount, { currency, decimals }) {
   const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };

@@ -18,7 +18,7 @@ use crate::gateway::till::{Challenge, Payable, Paying};
 use crate::gateway::{Gateway, Shared};
 use crate::rules::restaurant::view::FreeTimes;
 use crate::rules::restaurant::{BOOKING_PAGE, Refusal, Restaurant, VISIT_PAGE};
-use crate::values::{Phone, Time};
+use crate::values::{Id, Phone, Time};
 use crate::wire::checks;
 use crate::wire::{self, Count, Text};
 
@@ -102,8 +102,7 @@ pub async fn reserve(
         "email": email,
         "from_door": true,
     });
-    let size = checks::between(1, u32::MAX, "size", Count(size))?;
-    let needs = checks::labels("needs", &Vec::from_iter(needs.iter().flatten().map(|need| Text::from(need.as_str()))))?;
+    let (size, needs) = check_party(size, needs.as_deref())?;
     gateway.view_restaurant(&venue, |view| {
         let (start, day) = view.read_start(&starts_at)?;
         if view.deposit_due(size, start).is_some() {
@@ -135,6 +134,11 @@ pub async fn request_alert(
     let (venue, _) = gateway.open_restaurant_link(BOOKING_PAGE, &token)?;
     let Alerting { size, starts_at, ends_at, phone, code, needs } = wire::from_json(&body)?;
     if code.is_none() {
+        // No code is texted for a party that could never book.
+        let (size, needs) = check_party(size, needs.as_deref())?;
+        gateway.view_restaurant(&venue, |view| {
+            Ok(view.free_times(view.read_start(&starts_at)?.1, size, &needs, None)?)
+        })?;
         return text_code(&gateway, &venue, client, &phone, (&token, &headers, &body)).await;
     }
     let request = public_id(&headers, &[token.as_bytes(), b"alert"], &body)?;
@@ -152,6 +156,11 @@ pub async fn request_alert(
     gateway.events::<Restaurant>().claim(client, request, event, &gateway).await?.reply(|outcome| outcome)
 }
 
+fn check_party(size: i32, needs: Option<&[String]>) -> Reply<(u32, Vec<Id>)> {
+    let needs = Vec::from_iter(needs.into_iter().flatten().map(|need| Text::from(need.as_str())));
+    Ok((checks::between(1, u32::MAX, "size", Count(size))?, checks::labels("needs", &needs)?))
+}
+
 /// Has a code texted to a phone. Even if that works the reply is a refusal, since nothing has been booked yet.
 async fn text_code(
     gateway: &Gateway,
@@ -163,14 +172,15 @@ async fn text_code(
     let request = public_id(headers, &[token.as_bytes(), b"code"], body)?;
     let region = gateway.view_restaurant(venue, |view| Ok(view.phone_region()))?;
     let phone = Phone::parse(phone, region).map_err(|why| Refusal::InvalidPhone(why.to_string()))?;
+    // The limit comes first, or anybody could go through a list of phones to see which have stopped texts.
+    if !gateway.answers.is_used(request.id) {
+        gateway.rate_limits.admit_code(client, phone)?;
+    }
     if gateway.opt_outs.has(phone, gateway.options.texts.sender_of("restaurant", &venue.id).as_deref()) {
         return Err(Problem::refusal(
             "opted_out",
             "this phone has stopped our texts; reply START to one, or ask the restaurant",
         ));
-    }
-    if !gateway.answers.is_used(request.id) {
-        gateway.rate_limits.admit_code(client, phone)?;
     }
     let code = format!("{:06}", rand::random_range(0..1_000_000));
     let event = json!({"type": "send_code", "restaurant_id": venue.id, "phone": phone.e164(), "code": code});

@@ -62,6 +62,9 @@ pub struct Visit {
     /// How the page takes a card, if there is a deposit and the restaurant takes payments here.
     #[serde(skip_serializing_if = "Option::is_none")]
     till: Option<Till>,
+    /// Where the guest can book again, while the restaurant takes bookings online.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    booking_link: Option<String>,
 }
 
 #[derive(Default, Deserialize, ToSchema)]
@@ -159,7 +162,9 @@ fn read_visit(gateway: &Gateway, token: &str) -> Reply<Visit> {
         let restaurant = gateway.door(&venue.id, view);
         let (party, _) = view.guest(entity).ok_or_else(dead_link)?;
         let till = party.deposit.as_ref().and_then(|_| gateway.till(&venue.id));
-        Ok(Visit { restaurant, party, till })
+        let booking_link =
+            restaurant.largest_online_party.map(|_| gateway.options.links.link(BOOKING_PAGE, &venue.id, "", 0));
+        Ok(Visit { restaurant, party, till, booking_link })
     })
 }
 

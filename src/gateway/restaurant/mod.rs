@@ -1,7 +1,6 @@
 //! Serves a restaurant's routes and pages, for the host stand and for guests.
 
 mod booking;
-mod files;
 mod guests;
 mod office;
 mod replies;
@@ -9,12 +8,14 @@ mod reports;
 mod staff;
 mod tonight;
 
+use include_dir::include_dir;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::Gateway;
 
 use super::keys::KeyRole;
+use super::pages::{File, assets};
 use super::problem::Problem;
 use super::served::{GuestAnswer, GuestText, Routes, Served};
 use super::staff::Grants;
@@ -100,7 +101,15 @@ impl Served for Restaurant {
             .routes(routes!(booking::change_reservation))
             .routes(routes!(booking::pay_deposit))
             .routes(routes!(booking::challenge_deposit));
-        Routes { with_key, public, files: files::all(), open_to_other_sites: &["/v1/doors/", "/v1/visits/"] }
+        let mut files = vec![
+            File::page("/host", "host"),
+            File::page("/office", "office"),
+            File::page("/join/{token}", "door"),
+            File::page("/book/{token}", "book").embeddable(),
+            File::page("/v/{token}", "visit").with_stripe(),
+        ];
+        files.extend(assets(include_dir!("$CARGO_MANIFEST_DIR/src/gateway/restaurant/pages")));
+        Routes { with_key, public, files, open_to_other_sites: &["/v1/doors/", "/v1/visits/"] }
     }
 
     fn payment_orders(&self, restaurant_id: &Id, booking_id: &str, kind: payment::Kind) -> Vec<PaymentOrder> {

@@ -80,6 +80,7 @@ pub struct Chain {
 struct NamedRestaurant {
     id: String,
     name: Option<String>,
+    timezone: String,
 }
 
 impl Gateway {
@@ -146,9 +147,9 @@ pub async fn list_restaurants(State(gateway): State<Shared>, staff: Staff) -> Js
     responses((status = OK, body = Chain)))]
 pub async fn get_chain(State(gateway): State<Shared>, staff: Staff) -> Json<Chain> {
     let own = gateway.venues::<Restaurant>().all(|id| staff.owns(id));
-    let named = own.iter().filter(|venue| venue.exists()).map(|venue| {
-        let name = gateway.view_restaurant(venue, |view| Ok(view.name())).unwrap_or_default();
-        NamedRestaurant { id: venue.id.to_string(), name: name.map(Into::into) }
+    let named = own.iter().filter_map(|venue| {
+        let (name, timezone) = gateway.view_restaurant(venue, |view| Ok((view.name(), view.timezone()))).ok()?;
+        Some(NamedRestaurant { id: venue.id.to_string(), name: name.map(Into::into), timezone })
     });
     Json(Chain { restaurants: named.collect() })
 }

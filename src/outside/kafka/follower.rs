@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use foldhash::HashSet;
 use rdkafka::consumer::Consumer;
-use rdkafka::error::KafkaError;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset, TopicPartitionList};
 
@@ -20,12 +20,13 @@ pub struct Follower {
     topic: String,
     /// The offset to read next, indexed by partition.
     next: Vec<Offset>,
+    has_lost_place: bool,
 }
 
 impl Follower {
     /// Starts reading at the time `since`, or at the beginning of the topic if there is none.
     pub fn new(cluster: &Cluster, role: Role, partitions: i32, since: Option<Time>) -> Result<Self, Error> {
-        let Self { consumer, topic, .. } = Self::unassigned(cluster, role)?;
+        let Self { consumer, topic, .. } = Self::unassigned(cluster, role, "earliest")?;
         // To look up a time, librdkafka takes it in place of an offset.
         let start = since.map_or(Offset::Beginning, |at| Offset::Offset(at.ms()));
         let mut list = TopicPartitionList::new();
@@ -44,31 +45,32 @@ impl Follower {
                 ask_leaders(&consumer, &topic, |it| it.fetch_watermarks(&topic, partition, REQUEST_TIMEOUT))?;
             *offset = Offset::Offset(end);
         }
-        let mut follower = Self { consumer, lagging: HashSet::default(), topic, next };
+        let mut follower = Self { consumer, lagging: HashSet::default(), topic, next, has_lost_place: false };
         follower.catch_up_again()?;
         Ok(follower)
     }
 
-    /// Goes on from the `known` offsets, and reads any other partition from its beginning. It also returns whether
-    /// records after those offsets have been deleted.
-    pub fn resume(cluster: &Cluster, role: Role, partitions: i32, known: &[i64]) -> Result<(Self, bool), Error> {
-        let mut follower = Self::unassigned(cluster, role)?;
+    /// Goes on from the `known` offsets, and reads any other partition from its beginning. It also returns how many
+    /// offsets after those have been deleted. Such a follower skips nothing by itself: see [`Self::has_lost_place`].
+    pub fn resume(cluster: &Cluster, role: Role, partitions: i32, known: &[i64]) -> Result<(Self, u64), Error> {
+        let mut follower = Self::unassigned(cluster, role, "error")?;
         let Self { consumer, topic, next, .. } = &mut follower;
-        let mut has_lost_records = false;
+        let mut skipped = 0;
         for partition in 0..partitions {
             let (first, _) = ask_leaders(consumer, topic, |it| it.fetch_watermarks(topic, partition, REQUEST_TIMEOUT))?;
             let wanted = known.get(partition as usize).copied().unwrap_or(first);
-            has_lost_records |= wanted < first;
+            skipped += (first - wanted).max(0).cast_unsigned();
             next.push(Offset::Offset(wanted.max(first)));
         }
         follower.catch_up_again()?;
-        Ok((follower, has_lost_records))
+        Ok((follower, skipped))
     }
 
-    fn unassigned(cluster: &Cluster, role: Role) -> Result<Self, Error> {
+    fn unassigned(cluster: &Cluster, role: Role, if_out_of_range: &str) -> Result<Self, Error> {
         let mut config = cluster.consumer_config(&format!("{}tail", cluster.topic_prefix));
-        let consumer = cluster.client(config.set("enable.partition.eof", "true"), LoggingContext)?;
-        Ok(Self { consumer, lagging: HashSet::default(), topic: cluster.topic(role), next: Vec::new() })
+        config.set("enable.partition.eof", "true").set("auto.offset.reset", if_out_of_range);
+        let (consumer, topic) = (cluster.client(&config, LoggingContext)?, cluster.topic(role));
+        Ok(Self { consumer, lagging: HashSet::default(), topic, next: Vec::new(), has_lost_place: false })
     }
 
     /// Returns the offset to read next in each partition of a follower that has resumed.
@@ -104,10 +106,16 @@ impl Follower {
                     *next = polled.max(*next);
                 }
             }
+            Some(Err(KafkaError::MessageConsumption(RDKafkaErrorCode::AutoOffsetReset))) => self.has_lost_place = true,
             Some(Err(error)) => tracing::warn!("cannot read on: {error}"),
             None => {}
         }
         None
+    }
+
+    /// Returns whether some partition no longer has the offset that was to be read next.
+    pub fn has_lost_place(&self) -> bool {
+        self.has_lost_place
     }
 
     /// Returns whether the end of every partition has been reached since catching up last began.

@@ -143,5 +143,12 @@ fn describe_metrics() {
     describe_gauge!("maitred_gateway_stale", "1 while a gateway has lost the broker or has yet to catch up.");
     describe_counter!("maitred_text_retries_total", "Calls to the SMS provider that failed and will be made again.");
     describe_histogram!("maitred_text_call_seconds", "The length of a call to the SMS provider.");
+    describe_gauge!(
+        "maitred_keys_unusable",
+        "1 while the keys file has a mistake, and the keys from before it are used."
+    );
+    describe_counter!("maitred_history_records_total", "Records that the history worker has read and stored.");
+    describe_counter!("maitred_history_failures_total", "Failed attempts to store history, and unreadable records.");
+    describe_gauge!("maitred_history_complete_seconds", "The time up to which the history has all of a topic.");
     describe_counter!("maitred_skipped_offsets_total", "Offsets that retention deleted before they were read.");
 }

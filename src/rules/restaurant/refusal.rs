@@ -105,7 +105,7 @@ pub enum Refusal {
     LargerDeposit,
     #[error("{0}, so only the staff can move this reservation")]
     TooLateToChange(&'static str),
-    #[error("{0} deposits are open; cancel their reservations with by_host, and wait for the refunds")]
+    #[error("it has open deposits ({0}); cancel their reservations with by_host, and wait for the refunds")]
     DepositsOpen(usize),
     #[error(transparent)]
     Booking(#[from] BookingRefusal),

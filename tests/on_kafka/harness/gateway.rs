@@ -1,13 +1,13 @@
 //! Runs an HTTP gateway, and makes requests to it as each kind of caller.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::process::Command;
 
 use reqwest::blocking::{Client, RequestBuilder};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use super::{Deployment, Process, WAIT_TIMEOUT, output_of, project_path};
+use super::{Deployment, Process, WAIT_TIMEOUT, output_of, project_path, wait_until};
 
 /// Every test gateway signs its links with this. A sender needs it too, to put links in its texts.
 pub const LINK_SECRET: &str = "hunter2-hunter2-hunter2-hunter2-hunter2";
@@ -56,15 +56,8 @@ impl Deployment {
         let keys: Vec<String> = secrets.lines().map(|line| line.rsplit(' ').next().unwrap().to_owned()).collect();
         let [bistro_key, host_key, lumen_key]: [String; 3] = keys.try_into().unwrap();
 
-        let mut command = self.command(&[
-            "gateway",
-            "--listen",
-            &format!("{}:0", self.host()),
-            "--link-secret",
-            LINK_SECRET,
-            "--keys",
-        ]);
-        command.arg(keys_file).args(args).env("MAITRED_ANSWER_MS", "30000");
+        let mut command = self.command(&["gateway", "--listen", &format!("{}:0", self.host()), "--keys"]);
+        command.arg(keys_file).args(args).env("MAITRED_ANSWER_MS", "30000").env("MAITRED_LINK_SECRET", LINK_SECRET);
         let log = self.path(&format!("gateway-{:04x}.log", rand::random::<u16>()));
         let process = Process::start_on(&self.host(), command, log).ready();
         let url = format!("http://{}", process.address_logged_as("listening"));
@@ -80,6 +73,16 @@ impl Gateway {
 
     pub fn post(&self, path: &str) -> RequestBuilder {
         self.client.post(format!("{}{path}", self.url))
+    }
+
+    /// Makes a key with these arguments of `maitred key`, and returns it once this gateway knows it.
+    pub fn add_key(&self, deployment: &Deployment, args: &[&str]) -> String {
+        let made = deployment.run(&[&["key"], args].concat());
+        let mut file = std::fs::File::options().append(true).open(deployment.path("keys.toml")).unwrap();
+        file.write_all(&made.stdout).unwrap();
+        let key = String::from_utf8(made.stderr).unwrap().split_whitespace().last().unwrap().to_owned();
+        wait_until("the key to be read", || self.get("/v1/key").bearer_auth(&key).fetch().status == 200);
+        key
     }
 
     /// Gets a path with `bistro`'s key.

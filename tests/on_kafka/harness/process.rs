@@ -37,7 +37,11 @@ impl Process {
 
     /// Returns what the service has written to stdout so far.
     pub fn stdout(&self) -> String {
-        fs::read_to_string(self.log.with_extension("out")).unwrap()
+        fs::read_to_string(self.stdout_path()).unwrap()
+    }
+
+    pub fn stdout_path(&self) -> PathBuf {
+        self.log.with_extension("out")
     }
 
     #[track_caller]

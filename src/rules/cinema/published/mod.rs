@@ -57,6 +57,7 @@ impl Published for Cinema {
 
     fn overwrites(event: &CinemaEvent) -> Vec<Overwrite> {
         let settings = Overwrite { what: "the settings", id: Id::default(), kind: OverwriteKind::Changes };
-        Vec::from_iter(matches!(event.kind.as_str(), "configure" | "amend").then_some(settings))
+        let guest = event.phone.as_ref().map(|phone| Overwrite::of_guest(&event.kind, &phone.0));
+        matches!(event.kind.as_str(), "configure" | "amend").then_some(settings).into_iter().chain(guest).collect()
     }
 }

@@ -25,7 +25,7 @@ fn the_list_of_types_agrees_with_the_checks() {
         "name": "Lumen", "city": "Cork", "timezone": "UTC", "currency": "EUR", "hold_seconds": 60, "max_seats": 4,
         "screens": [{"id": "1", "rows": [{"row": "A", "seats": 2, "zones": [{"first": 1, "last": 1, "seat_type": "x"}]}]}],
         "pricing": [{"rule": "weekend", "percent": 120, "seat_type": "x", "days": ["friday"]}],
-        "refunds": [{"seconds_before": 0, "percent": 50}], "expected_version": 0,
+        "refunds": [{"seconds_before": 0, "percent": 50}], "expected_version": 0, "phone": "+12025550143",
     }));
 }
 

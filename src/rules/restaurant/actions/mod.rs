@@ -34,6 +34,8 @@ mod visits;
 mod waitlist;
 mod warnings;
 
+pub use paying::check_removable;
+
 use super::command::{Command, Request};
 use super::deposits::Fate;
 use super::ending::Ending;

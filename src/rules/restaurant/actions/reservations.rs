@@ -54,8 +54,7 @@ pub fn reserve(
     step.count(metrics::RESERVED);
     alerting::drop_fulfilled(restaurant, new.phone, new.starts_at);
     assigning::make_moves(restaurant, &moves, step);
-    // A guest who books alone is on the page where the deposit is paid.
-    let has_been_told = if held.is_some() { request.is_public } else { request.is_accepted && !request.sends_link };
+    let has_been_told = held.is_none() && request.is_accepted && !request.sends_link;
     let reservation = write_down(restaurant, number, new, has_been_told, step);
     warnings::add(&mut warning, assigning::rehouse(restaurant, evicted, step));
     held.into_iter().for_each(|held| step.publish(held));
@@ -193,7 +192,8 @@ pub fn change(
     warnings::add(&mut warning, set_phone(&mut new, request.phone, &restaurant.settings));
     new.name = request.name.or(new.name).filter(|name| request.is_whole || !name.trim().is_empty());
     if new.starts_at != old.starts_at {
-        (new.moved_from, new.is_confirmed) = (Some(old.starts_at), false);
+        // A guest who has chosen the new time need not be told of the old one.
+        (new.moved_from, new.is_confirmed) = ((!request.is_public).then_some(old.starts_at), false);
     }
     if new.phone != old.phone {
         // A link that went to a mistyped number must not open the reservation.

@@ -59,6 +59,11 @@ pub fn check<'a>(
     let mut rooms = HashMap::<&str, Room<'_>>::default();
     let mut offers = Vec::new();
     for (index, ((offset, outcome), cause)) in outcomes.records.iter().zip(causes).enumerate() {
+        if outcome.kind == "guest_forgotten" {
+            // The outcome does not say whose phone has gone.
+            let parties = rooms.entry(&outcome.restaurant_id).or_default().parties.values_mut();
+            parties.for_each(|party| party.has_phone = None);
+        }
         let RestaurantOutcome { kind, restaurant_id, party_id: Some(id), .. } = outcome else { continue };
         let room = rooms.entry(restaurant_id).or_default();
         let mut party = room.parties.get(id.as_str()).copied().unwrap_or(unseen_party);

@@ -21,7 +21,9 @@ pub(super) fn guarded_on(kind: &str) -> &'static [&'static str] {
     match kind {
         "remove" | "close" | "open" | "pause" | "pause_line" => &["starts_at", "ends_at", "table_id", "party_id"],
         "block_table" | "unblock_table" => &["starts_at", "ends_at"],
-        "change_reservation" | "cancel_reservation" => &["starts_at", "ends_at", "table_id"],
+        "change_reservation" => &["starts_at", "ends_at", "table_id"],
+        "cancel_reservation" => &["starts_at", "ends_at", "table_id", "min_refund", "by_host"],
+        "pay" | "refund_deposit" => &["amount"],
         _ => &[],
     }
 }

@@ -34,9 +34,10 @@ pub fn of(event: &RestaurantEvent) -> Vec<Overwrite> {
         "free_table" | "reset_table" => vec![("the same table", table, Changes)],
         "close" => vec![("the evening", whole, Ends)],
         "open" => vec![("the evening", whole, Changes)],
-        "remove" => vec![],
+        "remove" | "send_code" | "request_alert" | "forget_guest" => vec![],
         _ => return Vec::new(),
     };
     sets.push(("the restaurant", whole, if event.kind == "remove" { Ends } else { Adds }));
-    sets.into_iter().filter_map(|(what, id, kind)| Some(Overwrite { what, id: id?.clone(), kind })).collect()
+    let own = sets.into_iter().filter_map(|(what, id, kind)| Some(Overwrite { what, id: id?.clone(), kind }));
+    own.chain(event.phone.as_ref().map(|phone| Overwrite::of_guest(&event.kind, &phone.0))).collect()
 }

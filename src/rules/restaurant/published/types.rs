@@ -288,8 +288,11 @@ mod tests {
             "tables": [{"id": "T1", "capacity": 2}, {"id": "T2", "capacity": 2}],
             "sections": [{"tables": ["T1"], "min_size": 1}],
             "joinable": [{"tables": ["T1", "T2"], "capacity": 4}], "other_party_id": "ben", "reply_text": "Hello",
-            "walk_in_hours": [{"days": ["friday"], "from": "17:00", "until": "22:00"}],
+            "phone": "+12025550143", "code": "123456", "booking_id": "b", "payment_key": "k", "method": "pm_card",
+        "walk_in_hours": [{"days": ["friday"], "from": "17:00", "until": "22:00"}],
             "reservations": {
+                "max_online_size": 6, "currency": "EUR", "refunds": [{"seconds_before": 0, "percent": 50}],
+                "deposits": [{"per_guest": 500, "min_size": 2, "days": ["friday"]}],
                 "turn_times": [{"up_to": 2, "seconds": 3600}],
                 "hours": [{"days": ["friday"], "from": "17:00", "until": "22:00"}],
                 "covers_per_quarter_hour": 8, "grace_seconds": 60, "reminder_seconds": 60,

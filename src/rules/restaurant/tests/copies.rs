@@ -7,7 +7,7 @@ use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
-use super::random;
+use super::{booking_days, random};
 use crate::engine::{EntityId, Machine, Published, Replay, Stored};
 use crate::rules::restaurant::view::RestaurantView;
 use crate::rules::restaurant::{FLOOR, Restaurant, absorb};
@@ -18,7 +18,7 @@ const EVENTS: u64 = 250;
 
 /// Returns every record of a restaurant. No event takes more than a few numbers.
 fn records(restaurant: &Restaurant) -> BTreeMap<EntityId, Vec<u8>> {
-    let entities = b"fklmrstv".iter().flat_map(|kind| (0..2 * EVENTS).map(|number| EntityId::new(*kind, number)));
+    let entities = b"fklmnoqrstv".iter().flat_map(|kind| (0..2 * EVENTS).map(|number| EntityId::new(*kind, number)));
     let record = |entity| {
         let mut stored = Vec::new();
         restaurant.save(entity, &mut stored).then_some((entity, stored))
@@ -42,8 +42,11 @@ fn a_copy_that_absorbs_each_transaction_equals_one_that_is_loaded_afresh() {
         let mut copy: Option<(Restaurant, BTreeMap<EntityId, Vec<u8>>)> = None;
         for step in 0..EVENTS {
             now = now.plus_seconds(if rng.random_ratio(1, 60) { rng.random_range(0..9_000) } else { 1 });
-            let event =
-                if step == 0 { random::whole_room("r", &mut rng) } else { random::any_event("r", now, &mut rng) };
+            let event = match step {
+                _ if seed % 3 == 0 => booking_days::next(rules.machine("r"), &mut now, &mut rng),
+                0 => random::whole_room("r", &mut rng),
+                _ => random::any_event("r", now, &mut rng),
+            };
             rules.apply(Restaurant::check(event).unwrap(), now);
             let Some(restaurant) = rules.machine("r").filter(|_| rng.random_ratio(1, 4)) else { continue };
 

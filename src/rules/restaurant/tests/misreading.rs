@@ -50,7 +50,8 @@ fn no_type_of_event_passes_over_a_field_that_would_narrow_it() {
     });
     let others = "event_id restaurant_id at type phone name timezone phone_region needs accepted quotes link_stamp \
         is_temporary reason unknown_fields status version walk_in is_row create_if_missing notes tags email \
-        other_party_id private_party by_host only_if_free send_link from_door second_party reply_text";
+        other_party_id private_party by_host only_if_free send_link from_door second_party reply_text key_name code \
+        take_deposit booking_id payment_key method result provider_ref min_refund amount";
     let schema: Value = serde_json::from_str(EVENTS.schema).unwrap();
     for name in schema["fields"].as_array().unwrap().iter().map(|field| field["name"].as_str().unwrap()) {
         assert!(narrowing.get(name).is_some() || others.split(' ').any(|other| other == name), "{name}");

@@ -2,19 +2,23 @@
 
 mod amending;
 mod audit;
+mod booking_days;
 mod calendar;
 mod copies;
 mod delivery;
 mod dining_room;
+mod history;
 mod late;
 mod misreading;
 mod model;
 mod night;
 mod night_model;
+mod online;
 mod properties;
 mod quotes;
 mod random;
 mod records;
+mod repacking;
 mod second_thoughts;
 mod snapshots;
 mod stories;

@@ -2,7 +2,8 @@
 //!
 //! Each line of a story has the form `time event -> outcomes and texts`. A time such as `18:00+2` is two days after
 //! the first day. The event is its type followed by its usual fields, in the order that `parse_event` lists. `#id`
-//! sets the event's id, `T1=2` adds a table for two, and `field=value` sets any other field.
+//! sets the event's id, `T1=2` adds a table for two, and `field=value` sets any other field. `$` stands for the id of the
+//! latest deposit.
 
 use serde_json::{Value, json};
 
@@ -68,10 +69,11 @@ fn parse_event(words: &str, number: usize) -> Value {
 #[track_caller]
 pub fn check(story: &str) -> Vec<RestaurantOutcome> {
     let mut rules = Replay::<Restaurant>::new(3_600_000);
-    let mut outcomes = Vec::new();
+    let mut outcomes = Vec::<RestaurantOutcome>::new();
     for (number, line) in story.lines().enumerate() {
         let (words, expected) = line.split_once("->").unwrap();
-        let json = parse_event(words, number).to_string();
+        let deposit = outcomes.iter().rev().find_map(|outcome| outcome.booking_id.as_deref());
+        let json = parse_event(&words.replace('$', &json!(deposit).to_string()), number).to_string();
         let event = Restaurant::decode(Some(json.as_bytes()).into()).unwrap();
         let at = event.at.unwrap();
         let effects = rules.apply(event, at);

@@ -60,7 +60,7 @@ pub struct Door {
     largest_party: u32,
     /// The most that may book by themselves. Missing if the restaurant takes no bookings online.
     #[serde(skip_serializing_if = "Option::is_none")]
-    largest_online_party: Option<u32>,
+    pub largest_online_party: Option<u32>,
     /// The present day of service.
     today: String,
     /// What a party can ask for in `needs`.
@@ -89,6 +89,10 @@ impl RestaurantView<'_> {
         self.restaurant.settings.name.clone()
     }
 
+    pub fn timezone(&self) -> String {
+        self.restaurant.settings.timezone.as_deref().unwrap_or("UTC").into()
+    }
+
     pub fn phone_region(self) -> Option<PhoneRegion> {
         self.restaurant.settings.phone_region
     }
@@ -98,7 +102,7 @@ impl RestaurantView<'_> {
         let shut = self.restaurant.shut(self.now);
         Door {
             name: settings.name.as_deref().map(Into::into),
-            timezone: settings.timezone.as_deref().unwrap_or("UTC").into(),
+            timezone: self.timezone(),
             mode: settings.mode.into(),
             paused: service.status != Status::Open,
             line_paused: service.is_line_paused,

@@ -233,11 +233,16 @@ impl Model {
     fn answer_request(&self, new: &Booking, now: i64) -> &'static str {
         // No outcome says which table is being kept for a booked party that has arrived.
         let is_awaited = self.visits.iter().any(|it| it.is_booked && it.end.is_none() && it.sat_down_at.is_none());
-        first([(!self.has_room(new, now), "no_availability"), (is_awaited, "reserved no_availability")], "reserved")
+        // Whether moving others can make room is for the solver in `repacking` to say.
+        let is_open = is_awaited || !self.has_room(new, now, Others::Stay);
+        first(
+            [(!self.has_room(new, now, Others::Vanish), "no_availability"), (is_open, "reserved no_availability")],
+            "reserved",
+        )
     }
 
     /// Tries every table for a booking that is a request.
-    fn has_room(&self, new: &Booking, now: i64) -> bool {
+    fn has_room(&self, new: &Booking, now: i64, movable: Others) -> bool {
         let has_closed_date = !self.setting("reservations")["closed_dates"][0].is_null();
         let is_closed = has_closed_date && (new.span.start - 5 * 60).div_euclid(DAY) == 1;
         let has_hours = !self.setting("walk_in_hours").is_null();
@@ -254,7 +259,9 @@ impl Model {
             let is_left =
                 |it: &Visit| it.leaves_at(it.sat_down_at.unwrap_or(now)) <= new.span.start && now < new.span.start;
             let is_own = |it: &Booking| it.id == new.id && it.state == "expected";
-            let mut others = self.bookings.iter().filter(|it| !is_own(it) && it.wants(table, &new.span));
+            let is_gone = |it: &Booking| movable == Others::Vanish && !it.is_private && it.span.start >= now + 30;
+            let mut others =
+                self.bookings.iter().filter(|it| !is_own(it) && !is_gone(it) && it.wants(table, &new.span));
             let is_blocked =
                 self.blocks.iter().any(|(blocked, span)| shares_a_table(blocked, table) && overlap(span, &new.span));
             others.next().is_none() && !is_blocked && !self.is_blocked(table) && self.visits_at(table).all(is_left)
@@ -268,6 +275,13 @@ impl Model {
                 }),
             }
     }
+}
+
+/// What becomes of the bookings that may be moved.
+#[derive(Clone, Copy, PartialEq)]
+enum Others {
+    Stay,
+    Vanish,
 }
 
 impl Booking {

@@ -1,4 +1,5 @@
-//! Makes the random events of a restaurant whose hosts are careless. Each type that the rules list is among them.
+//! Makes the random events of a restaurant whose hosts are careless. They are of every type but those of online
+//! booking, which `booking_days` makes.
 
 use rand::RngExt;
 use rand::rngs::SmallRng;
@@ -13,8 +14,15 @@ const COMMON: &str =
     "join join join seat seat seat free_table free_table reserve reserve arrive put_back put_back cancel unblock_table";
 const RARE: [&str; 6] = ["configure", "remove", "pause", "pause_line", "close", "block_table"];
 
+const OF_ONLINE_BOOKING: &str = "send_code request_alert pay payment_result refund_deposit refund_result forget_guest";
+
+pub fn types() -> Vec<&'static str> {
+    let all = Restaurant::EVENT_TYPES.all.iter().map(|kind| kind.name);
+    all.filter(|name| !OF_ONLINE_BOOKING.split(' ').any(|other| other == *name)).collect()
+}
+
 pub fn random(model: &Model, now: i64, rng: &mut SmallRng) -> Value {
-    let any = Restaurant::EVENT_TYPES.all.choose(rng).unwrap().name;
+    let any = *types().choose(rng).unwrap();
     let is_common = rng.random() || RARE.contains(&any) && rng.random_ratio(if any == "remove" { 19 } else { 12 }, 20);
     let kind = if is_common { *Vec::from_iter(COMMON.split(' ')).choose(rng).unwrap() } else { any };
     let kind = if model.settings.is_none() && rng.random() { "configure" } else { kind };

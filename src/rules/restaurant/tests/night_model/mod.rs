@@ -298,7 +298,7 @@ fn every_type_of_event_is_answered_as_a_plain_model_says_and_the_figures_equal_a
         }
     }
     if seeds.count() >= 100 {
-        assert_eq!(kinds, BTreeSet::from_iter(Restaurant::EVENT_TYPES.all.iter().map(|kind| kind.name.to_owned())));
+        assert_eq!(kinds, BTreeSet::from_iter(events::types().into_iter().map(str::to_owned)));
         // Only a snapshot takes up a wait that has timed out, and too seldom for every run to reach it.
         undone.remove("timed_out");
         assert_eq!(Vec::from_iter(undone), ["cancelled", "closed", "finished", "lapsed", "left", "no_show", "removed"]);
