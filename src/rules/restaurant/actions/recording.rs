@@ -31,9 +31,8 @@ fn id(serial: u64, began_at: Time) -> Id {
     format_compact!("{serial}-{:x}", began_at.ms())
 }
 
-/// Records a visit that is about to end. Only a meal whose end an event has reported is given a length. Of a
-/// visit with no `ending`, which was a mistake, nothing counts but that it joined the line.
-pub fn record_visit(restaurant: &Restaurant, number: VisitNo, ending: Option<Ending>, step: &mut Step<'_>) {
+/// Records a visit that is about to end. Only a meal whose end an event has reported is given a length.
+pub fn record_visit(restaurant: &Restaurant, number: VisitNo, ending: Ending, step: &mut Step<'_>) {
     let Restaurant { room, .. } = restaurant;
     let (visit, details) = (&room[number], room[number].details());
     let came_at = details.came_at.unwrap_or(visit.joined_at);
@@ -43,10 +42,6 @@ pub fn record_visit(restaurant: &Restaurant, number: VisitNo, ending: Option<End
         None if visit.was_called && visit.waited_seconds.is_none() => Source::WalkIn,
         None => Source::Line,
     };
-    let (is_mistake, ending) = (ending.is_none(), ending.unwrap_or(Ending::Removed));
-    if is_mistake && source != Source::Line {
-        return;
-    }
     let mut record = HistoryRecord {
         id: id_of_visit(number, visit),
         ending: Id::const_new(ending.into()),
@@ -59,7 +54,7 @@ pub fn record_visit(restaurant: &Restaurant, number: VisitNo, ending: Option<End
         waited_seconds: visit.waited_seconds.map(u32::cast_signed),
         ..begin(restaurant, &visit.party_id, details.reservation, starts_at.unwrap_or(came_at), step)
     };
-    if let (Stage::Seated { table, since }, false) = (visit.stage, is_mistake) {
+    if let Stage::Seated { table, since } = visit.stage {
         let meal_ms = super::lateness::own_span_ms(visit.own_since, step.own_at()).unwrap_or(step.at.ms_since(since));
         record.ending = Id::const_new(Ending::Finished.into());
         record.seated_at = Some(visit.own_since.unwrap_or(since));

@@ -77,14 +77,16 @@ pub fn waited_ms(visit: &Visit, own_end: Option<Time>, now: Time) -> i64 {
 }
 
 /// Ends a visit for good, with any reservation that it came with. It returns what outcomes say of the visit, and the visit.
-/// One with no `ending` was a mistake.
+/// One with no `ending` was a mistake, and is no part of the history.
 pub fn end(
     restaurant: &mut Restaurant,
     number: VisitNo,
     ending: Option<Ending>,
     step: &mut Step<'_>,
 ) -> (VisitRef, Box<Visit>) {
-    recording::record_visit(restaurant, number, ending, step);
+    if let Some(ending) = ending {
+        recording::record_visit(restaurant, number, ending, step);
+    }
     let as_it_was = VisitRef::of(&restaurant.room, number);
     let visit = restaurant.room.remove(number);
     if let Some(reservation) = visit.details().reservation {

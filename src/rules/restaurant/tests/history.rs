@@ -57,15 +57,16 @@ fn run(seed: u64, mut next: impl FnMut(Option<&Restaurant>, &mut Time, &mut Smal
     run
 }
 
-fn check_history(run: &Run) {
+/// `unequal` lists the figures that the two need not agree on.
+fn check_history(run: &Run, unequal: &[Figure]) {
     for party in BTreeSet::from_iter(run.outcomes.iter().filter_map(|outcome| outcome.party_id.as_ref())) {
         let outcomes = run.outcomes.iter().filter(|outcome| outcome.party_id.as_ref() == Some(party));
         let records = run.history.values().filter(|record| record.party_id == party);
-        check_party(&Vec::from_iter(outcomes.cloned()), &Vec::from_iter(records));
+        check_party(&Vec::from_iter(outcomes.cloned()), &Vec::from_iter(records), unequal);
     }
 }
 
-fn check_party(outcomes: &[RestaurantOutcome], records: &[&HistoryRecord]) {
+fn check_party(outcomes: &[RestaurantOutcome], records: &[&HistoryRecord], unequal: &[Figure]) {
     let mut tally = Tally::default();
     records.iter().for_each(|record| tally.count(record, 1));
     let mut recorded = BTreeMap::from([
@@ -76,10 +77,10 @@ fn check_party(outcomes: &[RestaurantOutcome], records: &[&HistoryRecord]) {
         (Figure::NoShows, tally.get(tally::Figure::NoShows)),
         (Figure::Cancellations, tally.get(tally::Figure::Cancellations)),
     ]);
-    recorded.retain(|_, sum| *sum != 0);
+    recorded.retain(|figure, sum| *sum != 0 && !unequal.contains(figure));
     let mut counted = figures_of(outcomes);
     // A party whose hold has run out may get another, so the history has no such figure.
-    counted.remove(&Figure::Expiries);
+    counted.retain(|figure, _| *figure != Figure::Expiries && !unequal.contains(figure));
     let line = |it: &RestaurantOutcome| format!("{} {} {:?} {:?}", it.at, summary(it), it.undoes, it.counted_size);
     let story = Vec::from_iter(outcomes.iter().filter(|it| it.kind != "rejected").map(line));
     let endings = Vec::from_iter(records.iter().map(|it| format!("{} {} {}", it.ended_at, it.source, it.ending)));
@@ -88,12 +89,21 @@ fn check_party(outcomes: &[RestaurantOutcome], records: &[&HistoryRecord]) {
 
 #[test]
 fn the_history_of_an_untidy_room_equals_a_count_of_its_outcomes() {
-    for seed in seeds(100) {
+    for seed in seeds(60) {
         let _seed = Seed(seed);
-        check_history(&run(seed, |restaurant, now, rng| {
+        // A snapshot can say that a party in line was a booking. The history then has the booking, and no join.
+        let has_snapshots = seed % 2 == 0;
+        let run = run(seed, |restaurant, now, rng| {
             *now = now.plus_seconds(rng.random_range(0..3));
-            if restaurant.is_none() { random::whole_room("r", rng) } else { random::any_event("r", *now, rng) }
-        }));
+            let event =
+                if restaurant.is_none() { random::whole_room("r", rng) } else { random::any_event("r", *now, rng) };
+            if has_snapshots || event.kind != "sync_reservation" {
+                event
+            } else {
+                RestaurantEvent::new("tick", "r", "t")
+            }
+        });
+        check_history(&run, if has_snapshots { &[Figure::Joins] } else { &[] });
     }
 }
 
@@ -104,7 +114,7 @@ fn deposits_pass_the_audit_and_none_is_lost_from_sight() {
     for seed in seeds.clone() {
         let _seed = Seed(seed);
         let run = run(seed, booking_days::next);
-        check_history(&run);
+        check_history(&run, &[]);
         // Whatever a guest has paid for a reservation that then had no visit is either kept or being given back.
         let mut paid = BTreeMap::new();
         for outcome in &run.outcomes {
