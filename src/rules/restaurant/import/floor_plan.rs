@@ -114,7 +114,7 @@ fn table(row: Row<'_>, has_only_answers: bool) -> Result<Table<'_>, String> {
     }
     let features = ["features", "area"].into_iter().filter_map(|field| row.get(field));
     let traits = Traits {
-        features: features.flat_map(|cell| cell.split([',', ';'])).map(str::trim).collect(),
+        features: features.flat_map(|cell| cell.split([',', ';'])).map(str::trim).filter(|it| !it.is_empty()).collect(),
         min_size: row.count("min_size")?.filter(|size| *size > 0),
         walk_in_only: row.yes_or_no("walk_in_only")? == Some(true) || row.yes_or_no("reservable")? == Some(false),
     };
