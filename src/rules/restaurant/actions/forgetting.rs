@@ -11,7 +11,7 @@ use crate::rules::restaurant::state::Restaurant;
 
 pub fn forget_guest(restaurant: &mut Restaurant, phone: GivenPhone) -> Result<Outcome, Refusal> {
     let phone = notifying::usable_phone(Some(phone), &restaurant.settings)?;
-    let Restaurant { room, diary, online, last_heard, .. } = restaurant;
+    let Restaurant { room, diary, online, last_heard, deposits, .. } = restaurant;
     let mut parties = room.forget_guest(phone);
     parties.extend(diary.ended.forget_guest(phone));
     for number in Vec::from_iter(diary.iter().filter(|(_, it)| it.phone == Some(phone)).map(|(number, _)| number)) {
@@ -26,7 +26,8 @@ pub fn forget_guest(restaurant: &mut Restaurant, phone: GivenPhone) -> Result<Ou
             last_heard.put(Heard { row: heard.row.map(|row| row.without_guest()), ..heard });
         }
     }
-    online.codes.remove_all(|it| it.phone == phone);
+    deposits.bookings.forget_phone(phone, &mut deposits.by_reservation);
+online.codes.remove_all(|it| it.phone == phone);
     online.alerts.remove_all(|it| it.phone == phone);
     Ok(Outcome::GuestForgotten)
 }

@@ -223,10 +223,10 @@ fn execute(it: &mut Restaurant, command: Command, step: &mut Step<'_>) -> Result
         Command::Reserve(request) => reservations::reserve(it, *request, step)?,
         Command::ChangeReservation(request) => reservations::change(it, *request, step)?,
         Command::CancelReservation { party, by_host, min_refund } => {
-            if let Some((number, _)) = it.diary.expected(&party).filter(|_| !by_host) {
+            let fate = if by_host { Fate::CancelledByRestaurant } else { paying::fate_of_cancelling(it, &party) };
+            if let Some((number, _)) = it.diary.expected(&party).filter(|_| fate == Fate::CancelledByGuest) {
                 paying::check_refund(&it.deposits, number, min_refund, step.at)?;
             }
-            let fate = if by_host { Fate::CancelledByRestaurant } else { Fate::CancelledByGuest };
             reservations::cancel(it, &party, false, fate, step)?
         }
         Command::SendCode { phone, code } => public::send_code(it, phone, code, step)?,

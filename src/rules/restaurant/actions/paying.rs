@@ -4,6 +4,7 @@ use super::{assigning, notifying, striking};
 use crate::booking::{
     Approval, Booking, BookingId, BookingNo, BookingOutcome, BookingRefusal, NewBooking, RefundTerms, Report, State,
 };
+use crate::rules::restaurant::availability;
 use crate::rules::restaurant::command::{GivenPhone, Payment};
 use crate::rules::restaurant::deposits::{self, Deposit, Deposits, Fate};
 use crate::rules::restaurant::diary::Reservation;
@@ -46,7 +47,8 @@ pub fn hold(
         refund_terms: settings.reservations.refunds.clone().unwrap_or_else(RefundTerms::in_full),
         hold_seconds: seconds_to_start.clamp(ONLINE_HOLD_SECONDS, longest),
         last_start: it.starts_at,
-        phone: None,
+        // No text goes to this. It is how the deposit is found for a guest who asks what is held about them.
+        phone: it.phone,
         client: None,
     };
     // The core's limit is 500 full diaries within a month. A restaurant that reaches it takes no more deposits.
@@ -104,6 +106,12 @@ pub fn waive(
         text(restaurant, number, RESERVATION_CONFIRMED, step);
     }
     Ok(cancelled)
+}
+
+/// A guest who cancels for a time at which the restaurant has since closed is not the one who has called it off.
+pub fn fate_of_cancelling(restaurant: &Restaurant, party: &PartyId) -> Fate {
+    let is_closed = restaurant.diary.expected(party).is_some_and(|(_, it)| availability::is_closed_at(restaurant, it.starts_at));
+    if is_closed { Fate::CancelledByRestaurant } else { Fate::CancelledByGuest }
 }
 
 /// Refuses a cancellation that would give back less than the guest expects. They may have paid a moment ago.

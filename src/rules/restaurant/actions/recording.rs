@@ -2,7 +2,7 @@
 
 use compact_str::{ToCompactString, format_compact};
 
-use crate::booking::{Inventory, State};
+use crate::booking::{Booking, Inventory, State};
 use crate::history::{HistoryRecord, UNDONE};
 use crate::rules::restaurant::calendar;
 use crate::rules::restaurant::deposits::ByReservation;
@@ -94,7 +94,8 @@ fn begin(
     step: &Step<'_>,
 ) -> HistoryRecord {
     let local = settings.zone_or_utc().to_datetime(time.timestamp());
-    let paid = reservation.and_then(|number| deposits.in_state(number, State::Confirmed));
+    let was_paid = |it: &&Booking<_>| it.state == State::Confirmed || it.attempts.iter().any(|it| it.refund.is_some());
+    let paid = reservation.and_then(|number| deposits.of(number)).filter(was_paid);
     HistoryRecord {
         day: calendar::day_of_service(local).to_compact_string(),
         hour: local.hour().into(),

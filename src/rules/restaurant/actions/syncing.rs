@@ -334,7 +334,8 @@ fn call_off(
         Some(number) => waitlist::cancel(restaurant, number, false, step),
         None if restaurant.diary.expected(&party).is_none() => Ok(unchanged(party, None)),
         None if status == BookingStatus::Cancelled => {
-            reservations::cancel(restaurant, &party, request.is_accepted, Fate::CancelledByGuest, step)
+            let fate = super::paying::fate_of_cancelling(restaurant, &party);
+            reservations::cancel(restaurant, &party, request.is_accepted, fate, step)
         }
         None => {
             let (number, _) = restaurant.diary.expected(&party).expect("it is expected");

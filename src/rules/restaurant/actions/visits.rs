@@ -91,8 +91,10 @@ pub fn end(
     let visit = restaurant.room.remove(number);
     if let Some(reservation) = visit.details().reservation {
         restaurant.diary.remove(reservation, restaurant.room.plan());
-        if ending.is_some() {
-            restaurant.deposits.note(reservation, Fate::Over);
+        if let Some(ending) = ending {
+            // A party that has come and got no table has no bill for its deposit to come off.
+            let has_eaten = visit.is_seated() || ending == Ending::Finished;
+            restaurant.deposits.note(reservation, if has_eaten { Fate::Over } else { Fate::CancelledByRestaurant });
         }
     }
     (as_it_was, visit)

@@ -231,7 +231,7 @@ pub fn contact_in(entity: EntityId, stored: &[u8]) -> Result<Option<Contact>, Da
         }
         Entity::Alert(_) => with_no_link(changelog::read(&ALERTS, stored)?.phone),
         Entity::Code(_) => with_no_link(changelog::read(&CODES, stored)?.phone),
-        Entity::Deposit(_) => None,
+        Entity::Deposit(_) => changelog::read(&DEPOSITS, stored)?.phone.and_then(with_no_link),
         Entity::Reservation(_) => Some(changelog::read(&RESERVATIONS, stored)?.contact(VISIT_PAGE)),
         Entity::Visit(number) => Some(changelog::read(&VISITS, stored)?.contact(number, VISIT_PAGE)),
         Entity::Experience | Entity::Service | Entity::Block(_) | Entity::Heard(_) | Entity::Table(_) => None,

@@ -33,6 +33,7 @@ pub struct StoredDeposit {
     is_kept: bool,
     refunds: Vec<StoredRefundTier>,
     attempts: Vec<StoredAttempt>,
+    pub phone: Option<Phone>,
 }
 
 impl StoredDeposit {
@@ -52,6 +53,7 @@ impl StoredDeposit {
             is_kept,
             refunds: StoredRefundTier::of(&it.refund_terms),
             attempts: it.attempts.iter().map(StoredAttempt::of).collect(),
+            phone: it.phone,
         }
     }
 
@@ -67,7 +69,7 @@ impl StoredDeposit {
             state: self.state.parse().map_err(|_| Damage::unreadable("a deposit has an unknown state"))?,
             expires_at: self.expires_at,
             quiet_from: self.quiet_from,
-            phone: None,
+            phone: self.phone,
             client: None,
             attempts: self.attempts.into_iter().map(StoredAttempt::load).collect::<Result<_, _>>()?,
         })

@@ -92,6 +92,36 @@ fn a_no_show_loses_the_deposit_until_they_turn_up() {
 }
 
 #[test]
+fn a_guest_whom_the_restaurant_cannot_seat_gets_all_of_the_deposit_back() {
+    let refund = "deposit_cancelled ana (restaurant), refund_requested ana (restaurant)";
+    let closed_that_day = format!(
+        r#"15:30 amend reservations={{"closed_dates":[{{"from":"2027-03-05"}}]}} -> configured with a warning
+         15:31 cancel_reservation ana min_refund=3000 -> reservation_cancelled ana T1, {refund}, reservation_cancelled to +12025550143, deposit_refunded to +12025550143"#
+    );
+    let never_seated = format!(
+        "15:00 seat zoe T1 2 -> seated zoe T1
+         15:30 arrive ana    -> arrived ana
+         15:40 cancel ana    -> cancelled ana, {refund}, deposit_refunded to +12025550143"
+    );
+    for story in [closed_that_day, never_seated] {
+        let amounts = check_with(DEPOSIT, &format!("{PAID}\n{story}"));
+        assert_eq!(amounts, sums(&[("deposit_paid", 3000), ("refund_requested", 3000)]));
+    }
+}
+
+#[test]
+fn the_staff_can_give_back_what_the_terms_have_kept() {
+    let story = format!(
+        "{PAID}
+         15:30 cancel_reservation ana      -> reservation_cancelled ana T1, deposit_cancelled ana, refund_requested ana (cancelled), reservation_cancelled to +12025550143, deposit_refunded to +12025550143
+         15:31 refund_deposit booking_id=$ -> refund_requested ana (fee_returned), deposit_refunded to +12025550143
+         15:32 refund_deposit booking_id=$ -> rejected booking_not_active"
+    );
+    let amounts = check_with(DEPOSIT, &story);
+    assert_eq!(amounts, sums(&[("deposit_paid", 3000), ("refund_requested", 1500), ("refund_requested", 1500)]));
+}
+
+#[test]
 fn a_no_show_fee_goes_back_after_the_meal() {
     let story = format!(
         "{PAID}

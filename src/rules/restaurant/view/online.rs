@@ -141,7 +141,8 @@ impl RestaurantView<'_> {
             is_no_show_fee: it.items.is_no_show_fee,
         };
         let refunds = it.attempts.iter().filter_map(|attempt| attempt.refund);
-        let state = match it.state {
+        let is_closed = availability::is_closed_at(self.restaurant, it.items.starts_at);
+let state = match it.state {
             State::Pending => "due",
             State::Confirmed if it.items.is_kept => "kept",
             State::Confirmed => "paid",
@@ -152,7 +153,7 @@ impl RestaurantView<'_> {
             state,
             terms: terms(due, &it.refund_terms),
             expires_at: (state == "due").then_some(it.expires_at),
-            refundable: (state == "paid").then(|| deposits::refund_due(it, self.now)),
+            refundable: (state == "paid").then(|| if is_closed { it.amount() } else { deposits::refund_due(it, self.now) }),
             refund: refunds.reduce(|sum, refund| Money(sum.0 + refund.0)),
             payments: it.attempts.iter().map(|attempt| attempt.state.into()).collect(),
         })

@@ -186,8 +186,10 @@ impl RestaurantView<'_> {
         };
         let stamp = party.link_stamp.take()?;
         let phone = phone.map(|phone| phone.e164().into());
+        // A guest need not hear of trouble with tables, which the staff will mend.
+        let trouble = party.trouble.filter(|trouble| *trouble == "closed");
         Some((
-            Party { phone, notes: None, tags: None, message: None, trouble: None, assignment_id: None, ..party },
+            Party { phone, notes: None, tags: None, message: None, trouble, assignment_id: None, ..party },
             stamp,
         ))
     }
@@ -255,10 +257,10 @@ impl RestaurantView<'_> {
         let others = it.private_tables.iter().filter_map(|id| self.restaurant.room.plan().find(id));
         let is_blocked = |table| availability::is_blocked(self.restaurant, table, &slot);
         let trouble = match it.table {
-            None => Some("no_table"),
+            _ if availability::is_closed_at(self.restaurant, it.starts_at) => Some("closed"),
+None => Some("no_table"),
             Some(table) if others.chain([table]).any(is_blocked) => Some("table_blocked"),
             Some(table) if !availability::is_ready(self.restaurant, table, &slot, self.now) => Some("table_taken"),
-            Some(_) if availability::is_closed_at(self.restaurant, it.starts_at) => Some("closed"),
             Some(_) => (!self.restaurant.settings.booking_calendar().is_open(it.starts_at)).then_some("outside_hours"),
         };
         Party { trouble, deposit: self.deposit(Some(number)), ..self.booking(it) }
