@@ -23,6 +23,7 @@ mod payment;
 mod processor;
 mod rule_sets;
 mod rules;
+mod sheets;
 mod sources;
 mod texts;
 mod values;

@@ -5,8 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 const RULE_SETS: [&str; 2] = ["restaurant", "cinema"];
-const PURE: [&str; 11] = [
+const PURE: [&str; 12] = [
     "history",
+    "sheets",
     "forgetting",
     "values",
     "wire",

@@ -81,6 +81,8 @@ pub struct Findings {
     pub arrived: Vec<(i32, i64)>,
     /// The sums of money, by currency.
     pub takings: BTreeMap<&'static str, Takings>,
+    /// Likewise for the money that has moved at counters, of which the provider knows nothing.
+    pub counter_takings: BTreeMap<&'static str, Takings>,
 }
 
 #[derive(Debug)]

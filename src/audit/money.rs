@@ -36,6 +36,7 @@ pub struct MoneyOutcome<'a> {
     pub amount: Option<Money>,
     pub fee: Option<Money>,
     pub currency: Option<Currency>,
+    pub tender: Option<&'a str>,
 }
 
 /// This is present only for an event that approves a charge.
@@ -65,8 +66,19 @@ struct Accounts<'a> {
 struct Booking<'a> {
     /// This is `None` if retention has deleted the outcome that held the booking.
     price: Option<i128>,
+    state: Standing,
     /// This maps each payment key to the index of its charge in [`Accounts::charges`].
     charges: HashMap<&'a str, usize>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Standing {
+    #[default]
+    Unpaid,
+    Paid,
+    /// The buyer has lost the price, with no cancellation.
+    Kept,
+    Cancelled,
 }
 
 /// Tracks one request to charge a buyer, and where the money went.
@@ -74,13 +86,13 @@ struct Charge<'a> {
     offset: i64,
     request: MoneyOutcome<'a>,
     takings: Takings,
-    /// This is true if the last outcome that was read cancels the booking. Its refund may come next, so the sums
-    /// cannot be checked.
+    /// This is true if the last outcome that was read is about its booking. More may come in the same transaction, so the
+    /// sums cannot be checked.
     is_in_doubt: bool,
 }
 
 /// Holds what a request and its payment order have in common, so that one can be looked up by the other.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Payment<'a> {
     venue_id: &'a str,
     booking_id: Option<&'a str>,
@@ -127,8 +139,16 @@ impl<'a> Accounts<'a> {
         let Some(booking_id) = outcome.booking_id else { return Vec::new() };
         let booking = self.bookings.entry((outcome.heading.venue_id, booking_id)).or_default();
         let key = outcome.payment_key.unwrap_or_default();
-        let charge = booking.charges.get(key).copied();
         let mut faults = Vec::new();
+        if outcome.tender.is_some() && matches!(outcome.heading.kind, "confirmed" | "difference_paid") {
+            if outcome.tender == Some("free") && outcome.heading.kind == "confirmed" {
+                booking.price = Some(0);
+            }
+            booking.charges.insert(key, self.charges.len());
+            let takings = Takings { charged: outcome.amount(), ..Takings::default() };
+            self.charges.push(Charge { offset, request: outcome, takings, is_in_doubt: false });
+        }
+        let charge = booking.charges.get(key).copied();
         match (outcome.heading.kind, charge) {
             ("held", _) => *booking = Booking { price: Some(outcome.amount()), ..Booking::default() },
             ("charge_requested", _) => {
@@ -140,15 +160,19 @@ impl<'a> Accounts<'a> {
                 }
                 self.charges.push(Charge { offset, request: outcome, takings: Takings::default(), is_in_doubt: false });
             }
+            ("seats_returned", _) => booking.price = booking.price.map(|price| price - outcome.amount()),
+            ("exchanged", _) => booking.price = booking.price.map(|_| outcome.amount()),
             ("cancelled", _) => {
                 for &index in booking.charges.values() {
                     let takings = &mut self.charges[index].takings;
-                    // A fee with no refund is a price that was kept, and which the refund that follows accounts for anew.
-                    (takings.booked, takings.fees) = (0, if takings.refunds == 0 { 0 } else { takings.fees });
-                    self.charges[index].is_in_doubt = may_be_cut;
+                    // The refund that follows accounts anew for a price that was kept.
+                    (takings.booked, takings.fees) =
+                        (0, if booking.state == Standing::Kept { 0 } else { takings.fees });
                 }
+                booking.state = Standing::Cancelled;
             }
             (kind @ ("kept" | "restored"), _) => {
+                booking.state = if kind == "kept" { Standing::Kept } else { Standing::Paid };
                 for &index in booking.charges.values() {
                     let takings = &mut self.charges[index].takings;
                     let paid = takings.booked + takings.fees;
@@ -157,19 +181,21 @@ impl<'a> Accounts<'a> {
                     }
                 }
             }
-            (kind @ ("refunded" | "refund_failed"), Some(index)) => {
-                let takings = &mut self.charges[index].takings;
-                takings.owed = if kind == "refunded" { takings.refunds - outcome.amount() } else { takings.refunds };
-            }
-            ("confirmed" | "refund_requested", Some(index)) => {
-                let is_paid = booking.charges.values().any(|other| self.charges[*other].takings.booked > 0);
-                faults.extend(self.charges[index].settle(outcome, cause, is_paid));
+            ("refunded", Some(index)) => self.charges[index].takings.owed -= outcome.amount(),
+            ("refund_failed", Some(index)) => self.charges[index].takings.owed = outcome.amount(),
+            ("difference_paid", Some(index)) => self.charges[index].takings.booked += outcome.amount(),
+            (kind @ ("confirmed" | "refund_requested"), Some(index)) => {
+                faults.extend(self.charges[index].settle(outcome, cause, booking.state));
+                if kind == "confirmed" {
+                    booking.state = Standing::Paid;
+                }
             }
             ("confirmed" | "refund_requested", None) if booking.price.is_some() || !self.is_trimmed => {
                 faults.push(("money_unaccounted", "has no charge"));
             }
             _ => {}
         }
+        booking.charges.values().for_each(|index| self.charges[*index].is_in_doubt = may_be_cut);
         faults
     }
 
@@ -196,19 +222,29 @@ impl<'a> Accounts<'a> {
                     format!("{charged} was charged, against {booked} booked, {refunds} refunded and {fees} kept");
                 findings.breach("money_unaccounted", format!("{} does not add up: {sums}", request.describe(*offset)));
             }
-            *findings.takings.entry(request.currency.map_or("", Currency::code)).or_default() += *takings;
+            let sums = if request.tender.is_some() { &mut findings.counter_takings } else { &mut findings.takings };
+            *sums.entry(request.currency.map_or("", Currency::code)).or_default() += *takings;
+        }
+        for booking in self.bookings.values().filter(|booking| booking.state == Standing::Paid) {
+            let charges = || booking.charges.values().map(|index| &self.charges[*index]);
+            let booked: i128 = charges().map(|charge| charge.takings.booked).sum();
+            if let Some(first) = charges().min_by_key(|charge| charge.offset).filter(|first| !first.is_in_doubt)
+                && let Some(price) = booking.price.filter(|price| *price != booked)
+            {
+                let fault = format!("is of a booking that costs {price}, and for which {booked} is paid");
+                findings.breach("money_unaccounted", format!("{} {fault}", first.request.describe(first.offset)));
+            }
         }
     }
 }
 
 impl Charge<'_> {
-    /// Enters a confirmation or the request for a refund. `is_paid` says whether some charge has bought the booking
-    /// already.
+    /// Enters a confirmation or the request for a refund, of a booking that is in this `state`.
     fn settle(
         &mut self,
         outcome: MoneyOutcome<'_>,
         cause: Option<&Asked<impl MayApprove>>,
-        is_paid: bool,
+        state: Standing,
     ) -> Option<Fault> {
         let Heading { kind, code, .. } = outcome.heading;
         let follows_from_approval = code.is_none_or(|code| code == "late_payment");
@@ -219,11 +255,17 @@ impl Charge<'_> {
         let amount = outcome.amount();
         let fee = outcome.fee.map_or(0, |fee| fee.0.into());
         match kind {
-            "confirmed" if is_paid => return Some(("charged_twice", "is not the booking's first")),
+            "confirmed" if state == Standing::Paid => return Some(("charged_twice", "is not the booking's first")),
             "confirmed" => self.takings.booked += amount,
             // Of the refunds, only that of a buyer who cancels leaves a fee.
-            _ if fee != 0 && code != Some("cancelled") => return Some(("money_unaccounted", "is not in full")),
-            _ => self.takings += Takings { refunds: amount, fees: fee, owed: amount, ..Takings::default() },
+            _ if fee != 0 && !matches!(code, Some("cancelled" | "fee_returned")) => {
+                return Some(("money_unaccounted", "is not in full"));
+            }
+            _ => {
+                let is_of_a_part = state != Standing::Cancelled && code != Some("late_payment");
+                let booked = if is_of_a_part { -(amount + fee) } else { 0 };
+                self.takings += Takings { booked, refunds: amount, fees: fee, owed: amount, charged: 0 };
+            }
         }
         None
     }
@@ -231,16 +273,27 @@ impl Charge<'_> {
 
 /// Checks that the payment worker is told of every request, and of nothing else.
 fn check_orders<O, D>(evidence: &Evidence<O, D>, outcomes: &[(i64, MoneyOutcome<'_>)], findings: &mut Findings) {
-    let mut requests = HashMap::default();
-    for &(offset, outcome) in
-        outcomes.iter().filter(|(_, outcome)| matches!(outcome.heading.kind, "charge_requested" | "refund_requested"))
-    {
+    let (mut requests, mut refunds) = (HashMap::default(), HashMap::<_, i64>::default());
+    for &(offset, outcome) in outcomes.iter().filter(|(_, outcome)| outcome.tender.is_none()) {
+        let all_refunds = || (outcome.heading.venue_id, outcome.booking_id, outcome.payment_key);
+        let amount = match outcome.heading.kind {
+            "charge_requested" => {
+                refunds.insert(all_refunds(), 0);
+                outcome.amount
+            }
+            // An order is for all of a charge's refunds so far, which are unknown if retention has deleted some.
+            "refund_requested" => refunds.get_mut(&all_refunds()).map(|all| {
+                *all += outcome.amount.unwrap_or_default().0;
+                Money(*all)
+            }),
+            _ => continue,
+        };
         let payment = Payment {
             venue_id: outcome.heading.venue_id,
             booking_id: outcome.booking_id,
             payment_key: outcome.payment_key,
             is_charge: outcome.heading.kind == "charge_requested",
-            amount: outcome.amount,
+            amount,
         };
         requests.insert(payment, (offset, outcome));
     }
@@ -253,7 +306,9 @@ fn check_orders<O, D>(evidence: &Evidence<O, D>, outcomes: &[(i64, MoneyOutcome<
             is_charge: order.kind == Kind::Charge,
             amount: Some(order.amount),
         };
-        if let Some((request_offset, _)) = requests.get(&payment) {
+        if let Some((request_offset, _)) =
+            requests.get(&payment).or_else(|| requests.get(&Payment { amount: None, ..payment }))
+        {
             ordered.insert(*request_offset);
         } else if !evidence.outcomes.is_trimmed && *offset < evidence.ordered_to {
             findings.breach(

@@ -16,13 +16,32 @@ pub struct Attempt {
     pub state: AttemptState,
     /// The provider's name for the charge, which a refund needs.
     pub provider_ref: Option<Id>,
-    /// How much of the charge goes back, once a refund has been asked for.
+    pub amount: Money,
+    /// How much of it pays for what the booking has now. It is `None` before approval, and once none does.
+    pub pays: Option<Money>,
+    /// How much of it goes back in all, once a refund has been asked for. Each further refund adds to this.
     pub refund: Option<Money>,
+    /// How much of that is known to have gone back.
+    pub refunded: Money,
+    /// Money that was taken at a counter goes back there, and the provider never hears of it.
+    pub tender: Option<Tender>,
+    /// The provider's reason for declining it.
+    pub reason: Option<Id>,
     /// This is there for as long as a result is owed.
     pub chase: Option<Chase>,
 }
 
-/// Only the attempt that has paid for the booking stays `Approved`. The names are published and stored.
+/// How the staff have been paid. The names are published and stored.
+#[derive(Clone, Copy, Debug, PartialEq, strum::EnumString, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Tender {
+    Cash,
+    /// A card, at the venue's own terminal.
+    Terminal,
+    Free,
+}
+
+/// The last three are the states of its latest refund, which may be of only a part. The names are published and stored.
 #[derive(Clone, Copy, Debug, PartialEq, strum::EnumString, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum AttemptState {
@@ -44,6 +63,27 @@ pub struct Chase {
 }
 
 impl Attempt {
+    pub fn new(key: PaymentKey, amount: Money, requested_at: Time) -> Self {
+        Self {
+            key,
+            method: None,
+            requested_at,
+            state: AttemptState::InFlight,
+            provider_ref: None,
+            amount,
+            pays: None,
+            refund: None,
+            refunded: Money(0),
+            tender: None,
+            reason: None,
+            chase: None,
+        }
+    }
+
+    /// Returns how much of its refund has yet to go back.
+    pub fn owed(&self) -> Money {
+        Money(self.refund.unwrap_or_default().0 - self.refunded.0)
+    }
     /// Whether the card may yet be charged, or may have been without our knowing.
     pub fn is_charging(&self) -> bool {
         matches!(self.state, AttemptState::InFlight | AttemptState::Unknown)

@@ -149,8 +149,8 @@ impl<I: Inventory> Bookings<I> {
         self.by_id.remove(&booking.id);
     }
 
-    /// Changes what was booked, and has the booking remembered for as long as if it were for `last_start`. Its price
-    /// must stay the same.
+    /// Changes what was booked, and has the booking remembered for as long as if it were for `last_start`. If its price
+    /// changes, the difference must be paid or released in the same step.
     pub fn change_items(
         &mut self,
         number: BookingNo,
@@ -158,10 +158,16 @@ impl<I: Inventory> Bookings<I> {
         inventory: &mut I,
         change: impl FnOnce(&mut I::Items),
     ) {
-        self.amend(number, inventory, |booking| {
-            change(&mut booking.items);
-            booking.quiet_from = booking.quiet_from.max(last_start);
-        });
+        let mut booking = self.unfile(number, inventory);
+        inventory.forget(&booking.items);
+        change(&mut booking.items);
+        booking.quiet_from = booking.quiet_from.max(last_start);
+        inventory.remember(number, &booking.items);
+        self.file(number, booking, inventory);
+    }
+
+    pub fn change_terms(&mut self, number: BookingNo, terms: RefundTerms, inventory: &mut I) {
+        self.amend(number, inventory, |booking| booking.refund_terms = terms);
     }
 
     pub fn forget_phone(&mut self, phone: Phone, inventory: &mut I) {

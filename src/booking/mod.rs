@@ -6,15 +6,17 @@
 
 mod attempt;
 mod bookings;
+mod counter;
 pub mod metrics;
 mod model;
 mod outcome;
 mod paying;
+mod refunding;
 mod refunds;
 mod refusal;
 pub mod stored;
 
-pub use attempt::PaymentKey;
+pub use attempt::{PaymentKey, Tender};
 pub use bookings::{Bookings, Inventory, NewBooking};
 pub use model::{Booking, BookingId, BookingNo, Priced, REMEMBERED_SECONDS, State};
 pub use outcome::{BookingOutcome, OutcomeFields};

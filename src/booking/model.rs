@@ -98,9 +98,9 @@ impl<T: Priced> Booking<T> {
         self.attempts.iter().position(|attempt| attempt.key == *key)
     }
 
-    /// Returns the index of the attempt that has paid for it, and has not been refunded.
+    /// Returns the index of the first attempt that pays for it.
     pub fn paid_by(&self) -> Option<usize> {
-        self.attempts.iter().position(|attempt| attempt.state == AttemptState::Approved)
+        self.attempts.iter().position(|attempt| attempt.pays.is_some())
     }
 
     /// Whether the result of a charge or a refund is still owed.
@@ -129,7 +129,7 @@ impl<T: Priced> Booking<T> {
             venue_id: venue_id.clone(),
             booking_id: self.id.0.clone(),
             payment_key: attempt.key.0.clone(),
-            amount: attempt.refund.unwrap_or(self.amount()),
+            amount: attempt.refund.unwrap_or(attempt.amount),
             currency: self.currency,
             requested_at: attempt.requested_at,
             asked_at,
@@ -145,6 +145,7 @@ impl<T: Priced> Booking<T> {
     /// charges are those that have bought nothing yet.
     pub(super) fn open_orders(&self, kind: Kind, venue: (&str, &Id), now: Time) -> Vec<PaymentOrder> {
         let is_wanted = |index: &usize| match self.attempts[*index].state {
+            _ if self.attempts[*index].tender.is_some() => false,
             AttemptState::InFlight | AttemptState::Unknown | AttemptState::Declined => kind == Kind::Charge,
             AttemptState::Refunding | AttemptState::RefundFailed | AttemptState::Refunded => kind == Kind::Refund,
             AttemptState::Approved => false,

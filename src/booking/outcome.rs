@@ -1,6 +1,6 @@
 //! What can happen to a booking, and the fields that each such outcome is published with.
 
-use super::attempt::{AttemptState, PaymentKey};
+use super::attempt::{AttemptState, PaymentKey, Tender};
 use super::model::{Booking, BookingId, Priced};
 use crate::values::{Currency, Id, Money, Time};
 
@@ -11,6 +11,8 @@ pub struct BookingOutcome<D> {
     pub currency: Currency,
     /// The price or, for an attempt that is being refunded, the refund.
     pub amount: Money,
+    /// This is there if the money moves at a counter.
+    pub tender: Option<Tender>,
     pub change: Change<D>,
 }
 
@@ -37,6 +39,10 @@ pub enum Change<D> {
         is_kept: bool,
     },
     ChargeRequested {
+        key: PaymentKey,
+    },
+    /// The staff have been paid for a change that has made it dearer.
+    DifferencePaid {
         key: PaymentKey,
     },
     /// An attempt has a new result, or a repeated `pay` is told how it stands.
@@ -66,11 +72,18 @@ pub struct OutcomeFields<D> {
     pub fee: Option<Money>,
     pub code: Option<&'static str>,
     pub message: Option<Id>,
+    pub tender: Option<&'static str>,
 }
 
 impl<D> BookingOutcome<D> {
     pub(super) fn new(booking: &Booking<impl Priced>, change: Change<D>) -> Self {
-        Self { booking_id: booking.id.clone(), currency: booking.currency, amount: booking.amount(), change }
+        Self {
+            booking_id: booking.id.clone(),
+            currency: booking.currency,
+            amount: booking.amount(),
+            tender: None,
+            change,
+        }
     }
 
     /// Makes the outcome of a paid booking whose price the venue keeps as a fee, or no longer does.
@@ -91,6 +104,7 @@ impl<D> BookingOutcome<D> {
             fee: None,
             code: None,
             message: None,
+            tender: self.tender.map(Into::into),
         };
         match self.change {
             Change::Held { items, expires_at } => {
@@ -104,6 +118,7 @@ impl<D> BookingOutcome<D> {
                 OutcomeFields { items: Some(items), code: cause, ..of_kind("cancelled") }
             }
             Change::Kept { is_kept } => of_kind(if is_kept { "kept" } else { "restored" }),
+            Change::DifferencePaid { key } => OutcomeFields { payment_key: Some(key.0), ..of_kind("difference_paid") },
             Change::ChargeRequested { key } => OutcomeFields {
                 payment_key: Some(key.0),
                 state: Some(AttemptState::InFlight.into()),

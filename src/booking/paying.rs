@@ -1,5 +1,4 @@
-//! What follows a hold: charges, cancellations, refunds and expiry. Every charge and refund is
-//! chased until its result is known.
+//! What follows a hold: charges, their results, and expiry. Every charge and refund is chased until its result is known.
 
 use strum::VariantArray;
 
@@ -8,6 +7,7 @@ use super::bookings::{Bookings, Inventory};
 use super::metrics;
 use super::model::{Booking, BookingId, BookingNo, Move, State};
 use super::outcome::{BookingOutcome, Change};
+use super::refunding::request_refund;
 use super::refusal::BookingRefusal;
 use crate::engine::{Outcome, Step};
 use crate::payment::PaymentResult;
@@ -25,6 +25,8 @@ pub struct Report {
     pub result: PaymentResult,
     pub provider_ref: Option<Id>,
     pub reason: Option<Id>,
+    /// The amount of the order that it answers, which tells a charge's refunds apart.
+    pub amount: Option<Money>,
 }
 
 /// What a report has led to.
@@ -45,16 +47,9 @@ pub enum Approval {
     TooLate,
 }
 
-/// The two outcomes of a cancellation, in the order in which they are published.
-pub struct Cancellation<D> {
-    pub cancelled: BookingOutcome<D>,
-    /// This is there if the booking was paid for.
-    pub refund_requested: Option<BookingOutcome<D>>,
-}
-
 impl Report {
     /// Checks the fields of a `payment_result` or a `refund_result`, in the order of [`Report`]'s own.
-    pub fn check(event_type: &str, fields: [Option<Text>; 5]) -> Checked<Self> {
+    pub fn check(event_type: &str, fields: [Option<Text>; 5], amount: Option<i64>) -> Checked<Self> {
         let [booking_id, key, result, provider_ref, reason] = fields;
         Ok(Self {
             booking_id: BookingId(id("booking_id", booking_id)?),
@@ -63,6 +58,7 @@ impl Report {
             // A detail that cannot be used must not cost the result.
             provider_ref: id("provider_ref", provider_ref).ok(),
             reason: id("reason", reason).ok(),
+            amount: amount.filter(|amount| *amount >= 0).map(Money),
         })
     }
 
@@ -98,30 +94,20 @@ impl<I: Inventory> Bookings<I> {
         let (number, booking) = self.find(id)?;
         if let Some(index) = booking.find_attempt(&key) {
             let state = booking.attempts[index].state;
-            return Ok(about_attempt::<I>(
-                booking,
-                index,
-                Change::Attempt { key, state, is_repeat: true, reason: None },
-            ));
+            let attempt = &booking.attempts[index];
+            let change = Change::Attempt { key, state, is_repeat: true, reason: None };
+            return Ok(about_attempt::<I>(booking, index, attempt.refund.unwrap_or(attempt.amount), change));
         }
-        if booking.state.after(Move::Confirm).is_none() {
-            return Err(BookingRefusal::BookingNotPending(booking.state.into()));
-        }
-        if booking.attempts.iter().any(Attempt::is_charging) {
-            return Err(BookingRefusal::PaymentInFlight);
-        }
+        check_payable(booking)?;
         if booking.attempts.len() >= MAX_ATTEMPTS {
             return Err(BookingRefusal::TooManyAttempts(MAX_ATTEMPTS));
         }
         Ok(self.amend(number, inventory, |booking| {
+            let (method, chase) = (Some(method), Some(Chase::begin(step.hold_start)));
             booking.attempts.push(Attempt {
-                key: key.clone(),
-                method: Some(method),
-                requested_at: step.hold_start,
-                state: AttemptState::InFlight,
-                provider_ref: None,
-                refund: None,
-                chase: Some(Chase::begin(step.hold_start)),
+                method,
+                chase,
+                ..Attempt::new(key.clone(), booking.amount(), step.hold_start)
             });
             send_order::<I>(booking, booking.attempts.len() - 1, step);
             BookingOutcome::new(booking, Change::ChargeRequested { key })
@@ -139,14 +125,20 @@ impl<I: Inventory> Bookings<I> {
         use AttemptState::{Declined, InFlight, RefundFailed, Refunded, Refunding, Unknown};
         let (number, booking) = self.find(&report.booking_id).map_err(|_| BookingRefusal::UnknownPayment)?;
         let index = booking.find_attempt(&report.key).ok_or(BookingRefusal::UnknownPayment)?;
-        let before = booking.attempts[index].state;
+        let attempt = &booking.attempts[index];
+        let (before, owed) = (attempt.state, attempt.owed());
         let after = match (report.result, before) {
+            _ if attempt.tender.is_some() => return Err(BookingRefusal::UnknownPayment),
             (PaymentResult::Approved, InFlight | Unknown | Declined) => {
                 return Ok(Some(self.approve(number, index, report, inventory, step)));
             }
             (PaymentResult::Declined, InFlight | Unknown) => Declined,
             (PaymentResult::ChargeUnknown, InFlight | Unknown) => Unknown,
             (PaymentResult::Approved | PaymentResult::Declined | PaymentResult::ChargeUnknown, _) => return Ok(None),
+            // A later refund has been ordered since, and the answer to that will cover this one too.
+            _ if report.amount.zip(attempt.refund).is_some_and(|(answered, all)| answered.0 < all.0) => {
+                return Ok(None);
+            }
             (PaymentResult::Refunded, Refunding | RefundFailed) => Refunded,
             // A bank can send back a refund that it had accepted.
             (PaymentResult::RefundFailed, Refunding | RefundFailed | Refunded) => RefundFailed,
@@ -155,7 +147,15 @@ impl<I: Inventory> Bookings<I> {
             _ => return Err(BookingRefusal::UnknownPayment),
         };
         self.amend(number, inventory, |booking| {
-            booking.attempts[index].state = after;
+            let attempt = &mut booking.attempts[index];
+            attempt.state = after;
+            match after {
+                Declined => attempt.reason = report.reason.clone(),
+                Refunded => attempt.refunded = attempt.refund.unwrap_or_default(),
+                // Nothing says which of its refunds has come back, so all are in doubt until the next answer.
+                _ if before == Refunded => attempt.refunded = Money(0),
+                _ => {}
+            }
             if matches!(after, Declined | Refunded) {
                 step.count(if after == Declined { metrics::DECLINES } else { metrics::REFUNDS });
                 stop_chasing::<I>(booking, index, step);
@@ -167,46 +167,13 @@ impl<I: Inventory> Bookings<I> {
             return Ok(None);
         }
         let change = Change::Attempt { key: report.key, state: after, is_repeat: false, reason: report.reason };
-        Ok(Some(Reported { number, outcome: about_attempt::<I>(&self[number], index, change), approval: None }))
-    }
-
-    /// Checks that the buyer may cancel. `refund` is what the terms give now, or `None` once they have all closed.
-    pub fn check_cancellable(
-        &self,
-        number: BookingNo,
-        refund: Option<Money>,
-        least: Money,
-    ) -> Result<(), BookingRefusal> {
-        match (self[number].state, refund) {
-            (State::Pending, _) => Ok(()),
-            (State::Confirmed, None) => Err(BookingRefusal::NotRefundable),
-            (State::Confirmed, Some(refund)) if refund.0 < least.0 => Err(BookingRefusal::RefundChanged),
-            (State::Confirmed, Some(_)) => Ok(()),
-            (ended @ (State::Expired | State::Cancelled), _) => Err(BookingRefusal::BookingNotActive(ended.into())),
-        }
-    }
-
-    /// Ends an active booking. If it was paid for, `refund` goes back and the rest is kept as a fee.
-    /// `cause` is the published code for a cancellation that is not the buyer's.
-    pub fn cancel(
-        &mut self,
-        number: BookingNo,
-        refund: Money,
-        cause: Option<&'static str>,
-        inventory: &mut I,
-        step: &mut Step<'_, impl Outcome>,
-    ) -> Cancellation<I::Description> {
-        let items = inventory.describe(&self[number].items);
-        step.count(metrics::CANCELLATIONS);
-        self.amend(number, inventory, |booking| {
-            booking.make(Move::Cancel);
-            let paid_by = booking.paid_by();
-            Cancellation {
-                cancelled: BookingOutcome::new(booking, Change::Cancelled { items, cause }),
-                refund_requested: paid_by
-                    .map(|index| request_refund::<I>(booking, index, refund, cause.unwrap_or("cancelled"), step)),
-            }
-        })
+        let attempt = &self[number].attempts[index];
+        let amount = match after {
+            Refunded => owed,
+            RefundFailed => attempt.owed(),
+            _ => attempt.amount,
+        };
+        Ok(Some(Reported { number, outcome: about_attempt::<I>(&self[number], index, amount, change), approval: None }))
     }
 
     /// Does what is due for the booking that [`Bookings::first_deadline`] has named. Only an expiry has an outcome.
@@ -254,8 +221,10 @@ impl<I: Inventory> Bookings<I> {
             stop_chasing::<I>(booking, index, step);
             if approval != Approval::Confirmed {
                 step.count(metrics::LATE_APPROVALS);
-                return request_refund::<I>(booking, index, booking.amount(), "late_payment", step);
+                let all = booking.attempts[index].amount;
+                return request_refund::<I>(booking, index, (all, Money(0)), "late_payment", step);
             }
+            booking.attempts[index].pays = Some(booking.amount());
             booking.make(Move::Confirm);
             step.count(metrics::APPROVALS);
             step.count(metrics::CONFIRMATIONS);
@@ -265,21 +234,12 @@ impl<I: Inventory> Bookings<I> {
     }
 }
 
-fn request_refund<I: Inventory>(
-    booking: &mut Booking<I::Items>,
-    index: usize,
-    refund: Money,
-    cause: &'static str,
-    step: &mut Step<'_, impl Outcome>,
-) -> BookingOutcome<I::Description> {
-    let fee = Money(booking.amount().0 - refund.0);
-    let attempt = &mut booking.attempts[index];
-    attempt.state = AttemptState::Refunding;
-    attempt.refund = Some(refund);
-    attempt.chase = Some(Chase::begin(step.hold_start));
-    let key = attempt.key.clone();
-    send_order::<I>(booking, index, step);
-    about_attempt::<I>(booking, index, Change::RefundRequested { key, fee, cause })
+/// Refuses a booking that cannot take a payment now.
+pub(super) fn check_payable<T>(booking: &Booking<T>) -> Result<(), BookingRefusal> {
+    if booking.state.after(Move::Confirm).is_none() {
+        return Err(BookingRefusal::BookingNotPending(booking.state.into()));
+    }
+    if booking.attempts.iter().any(Attempt::is_charging) { Err(BookingRefusal::PaymentInFlight) } else { Ok(()) }
 }
 
 /// Repeats each order whose result is due.
@@ -300,16 +260,16 @@ fn stop_chasing<I: Inventory>(booking: &mut Booking<I::Items>, index: usize, ste
     booking.quiet_from = booking.quiet_from.max(step.at);
 }
 
-fn send_order<I: Inventory>(booking: &Booking<I::Items>, index: usize, step: &mut Step<'_, impl Outcome>) {
+pub(super) fn send_order<I: Inventory>(booking: &Booking<I::Items>, index: usize, step: &mut Step<'_, impl Outcome>) {
     step.order_payment(booking.order(index, (I::VENUE, step.venue_id), step.at, step.hold_start));
 }
 
-/// Makes an outcome whose amount is that of one attempt: its refund if it has one, or else the price.
-fn about_attempt<I: Inventory>(
+/// Makes an outcome about some of one attempt's money.
+pub(super) fn about_attempt<I: Inventory>(
     booking: &Booking<I::Items>,
     index: usize,
+    amount: Money,
     change: Change<I::Description>,
 ) -> BookingOutcome<I::Description> {
-    let amount = booking.attempts[index].refund.unwrap_or(booking.amount());
-    BookingOutcome { amount, ..BookingOutcome::new(booking, change) }
+    BookingOutcome { amount, tender: booking.attempts[index].tender, ..BookingOutcome::new(booking, change) }
 }

@@ -18,10 +18,16 @@ pub enum BookingRefusal {
     TooManyAttempts(usize),
     #[error("this booking asked for no such charge or refund")]
     UnknownPayment,
-    #[error("this booking is {0} already")]
+    #[error("this booking is {0}")]
     BookingNotActive(&'static str),
     #[error("the refund rules give nothing back at this time")]
     NotRefundable,
     #[error("this booking is paid for, and its refund would be less than was expected")]
     RefundChanged,
+    #[error("this costs {0} more, in minor units; give the tender with which that is paid")]
+    PaymentNeeded(i64),
+    #[error("the amount to be paid is {0}, in minor units, so nothing was done")]
+    AmountChanged(i64),
+    #[error("nothing of this booking is owed at the counter")]
+    NothingOwed,
 }

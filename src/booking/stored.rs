@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::attempt::{Attempt, Chase, PaymentKey};
+use super::attempt::{Attempt, AttemptState, Chase, PaymentKey};
 use super::refunds::{RefundTerms, RefundTier};
 use crate::engine::Damage;
 use crate::values::{Id, Money, Time};
@@ -19,6 +19,11 @@ pub struct StoredAttempt {
     provider_ref: Option<Id>,
     refund: Option<Money>,
     chase: Option<StoredChase>,
+    amount: Option<Money>,
+    pays: Option<Money>,
+    refunded: Option<Money>,
+    tender: Option<Id>,
+    reason: Option<Id>,
 }
 
 #[derive(Serialize, Deserialize, Datum!)]
@@ -50,15 +55,28 @@ impl StoredAttempt {
                 asked_at: chase.last_asked_at,
                 ask_at: chase.next_ask_at,
             }),
+            amount: Some(attempt.amount),
+            pays: attempt.pays,
+            refunded: Some(attempt.refunded),
+            tender: attempt.tender.map(|tender| Id::const_new(tender.into())),
+            reason: attempt.reason.clone(),
         }
     }
 
-    pub fn load(self) -> Result<Attempt, Damage> {
+    /// Up to format 3, every attempt was for its booking's `price`, and was refunded at most once.
+    pub fn load(self, price: Money) -> Result<Attempt, Damage> {
+        let state = self.state.parse().map_err(|_| Damage::unreadable("a payment has an unknown state"))?;
+        let tender = self.tender.map(|tender| tender.parse()).transpose();
         Ok(Attempt {
             key: PaymentKey(self.payment_key),
             method: self.method,
             requested_at: self.requested_at,
-            state: self.state.parse().map_err(|_| Damage::unreadable("a payment has an unknown state"))?,
+            state,
+            amount: self.amount.unwrap_or(price),
+            pays: self.pays.or((self.amount.is_none() && state == AttemptState::Approved).then_some(price)),
+            refunded: self.refunded.or(self.refund.filter(|_| state == AttemptState::Refunded)).unwrap_or_default(),
+            tender: tender.map_err(|_| Damage::unreadable("a payment has an unknown tender"))?,
+            reason: self.reason,
             provider_ref: self.provider_ref,
             refund: self.refund,
             chase: self.chase.map(|chase| Chase {

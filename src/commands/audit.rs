@@ -47,7 +47,8 @@ struct Totals {
     breaches: usize,
     pending: u64,
     beyond_retention: u64,
-    takings: BTreeMap<&'static str, Takings>,
+    /// By the words that follow a currency's code, which say where the money has moved, and then by that code.
+    takings: BTreeMap<(&'static str, &'static str), Takings>,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
@@ -58,10 +59,10 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         audit_rule_set(rules, args, cluster, &mut schemas, &mut totals)?;
     }
     let Totals { inputs, outcomes, texts, breaches, pending, beyond_retention, takings } = totals;
-    for (currency, Takings { charged, booked, refunds, fees, owed }) in takings {
+    for ((place, currency), Takings { charged, booked, refunds, fees, owed }) in takings {
         let owed = if owed == 0 { String::new() } else { format!(", refunds yet to be paid: {owed}") };
         print_line(format!(
-            "{currency} in minor units: charged: {charged}, booked: {booked}, refunds: {refunds}, fees: {fees}{owed}"
+            "{currency}{place} in minor units: charged: {charged}, booked: {booked}, refunds: {refunds}, fees: {fees}{owed}"
         ));
     }
     print_line(format!(
@@ -117,8 +118,10 @@ fn audit_rule_set(
         totals.breaches += findings.breaches.len();
         totals.pending += findings.pending;
         totals.beyond_retention += findings.beyond_retention;
-        for (currency, takings) in findings.takings {
-            *totals.takings.entry(currency).or_default() += takings;
+        for (place, sums) in [("", findings.takings), (" at counters", findings.counter_takings)] {
+            for (currency, takings) in sums {
+                *totals.takings.entry((place, currency)).or_default() += takings;
+            }
         }
     }
     for origin in arrived {

@@ -11,8 +11,9 @@ use encoding_rs::Encoding;
 use jiff::tz::TimeZone;
 
 use super::rehearsal::Rehearsal;
-use crate::rules::restaurant::import::{self, Clock, Import, Input, Mapping, Status};
+use crate::rules::restaurant::import::{self, Import};
 pub use crate::rules::restaurant::import::{Imported, Source};
+use crate::sheets::{Clock, Input, Mapping, Status};
 
 const EXTENSIONS: [&str; 6] = ["csv", "tsv", "xlsx", "xlsm", "xls", "ods"];
 const MAX_FILE_BYTES: u64 = 64 << 20;

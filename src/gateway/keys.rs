@@ -41,6 +41,10 @@ pub enum KeyRole {
     Manager,
     /// What a host stand needs: no configuration, and nothing of cinemas
     Host,
+    /// A cinema's counter: selling, exchanging, cancelling by the terms, and what an usher may
+    Counter,
+    /// A cinema's door: looking a ticket up, and letting it in
+    Usher,
     /// Only reports, which have no name or phone
     Analyst,
 }

@@ -12,6 +12,7 @@ mod clients;
 #[path = "../../tests/cloakroom/gateway.rs"]
 mod cloakroom;
 mod events;
+mod files;
 mod following;
 mod freshness;
 mod guests;

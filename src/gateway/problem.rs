@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use crate::outside::database;
 use crate::wire::{BadRecord, Cause};
 
 pub const MEDIA_TYPE: &str = "application/problem+json";
@@ -92,6 +93,14 @@ impl From<BadRecord> for Problem {
     fn from(BadRecord { cause, detail }: BadRecord) -> Self {
         let status = if cause == Cause::TooLarge { StatusCode::PAYLOAD_TOO_LARGE } else { StatusCode::BAD_REQUEST };
         Self::new(status, cause.into(), detail)
+    }
+}
+
+impl From<database::Error> for Problem {
+    fn from(error: database::Error) -> Self {
+        tracing::error!("{error}");
+        let detail = "the history cannot be read; `maitred history` must be running, with the gateway's --history";
+        Self::unavailable("no_history", detail).retry_after(10)
     }
 }
 

@@ -15,7 +15,7 @@ use tokio::sync::watch;
 use super::problem::{Problem, Reply};
 use super::served::Served;
 use crate::engine::{Damage, EntityId, Replica, Routing, Serials};
-use crate::texts::{Contact, Links, Token};
+use crate::texts::{Contact, Links, TicketCode, Token};
 use crate::values::{Id, Phone};
 
 /// The stored state of one rule set.
@@ -57,6 +57,7 @@ pub struct VenueReplica<R> {
 pub enum GuestKey {
     Link(Token),
     Phone(Phone),
+    Ticket(TicketCode),
 }
 
 /// Names a visit, reservation or booking by its venue and its entity.
@@ -232,7 +233,9 @@ impl<R: Served> Venues<R> {
     fn keys_of(&self, venue_id: &str, contact: Option<Contact>) -> Vec<GuestKey> {
         let Some(Contact { id, links, phone }) = contact else { return Vec::new() };
         let tokens = links.into_iter().flat_map(|(page, stamp)| self.links.tokens(page, venue_id, &id, stamp));
-        let links = tokens.map(GuestKey::Link);
+        let keys_of =
+            |token: Token| [Some(GuestKey::Link(token)), R::HAS_TICKETS.then(|| GuestKey::Ticket(token.into()))];
+        let links = tokens.flat_map(keys_of).flatten();
         links.chain(phone.map(GuestKey::Phone)).collect()
     }
 }

@@ -23,6 +23,8 @@ pub trait Served: Definition {
     const FIGURES_SPAN_MS: i64 = 0;
 
     const GRANTS: Grants = &[];
+    /// Whether the start of each link's token serves as the short code of a ticket.
+    const HAS_TICKETS: bool = false;
 
     fn routes() -> Routes {
         Routes::default()

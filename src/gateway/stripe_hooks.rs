@@ -71,7 +71,7 @@ pub async fn stripe_event(State(gateway): State<Shared>, headers: HeaderMap, bod
         // One charge can have several refunds, each of which may succeed and then fail.
         let refund_id = object["id"].as_str().filter(|_| is_refund).unwrap_or_default();
         let (_, result_name) = verdict.words();
-        let result = format!("{result_name}{refund_id}");
+        let result = format!("{result_name}{refund_id}{}", order.amount.0);
         let id = EventId::of(&[b"stripe", order.payment_id.as_bytes(), result.as_bytes()]);
         site.events.append(id, report, &gateway).await?;
     }

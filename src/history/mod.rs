@@ -5,6 +5,7 @@
 
 mod record;
 pub mod report;
+pub mod sales;
 pub mod sheet;
 pub mod story;
 pub mod tally;

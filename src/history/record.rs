@@ -38,4 +38,7 @@ pub struct HistoryRecord {
     pub tables: Option<i32>,
     pub amount: Option<Money>,
     pub currency: Option<Currency>,
+    pub item_id: Option<Id>,
+    pub title: Option<Id>,
+    pub admitted: Option<i32>,
 }

@@ -130,16 +130,18 @@ pub struct VisitRow {
     id: String,
 }
 
+/// Reads a day, unless the text is missing or blank.
+pub fn day(field: &str, text: Option<&str>) -> Checked<Option<Date>> {
+    let is_in_range = |day: &Date| (1970..9999).contains(&day.year());
+    let parse = |text: &str| text.trim().parse().ok().filter(is_in_range).filter(|_| !text.contains(':'));
+    let given = text.filter(|text| !text.trim().is_empty());
+    given.map(|text| parse(text).ok_or_else(|| invalid(field, "must be a day, such as 2027-03-05"))).transpose()
+}
+
 /// Reads the days of a report. Without them it is of the last four weeks, up to a day that is tomorrow in UTC, since
 /// that may have begun where the restaurant is.
 pub fn days(from: Option<&str>, until: Option<&str>, now: Time) -> Checked<(Date, Date)> {
-    let read = |field, text: Option<&str>| {
-        let is_in_range = |day: &Date| (1970..9999).contains(&day.year());
-        let parse = |text: &str| text.trim().parse().ok().filter(is_in_range).filter(|_| !text.contains(':'));
-        let given = text.filter(|text| !text.trim().is_empty());
-        given.map(|text| parse(text).ok_or_else(|| invalid(field, "must be a day, such as 2027-03-05"))).transpose()
-    };
-    let (from, until) = (read("from", from)?, read("until", until)?);
+    let (from, until) = (day("from", from)?, day("until", until)?);
     let tomorrow = jiff::tz::TimeZone::UTC.to_datetime(now.timestamp()).date().saturating_add(1.day());
     let until = until.unwrap_or(from.map_or(tomorrow, |from| from.max(tomorrow)));
     let from = from.unwrap_or(until.saturating_sub(DEFAULT_DAYS.days()));

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::report::{Grouping, Report, ReportRow, VisitRow};
+use super::sales::SalesRow;
 
 pub fn of_report(report: Report, by: Grouping) -> String {
     let rows = report.rows.into_iter().chain([report.total]).map(|row| ReportRow { group: as_text(row.group), ..row });
@@ -21,6 +22,12 @@ pub fn of_visits(mut visits: Vec<VisitRow>) -> String {
         }
     }
     lines(visits, false)
+}
+
+pub fn of_sales(rows: Vec<SalesRow>) -> String {
+    let header = lines([SalesRow::default()], true).split_inclusive('\n').take(1).collect::<String>();
+    let safe = |row: SalesRow| SalesRow { show_id: row.show_id.map(as_text), title: row.title.map(as_text), ..row };
+    header + &lines(rows.into_iter().map(safe), false)
 }
 
 /// A spreadsheet works out a cell that begins with one of some signs, unless an apostrophe comes first. Where lists are

@@ -1,5 +1,7 @@
 //! Guests' links. A token is an HMAC of what it opens, so the sender and every gateway make the same one, and none stores it.
 
+use std::fmt;
+
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
@@ -33,6 +35,13 @@ pub struct Contact {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Token([u8; 16]);
 
+/// What a guest shows at the door. It is the first 40 bits of their link's token, which leaves 88 that it does not tell.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct TicketCode(u64);
+
+/// This is Crockford's base 32, which lacks the letters that look like digits.
+const CODE_SIGNS: &str = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
+
 impl Links {
     pub fn new(url: String, secret: &[u8]) -> Self {
         Self { url, mac: keyed(secret), other_mac: None }
@@ -61,8 +70,11 @@ impl Links {
     }
 
     pub fn link(&self, page: Page, venue_id: &str, id: &str, stamp: Stamp) -> String {
-        let Token(bytes) = self.tokens(page, venue_id, id, stamp).next().expect("there is always a secret");
-        format!("{}/{}/{}", self.url, page.0, BASE64_URL_SAFE_NO_PAD.encode(bytes))
+        format!("{}/{}/{}", self.url, page.0, self.token(page, venue_id, id, stamp))
+    }
+
+    pub fn token(&self, page: Page, venue_id: &str, id: &str, stamp: Stamp) -> Token {
+        self.tokens(page, venue_id, id, stamp).next().expect("there is always a secret")
     }
 }
 
@@ -70,7 +82,41 @@ fn keyed(secret: &[u8]) -> Hmac<Sha256> {
     Hmac::new_from_slice(secret).expect("an HMAC takes a key of any length")
 }
 
+impl TicketCode {
+    /// Reads a code as an usher types it, in either case and with or without its dash.
+    pub fn read(text: &str) -> Option<Self> {
+        let signs = text.to_uppercase().replace([' ', '-'], "").replace('O', "0").replace(['I', 'L'], "1");
+        let add = |code: u64, sign: char| Some(code << 5 | CODE_SIGNS.find(sign)? as u64);
+        signs.chars().try_fold(0, add).filter(|_| signs.len() == 8).map(Self)
+    }
+}
+
+impl From<Token> for TicketCode {
+    fn from(Token(bytes): Token) -> Self {
+        Self((u128::from_be_bytes(bytes) >> 88) as u64)
+    }
+}
+
+impl fmt::Display for TicketCode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let signs = String::from_iter(
+            (0..8).rev().map(|place| char::from(CODE_SIGNS.as_bytes()[(self.0 >> (5 * place) & 31) as usize])),
+        );
+        write!(f, "{}-{}", &signs[..4], &signs[4..])
+    }
+}
+
+impl fmt::Display for Token {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&BASE64_URL_SAFE_NO_PAD.encode(self.0))
+    }
+}
+
 impl Token {
+    /// Compares two tokens in a time that does not tell where they differ.
+    pub fn is_same(self, other: Self) -> bool {
+        u128::from_ne_bytes(self.0) ^ u128::from_ne_bytes(other.0) == 0
+    }
     pub fn read(text: &str) -> Option<Self> {
         BASE64_URL_SAFE_NO_PAD.decode(text).ok()?.try_into().ok().map(Self)
     }

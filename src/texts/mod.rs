@@ -19,7 +19,7 @@ use xxhash_rust::xxh3::xxh3_64;
 pub use catalogue::SHARED;
 pub use claims::{Claim, Claims, Standing};
 pub use facts::Facts;
-pub use links::{Contact, Links, Page, Token};
+pub use links::{Contact, Links, Page, TicketCode, Token};
 pub use wording::{FollowUp, TextSource, Wording};
 
 use crate::notification::Notification;

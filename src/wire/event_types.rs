@@ -85,7 +85,7 @@ impl EventType {
         .limits(&[("result", Allows::Words(&["approved", "declined", "unknown"]))]);
     pub const REFUND_RESULT: Self = Self::new("refund_result", "Reports a refund's result.")
         .required(&["booking_id", "payment_key", "result"])
-        .optional(&["reason"])
+        .optional(&["reason", "amount"])
         .limits(&[("result", Allows::Words(&["succeeded", "failed", "unknown"]))]);
 
     /// Every rule set that keeps phones takes this one.

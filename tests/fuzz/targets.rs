@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 
 use crate::engine::changelog::{CHECKPOINT_KEY, Key};
 use crate::engine::{OffsetNote, Postmark, Replica, StepId};
-use crate::rules::restaurant::import::{self, Clock, Input, Mapping};
+use crate::rules::restaurant::import;
+use crate::sheets::{Clock, Input, Mapping};
 use crate::values::{Currency, Phone, Time};
 use crate::wire::{Format, Payload, Writer};
 use crate::{notification, opt_outs, payment, rule_sets};

@@ -2,23 +2,48 @@
 
 mod bookings;
 mod catalog;
+mod office;
+mod queue;
 mod seat_maps;
-mod settings;
+mod tickets;
 
 use include_dir::include_dir;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+use super::keys::KeyRole;
 use super::pages::{File, assets};
 use super::served::{Routes, Served};
+use super::staff::Grants;
 use crate::engine::{Damage, EntityId};
 use crate::payment::{self, PaymentOrder};
 use crate::rules::cinema::{self, Cinema};
 use crate::texts::Contact;
 use crate::values::{Id, Time};
 
+const USHER_EVENTS: &[&str] = &["admit"];
+const COUNTER_EVENTS: &[&str] = &["hold", "take_payment", "cancel", "exchange", "hand_back", "resend_ticket"];
+const MANAGER_EVENTS: &[&str] = &[
+    "configure",
+    "amend",
+    "schedule_show",
+    "amend_show",
+    "cancel_show",
+    "block_seats",
+    "unblock_seats",
+    "refund",
+    "forget_guest",
+];
+
 impl Served for Cinema {
     type Figures = ();
+
+    const GRANTS: Grants = &[
+        (KeyRole::Usher, &[USHER_EVENTS]),
+        (KeyRole::Counter, &[USHER_EVENTS, COUNTER_EVENTS]),
+        (KeyRole::Manager, &[USHER_EVENTS, COUNTER_EVENTS, MANAGER_EVENTS]),
+    ];
+    const HAS_TICKETS: bool = true;
 
     fn routes() -> Routes {
         let public = OpenApiRouter::new()
@@ -30,11 +55,26 @@ impl Served for Cinema {
             .routes(routes!(bookings::get_booking))
             .routes(routes!(bookings::pay))
             .routes(routes!(bookings::challenge))
+            .routes(routes!(bookings::claim))
+            .routes(routes!(tickets::resend_tickets))
+            .routes(routes!(queue::join))
+            .routes(routes!(queue::get_turn))
             .routes(routes!(bookings::cancel_booking));
         let with_key = OpenApiRouter::new()
-            .routes(routes!(bookings::get_chain_booking))
-            .routes(routes!(settings::get_cinema_settings));
-        let mut files = vec![File::page("/", "box-office"), File::page("/b/{token}", "booking").with_stripe()];
+            .routes(routes!(tickets::get_chain_booking))
+            .routes(routes!(tickets::get_ticket))
+            .routes(routes!(tickets::find_bookings))
+            .routes(routes!(office::list_cinemas))
+            .routes(routes!(office::get_cinema_settings))
+            .routes(routes!(office::get_programme))
+            .routes(routes!(office::get_sales))
+            .routes(routes!(office::read_seating_plan))
+            .routes(routes!(office::read_schedule));
+        let mut files = vec![
+            File::page("/cinema", "cinema"),
+            File::page("/", "box-office"),
+            File::page("/b/{token}", "booking").with_stripe(),
+        ];
         files.extend(assets(include_dir!("$CARGO_MANIFEST_DIR/src/gateway/cinema/pages")));
         Routes { with_key, public, files, ..Routes::default() }
     }

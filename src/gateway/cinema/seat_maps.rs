@@ -108,8 +108,11 @@ impl Viewer {
 }
 
 fn read_map(gateway: &Gateway, venue: &VenueReplica<Cinema>, show_id: &str) -> Reply<(SeatMap, MapVersion)> {
-    let consent = gateway.options.texts.consent(Cinema::VENUE, &venue.id);
-    venue.read(|cinema| cinema.seat_map(&venue.id, show_id, consent, Time::now()).ok_or_else(unknown_show))
+    let (mut map, version) =
+        venue.read(|cinema| cinema.seat_map(&venue.id, show_id, Time::now()).ok_or_else(unknown_show))?;
+    (map.consent, map.has_till) =
+        (gateway.options.texts.consent(Cinema::VENUE, &venue.id), gateway.till(&venue.id).is_some());
+    Ok((map, version))
 }
 
 fn unknown_show() -> Problem {

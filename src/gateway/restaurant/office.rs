@@ -5,8 +5,6 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Path, Query, State};
-use axum::http::StatusCode;
-use encoding_rs::Encoding;
 use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -14,14 +12,16 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::reports::ReportQuery;
 use crate::engine::Published;
+use crate::gateway::Shared;
+use crate::gateway::files::{self, unusable};
 use crate::gateway::keys::KeyRole;
-use crate::gateway::problem::{Problem, Reply};
+use crate::gateway::problem::Reply;
 use crate::gateway::qr::Qr;
 use crate::gateway::staff::Staff;
-use crate::gateway::{Gateway, Shared};
-use crate::rules::restaurant::import::{self, Input, Mapping};
+use crate::rules::restaurant::import;
 use crate::rules::restaurant::simulation::own_demand::{self, Comparison};
 use crate::rules::restaurant::{BOOKING_PAGE, DOOR_PAGE, Restaurant};
+use crate::sheets::{Input, Mapping};
 use crate::values::weekday;
 use crate::wire::checks::invalid;
 
@@ -108,16 +108,12 @@ pub async fn read_floor_plan(
 }
 
 fn preview(upload: Upload, bytes: &[u8]) -> Reply<FloorPreview> {
-    let [sheet, encoding, table_column, capacity_column] =
-        [upload.sheet, upload.encoding, upload.table_column, upload.capacity_column]
-            .map(|it| it.filter(|it| !it.is_empty()));
-    let encoding = encoding.map(|label| Encoding::for_label_no_replacement(label.as_bytes()));
-    let encoding =
-        encoding.map(|known| known.ok_or_else(|| invalid("encoding", "must be such as windows-1252"))).transpose()?;
+    let [sheet, table_column, capacity_column] =
+        [upload.sheet, upload.table_column, upload.capacity_column].map(|it| it.filter(|it| !it.is_empty()));
+    let encoding = files::encoding(upload.encoding)?;
     let columns = [("table_id", table_column), ("capacity", capacity_column)];
     let columns = columns.into_iter().filter_map(|(field, header)| Some((field.to_owned(), header?))).collect();
     let input = Input { name: "the file", bytes, sheet: sheet.as_deref(), sheet_flag: "--sheet" };
-    let unusable = |why: String| Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_file", why);
     let read = import::floor(&input, &upload.restaurant, &Mapping { columns, encoding, ..Mapping::default() })
         .map_err(unusable)?;
     let mut floors = BTreeMap::new();
@@ -164,19 +160,4 @@ pub async fn simulate(
     };
     gateway.options.history.visits(&scope).await?.try_for_each(add).await?;
     gateway.work_for(&staff, move || Ok(own_demand::compare(settings, &seen)?)).await.map(Json)
-}
-
-impl Gateway {
-    /// Does long work on a thread of its own, and for each chain one piece at a time.
-    async fn work_for<T: Send + 'static>(
-        &self,
-        staff: &Staff,
-        work: impl FnOnce() -> Reply<T> + Send + 'static,
-    ) -> Reply<T> {
-        let turn = self.rate_limits.take_turn(&staff.chain).await;
-        let done = tokio::task::spawn_blocking(move || (work(), turn).0).await;
-        done.map_err(|_| {
-            Problem::of_status(StatusCode::INTERNAL_SERVER_ERROR, "this has hit a bug, which the log reports")
-        })?
-    }
 }

@@ -11,19 +11,15 @@ use utoipa::IntoParams;
 
 use crate::engine::Published;
 use crate::gateway::Shared;
+use crate::gateway::files::{CSV, accepts_csv, warning};
 use crate::gateway::keys::KeyRole;
 use crate::gateway::problem::{Problem, Reply};
 use crate::gateway::staff::Staff;
-use crate::history::report::{self, Coverage, Grouping, Report, Scope, VisitRow};
+use crate::history::report::{self, Grouping, Report, Scope, VisitRow};
 use crate::history::sheet;
 use crate::history::story::Story;
-use crate::outside::database;
 use crate::rules::restaurant::Restaurant;
 use crate::values::Time;
-
-const CSV: &str = "text/csv; charset=utf-8";
-/// A list or a CSV has no other place for a report's warning.
-const WARNING_HEADER: &str = "maitred-warning";
 
 /// A misspelt field would widen the report, so unknown ones are refused.
 #[derive(Default, Deserialize, IntoParams)]
@@ -123,20 +119,4 @@ pub async fn get_story(
     let story =
         gateway.options.history.story(&scope, &query.restaurant, &query.party_id, &gateway.options.texts).await?;
     if story.steps.is_empty() && story.visits.is_empty() { Err(Problem::unknown("party")) } else { Ok(Json(story)) }
-}
-
-fn accepts_csv(headers: &HeaderMap) -> bool {
-    headers.get(header::ACCEPT).and_then(|value| value.to_str().ok()).is_some_and(|types| types.contains("text/csv"))
-}
-
-fn warning(coverage: &Coverage) -> Option<[(&'static str, String); 1]> {
-    coverage.warning.clone().map(|warning| [(WARNING_HEADER, warning)])
-}
-
-impl From<database::Error> for Problem {
-    fn from(error: database::Error) -> Self {
-        tracing::error!("{error}");
-        let detail = "the history cannot be read; `maitred history` must be running, with the gateway's --history";
-        Self::unavailable("no_history", detail).retry_after(10)
-    }
 }

@@ -8,6 +8,7 @@ use super::rows::{self, Value, statement, text};
 use super::{Database, Error};
 use crate::history::HistoryRecord;
 use crate::history::report::{Coverage, Grouping, Reading, Report, ReportBuilder, Scope};
+use crate::history::sales::SalesPart;
 use crate::history::story::{Step, Story};
 use crate::history::tally::Facet;
 use crate::texts::Texts;
@@ -48,6 +49,32 @@ impl Database {
             let database = database.clone();
             async move { database.records("day = $3", [kind, &venue_id, &day]).await }
         }))
+    }
+
+    /// Sums up one venue's tickets by show. The database does the summing, since a show may have 100,000 records.
+    pub async fn sales(&self, scope: &Scope, venue_id: &str) -> Result<Vec<SalesPart>, Error> {
+        let sql = "SELECT item_id, currency, source, ending, MAX(day) AS day, MAX(title) AS title, MAX(starts_at) AS starts_at, \
+                   COUNT(*) AS records, CAST(SUM(size) AS BIGINT) AS size, CAST(SUM(amount) AS BIGINT) AS amount, \
+                   CAST(COALESCE(SUM(admitted), 0) AS BIGINT) AS admitted FROM maitred_visits \
+                   WHERE venue_kind = $1 AND venue_id = $2 AND day >= $3 AND day <= $4 \
+                   GROUP BY item_id, currency, source, ending, starts_at";
+        let values = [scope.venue_kind, venue_id, &scope.from.to_string(), &scope.until.to_string()].map(text);
+        let read = |row: &AnyRow| {
+            Ok(SalesPart {
+                show_id: rows::read(row, "item_id")?,
+                title: rows::read(row, "title")?,
+                day: rows::read(row, "day")?,
+                starts_at: rows::read(row, "starts_at")?,
+                currency: rows::read(row, "currency")?,
+                source: rows::read(row, "source")?,
+                ending: rows::read(row, "ending")?,
+                records: rows::read(row, "records")?,
+                tickets: rows::read(row, "size")?,
+                admitted: rows::read(row, "admitted")?,
+                amount: rows::read(row, "amount")?,
+            })
+        };
+        statement(sql, values).fetch_all(&self.pool).await?.iter().map(read).collect()
     }
 
     pub async fn story(&self, scope: &Scope, venue_id: &str, party_id: &str, texts: &Texts) -> Result<Story, Error> {

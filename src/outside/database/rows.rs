@@ -90,7 +90,7 @@ macro_rules! visit_columns {
 
 visit_columns! {
     venue_kind, venue_id, id, party_id, ending, source, day, hour, timezone, size, ended_at, booked_at, starts_at, came_at,
-    seated_at, quoted_seconds, waited_seconds, meal_seconds, table_id, tables, amount, currency
+    seated_at, quoted_seconds, waited_seconds, meal_seconds, table_id, tables, amount, currency, item_id, title, admitted
 }
 
 fn type_of<T: Column>(_: &T) -> &'static str {

@@ -54,13 +54,14 @@ impl Finding {
         let (kind, result) = outcome.words();
         tracing::info!(payment = ?order.payment_id, venue = ?order.venue_id, kind, result, reason, "answered");
         let mut event = json!({
-            "event_id": format!("{}-{:x}-{kind}-{result}", order.payment_id, order.asked_at.ms()),
+            "event_id": format!("{}-{:x}-{kind}-{result}-{}", order.payment_id, order.asked_at.ms(), order.amount.0),
             "type": kind,
             "booking_id": order.booking_id,
             "payment_key": order.payment_key,
             "result": result,
             "provider_ref": provider_ref,
             "reason": reason,
+            "amount": (order.kind == Kind::Refund).then_some(order.amount),
         });
         event[format!("{}_id", order.venue_kind)] = order.venue_id.as_str().into();
         (outcome, event)

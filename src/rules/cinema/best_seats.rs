@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use fixedbitset::{Block, FixedBitSet};
 
-use super::hall::{Hall, SeatNo, WHEELCHAIR};
+use super::hall::{Hall, SPECIAL_TYPES, SeatNo};
 
 /// Finds adjacent free seats in one row, as near as can be to the middle of the hall's width, two thirds
 /// of the way back. Those that strand fewer single seats come first, however far off they are.
-/// Wheelchair places are given only when their type is asked for.
+/// Wheelchair places, their companions' seats and seats for two are given only when their type is asked for.
 pub fn choose(hall: &Hall, taken: &FixedBitSet, count: u32, seat_type: Option<&str>) -> Option<Range<SeatNo>> {
     let mut search = Search { hall, taken, count, seat_type, best: None };
     // The best row is counted in thirds of a row, and the others are tried from there outwards.
@@ -66,7 +66,7 @@ impl Search<'_> {
 
     fn try_run(&mut self, run: Range<SeatNo>, offset: i64) {
         let Some(wanted) = self.seat_type else {
-            return self.try_part(&run, run.clone(), offset, |seat_type| seat_type != WHEELCHAIR);
+            return self.try_part(&run, run.clone(), offset, |seat_type| !SPECIAL_TYPES.contains(&seat_type));
         };
         let mut start = run.start;
         while start < run.end {
@@ -90,6 +90,9 @@ impl Search<'_> {
         }
         // At most two blocks of a run strand a seat, so the best is no further than that from the nearest.
         for first in nearest.saturating_sub(2).max(part.start)..=last_start.min(nearest + 2) {
+            if self.hall.is_second_half(first) || self.hall.is_second_half(first + self.count) {
+                continue;
+            }
             let stranded = u8::from(first - run.start == 1) + u8::from(run.end - (first + self.count) == 1);
             let rank = Rank { stranded, distance: distance(first), first };
             self.best = Some(self.best.map_or(rank, |best| best.min(rank)));

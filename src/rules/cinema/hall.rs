@@ -13,6 +13,11 @@ use crate::wire::checks::{self, Checked, invalid};
 
 pub const STANDARD: &str = "standard";
 pub const WHEELCHAIR: &str = "wheelchair";
+pub const COMPANION: &str = "companion";
+/// Seats of this type are paired from the left, and a pair is sold together.
+pub const COUPLE: &str = "couple";
+/// Only a buyer who asks for one of these types is given such a seat.
+pub const SPECIAL_TYPES: [&str; 3] = [WHEELCHAIR, COMPANION, COUPLE];
 
 // These are what a seat's fields can count, and are far above any limit that an event has had.
 const MOST_ROWS: usize = 1 << 15;
@@ -24,14 +29,18 @@ const MOST_SEATS: usize = 1 << 22;
 pub struct Hall {
     /// From the screen to the back. A hall is stored as these.
     rows: Vec<Row>,
+    /// The rows whose seats are numbered, and the seats of those that have labels.
     by_row: HashMap<Id, Range<SeatNo>>,
+    by_label: HashMap<Id, SeatNo>,
     seats: Vec<Seat>,
     /// The first seat of each row, and then the number of seats.
     row_starts: Vec<SeatNo>,
-    /// The seats that have no neighbour before them, or are the first or the first after some wheelchair places.
+    /// The seats that have no neighbour before them, or are the first or the first after some of a special type.
     run_starts: FixedBitSet,
     /// The seats whose type is not that of the seat before.
     type_starts: FixedBitSet,
+    /// The right-hand seat of each seat for two.
+    second_halves: FixedBitSet,
     types: Vec<Id>,
     digest: u128,
 }
@@ -47,6 +56,8 @@ pub struct Row {
     pub seat_type: Option<Id>,
     pub plan: Option<Id>,
     pub zones: Vec<Zone>,
+    /// The whole name of each seat. Without them, seats are numbered from 1 after the row's name.
+    pub labels: Option<Vec<Id>>,
 }
 
 /// Seats that have another type than their row. Both ends are included, and count from 1.
@@ -76,7 +87,7 @@ impl Hall {
         if rows.len() > MOST_ROWS || rows.iter().any(|row| row.width() > WIDEST_ROW) || unplanned_seats > MOST_SEATS {
             return Err(invalid("rows", "has more places than a hall can"));
         }
-        let mut by_row = HashMap::default();
+        let (mut by_row, mut by_label) = (HashMap::default(), HashMap::default());
         let mut seats = Vec::new();
         let mut row_starts = vec![0];
         let mut types = Vec::new();
@@ -95,18 +106,27 @@ impl Hall {
                 let seat = |(&(across, _), number)| Seat { row: row_index, number, across, type_index };
                 seats.extend(alike.iter().zip(&mut numbers).map(seat));
             }
-            by_row.insert(row.name.clone(), first..seats.len() as SeatNo);
+            match &row.labels {
+                Some(labels) => by_label.extend(labels.iter().cloned().zip(first..)),
+                None => _ = by_row.insert(row.name.clone(), first..seats.len() as SeatNo),
+            }
             row_starts.push(seats.len() as SeatNo);
         }
-        let wheelchair = type_indexes.get(WHEELCHAIR).copied();
-        let is_wheelchair = |seat: Seat| Some(seat.type_index) == wheelchair;
-        let run_starts = changes_in(&seats, |left, right| {
-            left.row != right.row || right.across - left.across != 2 || is_wheelchair(left) != is_wheelchair(right)
-        });
+        let special = SPECIAL_TYPES.map(|name| type_indexes.get(name).copied());
+        let special_of = |seat: Seat| special.iter().position(|index| *index == Some(seat.type_index));
+        let run_starts =
+            changes_in(&seats, |left, right| !left.is_beside(right) || special_of(left) != special_of(right));
+        let mut second_halves = FixedBitSet::new();
+        for seat in (1..seats.len()).filter(|seat| types[usize::from(seats[*seat].type_index)] == COUPLE) {
+            if !run_starts.contains(seat) && !second_halves.contains(seat - 1) {
+                second_halves.grow_and_insert(seat);
+            }
+        }
         let type_starts = changes_in(&seats, |left, right| left.type_index != right.type_index);
         let mut hasher = Xxh3::new();
         rows.hash(&mut hasher);
-        Ok(Self { rows, by_row, seats, row_starts, run_starts, type_starts, types, digest: hasher.digest128() })
+        let digest = hasher.digest128();
+        Ok(Self { rows, by_row, by_label, seats, row_starts, run_starts, type_starts, second_halves, types, digest })
     }
 
     pub fn rows(&self) -> &[Row] {
@@ -141,7 +161,10 @@ impl Hall {
 
     /// Returns about how much memory it takes.
     pub fn bytes(&self) -> usize {
-        self.stored_bytes() + size_of_val(self.seats.as_slice()) + size_of_val(self.rows.as_slice())
+        self.stored_bytes()
+            + 3 * size_of::<Id>() * self.by_label.len()
+            + size_of_val(self.seats.as_slice())
+            + size_of_val(self.rows.as_slice())
     }
 
     pub fn has_type(&self, seat_type: &str) -> bool {
@@ -152,8 +175,30 @@ impl Hall {
         &self.types[usize::from(self.seats[seat as usize].type_index)]
     }
 
+    pub fn is_second_half(&self, seat: SeatNo) -> bool {
+        self.second_halves.contains(seat as usize)
+    }
+
+    /// Returns the other half of a seat for two.
+    pub fn other_half(&self, seat: SeatNo) -> Option<SeatNo> {
+        if self.is_second_half(seat) { Some(seat - 1) } else { self.is_second_half(seat + 1).then_some(seat + 1) }
+    }
+
+    /// Lists the wheelchair places that a companion's seat is beside. Any other seat has none.
+    pub fn wheelchairs_of(&self, seat: SeatNo) -> impl Iterator<Item = SeatNo> {
+        let is_beside = move |other: &Seat| other.is_beside(self.seats[seat as usize]);
+        [seat.wrapping_sub(1), seat + 1].into_iter().filter(move |other| {
+            self.type_of(seat) == COMPANION
+                && self.seats.get(*other as usize).is_some_and(is_beside)
+                && self.type_of(*other) == WHEELCHAIR
+        })
+    }
+
     pub fn name_of(&self, seat: SeatNo) -> Id {
         let Seat { row, number, .. } = self.seats[seat as usize];
+        if let Some(labels) = &self.rows[usize::from(row)].labels {
+            return labels[usize::from(number) - 1].clone();
+        }
         let mut name = self.rows[usize::from(row)].name.clone();
         name.push_str(itoa::Buffer::new().format(number));
         name
@@ -162,12 +207,21 @@ impl Hall {
     /// Finds a seat by its name. A row's name may itself end in digits, so each place at which the
     /// number could begin is tried.
     pub fn find(&self, name: &str) -> Option<SeatNo> {
+        if let Some(seat) = self.by_label.get(name) {
+            return Some(*seat);
+        }
         let trailing_digits = name.bytes().rev().take(4).take_while(u8::is_ascii_digit).count();
         (1..=trailing_digits).rev().find_map(|digits| {
             let (row, number) = name.split_at(name.len() - digits);
             let number = number.parse::<usize>().ok().filter(|_| !number.starts_with('0'))?;
             self.by_row.get(row)?.clone().nth(number - 1)
         })
+    }
+}
+
+impl Seat {
+    fn is_beside(self, other: Self) -> bool {
+        self.row == other.row && self.across.abs_diff(other.across) == 2
     }
 }
 
@@ -188,14 +242,18 @@ impl PartialEq for Hall {
 impl Row {
     /// Counts its seats, gaps and aisles.
     fn width(&self) -> usize {
-        self.plan.as_ref().map_or(self.seats.unwrap_or(0) as usize, Id::len)
+        self.plan.as_ref().map_or(self.seat_count().unwrap_or(0), Id::len)
+    }
+
+    fn seat_count(&self) -> Option<usize> {
+        self.seats.map(|seats| seats as usize).or(self.labels.as_ref().map(Vec::len))
     }
 
     /// Returns each seat's distance from the middle, and its type.
     fn lay_out(&self) -> Checked<Vec<(i16, &str)>> {
         let plan = match &self.plan {
             Some(plan) => plan.clone(),
-            None => "#".repeat(checks::needed("seats", self.seats)? as usize).into(),
+            None => "#".repeat(checks::needed("seats", self.seat_count())?).into(),
         };
         let mut seats = Vec::new();
         let leftmost = 1 - plan.len() as i16;
@@ -203,15 +261,24 @@ impl Row {
             match sign {
                 '#' => seats.push((across, self.seat_type.as_deref().unwrap_or(STANDARD))),
                 'W' | 'w' => seats.push((across, WHEELCHAIR)),
+                'C' | 'c' => seats.push((across, COMPANION)),
+                'D' | 'd' => seats.push((across, COUPLE)),
                 '.' | '|' | ' ' => {}
                 _ => {
-                    let signs = "may have only # (a seat), W (a wheelchair place), . (a gap) and | (an aisle)";
+                    let signs = "may have only # (a seat), W (a wheelchair place), C (a companion's seat), \
+                                 DD (a seat for two), . (a gap) and | (an aisle)";
                     return Err(invalid("plan", signs));
                 }
             }
         }
         if let Some(count) = self.seats.filter(|count| *count as usize != seats.len()) {
             return Err(invalid("seats", &format!("is {count}, and the plan has {}", seats.len())));
+        }
+        if plan.to_ascii_uppercase().replace("DD", "").contains('D') {
+            return Err(invalid("plan", "has half of a seat for two; write that as DD"));
+        }
+        if let Some(count) = self.labels.as_ref().map(Vec::len).filter(|count| *count != seats.len()) {
+            return Err(invalid("labels", &format!("has {count} names, and the row has {} seats", seats.len())));
         }
         for zone in &self.zones {
             let first = checks::between(1, seats.len() as u32, "a zone's first", Count(zone.first.cast_signed()))?;
@@ -230,6 +297,9 @@ impl Row {
         const OVERHEAD: usize = 8;
         let texts = [Some(&self.name), self.seat_type.as_ref(), self.plan.as_ref()];
         let zones: usize = self.zones.iter().map(|zone| OVERHEAD + zone.seat_type.len()).sum();
-        OVERHEAD + texts.into_iter().flatten().map(Id::len).sum::<usize>() + zones
+        OVERHEAD
+            + texts.into_iter().flatten().map(Id::len).sum::<usize>()
+            + zones
+            + self.labels.iter().flatten().map(|label| 2 + label.len()).sum::<usize>()
     }
 }

@@ -11,6 +11,7 @@ mod catalog;
 mod command;
 mod definition;
 mod hall;
+pub mod import;
 mod layouts;
 mod metrics;
 mod outcome;
@@ -25,8 +26,10 @@ mod stored;
 #[cfg(test)]
 mod tests;
 mod texts;
+mod tickets;
 pub mod view;
+mod waiting_room;
 
 pub use state::Cinema;
 pub use stored::{absorb, contact_in};
-pub use texts::BOOKING_PAGE;
+pub use texts::{BOOKING_PAGE, QUEUE_PAGE};

@@ -1,6 +1,6 @@
 //! A cinema's shows, which are the inventory that its bookings take seats from.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 use std::sync::Arc;
 
@@ -8,7 +8,8 @@ use foldhash::HashMap;
 
 use super::hall::Hall;
 use super::layouts::{LayoutNo, Layouts};
-use super::show::{MAX_MINUTES, ScreenId, Show, ShowDetails, ShowId, ShowNo, ShowTickets, Tickets};
+use super::show::{MAX_MINUTES, ScreenId, Show, ShowDetails, ShowId, ShowNo};
+use super::tickets::{ShowTickets, Tickets};
 use crate::booking::{Booking, BookingNo, Inventory, State};
 use crate::engine::TrackedMap;
 use crate::values::{Id, Money, Time};
@@ -21,9 +22,14 @@ pub struct Programme {
     /// The screen, start and number of each show that has a screen.
     timetable: BTreeSet<(ScreenId, Time, ShowNo)>,
     deadlines: BTreeSet<(Time, ShowNo)>,
+    screen_blocks: ScreenBlocks,
+    have_screen_blocks_changed: bool,
     seats_held: i64,
     seats_booked: i64,
 }
+
+/// The names of the seats that are off sale at every show of a screen, in order. No list is empty.
+pub type ScreenBlocks = BTreeMap<ScreenId, Vec<Id>>;
 
 /// A booking's seats at one show, by the names that people know.
 #[derive(Debug)]
@@ -68,11 +74,22 @@ impl Programme {
         self.seats_booked
     }
 
-    /// Finds a show that has a screen at some time from `start` until just before `end`.
-    pub fn show_on(&self, screen: &ScreenId, start: Time, end: Time) -> Option<&Show> {
+    pub fn screen_blocks(&self) -> &ScreenBlocks {
+        &self.screen_blocks
+    }
+
+    /// Lists the shows that have a screen, earliest first.
+    pub fn shows_on(&self, screen: &ScreenId) -> Vec<ShowNo> {
+        let from_first = self.timetable.range((screen.clone(), Time::from_ms(i64::MIN), ShowNo(0))..);
+        from_first.take_while(|(its, ..)| its == screen).map(|(.., number)| *number).collect()
+    }
+
+    /// Finds a show, other than `own`, that has a screen at some time from `start` until just before `end`.
+    pub fn show_on(&self, screen: &ScreenId, (start, end): (Time, Time), own: &ShowId) -> Option<&Show> {
         let earliest = start.plus_ms(-60_000 * i64::from(MAX_MINUTES));
         let near = self.timetable.range((screen.clone(), earliest, ShowNo(0))..(screen.clone(), end, ShowNo(0)));
-        near.rev().map(|(.., number)| &self[*number]).find(|show| !show.is_cancelled() && show.ends_at() > start)
+        let mut others = near.rev().map(|(.., number)| &self[*number]).filter(|show| show.details.id != *own);
+        others.find(|show| !show.is_cancelled() && show.ends_at() > start)
     }
 
     pub fn name_seats(&self, tickets: &ShowTickets) -> NamedSeats {
@@ -86,10 +103,10 @@ impl Programme {
         }
     }
 
-    /// Returns what cancelling a booking now would give back, or `None` once its terms have closed for every show.
-    pub fn refund_due(&self, booking: &Booking<Tickets>, now: Time) -> Option<Money> {
+    /// Returns what giving up some of a booking's tickets now would give back, or `None` once its terms have closed for
+    /// all of their shows.
+    pub fn refund_due(&self, booking: &Booking<Tickets>, all: &[ShowTickets], now: Time) -> Option<Money> {
         let percent = |tickets: &ShowTickets| booking.refund_terms.percent(now, self[tickets.show].details.starts_at);
-        let Tickets(all) = &booking.items;
         let refund = all.iter().map(|tickets| tickets.amount.share(percent(tickets), booking.currency).0).sum();
         all.iter().any(|tickets| percent(tickets) > 0).then_some(Money(refund))
     }
@@ -109,15 +126,46 @@ impl Programme {
             self.timetable.insert((screen.clone(), details.starts_at, number));
         }
         let hall = details.layout.map(|layout| self.layouts.share(layout));
-        let show = Show::new(details, hall);
+        let mut show = Show::new(details, hall);
+        show.find_blocked(blocked_at(&self.screen_blocks, &show.details));
+        show.recount_buyers();
         self.deadlines.extend(show.deadline().map(|at| (at, number)));
         self.shows.insert(number, show);
     }
 
-    pub fn set_cancelled(&mut self, number: ShowNo, by_event: Option<Id>) {
-        let before = self[number].deadline();
-        self.shows.edit(number).details.cancelled_by = by_event;
-        self.move_deadline(number, before, self[number].deadline());
+    /// This is the only way to change a show's details. Its id must stay, and so must its layout if it has bookings.
+    pub fn amend<R>(&mut self, number: ShowNo, change: impl FnOnce(&mut ShowDetails) -> R) -> R {
+        let show = self.shows.edit(number);
+        let (deadline, ShowDetails { screen_id, starts_at, layout, blocked, .. }) = (show.deadline(), &show.details);
+        let (old_slot, old_layout, old_blocked) = (screen_id.clone().zip(Some(*starts_at)), *layout, blocked.clone());
+        let result = change(&mut show.details);
+        let new_slot = show.details.screen_id.clone().zip(Some(show.details.starts_at));
+        if show.details.layout != old_layout {
+            old_layout.into_iter().for_each(|layout| self.layouts.release(layout));
+            show.set_hall(show.details.layout.map(|layout| self.layouts.share(layout)));
+        }
+        if (&new_slot, show.details.layout, &show.details.blocked) != (&old_slot, old_layout, &old_blocked) {
+            show.find_blocked(blocked_at(&self.screen_blocks, &show.details));
+            old_slot.into_iter().for_each(|(screen, start)| _ = self.timetable.remove(&(screen, start, number)));
+            self.timetable.extend(new_slot.map(|(screen, start)| (screen, start, number)));
+        }
+        show.recount_buyers();
+        self.move_deadline(number, deadline, self[number].deadline());
+        result
+    }
+
+    /// Replaces the names of a screen's blocked seats.
+    pub fn set_screen_blocks(&mut self, screen: &ScreenId, names: Vec<Id>) {
+        for number in self.shows_on(screen) {
+            self.update_sales(number, |show| show.find_blocked(&names));
+        }
+        self.screen_blocks.remove(screen);
+        self.screen_blocks.extend((!names.is_empty()).then(|| (screen.clone(), names)));
+        self.have_screen_blocks_changed = true;
+    }
+
+    pub fn take_screen_blocks_change(&mut self) -> bool {
+        std::mem::take(&mut self.have_screen_blocks_changed)
     }
 
     /// See [`Show::pop_booking`].
@@ -170,6 +218,10 @@ impl Programme {
     fn gauge_for(&mut self, state: State) -> &mut i64 {
         if state == State::Pending { &mut self.seats_held } else { &mut self.seats_booked }
     }
+}
+
+fn blocked_at<'a>(blocks: &'a ScreenBlocks, show: &ShowDetails) -> &'a [Id] {
+    show.screen_id.as_ref().and_then(|screen| blocks.get(screen)).map_or(&[], Vec::as_slice)
 }
 
 impl Inventory for Programme {

@@ -40,6 +40,36 @@ pub enum Refusal {
     ShowCancelled(ShowId),
     #[error("this show has started")]
     SalesClosed(ShowId),
+    #[error("sales of this show open at {1}")]
+    SalesNotOpen(ShowId, Time),
+    #[error("{0}")]
+    InvalidShow(&'static str),
+    #[error(
+        "the other screen has other seats, and this show has had bookings; schedule a new show there, and exchange them"
+    )]
+    SeatsSold,
+    #[error("at most {0} seats can be blocked")]
+    TooManyBlocks(usize),
+    #[error("this show has no waiting room")]
+    NoWaitingRoom(ShowId),
+    #[error("this show's waiting room is at its limit of {1} visitors")]
+    QueueFull(ShowId, u32),
+    #[error("this show has a waiting room, which has not let this visitor in")]
+    NotLetIn(ShowId),
+    #[error("this visitor's time for choosing seats is over; join the waiting room again")]
+    TurnOver(ShowId),
+    #[error("this visitor's turn has been used for a booking already")]
+    TurnUsed(ShowId),
+    #[error("one buyer may have at most {1} tickets for a show")]
+    TooManyTickets(ShowId, u32),
+    #[error("these seats are for two, and both halves go together")]
+    HalfASeat(ShowId, Vec<Id>),
+    #[error("these seats are for the companion of the wheelchair place beside them, and are sold with that")]
+    CompanionSeat(ShowId, Vec<Id>),
+    #[error("these tickets have been used")]
+    AlreadyAdmitted(ShowId, Vec<Id>),
+    #[error("this booking has no phone")]
+    NoPhone,
     #[error("{1}")]
     InvalidSeats(ShowId, &'static str),
     #[error("{2} has no such seats")]
@@ -60,8 +90,8 @@ pub enum Refusal {
     MixedCurrencies,
     #[error("the price is over the limit of 10^15 minor units")]
     AmountTooLarge,
-    #[error("this names only a part of the booking, which is paid for and cancelled as a whole, so nothing was done")]
-    PartOfBooking,
+    #[error("this names only a part of the booking, and {0}, so nothing was done")]
+    PartOfBooking(&'static str),
     #[error("this type of event cannot obey this {0}, so nothing was done")]
     UnsupportedField(&'static str),
     #[error("the {0} that this event gives is not that of its booking, show or cinema, so nothing was done")]
@@ -87,10 +117,21 @@ impl Refusal {
     /// A hold may be for several shows, so a refusal names the one that is at fault, and any seats that are.
     pub fn into_show_and_seats(self) -> (Option<ShowId>, Option<Vec<Id>>) {
         match self {
-            Self::UnknownSeat(show, seats, _) | Self::SeatsUnavailable(show, seats) => (Some(show), Some(seats)),
+            Self::UnknownSeat(show, seats, _)
+            | Self::SeatsUnavailable(show, seats)
+            | Self::HalfASeat(show, seats)
+            | Self::CompanionSeat(show, seats)
+            | Self::AlreadyAdmitted(show, seats) => (Some(show), Some(seats)),
             Self::UnknownShow(show)
             | Self::ShowCancelled(show)
             | Self::SalesClosed(show)
+            | Self::SalesNotOpen(show, _)
+            | Self::NoWaitingRoom(show)
+            | Self::QueueFull(show, _)
+            | Self::NotLetIn(show)
+            | Self::TurnOver(show)
+            | Self::TurnUsed(show)
+            | Self::TooManyTickets(show, _)
             | Self::InvalidSeats(show, _)
             | Self::TooManySeats(show, _)
             | Self::ClientShare(show)

@@ -2,7 +2,8 @@
 
 use super::catalog::Catalog;
 use super::programme::Programme;
-use crate::booking::Bookings;
+use super::show::ShowNo;
+use crate::booking::{BookingNo, Bookings};
 use crate::engine::Tracked;
 
 /// What a cinema has, what it shows, and what it has sold.
@@ -13,6 +14,11 @@ pub struct Cinema {
 }
 
 impl Cinema {
+    /// Whether a booking is still known and active, and has tickets for a show.
+    pub(super) fn has_seats_at(&self, booking: BookingNo, show: ShowNo) -> bool {
+        self.bookings.get(booking).is_some_and(|booking| booking.state.is_active() && booking.items.at(show).is_some())
+    }
+
     pub(super) fn new(catalog: Catalog) -> Self {
         Self { catalog: Tracked::new(catalog), programme: Programme::default(), bookings: Bookings::default() }
     }

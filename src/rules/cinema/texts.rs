@@ -7,6 +7,8 @@ use crate::wire::Payload;
 use crate::wire::checks::{self, Checked};
 
 pub const BOOKING_PAGE: Page = Page("b");
+/// No page has this path. It sets the signatures of a waiting room's tickets apart from those of links.
+pub const QUEUE_PAGE: Page = Page("queue");
 
 /// This is the only thing that a text claims of a booking.
 const CONFIRMED: &str = "confirmed";

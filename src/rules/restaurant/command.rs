@@ -3,14 +3,13 @@
 use jiff::civil::Date;
 
 use super::amendment::{Amendment, Configuration};
-use super::calendar::When;
 use super::ids::{PartyId, TableId};
 use super::last_heard::BookingStatus;
 
 use super::profile::ProfileChange;
 use crate::booking::{BookingId, PaymentKey, Report};
 use crate::notification::Stamp;
-use crate::values::{Id, Money, PhoneRegion, Time};
+use crate::values::{Id, Money, PhoneRegion, Time, When};
 
 #[derive(Debug, PartialEq)]
 pub struct Request {

@@ -5,12 +5,11 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::calendar::When;
 use super::command::{GivenPhone, Snapshot};
 use super::marks::{Mark, Marks};
 use super::profile::Profile;
 use super::settings::Settings;
-use crate::values::Phone;
+use crate::values::{Phone, When};
 
 /// A snapshot as a restaurant's settings have it read.
 #[derive(Clone, Copy)]

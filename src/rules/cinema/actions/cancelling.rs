@@ -1,37 +1,71 @@
-//! Cancelling one booking, or a show with all of its bookings.
+//! Cancelling some or all of a booking, or a show with all of its bookings.
 
-use super::notifying;
-use crate::booking::{BookingId, BookingNo};
+use super::portions::{self, Naming};
+use super::{notifying, recording};
+use crate::booking::{BookingId, BookingNo, State};
+use crate::rules::cinema::command::{Canceller, Portion};
 use crate::rules::cinema::outcome::{Outcome, Step};
 use crate::rules::cinema::refusal::Refusal;
 use crate::rules::cinema::show::{ShowId, ShowNo};
 use crate::rules::cinema::state::Cinema;
-use crate::values::Money;
+use crate::rules::cinema::tickets::Tickets;
+use crate::values::{Money, Time};
 
 /// This keeps a step within one transaction.
-const BOOKINGS_PER_STEP: usize = 200;
+pub const BOOKINGS_PER_STEP: usize = 200;
 
-pub fn cancel(cinema: &mut Cinema, id: &BookingId, min_refund: Money, step: &mut Step<'_>) -> Result<Outcome, Refusal> {
+pub fn cancel(
+    cinema: &mut Cinema,
+    id: &BookingId,
+    portions: &[Portion],
+    by: Canceller,
+    step: &mut Step<'_>,
+) -> Result<Outcome, Refusal> {
     let (number, booking) = cinema.bookings.find(id)?;
-    let refund = cinema.programme.refund_due(booking, step.at);
-    cinema.bookings.check_cancellable(number, refund, min_refund)?;
-
-    let refund = refund.unwrap_or_default();
-    notifying::text_cancellation(cinema, number, None, refund, step);
-    let cancellation = cinema.bookings.cancel(number, refund, None, &mut cinema.programme, step);
-    if let Some(refund_requested) = cancellation.refund_requested {
-        step.publish(refund_requested.into());
+    let choices = portions::choose(cinema, booking, portions, Naming::Needed)?;
+    let is_whole = portions::is_whole(booking, &choices);
+    if !is_whole && booking.state == State::Pending {
+        return Err(Refusal::PartOfBooking("a hold is given up as a whole"));
     }
-    Ok(cancellation.cancelled.into())
+    let given_up = Vec::from_iter(choices.iter().map(portions::Choice::as_tickets));
+    let price = Money(given_up.iter().map(|tickets| tickets.amount.0).sum());
+    let (refund, least, cause) = match by {
+        Canceller::Buyer { min_refund } => (cinema.programme.refund_due(booking, &given_up, step.at), min_refund, None),
+        Canceller::Staff => (Some(price), Money(0), Some("staff")),
+    };
+    cinema.bookings.check_cancellable(number, refund, least)?;
+    for choice in &choices {
+        portions::check_pairs_stay(&cinema.programme[choice.show], choice)?;
+        if cause.is_none() {
+            portions::check_unused(cinema, choice)?;
+        }
+    }
+    let refund = refund.unwrap_or_default();
+    if cause.is_none() {
+        recording::record_fees(cinema, number, &given_up, step);
+    }
+    if is_whole {
+        notifying::text_cancellation(cinema, number, None, refund, step);
+        let (cancelled, refunds) = end(cinema, number, refund, cause, step);
+        refunds.into_iter().for_each(|refund| step.publish(refund));
+        return Ok(cancelled);
+    }
+
+    let tickets = portions::describe(cinema, booking, &given_up);
+    notifying::text_about(cinema, number, "seats_returned", &given_up, Some(refund), step);
+    let keep_others = |all: &mut Tickets| choices.iter().for_each(|choice| all.put(choice.show, &choice.others()));
+    cinema.bookings.change_items(number, Time::EPOCH, &mut cinema.programme, keep_others);
+    let code = cause.unwrap_or("cancelled");
+    for request in cinema.bookings.refund_part(number, (price, refund), code, &mut cinema.programme, step) {
+        step.publish(request.into());
+    }
+    recording::record(cinema, number, choices.iter().map(|choice| choice.show), step);
+    Ok(Outcome::SeatsReturned { tickets, cause })
 }
 
 pub fn cancel_show(cinema: &mut Cinema, show_id: ShowId, step: &mut Step<'_>) -> Result<Outcome, Refusal> {
-    let number = match cinema.programme.find(&show_id) {
-        None => return Err(Refusal::UnknownShow(show_id)),
-        Some((_, show)) if show.is_cancelled() => return Err(Refusal::ShowCancelled(show_id)),
-        Some((number, _)) => number,
-    };
-    cinema.programme.set_cancelled(number, step.event_id.cloned());
+    let (number, _) = super::scheduling::find_show(&cinema.programme, &show_id)?;
+    cinema.programme.amend(number, |show| (show.cancelled_by, show.tell_below) = (step.event_id.cloned(), None));
     cancel_some_bookings(cinema, number, step);
     Ok(Outcome::ShowCancelled { show_id })
 }
@@ -46,20 +80,29 @@ pub fn cancel_some_bookings(cinema: &mut Cinema, show: ShowNo, step: &mut Step<'
         while left > 0
             && let Some(number) = cinema.programme.pop_booking(show)
         {
-            if cinema.bookings.get(number).is_some_and(|booking| booking.state.is_active()) {
-                refund_in_full(cinema, number, show, step);
+            if cinema.has_seats_at(number, show) {
+                let refund = cinema.bookings[number].amount();
+                notifying::text_cancellation(cinema, number, Some(show), refund, step);
+                let (cancelled, refunds) = end(cinema, number, refund, Some("show_cancelled"), step);
+                [cancelled].into_iter().chain(refunds).for_each(|outcome| step.publish(outcome));
                 left -= 1;
             }
         }
     });
 }
 
-fn refund_in_full(cinema: &mut Cinema, number: BookingNo, cancelled_show: ShowNo, step: &mut Step<'_>) {
-    let refund = cinema.bookings[number].amount();
-    notifying::text_cancellation(cinema, number, Some(cancelled_show), refund, step);
-    let cancellation = cinema.bookings.cancel(number, refund, Some("show_cancelled"), &mut cinema.programme, step);
-    step.publish(cancellation.cancelled.into());
-    if let Some(refund_requested) = cancellation.refund_requested {
-        step.publish(refund_requested.into());
+/// Cancels a whole booking, and returns the outcome of that and those of its refunds.
+fn end(
+    cinema: &mut Cinema,
+    number: BookingNo,
+    refund: Money,
+    cause: Option<&'static str>,
+    step: &mut Step<'_>,
+) -> (Outcome, Vec<Outcome>) {
+    let was_sold = cinema.bookings[number].state == State::Confirmed;
+    let cancellation = cinema.bookings.cancel(number, refund, cause, &mut cinema.programme, step);
+    if was_sold {
+        recording::record_all(cinema, number, step);
     }
+    (cancellation.cancelled.into(), cancellation.refunds.into_iter().map(Into::into).collect())
 }

@@ -1,20 +1,28 @@
 //! What each command and deadline does. Every command checks first and changes after, so a refusal changes nothing.
 
+mod blocking;
 mod cancelling;
 mod conditions;
 mod configuring;
+mod counter;
 mod holding;
 mod notifying;
+mod portions;
+mod queueing;
+mod recording;
 mod scheduling;
 mod warnings;
 
 use super::command::{Command, Request};
 use super::outcome::{Outcome, Step};
 use super::refusal::Refusal;
+use super::show::Duty;
 use super::state::Cinema;
-use crate::booking::Report;
+use crate::booking::{Approval, Report};
 use crate::engine::Machine;
 use crate::values::Time;
+
+pub use portions::each_ticket;
 
 impl Machine for Cinema {
     type Command = Request;
@@ -61,10 +69,14 @@ impl Machine for Cinema {
                 step.publish(expired.into());
             }
         } else if let Some((_, number)) = show {
-            if self.programme[number].has_bookings() {
-                cancelling::cancel_some_bookings(self, number, step);
-            } else if let Some(layout) = self.programme.forget_show(number) {
-                self.programme.forget_layout_if_unused(layout);
+            match self.programme[number].next_duty().expect("it has a deadline").1 {
+                Duty::CancelBookings => cancelling::cancel_some_bookings(self, number, step),
+                Duty::TellBookings => scheduling::tell_some_bookings(self, number, step),
+                Duty::RunWaitingRoom => queueing::run(self, number, step),
+                Duty::BeForgotten => {
+                    let layout = self.programme.forget_show(number);
+                    layout.into_iter().for_each(|layout| self.programme.forget_layout_if_unused(layout));
+                }
             }
         }
     }
@@ -80,7 +92,17 @@ fn execute(cinema: &mut Cinema, request: Request, step: &mut Step<'_>) -> Result
         Command::Schedule(show) => scheduling::schedule(cinema, *show, step)?,
         Command::CancelShow { show_id } => cancelling::cancel_show(cinema, show_id, step)?,
         Command::Hold(hold) => holding::hold(cinema, hold, step)?,
-        Command::Cancel { booking_id, min_refund } => cancelling::cancel(cinema, &booking_id, min_refund, step)?,
+        Command::AmendShow(change) => scheduling::amend(cinema, *change, step)?,
+        Command::Block(block) => blocking::block(cinema, *block, step)?,
+        Command::JoinQueue { show_id, quantity } => queueing::join(cinema, show_id, quantity, step)?,
+        Command::TakePayment { booking_id, tender, amount } => {
+            counter::take_payment(cinema, &booking_id, (tender, amount), step)?
+        }
+        Command::Cancel { booking_id, portions, by } => cancelling::cancel(cinema, &booking_id, &portions, by, step)?,
+        Command::Exchange(exchange) => counter::exchange(cinema, *exchange, step)?,
+        Command::HandBack { booking_id, amount } => counter::hand_back(cinema, &booking_id, amount, step)?,
+        Command::Admit { booking_id, portions } => counter::admit(cinema, &booking_id, portions, step)?,
+        Command::ResendTicket { booking_id } => counter::resend_ticket(cinema, booking_id, step)?,
         Command::Pay { booking_id, key, method } => {
             cinema.bookings.pay(&booking_id, key, method, &mut cinema.programme, step)?.into()
         }
@@ -96,6 +118,9 @@ fn take_report(cinema: &mut Cinema, report: Report, step: &mut Step<'_>) -> Resu
     let Some(reported) = cinema.bookings.report(report, &mut cinema.programme, step)? else { return Ok(None) };
     if let Some(approval) = reported.approval {
         notifying::text_approval(cinema, reported.number, approval, step);
+    }
+    if reported.approval == Some(Approval::Confirmed) {
+        recording::record_all(cinema, reported.number, step);
     }
     Ok(Some(reported.outcome.into()))
 }

@@ -5,6 +5,7 @@ use crate::notification::{Admission, Notification};
 use crate::rules::cinema::outcome::Step;
 use crate::rules::cinema::show::ShowNo;
 use crate::rules::cinema::state::Cinema;
+use crate::rules::cinema::tickets::ShowTickets;
 use crate::values::Money;
 
 const TEXT_LASTS_SECONDS: u32 = 86_400;
@@ -15,7 +16,8 @@ pub fn text_approval(cinema: &Cinema, number: BookingNo, approval: Approval, ste
         Approval::PaidTwice => "extra_payment_returned",
         Approval::TooLate => "payment_returned",
     };
-    text(cinema, number, kind, None, Some(cinema.bookings[number].amount()), step);
+    let booking = &cinema.bookings[number];
+    text_about(cinema, number, kind, &booking.items.0, Some(booking.amount()), step);
 }
 
 /// This must come before the booking is cancelled, which may drop its phone.
@@ -27,23 +29,24 @@ pub fn text_cancellation(
     step: &mut Step<'_>,
 ) {
     let kind = if cancelled_show.is_some() { "show_cancelled" } else { "booking_cancelled" };
-    let is_paid = cinema.bookings[number].paid_by().is_some();
-    text(cinema, number, kind, cancelled_show, is_paid.then_some(refund), step);
+    let booking = &cinema.bookings[number];
+    let tickets =
+        cancelled_show.and_then(|show| booking.items.at(show)).map_or(&booking.items.0[..], std::slice::from_ref);
+    text_about(cinema, number, kind, tickets, booking.paid_by().map(|_| refund), step);
 }
 
-/// Texts a booking's guest, if there is a phone, about one of its shows. By default that is the earliest.
-fn text(
+/// Texts a booking's guest, if there is a phone, about the earliest of some of its tickets.
+pub fn text_about(
     cinema: &Cinema,
     number: BookingNo,
     kind: &'static str,
-    show: Option<ShowNo>,
+    tickets: &[ShowTickets],
     amount: Option<Money>,
     step: &mut Step<'_>,
 ) {
     let Cinema { catalog, programme, bookings } = cinema;
     let booking = &bookings[number];
-    let candidates = booking.items.0.iter().filter(|tickets| show.is_none_or(|show| show == tickets.show));
-    let earliest = candidates.min_by_key(|tickets| programme[tickets.show].details.starts_at);
+    let earliest = tickets.iter().min_by_key(|tickets| programme[tickets.show].details.starts_at);
     let (Some(phone), Some(tickets)) = (booking.phone, earliest) else { return };
 
     let details = &programme[tickets.show].details;

@@ -1,5 +1,6 @@
 //! Tells the audit how to read a cinema's events and outcomes, and which invariants to check.
 
+mod queue;
 mod seats;
 
 use super::published::{CinemaEvent, CinemaOutcome};
@@ -21,10 +22,16 @@ impl Audited for Cinema {
         }
     }
 
-    fn is_direct(outcome: &CinemaOutcome, _: Option<&CinemaOutcome>) -> bool {
+    fn is_direct(outcome: &CinemaOutcome, previous: Option<&CinemaOutcome>) -> bool {
+        // One `hand_back` has an outcome for each payment that it gives back.
+        let is_its_sibling = |other: &CinemaOutcome| {
+            (&other.kind, &other.booking_id, &other.event_id) == (&outcome.kind, &outcome.booking_id, &outcome.event_id)
+                && other.payment_key != outcome.payment_key
+        };
         match outcome.kind.as_str() {
-            "expired" => false,
-            "cancelled" => outcome.code.is_none(),
+            "expired" | "let_in" | "difference_paid" => false,
+            "refunded" => outcome.tender.is_none() || !previous.is_some_and(is_its_sibling),
+            "cancelled" => outcome.code.as_deref() != Some("show_cancelled"),
             "refund_requested" => outcome.code.as_deref() == Some("late_payment"),
             _ => true,
         }
@@ -40,7 +47,16 @@ impl Audited for Cinema {
                 | ("hold", "held")
                 | ("pay", "charge_requested" | "payment_status")
                 | ("payment_result", "confirmed" | "declined" | "refund_requested" | "payment_status")
-                | ("cancel", "cancelled")
+                | ("cancel" | "refund", "cancelled" | "seats_returned")
+                | ("amend_show", "show_amended")
+                | ("block_seats", "seats_blocked")
+                | ("unblock_seats", "seats_unblocked")
+                | ("join_queue", "queue_joined")
+                | ("take_payment", "confirmed")
+                | ("exchange", "exchanged")
+                | ("hand_back", "refunded")
+                | ("admit", "admitted")
+                | ("resend_ticket", "ticket_resent")
                 | ("forget_guest", "guest_forgotten")
                 | ("refund_result", "refunded" | "refund_failed")
         )
@@ -48,6 +64,7 @@ impl Audited for Cinema {
 
     fn audit(evidence: &EvidenceOf<Self>, answers: &Answers<'_, Self::EventDetails>, findings: &mut Findings) {
         seats::check(&evidence.outcomes, findings);
+        queue::check(&evidence.outcomes, findings);
         money::check(evidence, money_in, answers, findings);
     }
 }
@@ -60,6 +77,7 @@ fn money_in(outcome: &CinemaOutcome) -> MoneyOutcome<'_> {
         payment_key: outcome.payment_key.as_deref(),
         amount: outcome.amount,
         fee: outcome.fee,
+        tender: outcome.tender.as_deref(),
         currency: outcome.currency,
     }
 }

@@ -26,6 +26,8 @@ pub fn as_configure(catalog: &Catalog) -> CinemaEvent {
         screens: Some(catalog.screens.iter().map(screen).collect()),
         hold_seconds: Some(count(catalog.hold_seconds)),
         max_seats: Some(count(catalog.max_seats)),
+        max_tickets: catalog.max_tickets.map(count),
+        late_sales_seconds: Some(count(catalog.late_sales_seconds)),
         pricing: Some(catalog.pricing.iter().map(price_rule).collect()),
         refunds: Some(catalog.refund_terms.tiers().map(tier).collect()),
         version: Some(catalog.version),
@@ -61,6 +63,7 @@ fn row(row: &Row) -> event::Row {
         seats: row.seats.map(count),
         seat_type: row.seat_type.clone().map(Text),
         plan: row.plan.clone(),
+        labels: row.labels.as_ref().map(|labels| labels.iter().cloned().map(Text).collect()),
         zones: (!row.zones.is_empty()).then(|| row.zones.iter().map(zone).collect()),
     }
 }

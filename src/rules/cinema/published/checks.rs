@@ -2,18 +2,21 @@
 
 use super::event::{self, CinemaEvent, ShowWish};
 use super::settings;
-use super::types::EVENT_TYPES;
-use crate::booking::{BookingId, PaymentKey, Report, check_method};
+use super::types::{EVENT_TYPES, MAX_JOINING};
+use crate::booking::{BookingId, PaymentKey, Report, Tender, check_method};
 use crate::engine::Event;
-use crate::rules::cinema::command::{Command, Conditions, Hold, Portion, Request, Seats, WantedSeats};
+use crate::rules::cinema::command::{
+    Block, BlockPlace, Canceller, Command, Conditions, Exchange, Hold, Portion, Request, Seats, WantedSeats,
+};
 use crate::rules::cinema::show::{ScreenId, ShowId};
-use crate::values::{Id, Phone};
+use crate::values::{Id, Money, Phone};
 use crate::wire::checks::{self, Checked, at_most, first_given, id, invalid, needed, optional_id, unless_blank};
 use crate::wire::{self, Count, Text};
 
 /// This keeps a booking's outcomes within a Kafka record, however JSON must escape the seats' names.
 const MAX_SEATS_A_BOOKING: usize = 1_000;
 const MAX_SHOWS_A_BOOKING: usize = 20;
+const MAX_SEATS_A_BLOCK: usize = 2_000;
 
 pub fn check(mut event: CinemaEvent) -> Checked<Event<Request>> {
     let guarded = event::guarded_on(&event.kind);
@@ -44,21 +47,44 @@ fn command(event: &mut CinemaEvent) -> Checked<Option<Command>> {
             phone: event.phone.take().map(|phone| phone.0),
             phone_region: checks::phone_region(event.phone_region.take())?,
             client: optional_id("client_hash", event.client_hash.take())?,
+            // No visitor has a number that is out of range, so such a hold is refused where a number is needed.
+            queue_number: event.queue_number.and_then(|number| number.try_into().ok()),
+            is_at_counter: event.at_counter == Some(true),
             wanted: all_wanted_seats(event)?,
         }),
+        "take_payment" => Command::TakePayment {
+            booking_id: booking_id()?,
+            tender: needed("tender", tender(event)?)?,
+            amount: amount(event)?,
+        },
+        "refund" => Command::Cancel { booking_id: booking_id()?, portions: portions(event)?, by: Canceller::Staff },
+        "exchange" => Command::Exchange(Box::new(exchange(booking_id()?, event)?)),
+        "hand_back" => Command::HandBack { booking_id: booking_id()?, amount: amount(event)? },
+        "admit" => Command::Admit { booking_id: booking_id()?, portions: portions(event)? },
+        "resend_ticket" => Command::ResendTicket { booking_id: booking_id()? },
+        "block_seats" | "unblock_seats" => Command::Block(Box::new(block(event)?)),
+        "join_queue" => Command::JoinQueue {
+            show_id: ShowId(id("show_id", event.show_id.take())?),
+            quantity: checks::between(1, MAX_JOINING, "quantity", event.quantity.take().unwrap_or(Count(1)))?,
+        },
+        "amend_show" => settings::amend_show(event)?,
         "pay" => Command::Pay { booking_id: booking_id()?, key: key()?, method: check_method(event.method.take())? },
         "payment_result" | "refund_result" => {
             let CinemaEvent { booking_id, payment_key, provider_ref, reason, .. } = event;
             let result = event.result.take().map(Text);
             let fields = [booking_id.take(), payment_key.take(), result, provider_ref.take(), reason.take()];
-            Command::Report(Report::check(&event.kind, fields)?)
+            Command::Report(Report::check(&event.kind, fields, event.amount)?)
         }
         "forget_guest" => {
             let region = checks::phone_region(event.phone_region.take())?;
             let phone = Phone::parse(&needed("phone", event.phone.take())?.0, region);
             Command::ForgetGuest(phone.map_err(|why| invalid("phone", &format!("is unusable: {why}")))?)
         }
-        "cancel" => Command::Cancel { booking_id: booking_id()?, min_refund: event.min_refund.unwrap_or_default() },
+        "cancel" => Command::Cancel {
+            booking_id: booking_id()?,
+            by: Canceller::Buyer { min_refund: event.min_refund.unwrap_or_default() },
+            portions: portions(event)?,
+        },
         "configure" => settings::configure(event)?,
         "amend" => settings::amend(event)?,
         "schedule_show" => settings::schedule_show(event)?,
@@ -73,12 +99,21 @@ fn conditions(event: &mut CinemaEvent, command: &Command) -> Checked<Option<Box<
     let unsupported = match command {
         // A configure or amend has judged all of its fields. A result is a fact, which nothing narrows.
         Command::Configure(_) | Command::Amend(_) | Command::Report(_) => return Ok(None),
-        Command::CancelShow { .. } | Command::Schedule(_) | Command::ForgetGuest(_) => {
-            first_given(event.parts_of_a_show())
+        Command::CancelShow { .. }
+        | Command::Schedule(_)
+        | Command::AmendShow(_)
+        | Command::JoinQueue { .. }
+        | Command::ForgetGuest(_) => first_given(event.parts_of_a_show()),
+        Command::Block(block) => {
+            let is_of_screen = matches!(block.place, BlockPlace::Screen(_));
+            let of_a_show = [("starts_at", event.starts_at.is_some()), ("movie", event.movie.is_some())];
+            first_given(event.parts_of_a_show()).or(first_given(of_a_show).filter(|_| is_of_screen))
         }
-        Command::Hold(_) | Command::Pay { .. } | Command::Cancel { .. } => None,
+        // A refund is of whole tickets.
+        Command::Cancel { by: Canceller::Staff, .. } => first_given([("amount", event.amount.is_some())]),
+        _ => None,
     };
-    let is_about_booking = matches!(command, Command::Pay { .. } | Command::Cancel { .. });
+    let is_about_booking = !matches!(command, Command::Hold(_)) && command.subject().booking_id.is_some();
     let conditions = Conditions {
         unsupported: unsupported.or(first_given(event.settings())),
         user_id: unless_blank(event.user_id.take()),
@@ -93,9 +128,52 @@ fn conditions(event: &mut CinemaEvent, command: &Command) -> Checked<Option<Box<
     Ok((conditions != Conditions::default()).then(|| Box::new(conditions)))
 }
 
-/// Reads what a `pay` or `cancel` says of its booking's seats, in its own fields and in `shows`.
+fn tender(event: &mut CinemaEvent) -> Checked<Option<Tender>> {
+    let tender = event.tender.take().map(|name| name.0.parse()).transpose();
+    tender.map_err(|_| invalid("tender", "must be cash, terminal or free"))
+}
+
+fn amount(event: &CinemaEvent) -> Checked<Option<Money>> {
+    let check = |amount: i64| {
+        Money::within(amount.into())
+            .ok_or_else(|| invalid("amount", "must be a whole number of minor units, from 0 up"))
+    };
+    event.amount.map(check).transpose()
+}
+
+fn exchange(booking_id: BookingId, event: &mut CinemaEvent) -> Checked<Exchange> {
+    let (seats, quantity) = (event.seats.take().filter(|seats| !seats.is_empty()), event.quantity.take());
+    let mut from = portion(event.from_show_id.take(), event.from_seats.take(), None, None)?;
+    from.quantity = quantity.map(|quantity| quantity.0);
+    Ok(Exchange {
+        booking_id,
+        from,
+        show_id: optional_id("show_id", event.show_id.take())?.map(ShowId),
+        seats: seats
+            .map(|seats| at_most(MAX_SEATS_A_BOOKING, "seats", seats))
+            .transpose()?
+            .map(names)
+            .map(Seats::Named),
+        seat_type: optional_id("seat_type", event.seat_type.take())?,
+        tender: tender(event)?,
+        amount: amount(event)?,
+    })
+}
+
+/// With both a show and a screen, the screen is only a condition.
+fn block(event: &mut CinemaEvent) -> Checked<Block> {
+    let place = match optional_id("show_id", event.show_id.take())? {
+        Some(show_id) => BlockPlace::Show(ShowId(show_id)),
+        None => BlockPlace::Screen(ScreenId(id("show_id or screen_id", event.screen_id.take())?)),
+    };
+    let seats = needed("seats", event.seats.take().filter(|seats| !seats.is_empty()))?;
+    let seats = at_most(MAX_SEATS_A_BLOCK, "seats", seats)?.into_iter().map(|seat| id("a seat's name", Some(seat)));
+    Ok(Block { place, seats: seats.collect::<Checked<_>>()?, is_blocked: event.kind == "block_seats" })
+}
+
+/// Reads what an event says of its booking's seats, in its own fields and in `shows`.
 fn portions(event: &mut CinemaEvent) -> Checked<Vec<Portion>> {
-    let own = portion(event.show_id.take(), event.seats.take(), event.quantity, event.seat_type.take())?;
+    let own = portion(event.show_id.take(), event.seats.take(), event.quantity.take(), event.seat_type.take())?;
     let mut portions = Vec::from_iter((own != Portion::default()).then_some(own));
     for listed in at_most(MAX_SHOWS_A_BOOKING, "shows", event.shows.take().unwrap_or_default())? {
         portions.push(portion(Some(listed.show_id), listed.seats, listed.quantity, listed.seat_type)?);

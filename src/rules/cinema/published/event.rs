@@ -11,7 +11,7 @@ use crate::wire::{self, Codec, Count, Datum, Text, codec, derive};
 pub static EVENTS: LazyLock<Codec<CinemaEvent>> = LazyLock::new(|| {
     let codec: Codec<CinemaEvent> = codec!("cinema-event", released 2, 3);
     codec.noting_unknown_fields(|event| {
-        let has_settings = matches!(event.kind.as_str(), "configure" | "amend" | "schedule_show");
+        let has_settings = matches!(event.kind.as_str(), "configure" | "amend" | "schedule_show" | "amend_show");
         (has_settings || !guarded_on(&event.kind).is_empty()).then_some(&mut event.unknown_fields)
     })
 });
@@ -19,7 +19,10 @@ pub static EVENTS: LazyLock<Codec<CinemaEvent>> = LazyLock::new(|| {
 /// The fields of an event that moves money which, if a slip in their names were passed over, would make it move more.
 pub(super) fn guarded_on(kind: &str) -> &'static [&'static str] {
     match kind {
-        "pay" | "cancel" => &["seats", "quantity", "seat_type", "show_id", "shows", "min_refund"],
+        "pay" | "cancel" | "refund" | "admit" => &["seats", "quantity", "seat_type", "show_id", "shows", "min_refund"],
+        "take_payment" | "hand_back" => &["seats", "quantity", "amount"],
+        "exchange" => &["seats", "quantity", "seat_type", "show_id", "from_seats", "from_show_id", "amount"],
+        "block_seats" | "unblock_seats" => &["show_id", "screen_id", "starts_at"],
         "cancel_show" => &["seats", "quantity", "seat_type", "booking_id", "user_id", "starts_at"],
         _ => &[],
     }
@@ -74,6 +77,29 @@ pub struct CinemaEvent {
     pub version: Option<i64>,
     #[serde(default, deserialize_with = "Text::unless_noise")]
     pub key_name: Option<Text>,
+    pub late_sales_seconds: Option<Count>,
+    pub max_tickets: Option<Count>,
+    pub sales_open_at: Option<Time>,
+    pub waiting_room: Option<WaitingRoom>,
+    /// Producers may have these as fields of their own, of any type.
+    #[serde(default, deserialize_with = "crate::wire::number_or_noise")]
+    pub queue_number: Option<i64>,
+    pub at_counter: Option<bool>,
+    #[serde(default, deserialize_with = "Text::unless_noise")]
+    pub tender: Option<Text>,
+    #[serde(default, deserialize_with = "crate::wire::number_or_noise")]
+    pub amount: Option<i64>,
+    pub from_show_id: Option<Text>,
+    pub from_seats: Option<Vec<Text>>,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Serialize, Deserialize, Datum!)]
+pub struct WaitingRoom {
+    pub state: Option<Id>,
+    pub per_minute: Option<Count>,
+    pub at_once: Option<Count>,
+    pub choosing_seconds: Option<Count>,
 }
 
 #[serde_with::skip_serializing_none]
@@ -105,6 +131,7 @@ pub struct Row {
     pub seat_type: Option<Text>,
     pub plan: Option<Id>,
     pub zones: Option<Vec<Zone>>,
+    pub labels: Option<Vec<Text>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, Datum!)]
@@ -148,8 +175,15 @@ impl CinemaEvent {
     }
 
     /// Lists, likewise, the fields that hold for a whole cinema or show, and so not for one event.
-    pub(super) fn settings(&self) -> [(&'static str, bool); 8] {
+    pub(super) fn settings(&self) -> [(&'static str, bool); 14] {
         [
+            ("late_sales_seconds", self.late_sales_seconds.is_some()),
+            ("max_tickets", self.max_tickets.is_some()),
+            ("sales_open_at", self.sales_open_at.is_some()),
+            ("waiting_room", self.waiting_room.is_some()),
+            // An exchange has taken these two, and no other type can obey them.
+            ("from_show_id", self.from_show_id.is_some()),
+            ("from_seats", checks::has_entries(&self.from_seats)),
             ("screens", checks::has_entries(&self.screens)),
             ("hold_seconds", self.hold_seconds.is_some()),
             ("max_seats", self.max_seats.is_some()),
@@ -171,6 +205,10 @@ impl CinemaEvent {
             ("reason", self.reason.is_some()),
             ("min_refund", self.min_refund.is_some()),
             ("client_hash", self.client_hash.is_some()),
+            ("queue_number", self.queue_number.is_some()),
+            ("at_counter", self.at_counter.is_some()),
+            ("tender", self.tender.is_some()),
+            ("amount", self.amount.is_some()),
         ]
     }
 

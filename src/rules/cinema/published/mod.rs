@@ -7,11 +7,10 @@ mod outcome;
 mod settings;
 mod types;
 
-#[cfg(test)]
 pub use settings::hall;
 
 pub use as_configure::{as_configure, check_size};
-pub use event::{CinemaEvent, EVENTS};
+pub use event::{CinemaEvent, EVENTS, Row, Zone};
 pub use outcome::{CinemaOutcome, OUTCOMES};
 
 use super::command::Request;
@@ -58,6 +57,16 @@ impl Published for Cinema {
     fn overwrites(event: &CinemaEvent) -> Vec<Overwrite> {
         let settings = Overwrite { what: "the settings", id: Id::default(), kind: OverwriteKind::Changes };
         let guest = event.phone.as_ref().map(|phone| Overwrite::of_guest(&event.kind, &phone.0));
-        matches!(event.kind.as_str(), "configure" | "amend").then_some(settings).into_iter().chain(guest).collect()
+        let of_show = |what| {
+            let id = event.show_id.as_ref().or(event.screen_id.as_ref()).map(|id| id.0.clone()).unwrap_or_default();
+            Overwrite { what, id, kind: OverwriteKind::Changes }
+        };
+        let own = match event.kind.as_str() {
+            "configure" | "amend" => Some(settings),
+            "amend_show" => Some(of_show("the same show")),
+            "block_seats" | "unblock_seats" => Some(of_show("the blocked seats of the same show or screen")),
+            _ => None,
+        };
+        own.into_iter().chain(guest).collect()
     }
 }

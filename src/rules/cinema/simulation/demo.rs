@@ -14,7 +14,9 @@ pub fn demo(seed: u64, now: Time) -> Demo {
         showroom_id: "demo/rialto",
         showroom: showroom(now),
         past: Vec::new(),
-        pages: |links, _| vec![("Box office", format!("{}/", links.url))],
+        pages: |links, key| {
+            vec![("Box office", format!("{}/", links.url)), ("Cinema staff", format!("{}/cinema#key={key}", links.url))]
+        },
     }
 }
 

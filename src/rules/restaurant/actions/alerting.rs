@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use super::{notifying, public, reminding};
 use crate::rules::restaurant::availability::{self, Slot};
-use crate::rules::restaurant::calendar::{self, When};
+use crate::rules::restaurant::calendar;
 use crate::rules::restaurant::command::AlertRequest;
 use crate::rules::restaurant::online::Alert;
 use crate::rules::restaurant::outcome::{Outcome, Step};
 use crate::rules::restaurant::refusal::Refusal;
 use crate::rules::restaurant::repacking::{self, Effort};
 use crate::rules::restaurant::state::Restaurant;
-use crate::values::{Phone, Time};
+use crate::values::{Phone, Time, When};
 
 const MAX_ALERTS: usize = 2_000;
 const ALERTS_A_PHONE: usize = 4;

@@ -118,7 +118,7 @@ fn hosts_blocks(restaurant: &Restaurant, id: &TableId, span: Range<Time>) -> Vec
 
 fn span_of(period: &Period, settings: &Settings, now: Time) -> Result<Range<Time>, Refusal> {
     let zone = settings.zone();
-    let resolve = |when: Option<calendar::When>| when.map(|it| it.resolve(zone.as_ref())).transpose();
+    let resolve = |when: Option<crate::values::When>| when.map(|it| it.resolve(zone.as_ref())).transpose();
     let (start, end) = (resolve(period.starts_at), resolve(period.ends_at));
     let (start, end) = (start.map_err(Refusal::InvalidTime)?, end.map_err(Refusal::InvalidTime)?);
     let invalid = |why: &str| Refusal::InvalidTime(why.into());

@@ -27,7 +27,7 @@ pub fn forget_guest(restaurant: &mut Restaurant, phone: GivenPhone) -> Result<Ou
         }
     }
     deposits.bookings.forget_phone(phone, &mut deposits.by_reservation);
-online.codes.remove_all(|it| it.phone == phone);
+    online.codes.remove_all(|it| it.phone == phone);
     online.alerts.remove_all(|it| it.phone == phone);
     Ok(Outcome::GuestForgotten)
 }

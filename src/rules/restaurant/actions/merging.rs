@@ -1,10 +1,10 @@
 //! Keeps an edit of a spreadsheet's row from undoing what has been changed here since the row was last sent.
 
-use crate::rules::restaurant::calendar::When;
 use crate::rules::restaurant::command::{GivenPhone, ReservationRequest};
 use crate::rules::restaurant::diary::Reservation;
 use crate::rules::restaurant::last_heard::{DoneHere, Heard};
 use crate::rules::restaurant::marks::Marks;
+use crate::values::When;
 
 /// Gives each field of a row that has not been edited the value that its booking has now. It returns whether the row
 /// still replaces something that was changed here.

@@ -97,6 +97,11 @@ pub fn waive(
     step: &mut Step<'_>,
 ) -> Result<Outcome, Refusal> {
     let number = find_whole(&restaurant.deposits, id, amount)?;
+    let Deposits { bookings, by_reservation, .. } = &mut restaurant.deposits;
+    if let Some(rest) = bookings.refund_fee(number, by_reservation, step) {
+        notifying::text_refund(restaurant, number, rest.amount, step);
+        return Ok(about(&restaurant.deposits.bookings[number], rest));
+    }
     let deposit = &restaurant.deposits.bookings[number];
     let (whole, was_owed) = (deposit.amount(), deposit.state == State::Pending);
     restaurant.deposits.bookings.check_cancellable(number, Some(whole), whole)?;
@@ -110,7 +115,8 @@ pub fn waive(
 
 /// A guest who cancels for a time at which the restaurant has since closed is not the one who has called it off.
 pub fn fate_of_cancelling(restaurant: &Restaurant, party: &PartyId) -> Fate {
-    let is_closed = restaurant.diary.expected(party).is_some_and(|(_, it)| availability::is_closed_at(restaurant, it.starts_at));
+    let is_closed =
+        restaurant.diary.expected(party).is_some_and(|(_, it)| availability::is_closed_at(restaurant, it.starts_at));
     if is_closed { Fate::CancelledByRestaurant } else { Fate::CancelledByGuest }
 }
 
@@ -209,11 +215,12 @@ fn cancel(
 ) -> (Outcome, Option<Outcome>) {
     let Deposits { bookings, by_reservation, .. } = &mut restaurant.deposits;
     let cancellation = bookings.cancel(number, refund, cause, by_reservation, step);
-    if cancellation.refund_requested.is_some() {
+    let requested = cancellation.refunds.into_iter().next();
+    if requested.is_some() {
         notifying::text_refund(restaurant, number, refund, step);
     }
     let deposit = &restaurant.deposits.bookings[number];
-    (about(deposit, cancellation.cancelled), cancellation.refund_requested.map(|outcome| about(deposit, outcome)))
+    (about(deposit, cancellation.cancelled), requested.map(|outcome| about(deposit, outcome)))
 }
 
 fn set_kept(

@@ -5,7 +5,7 @@ use super::{alerting, lateness, notifying, paying, private, public, reminding, s
 use crate::booking::State;
 use crate::notification::{self, Stamp};
 use crate::rules::restaurant::availability::{self, Slot};
-use crate::rules::restaurant::calendar::{self, When};
+use crate::rules::restaurant::calendar;
 use crate::rules::restaurant::command::{GivenPhone, ReservationRequest};
 use crate::rules::restaurant::deposits::Fate;
 use crate::rules::restaurant::diary::{Diary, Reservation};
@@ -19,7 +19,7 @@ use crate::rules::restaurant::room::{BookedAs, Visit, VisitDetails};
 use crate::rules::restaurant::settings::Settings;
 use crate::rules::restaurant::state::Restaurant;
 use crate::rules::restaurant::texts::{RESERVATION_CANCELLED, RESERVATION_CONFIRMED};
-use crate::values::Time;
+use crate::values::{Time, When};
 use crate::wire::warnings;
 
 /// This keeps the moves that a new floor causes within one transaction.

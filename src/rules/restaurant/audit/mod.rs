@@ -43,7 +43,7 @@ impl Audited for Restaurant {
             "no_show" | "table_unblocked" => outcome.event_id.is_some(),
             "deposit_held" | "deposit_expired" | "deposit_kept" | "deposit_restored" | "alerted" => false,
             "deposit_cancelled" => outcome.code.as_deref() == Some("waived"),
-            "refund_requested" => outcome.code.as_deref() == Some("late_payment"),
+            "refund_requested" => matches!(outcome.code.as_deref(), Some("late_payment" | "fee_returned")),
             "expired" | "reminded" | "suggested" | "table_set_aside" => false,
             "offered" => outcome.code.as_deref() == Some("called"),
             "withdrawn" => matches!(outcome.code.as_deref(), Some("host" | "undone")),
@@ -112,7 +112,7 @@ impl Audited for Restaurant {
                 | ("request_alert", "alert_requested")
                 | ("pay", "charge_requested" | "payment_status")
                 | ("payment_result", "deposit_paid" | "declined" | "refund_requested" | "payment_status")
-                | ("refund_deposit", "deposit_cancelled")
+                | ("refund_deposit", "deposit_cancelled" | "refund_requested")
                 | ("refund_result", "refunded" | "refund_failed")
                 | ("forget_guest", "guest_forgotten")
         )
@@ -141,6 +141,7 @@ fn money_in(outcome: &RestaurantOutcome) -> MoneyOutcome<'_> {
         payment_key: outcome.payment_key.as_deref(),
         amount: outcome.amount,
         fee: outcome.fee,
+        tender: None,
         currency: outcome.currency,
     }
 }

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::sheet::{Row, Sheet};
-use super::words::{self, listed, quoted};
-use super::{Imported, Source, names};
+use super::{Imported, Source};
+use crate::sheets::names;
+use crate::sheets::sheet::{Row, Sheet};
+use crate::sheets::words::{self, listed, quoted};
 use crate::values::Time;
 
 /// The columns that make up `sections`.

@@ -1,38 +1,21 @@
 //! Turns spreadsheets of reservations and floor plans into events.
 //!
-//! `delimited` and `workbook` make a `grid` of a file's bytes. `header` finds the columns in it by their `names`, and a
-//! `sheet` has the rows below that. `reservations` and `floor_plan` make events of those rows. `matching` finds the
-//! bookings that edited rows stand for. The other modules read single cells.
+//! `reservations` and `floor_plan` make events of the rows that `crate::sheets` has read. `matching` finds the bookings
+//! that edited rows stand for.
 
-mod dates;
-mod delimited;
 mod floor_plan;
-mod grid;
 mod guests;
-mod header;
-mod input;
-mod mapping;
 mod matching;
-mod merges;
-mod names;
 mod reservations;
-mod sheet;
-mod status;
 #[cfg(test)]
 mod tests;
-mod time_column;
-mod times;
-mod words;
-mod workbook;
 
 use std::collections::BTreeSet;
 
+use crate::sheets::names::Kind;
+use crate::sheets::{Input, Mapping, sheet};
 use crate::wire::BadRecord;
-pub use input::Input;
-pub use mapping::{Clock, Mapping};
 pub use matching::{by_restaurant, match_rows};
-use names::Kind;
-pub use status::Status;
 
 /// The result of reading a spreadsheet.
 pub struct Import {
@@ -92,7 +75,7 @@ pub fn events(main: &Input<'_>, floor: Option<&Input<'_>>, mapping: &Mapping) ->
     let mut notes = sheet.notes.clone();
     let rows = match sheet.kind() {
         Kind::FloorPlan => floor_plan::events(&sheet, Source::Main, &BTreeSet::new(), &mut notes),
-        Kind::Reservations => reservations::events(&sheet, plan.is_some(), &mut notes),
+        _ => reservations::events(&sheet, plan.is_some(), &mut notes),
     };
     let mut rows = rows.map_err(|why| main.named(&why))?;
     let mut notes = Vec::from_iter(notes.iter().map(|note| main.named(note)));

@@ -7,15 +7,15 @@ use jiff::tz::TimeZone;
 use serde_json::{Map, Value};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::header::START_FIELDS;
-use super::sheet::{Row, Sheet};
-use super::status::Status;
-use super::time_column::TimeColumn;
-use super::words::{self, listed, quoted};
-use super::{Imported, Source, times};
-use crate::rules::restaurant::calendar::When;
+use super::{Imported, Source};
 use crate::rules::restaurant::published::SETTINGS;
-use crate::values::Time;
+use crate::sheets::header::START_FIELDS;
+use crate::sheets::sheet::{Row, Sheet};
+use crate::sheets::status::Status;
+use crate::sheets::time_column::TimeColumn;
+use crate::sheets::times;
+use crate::sheets::words::{self, listed, quoted};
+use crate::values::{Time, When};
 use crate::wire::Cause;
 
 /// A row becomes an event of this type, unless the user sets another.

@@ -3,7 +3,8 @@
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
-use super::{Clock, Import, Input, Mapping, Source, Status};
+use super::{Import, Source};
+use crate::sheets::{Clock, Input, Mapping, Status};
 
 fn mapping() -> Mapping {
     set(Mapping::default(), "restaurant_id", "a/b")

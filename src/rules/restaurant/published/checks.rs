@@ -10,7 +10,6 @@ use super::event::{self, RestaurantEvent};
 use super::settings;
 use crate::booking::{BookingId, PaymentKey, Report, check_method};
 use crate::engine::Event;
-use crate::rules::restaurant::calendar::When;
 use crate::rules::restaurant::command::{
     AlertRequest, Command, Conditions, GivenPhone, Join, Overrules, PartyChange, Payment, Period, Request,
     ReservationRequest, Sitting, Snapshot, TextReport,
@@ -18,7 +17,7 @@ use crate::rules::restaurant::command::{
 use crate::rules::restaurant::ids::{PartyId, TableId};
 use crate::rules::restaurant::last_heard::BookingStatus;
 use crate::rules::restaurant::profile::ProfileChange;
-use crate::values::{Id, Money};
+use crate::values::{Id, Money, When};
 use crate::wire::checks::{self, Checked, at_least, first_given, id, invalid, unless_blank};
 use crate::wire::{self, Text};
 
@@ -140,7 +139,7 @@ impl RestaurantEvent {
             "payment_result" | "refund_result" => {
                 let Self { booking_id, payment_key, result, provider_ref, reason, .. } = self;
                 let fields = [booking_id, payment_key, result, provider_ref, reason].map(Option::take);
-                Command::Report(Box::new(Report::check(&self.kind, fields)?))
+                Command::Report(Box::new(Report::check(&self.kind, fields, self.amount)?))
             }
             "refund_deposit" => {
                 Command::RefundDeposit { booking_id: self.booking_id()?, amount: money("amount", self.amount)? }

@@ -71,7 +71,7 @@ impl StoredDeposit {
             quiet_from: self.quiet_from,
             phone: self.phone,
             client: None,
-            attempts: self.attempts.into_iter().map(StoredAttempt::load).collect::<Result<_, _>>()?,
+            attempts: self.attempts.into_iter().map(|it| it.load(amount)).collect::<Result<_, _>>()?,
         })
     }
 }

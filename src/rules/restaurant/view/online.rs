@@ -8,13 +8,13 @@ use super::RestaurantView;
 use crate::booking::{BookingId, RefundTerms, State};
 use crate::engine::EntityId;
 use crate::payment::{Kind, PaymentOrder};
-use crate::rules::restaurant::calendar::{self, When};
+use crate::rules::restaurant::calendar;
 use crate::rules::restaurant::ids::ReservationNo;
 use crate::rules::restaurant::refusal::Refusal;
 use crate::rules::restaurant::state::Restaurant;
 use crate::rules::restaurant::stored::Entity;
 use crate::rules::restaurant::{availability, deposits, repacking};
-use crate::values::{Id, Money, Time};
+use crate::values::{Id, Money, Time, When};
 
 /// If a day has no free time, so many of the following days are looked at.
 const DAYS_LOOKED_AT: usize = 7;
@@ -142,7 +142,7 @@ impl RestaurantView<'_> {
         };
         let refunds = it.attempts.iter().filter_map(|attempt| attempt.refund);
         let is_closed = availability::is_closed_at(self.restaurant, it.items.starts_at);
-let state = match it.state {
+        let state = match it.state {
             State::Pending => "due",
             State::Confirmed if it.items.is_kept => "kept",
             State::Confirmed => "paid",
@@ -153,7 +153,8 @@ let state = match it.state {
             state,
             terms: terms(due, &it.refund_terms),
             expires_at: (state == "due").then_some(it.expires_at),
-            refundable: (state == "paid").then(|| if is_closed { it.amount() } else { deposits::refund_due(it, self.now) }),
+            refundable: (state == "paid")
+                .then(|| if is_closed { it.amount() } else { deposits::refund_due(it, self.now) }),
             refund: refunds.reduce(|sum, refund| Money(sum.0 + refund.0)),
             payments: it.attempts.iter().map(|attempt| attempt.state.into()).collect(),
         })

@@ -188,10 +188,7 @@ impl RestaurantView<'_> {
         let phone = phone.map(|phone| phone.e164().into());
         // A guest need not hear of trouble with tables, which the staff will mend.
         let trouble = party.trouble.filter(|trouble| *trouble == "closed");
-        Some((
-            Party { phone, notes: None, tags: None, message: None, trouble, assignment_id: None, ..party },
-            stamp,
-        ))
+        Some((Party { phone, notes: None, tags: None, message: None, trouble, assignment_id: None, ..party }, stamp))
     }
 
     /// Shows a visit that is going on, or that has ended.
@@ -258,7 +255,7 @@ impl RestaurantView<'_> {
         let is_blocked = |table| availability::is_blocked(self.restaurant, table, &slot);
         let trouble = match it.table {
             _ if availability::is_closed_at(self.restaurant, it.starts_at) => Some("closed"),
-None => Some("no_table"),
+            None => Some("no_table"),
             Some(table) if others.chain([table]).any(is_blocked) => Some("table_blocked"),
             Some(table) if !availability::is_ready(self.restaurant, table, &slot, self.now) => Some("table_taken"),
             Some(_) => (!self.restaurant.settings.booking_calendar().is_open(it.starts_at)).then_some("outside_hours"),

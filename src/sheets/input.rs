@@ -9,8 +9,20 @@ use super::words::{listed, quoted};
 use super::workbook::Workbook;
 
 /// Rows may have these in common. A guest or a size that is merged down is one booking, and must not become two.
-const SHARED_FIELDS: [&str; 8] =
-    ["restaurant_id", "starts_at", "date", "time", "status", "area", "features", "joinable"];
+const SHARED_FIELDS: [&str; 12] = [
+    "restaurant_id",
+    "starts_at",
+    "date",
+    "time",
+    "status",
+    "area",
+    "features",
+    "joinable",
+    "title",
+    "screen_id",
+    "minutes",
+    "base_price",
+];
 
 /// A whole file, which is either a workbook or delimited text.
 pub struct Input<'a> {
@@ -24,12 +36,12 @@ pub struct Input<'a> {
 
 impl Input<'_> {
     /// Puts the file's name before a message about it.
-    pub(super) fn named(&self, message: &str) -> String {
+    pub fn named(&self, message: &str) -> String {
         format!("{}: {message}", self.name)
     }
 
     /// Reads the file as the kind of sheet that is wanted, or else as the kind that its header shows.
-    pub(super) fn open<'m>(&self, wanted: Option<Kind>, mapping: &'m Mapping) -> Result<Sheet<'m>, String> {
+    pub fn open<'m>(&self, wanted: Option<Kind>, mapping: &'m Mapping) -> Result<Sheet<'m>, String> {
         let flag = self.sheet_flag;
         let Some(mut workbook) = Workbook::open(self.bytes)? else {
             if self.sheet.is_some() {

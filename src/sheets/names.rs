@@ -10,12 +10,33 @@ use super::words::key;
 pub enum Kind {
     Reservations,
     FloorPlan,
+    /// A cinema's shows.
+    Schedule,
 }
 
 /// A field, with lists of its other headers from the most to the least telling. The field's own name belongs to the
 /// first list, unless another has it. Where a sheet has several, the earlier list wins, and two of the same list are an
 /// error.
 type Field = (&'static str, &'static [&'static str]);
+
+const SCHEDULE_FIELDS: &[Field] = &[
+    ("show_id", &["performance id, screening id, session id"]),
+    ("movie_id", &["film id"]),
+    (
+        "title",
+        &[
+            "film title, movie title, film name, movie name",
+            "film, movie, feature, titel, titre, título, titolo",
+            "name, show",
+        ],
+    ),
+    ("screen_id", &["screen, screen no, screen number, auditorium, hall, saal, salle, sala", "room, theatre, theater"]),
+    ("starts_at", &["", "date time, date and time, start, starts, start date time"]),
+    ("date", &["show date, datum, fecha, data", "day"]),
+    ("time", &["show time, start time, uhrzeit, heure, hora, ora"]),
+    ("minutes", &["", "running time, run time, length, duration, mins, dauer, durée, duración, durata"]),
+    ("base_price", &["", "price, ticket price, standard price, preis, prix, precio, prezzo"]),
+];
 
 const RESERVATION_FIELDS: &[Field] = &[
     // A column called venue or location has a name for people, which must not be taken for an id.
@@ -147,7 +168,7 @@ const FLOOR_FIELDS: &[Field] = &[
 /// For each kind of sheet and the key of a header, this has the field and the place of the list that names it.
 static USUAL: LazyLock<HashMap<(Kind, String), Meaning>> = LazyLock::new(|| {
     let mut usual = HashMap::new();
-    for kind in [Kind::Reservations, Kind::FloorPlan] {
+    for kind in [Kind::Reservations, Kind::FloorPlan, Kind::Schedule] {
         for &(field, lists) in kind.table() {
             usual.insert((kind, key(field)), (field, 0));
             for (rank, list) in lists.iter().enumerate() {
@@ -181,6 +202,7 @@ impl Kind {
         match self {
             Self::Reservations => RESERVATION_FIELDS,
             Self::FloorPlan => FLOOR_FIELDS,
+            Self::Schedule => SCHEDULE_FIELDS,
         }
     }
 }

@@ -103,7 +103,9 @@ impl<'a> Sheet<'a> {
     fn cell<'g>(&self, line: Line<'g>, field: &str) -> Option<&'g str> {
         let columns = self.header.columns.iter().filter(|column| column.field == field);
         let mut cells = columns.filter_map(|column| line.get(column.index));
-        cells.find(|cell| field.ends_with("name") || field == "status" || !words::is_placeholder(cell))
+        cells.find(|cell| {
+            field.ends_with("name") || field == "title" || field == "status" || !words::is_placeholder(cell)
+        })
     }
 
     fn field_at(&self, index: u32) -> Option<&'static str> {
@@ -127,9 +129,9 @@ impl<'a> Sheet<'a> {
     /// on a line that lacks one.
     fn is_total(&self, line: Line<'_>) -> bool {
         let anchors: &[&str] = match self.kind() {
-            Kind::Reservations if self.has("starts_at") || self.has("time") => &["starts_at", "time"],
-            Kind::Reservations => &["date"],
             Kind::FloorPlan => &["table_id"],
+            _ if self.has("starts_at") || self.has("time") => &["starts_at", "time"],
+            _ => &["date"],
         };
         if anchors.iter().all(|field| self.cell(line, field).is_none()) {
             return line.cells().any(|(_, text)| LABEL.is_match(text));
@@ -146,6 +148,7 @@ impl<'a> Sheet<'a> {
         let can_be_whole = match self.kind() {
             Kind::Reservations => !self.has("size") || self.header.columns.len() == 1,
             Kind::FloorPlan => !self.has("capacity"),
+            Kind::Schedule => false,
         };
         let may_be_row = match field {
             None => false,

@@ -14,8 +14,7 @@ use super::mapping::Clock;
 use super::sheet::{Row, Sheet};
 use super::times::{self, Form, HALF_A_DAY, WrittenTime};
 use super::words::{key, pattern, plain, quoted};
-use crate::rules::restaurant::calendar::When;
-use crate::values::Time;
+use crate::values::{Time, When};
 
 /// No date and time is longer, so longer text is refused unread.
 const MAX_BYTES: usize = 100;

@@ -47,7 +47,7 @@ static USUAL: LazyLock<HashMap<String, Option<Status>>> = LazyLock::new(|| {
 
 impl Status {
     /// Reads a word, by the user's meanings before the usual ones. It returns `None` if its row is to be left out.
-    pub(super) fn read(word: &str, meanings: &[(String, Option<Self>)]) -> Result<Option<Self>, String> {
+    pub fn read(word: &str, meanings: &[(String, Option<Self>)]) -> Result<Option<Self>, String> {
         let name = key(word);
         // A symbol such as a tick has no key, and must be given exactly.
         let is_meant = |given: &str| given == word || (!name.is_empty() && key(given) == name);
@@ -71,7 +71,7 @@ impl Status {
     }
 
     /// Returns whether the party no longer needs a table.
-    pub(super) fn is_over(self) -> bool {
+    pub fn is_over(self) -> bool {
         matches!(self, Self::Finished | Self::NoShow | Self::Cancelled)
     }
 }

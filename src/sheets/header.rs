@@ -67,6 +67,7 @@ impl Header {
         match self.kind {
             Kind::Reservations => self.has("size") && (self.has("starts_at") || self.has("time")),
             Kind::FloorPlan => self.has("table_id") && self.has("capacity"),
+            Kind::Schedule => self.has("title") && (self.has("starts_at") || self.has("time")),
         }
     }
 

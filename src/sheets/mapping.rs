@@ -44,7 +44,7 @@ pub enum Clock {
 
 impl Mapping {
     /// Refuses flags that name a field which does not exist.
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), String> {
         if let Some((field, _)) = self.columns.iter().find(|(field, _)| !names::is_field(field)) {
             return Err(format!("--column {field}: the fields are {}", names::all_fields().join(", ")));
         }
@@ -55,12 +55,12 @@ impl Mapping {
     }
 
     /// Returns the header that the user has chosen for a field.
-    pub(super) fn chosen_header(&self, field: &str) -> Option<&str> {
+    pub fn chosen_header(&self, field: &str) -> Option<&str> {
         self.columns.iter().rfind(|(chosen, _)| chosen == field).map(|(_, header)| header.as_str())
     }
 
     /// Returns a field's fixed value, if that is text.
-    pub(super) fn fixed_text(&self, field: &str) -> Option<&str> {
+    pub fn fixed_text(&self, field: &str) -> Option<&str> {
         self.fixed.get(field)?.as_str()
     }
 }
