@@ -103,7 +103,8 @@ await story("a deposit is declined, paid, carried over to another time and refun
   const bistro = await open("deposits", { currency: "EUR", deposits: [{ per_guest: 1000 }], refunds });
   const phone = await phoneAt(bistro.link);
   await choose(phone, { size: 3, date, time: "19:00" });
-  await shows(phone, "book-terms", "Deposit: €30.00", /19:00: you get it all back/, /19:00: you get 50% back/, "nothing back");
+  await shows(phone, "book-terms", "Deposit: €30.00", /19:00: you get it all back/, /19:00: you get 50% back/, "nothing back",
+    /move the booking online until .*19:00/);
   await phone.goBack();
   await book(phone, { time: "18:00", name: "Dara", phone: "07700 900831" });
   await phone.getByRole("timer").filter({ hasText: /^(10:00|9:\d\d)$/ }).waitFor();
@@ -114,12 +115,15 @@ await story("a deposit is declined, paid, carried over to another time and refun
   await shows(phone, "deposit-paid", "Your table is booked", "Deposit: €30.00");
 
   await tap(phone, "Change the booking");
-  await choose(phone, { size: 4, time: "20:00" });
-  await tap(phone, "Yes, change it");
-  await shows(phone, "change-refused", "That needs a larger payment");
+  await choose(phone, { size: 4 });
+  await shows(phone, "change-needs-more", "That needs €40.00 in advance", "You will get back €30.00 of €30.00");
+  await doesNotSay(phone, /20:00/);
+  await choose(phone, { size: 2, date: dateIn(0, timezone), time: "21:00" });
+  await shows(phone, "change-lowers-refund", "If you then cancel, you get only 50% back", "cannot be moved online");
   await tap(phone, "Back to the times");
-  await inspect(phone, "change");
-  await choose(phone, { size: 2, time: "20:00" });
+  await choose(phone, { date, time: "20:00" });
+  await sees(phone.getByRole("dialog"), /20:00: you get it all back/);
+  await doesNotSay(phone, /This change|ends sooner/);
   await tap(phone, "Yes, change it");
   await sees(phone, "Dara · 2 guests");
   await shows(phone, "changed", /^20:00$/, "Deposit: €30.00");
@@ -131,6 +135,10 @@ await story("a deposit is declined, paid, carried over to another time and refun
   const [{ party_id }] = await read(bistro, `reservations?date=${date}`);
   await bistro.send("change_reservation", { party_id, starts_at: `${dateIn(0, timezone)} 21:00` });
   await phone.getByRole("dialog").waitFor({ state: "hidden" });
+  await tap(phone, "Change the booking");
+  await shows(phone, "change-fixed", "the day and time cannot be changed online", /^21:00$/);
+  assert.deepEqual(await phone.locator(".times button").allInnerTexts(), ["21:00"]);
+  await tap(phone, "Keep it as it is");
   await tap(phone, "Cancel the booking");
   await shows(phone, "deposit-cancel", "You will get back €15.00 of €30.00");
   await tap(phone, "Yes, cancel it");
@@ -165,6 +173,12 @@ await story("Stripe's form, a bank's challenge and a payment that comes too late
   await reloadWith({ payments: ["unknown"] });
   await sees(phone, "We are waiting for your bank");
   await phone.waitForFunction(() => window.challenge === "pi_secret");
+  await reloadWith({}, { trouble: "closed" });
+  await headed(phone, "We are closed at the time you booked");
+  assert.equal(await phone.getByRole("button", { name: /^Pay|We will be there/ }).count(), 0);
+  await reloadWith({ state: "paid", payments: ["approved"], refundable: 2000 }, { trouble: "closed" });
+  await shows(phone, "deposit-closed", "We are closed at the time you booked", "You will get back €20.00 of €20.00");
+  await doesNotSay(phone, /is booked|We will be there/);
   await reloadWith({ state: "expired", payments: ["refunding"], refund: 2000 }, { stage: "left", left_because: "unpaid" });
   await shows(phone, "deposit-late", "Your table was released", "Your payment came too late. Your refund of €20.00 is on its way.");
 });

@@ -55,14 +55,18 @@ await owner.getByLabel("First day").fill(inDays(40));
 await allowOnlineBooking(owner, 6);
 await addDeposit(owner, { currency: "EUR", amount: "ten", smallestParty: 2 });
 await sees(owner, "Type an amount such as 10.00.");
+await owner.getByLabel("Amount per guest").fill("10.555");
+await sees(owner, "Do you mean 10.55 or 10555?");
+assert.equal(await owner.locator("option[value=ANG]").count(), 0);
 await owner.getByLabel("Amount per guest").fill("12,5 €");
 await sees(owner, "A deposit of €12.50 for each guest in parties of 2 or more, every day.");
 await setRefunds(owner, [[720, 100], [2, 50]]);
 
 const amounts = [
-  ["10", "GBP", 1000], ["£12.50", "GBP", 1250], ["1.500,00", "EUR", 150000], ["1,500", "USD", 150000], ["15,-", "EUR", 1500],
+  ["10", "GBP", 1000], ["£12.50", "GBP", 1250], ["1.500,00", "EUR", 150000], ["1,500.00", "USD", 150000], ["15,-", "EUR", 1500],
   [".5", "USD", 50], ["￥３，０００", "JPY", 3000], ["3 000", "HUF", 300000], ["2.500", "KWD", 2500], ["10 eur", "EUR", 1000],
   ["10.50", "JPY"], ["2.505", "KWD"], ["$10", "GBP"], ["-5", "EUR"], ["0", "EUR"], ["0.500", "EUR"], ["1.2.3", "EUR"], ["1e3", "EUR"], ["", "EUR"],
+  ["10.555", "USD"], ["1,500", "USD"],
 ];
 const readAmounts = await owner.evaluate(async (cases) => {
   const { readAmount } = await import("/assets/office-money.js");
@@ -184,11 +188,12 @@ const { name, tables, reservations } = await settings();
 assert.deepEqual([name, reservations.hours[0].from, reservations.max_online_size, tables[2].y], ["León Tapas", "12:00", 5, 3]);
 
 // A floor that would leave a booking without a table is refused, and the edit stays.
-await send({ type: "reserve", restaurant_id: ID, party_id: "big", size: 8, starts_at: `${inDays(3)} 04:00`, accepted: true });
+await send({ type: "reserve", restaurant_id: ID, party_id: "big", name: "Grande", size: 8, starts_at: `${inDays(3)} 04:00`, accepted: true });
 await table(partner, "3").tap();
 await tap(partner, "Remove the table");
 await tap(partner, "Save");
 await sees(partner, "Your changes are not saved. A booking would have no table");
+await partner.getByRole("link", { name: /Grande · 8 guests · .*04:00/ }).waitFor();
 await tap(partner, "Undo");
 await sees(partner, "No changes.");
 
@@ -232,6 +237,26 @@ await managers.conclude("Refund €25.00");
 await managers.shows(managers.diary, /Ana.*€25.00 refunded/);
 await managers.check("office-stand-refunded");
 assert.deepEqual([(await depositOf("Ana")).refund, (await depositOf("Bo")).refund], [2500, 2500]);
+
+// What the terms have kept is still shown when the guest books again, and a manager can give that back too.
+await send({ type: "amend", restaurant_id: ID, reservations: { refunds: [{ seconds_before: 0, percent: 40 }] } });
+await send({ ...second, party_id: "cy", name: "Cy", phone: "612345873", starts_at: `${day} 20:00` });
+await pay("Cy");
+await managers.choose(managers.diary, /Cy.*€25.00 paid/, "Cancel booking…");
+await managers.conclude(/^The guest cancels\s*€10.00 goes back/);
+await managers.act(managers.diary, /Cy.*partly kept/, "Book again");
+await managers.choose(managers.diary, /Cy.*€15.00 was kept for cancelling, and does not come off the bill/, "Refund deposit…");
+await managers.check("office-stand-partly-kept");
+await managers.conclude("Refund €15.00");
+await managers.shows(managers.diary, /Cy.*Deposit €25.00 refunded/);
+
+// Closing a date names the bookings that it touches, and each leads to its day in the diary.
+await owner.reload();
+await owner.getByLabel("First day").fill(day);
+await save(owner);
+await check(owner, "warning");
+await stand.page.goto(await owner.getByRole("link", { name: /Cy · 2 guests · .*20:00/ }).getAttribute("href"));
+await stand.shows(stand.diary, /Cy/);
 
 // Pages keep their place through a reload and Back.
 await follow(owner, "Door and links");

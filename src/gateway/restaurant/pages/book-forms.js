@@ -52,7 +52,7 @@ export function detailsCard(door, choice, typed, { submit, chooseAgain, hasCode,
       phoneField(door, { value: typed.phone, required: true }),
       !alert && h("label.field", {}, `${say.notes} (${say.optional})`, notes),
       alert && h("p.next", {}, say.alertHoldsNothing),
-      deposit && termsBox(deposit, start, door.timezone, say.payNext),
+      deposit && termsBox(deposit, start, door, say.payNext),
       faultLine(setback),
       h("button.primary.wide", {}, hasCode ? commitLabel(choice) : say.sendCode)));
   return { heading: alert ? say.alertMe : say.yourDetails, body, look: "booking" };
@@ -99,7 +99,8 @@ export function alertSetCard(door, choice, phone, startAgain) {
  */
 export function bookedCard(visitToken, visit, startAgain) {
   const party = visit?.party;
-  const deadline = party?.deposit?.expires_at;
+  const isClosed = party?.trouble === "closed";
+  const deadline = !isClosed && party?.deposit?.expires_at;
   const ending = party?.left_because && say.endings[party.left_because];
   const body = [
     visit && party?.starts_at && [
@@ -110,7 +111,7 @@ export function bookedCard(visitToken, visit, startAgain) {
     visitLink(visitToken, deadline ? say.goToPay : say.openBooking, "row.wide.primary"),
     button(say.bookAnother, startAgain, "plain.minor"),
   ];
-  return { heading: !party ? say.loading : deadline ? say.tableHeld : ending?.title ?? say.booked, body };
+  return { heading: !party ? say.loading : isClosed ? say.closedThen : deadline ? say.tableHeld : ending?.title ?? say.booked, body };
 }
 
 /**

@@ -221,7 +221,7 @@ function ownBookingLine() {
   const { party, restaurant } = own?.visit ?? {};
   if (!own || !restaurant || party?.stage !== "expected") return null;
   const when = dateAndTimeIn(party.starts_at ?? party.since, restaurant.timezone);
-  const link = visitLink(own.token, party.deposit?.state === "due" ? say.goToPay : say.openBooking);
+  const link = visitLink(own.token, party.deposit?.state === "due" && !party.trouble ? say.goToPay : say.openBooking);
   return h("p.next.own", { "data-key": "own" }, say.youHaveBooked(when), " ", link);
 }
 

@@ -86,6 +86,8 @@ export const de = {
   // A booking
   booked: "Ihr Tisch ist reserviert",
   privateBooked: "Ihre Feier ist reserviert",
+  closedThen: "Zur reservierten Zeit haben wir geschlossen",
+  closedThenNext: "Leider haben sich unsere Öffnungszeiten geändert, und wir können Sie dann nicht empfangen. Bitte stornieren Sie, oder fragen Sie uns nach einem anderen Termin.",
   moved: "Ihre Reservierung wurde verlegt",
   movedFrom: (when) => `Bisher: ${when}. Falls die neue Zeit nicht passt, sagen Sie uns bitte Bescheid.`,
   onArrival: "Bitte nennen Sie bei Ihrer Ankunft am Empfang Ihren Namen.",
@@ -194,6 +196,12 @@ export const de = {
   changeYes: "Ja, ändern",
   changeNo: "Zurück zu den Zeiten",
   depositStays: "Der vorab gezahlte Betrag bleibt gleich.",
+  refundFalls: (share) => `Mit dieser Änderung sinkt Ihre Erstattung. Wenn Sie danach stornieren, bekommen Sie nur ${share} zurück.`,
+  refundEnds: "Mit dieser Änderung entfällt Ihre Erstattung. Wenn Sie danach stornieren, bekommen Sie nichts zurück.",
+  refundEndsSooner: "Mit dieser Änderung endet die Frist für eine Erstattung früher.",
+  timeFixed: "Ihre Zahlung ist nicht mehr voll erstattbar, daher lassen sich Tag und Uhrzeit online nicht ändern. Zum Verlegen melden Sie sich bitte bei uns. Für eine andere Personenzahl wählen Sie diese und dann Ihre Uhrzeit.",
+  needsMore: (sum) => `Dafür sind vorab ${sum} zu zahlen, mehr als für Ihre Reservierung, daher geht das nicht online. Wählen Sie weniger Personen oder einen anderen Tag, melden Sie sich bei uns, oder stornieren Sie und reservieren Sie neu.`,
+  ifYouCancel: "Wenn Sie jetzt stornieren:",
 
   // A deposit or a no-show fee
   depositOf: (sum) => `Anzahlung: ${sum}`,
@@ -206,6 +214,8 @@ export const de = {
   refundInPart: (when, share) => `Stornierung bis ${when}: Sie bekommen ${share} zurück.`,
   noRefundLater: "Danach, oder wenn Sie nicht kommen, wird nichts erstattet.",
   noRefund: "Wenn Sie stornieren oder nicht kommen, wird nichts erstattet.",
+  movableUntil: (when) => `Bis ${when} können Sie die Reservierung online verlegen.`,
+  notMovable: "Nach der Zahlung lässt sich die Reservierung online nicht verlegen.",
   tableHeld: "Zahlen Sie, um Ihren Tisch zu behalten",
   timeToPay: "Verbleibende Zeit zum Zahlen:",
   payBy: (when) => `Bitte zahlen Sie bis ${when}.`,
@@ -221,7 +231,6 @@ export const de = {
   kept: (sum) => `Die gezahlten ${sum} werden gemäß den Bedingungen nicht erstattet.`,
   getBack: (sum, paid) => `Sie bekommen ${sum} von ${paid} zurück.`,
   getNothingBack: (paid) => `Von den gezahlten ${paid} bekommen Sie nichts zurück.`,
-  askAboutDeposit: "Wenn Sie gehen, wird Ihre Anzahlung nicht erstattet. Bitte wenden Sie sich vorher an den Empfang.",
   refund: {
     onItsWay: (sum) => `Ihre Erstattung von ${sum} ist unterwegs.`,
     heldUp: (sum) => `Ihre Erstattung von ${sum} verzögert sich. Wir versuchen es weiter.`,

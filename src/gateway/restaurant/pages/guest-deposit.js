@@ -13,25 +13,64 @@ export function priceOf(terms) {
 }
 
 /**
- * The terms for one start. Each refund is given with its last moment, and those that have passed are left out.
+ * The refunds that are still to be had for one start, each with its last moment.
  * @param {DepositTerms} terms
  * @param {string} start
- * @param {string} timeZone
- * @param {Child} [standing] When it must be paid, or that it has been.
  */
-export function termsBox(terms, start, timeZone, standing) {
+function openTiers(terms, start) {
   const tiers = terms.refunds
     .map(({ seconds_before, percent }) => ({ percent, last: Date.parse(start) - seconds_before * 1000 }))
     .filter(({ last }) => last >= clock.now());
   while (tiers.at(-1)?.percent === 0) tiers.pop();
-  const refunds = tiers.map(({ percent, last }) => {
-    const when = dateAndTimeIn(new Date(last).toISOString(), timeZone);
-    return percent === 100 ? say.refundInFull(when) : say.refundInPart(when, percentOf(percent));
-  });
+  return tiers;
+}
+
+/**
+ * @param {DepositTerms} terms
+ * @param {string} start
+ */
+function percentNow(terms, start) {
+  return openTiers(terms, start).at(0)?.percent ?? 0;
+}
+
+/**
+ * A guest cannot move a paid booking once its terms keep any of the money. They run out with no word from the stream.
+ * @param {Party} party
+ */
+export function isTimeFixed({ deposit, starts_at, since }) {
+  if (deposit?.state !== "paid") return false;
+  return (deposit.refundable ?? 0) < deposit.terms.amount || percentNow(deposit.terms, starts_at ?? since) < 100;
+}
+
+/**
+ * What a guest loses by moving a booking. It is empty if the terms get no worse.
+ * @param {DepositTerms} terms
+ * @param {string} from
+ * @param {string} to
+ */
+export function costOfMoving(terms, from, to) {
+  const [before, after] = [percentNow(terms, from), percentNow(terms, to)];
+  if (after < before) return after === 0 ? say.refundEnds : say.refundFalls(percentOf(after));
+  const hasDeadline = openTiers(terms, to).some(({ last }) => last < Date.parse(to));
+  return hasDeadline && Date.parse(to) < Date.parse(from) ? say.refundEndsSooner : "";
+}
+
+/**
+ * The terms for one start. Refunds that have passed are left out.
+ * @param {DepositTerms} terms
+ * @param {string} start
+ * @param {Door} door
+ * @param {Child} [standing] When it must be paid, or that it has been.
+ */
+export function termsBox(terms, start, door, standing) {
+  const tiers = openTiers(terms, start).map(({ percent, last }) => ({ percent, when: dateAndTimeIn(new Date(last).toISOString(), door.timezone) }));
+  const refunds = tiers.map(({ percent, when }) => (percent === 100 ? say.refundInFull(when) : say.refundInPart(when, percentOf(percent))));
+  const lastInFull = tiers.filter(({ percent }) => percent === 100).at(-1);
   return h("div.terms", { "data-key": "terms" },
     h("h2", {}, priceOf(terms)),
     h("p", {}, standing && [standing, " "], terms.no_show_fee ? say.feeComesBack : say.depositOffBill),
-    h("ul", {}, [...refunds, refunds.length > 0 ? say.noRefundLater : say.noRefund].map((line) => h("li", {}, line))));
+    h("ul", {}, [...refunds, refunds.length > 0 ? say.noRefundLater : say.noRefund].map((line) => h("li", {}, line))),
+    Boolean(door.largest_online_party) && h("p", {}, lastInFull ? say.movableUntil(lastInFull.when) : say.notMovable));
 }
 
 /**
@@ -59,8 +98,8 @@ export function costOfCancelling({ deposit, stage }) {
   if (deposit?.state === "due") return isPaying(deposit.payments) ? say.refundedIfCharged : say.notCharged;
   if (deposit?.state !== "paid") return "";
   const { terms, refundable } = deposit;
-  // The refund terms end when the party checks in.
-  if (stage !== "expected") return terms.no_show_fee ? say.feeComesBack : say.askAboutDeposit;
   const paid = moneyIn(terms.amount, terms);
+  // A party that has checked in and gets no table has all of it back, whatever the terms say.
+  if (stage !== "expected") return say.getBack(paid, paid);
   return refundable ? say.getBack(moneyIn(refundable, terms), paid) : say.getNothingBack(paid);
 }

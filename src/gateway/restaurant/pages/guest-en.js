@@ -87,6 +87,8 @@ export const en = {
   // A booking
   booked: "Your table is booked",
   privateBooked: "Your private party is booked",
+  closedThen: "We are closed at the time you booked",
+  closedThenNext: "Sorry, our opening times have changed, and we cannot seat you then. Please cancel, or contact us about another time.",
   moved: "Your booking has moved",
   movedFrom: (/** @type {string} */ when) => `It was for ${when}. If the new time does not suit you, please tell us.`,
   onArrival: "When you arrive, please give your name to the host.",
@@ -195,6 +197,12 @@ export const en = {
   changeYes: "Yes, change it",
   changeNo: "Back to the times",
   depositStays: "The amount that you pay in advance stays the same.",
+  refundFalls: (/** @type {string} */ share) => `This change lowers your refund. If you then cancel, you get only ${share} back.`,
+  refundEnds: "This change ends your refund. If you then cancel, you get nothing back.",
+  refundEndsSooner: "With this change, your time to cancel for a refund ends sooner.",
+  timeFixed: "Your payment can no longer be refunded in full, so the day and time cannot be changed online. To move the booking, please contact us. To change the number of guests, choose it and then your time.",
+  needsMore: (/** @type {string} */ sum) => `That needs ${sum} in advance, which is more than for your booking, so it cannot be changed online. Choose fewer guests or another day, contact us, or cancel and book again.`,
+  ifYouCancel: "If you cancel now:",
 
   // A deposit or a no-show fee
   depositOf: (/** @type {string} */ sum) => `Deposit: ${sum}`,
@@ -207,6 +215,8 @@ export const en = {
   refundInPart: (/** @type {string} */ when, /** @type {string} */ share) => `Cancel by ${when}: you get ${share} back.`,
   noRefundLater: "After that, or if you do not come, you get nothing back.",
   noRefund: "If you cancel or do not come, you get nothing back.",
+  movableUntil: (/** @type {string} */ when) => `You can move the booking online until ${when}.`,
+  notMovable: "After payment, the booking cannot be moved online.",
   tableHeld: "Pay to keep your table",
   timeToPay: "Time left to pay:",
   payBy: (/** @type {string} */ when) => `Please pay by ${when}.`,
@@ -222,7 +232,6 @@ export const en = {
   kept: (/** @type {string} */ sum) => `As the terms say, the ${sum} that you paid is not refunded.`,
   getBack: (/** @type {string} */ sum, /** @type {string} */ paid) => `You will get back ${sum} of ${paid}.`,
   getNothingBack: (/** @type {string} */ paid) => `You will get back none of the ${paid} that you paid.`,
-  askAboutDeposit: "Leaving does not refund your deposit. Please speak to the host first.",
   refund: {
     onItsWay: (/** @type {string} */ sum) => `Your refund of ${sum} is on its way.`,
     heldUp: (/** @type {string} */ sum) => `Your refund of ${sum} is held up, and we are trying again.`,

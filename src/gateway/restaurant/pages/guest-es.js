@@ -86,6 +86,8 @@ export const es = {
   // A booking
   booked: "Tiene su mesa reservada",
   privateBooked: "Su evento privado está reservado",
+  closedThen: "Estamos cerrados a la hora de su reserva",
+  closedThenNext: "Lo sentimos, nuestro horario ha cambiado y no podemos recibirle entonces. Anule la reserva, o consúltenos por otra fecha.",
   moved: "Su reserva ha cambiado",
   movedFrom: (when) => `Antes: ${when}. Si la nueva hora no le viene bien, avísenos.`,
   onArrival: "Al llegar, dé su nombre en recepción.",
@@ -194,6 +196,12 @@ export const es = {
   changeYes: "Sí, cambiarla",
   changeNo: "Volver a las horas",
   depositStays: "El importe que paga por adelantado no cambia.",
+  refundFalls: (share) => `Este cambio reduce su reembolso. Si después anula, solo le devolvemos el ${share}.`,
+  refundEnds: "Con este cambio pierde el reembolso. Si después anula, no se devuelve nada.",
+  refundEndsSooner: "Con este cambio, el plazo para anular con reembolso termina antes.",
+  timeFixed: "Su pago ya no se puede devolver entero, así que el día y la hora no se pueden cambiar en línea. Para mover la reserva, póngase en contacto con nosotros. Para cambiar el número de personas, elíjalo y después elija su hora.",
+  needsMore: (sum) => `Eso exige ${sum} por adelantado, más que su reserva, así que no se puede cambiar en línea. Elija menos personas u otro día, póngase en contacto con nosotros, o anule y reserve de nuevo.`,
+  ifYouCancel: "Si anula ahora:",
 
   // A deposit or a no-show fee
   depositOf: (sum) => `Señal: ${sum}`,
@@ -206,6 +214,8 @@ export const es = {
   refundInPart: (when, share) => `Si anula hasta el ${when}, le devolvemos el ${share}.`,
   noRefundLater: "Después, o si no viene, no se devuelve nada.",
   noRefund: "Si anula o no viene, no se devuelve nada.",
+  movableUntil: (when) => `Puede mover la reserva en línea hasta el ${when}.`,
+  notMovable: "Tras el pago, la reserva no se puede mover en línea.",
   tableHeld: "Pague para conservar su mesa",
   timeToPay: "Tiempo para pagar:",
   payBy: (when) => `Puede pagar hasta el ${when}.`,
@@ -221,7 +231,6 @@ export const es = {
   kept: (sum) => `Según las condiciones, su pago de ${sum} no se devuelve.`,
   getBack: (sum, paid) => `Le devolveremos ${sum} de ${paid}.`,
   getNothingBack: (paid) => `No le devolveremos nada de su pago de ${paid}.`,
-  askAboutDeposit: "Si se va, la señal no se devuelve. Hable antes con recepción.",
   refund: {
     onItsWay: (sum) => `Su reembolso de ${sum} está en camino.`,
     heldUp: (sum) => `Su reembolso de ${sum} se ha retrasado. Seguimos intentándolo.`,

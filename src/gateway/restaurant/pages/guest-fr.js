@@ -86,6 +86,8 @@ export const fr = {
   // A booking
   booked: "Votre table est réservée",
   privateBooked: "Votre réception privée est réservée",
+  closedThen: "Nous sommes fermés à l'heure de votre réservation",
+  closedThenNext: "Désolés, nos horaires ont changé et nous ne pouvons pas vous recevoir à ce moment-là. Annulez, ou contactez-nous pour une autre date.",
   moved: "Votre réservation a été déplacée",
   movedFrom: (when) => `Auparavant\u00a0: ${when}. Si le nouvel horaire ne vous convient pas, prévenez-nous.`,
   onArrival: "À votre arrivée, donnez votre nom à l'accueil.",
@@ -194,6 +196,12 @@ export const fr = {
   changeYes: "Oui, modifier",
   changeNo: "Revenir aux horaires",
   depositStays: "Le montant payé d'avance reste le même.",
+  refundFalls: (share) => `Cette modification réduit votre remboursement. Si vous annulez ensuite, il ne sera que de ${share}.`,
+  refundEnds: "Cette modification supprime votre remboursement. Si vous annulez ensuite, rien n'est remboursé.",
+  refundEndsSooner: "Avec cette modification, le délai pour annuler avec remboursement finit plus tôt.",
+  timeFixed: "Votre paiement n'est plus remboursable en entier, le jour et l'heure ne peuvent donc pas être modifiés en ligne. Pour déplacer la réservation, contactez-nous. Pour changer le nombre de personnes, choisissez-le, puis votre horaire.",
+  needsMore: (sum) => `Cela demande ${sum} d'avance, plus que votre réservation, et ne peut donc pas se faire en ligne. Choisissez moins de personnes ou un autre jour, contactez-nous, ou annulez puis réservez à nouveau.`,
+  ifYouCancel: "Si vous annulez maintenant\u00a0:",
 
   // A deposit or a no-show fee
   depositOf: (sum) => `Acompte\u00a0: ${sum}`,
@@ -206,6 +214,8 @@ export const fr = {
   refundInPart: (when, share) => `Annulation jusqu'au ${when}\u00a0: remboursement de ${share}.`,
   noRefundLater: "Ensuite, ou si vous ne venez pas, rien n'est remboursé.",
   noRefund: "Si vous annulez ou ne venez pas, rien n'est remboursé.",
+  movableUntil: (when) => `Vous pouvez déplacer la réservation en ligne jusqu'au ${when}.`,
+  notMovable: "Après le paiement, la réservation ne peut pas être déplacée en ligne.",
   tableHeld: "Payez pour garder votre table",
   timeToPay: "Temps restant pour payer\u00a0:",
   payBy: (when) => `Merci de payer avant le ${when}.`,
@@ -221,7 +231,6 @@ export const fr = {
   kept: (sum) => `Conformément aux conditions, votre paiement de ${sum} n'est pas remboursé.`,
   getBack: (sum, paid) => `Nous vous rembourserons ${sum} sur ${paid}.`,
   getNothingBack: (paid) => `Votre paiement de ${paid} ne sera pas remboursé.`,
-  askAboutDeposit: "Partir ne rembourse pas votre acompte. Adressez-vous d'abord à l'accueil.",
   refund: {
     onItsWay: (sum) => `Votre remboursement de ${sum} est en cours.`,
     heldUp: (sum) => `Votre remboursement de ${sum} est retardé. Nous réessayons.`,

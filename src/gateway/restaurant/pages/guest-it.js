@@ -86,6 +86,8 @@ export const it = {
   // A booking
   booked: "Il vostro tavolo è prenotato",
   privateBooked: "Il vostro evento privato è prenotato",
+  closedThen: "All'ora della vostra prenotazione siamo chiusi",
+  closedThenNext: "Ci dispiace, i nostri orari sono cambiati e non possiamo accogliervi. Annullate, oppure contattateci per un'altra data.",
   moved: "La vostra prenotazione è stata spostata",
   movedFrom: (when) => `Prima era: ${when}. Se il nuovo orario non va bene, avvisateci.`,
   onArrival: "All'arrivo, date il vostro nome all'ingresso.",
@@ -194,6 +196,12 @@ export const it = {
   changeYes: "Sì, modifica",
   changeNo: "Torna agli orari",
   depositStays: "L'importo pagato in anticipo non cambia.",
+  refundFalls: (share) => `Questa modifica riduce il rimborso. Se poi annullate, il rimborso è solo pari a ${share}.`,
+  refundEnds: "Con questa modifica perdete il rimborso. Se poi annullate, non viene restituito nulla.",
+  refundEndsSooner: "Con questa modifica, il termine per annullare con rimborso scade prima.",
+  timeFixed: "Il pagamento non è più rimborsabile per intero, quindi giorno e ora non si possono cambiare online. Per spostare la prenotazione, contattateci. Per cambiare il numero di persone, sceglietelo e poi scegliete il vostro orario.",
+  needsMore: (sum) => `Serve un anticipo di ${sum}, più che per la vostra prenotazione, quindi non si può fare online. Scegliete meno persone o un altro giorno, contattateci, oppure annullate e prenotate di nuovo.`,
+  ifYouCancel: "Se annullate ora:",
 
   // A deposit or a no-show fee
   depositOf: (sum) => `Caparra: ${sum}`,
@@ -206,6 +214,8 @@ export const it = {
   refundInPart: (when, share) => `Annullando entro ${when}: rimborso pari a ${share}.`,
   noRefundLater: "Dopo, o se non venite, non c'è rimborso.",
   noRefund: "Se annullate o non venite, non c'è rimborso.",
+  movableUntil: (when) => `Potete spostare la prenotazione online entro ${when}.`,
+  notMovable: "Dopo il pagamento, la prenotazione non si può spostare online.",
   tableHeld: "Pagate per tenere il tavolo",
   timeToPay: "Tempo rimasto per pagare:",
   payBy: (when) => `Pagate entro ${when}.`,
@@ -221,7 +231,6 @@ export const it = {
   kept: (sum) => `Come da condizioni, il pagamento di ${sum} non viene rimborsato.`,
   getBack: (sum, paid) => `Vi rimborseremo ${sum} su ${paid}.`,
   getNothingBack: (paid) => `Il pagamento di ${paid} non sarà rimborsato.`,
-  askAboutDeposit: "Se andate via, la caparra non viene rimborsata. Rivolgetevi prima al personale.",
   refund: {
     onItsWay: (sum) => `Il rimborso di ${sum} è in corso.`,
     heldUp: (sum) => `Il rimborso di ${sum} è in ritardo. Stiamo riprovando.`,

@@ -19,6 +19,8 @@ const MOST_DAYS_AHEAD = 5 * 365;
  * @property {(start: string, day: DayOfTimes) => unknown} onFree
  * @property {(start: string | null, day: DayOfTimes) => unknown} [onFull] It gets no start if the whole day is full.
  * @property {Party} [own] The booking that is being changed.
+ * @property {boolean} [isTimeFixed] Only its size can change.
+ * @property {(day: DayOfTimes) => Child} [objection] Why no time of this day can be had, if that is so.
  */
 
 export class TimePicker {
@@ -51,7 +53,7 @@ export class TimePicker {
     const most = Math.max(door.largest_online_party ?? 0, own?.size ?? 0);
     const onchange = (/** @type {Event} */ event) => {
       const fields = new FormData(/** @type {HTMLFormElement} */ (event.currentTarget));
-      this.wish = { ...partyOf(fields), date: String(fields.get("date")) };
+      this.wish = { ...partyOf(fields), date: String(fields.get("date") ?? this.wish.date) };
       if (isBookable(this.wish.date, door)) this.refresh();
       this.redraw();
     };
@@ -59,7 +61,7 @@ export class TimePicker {
     return [
       h("form", { onchange, onsubmit, "data-key": "wish" },
         partyFields(own ? { ...door, features: [] } : door, most, say.largerBooking, this.wish),
-        this.dayField(door)),
+        !controls.isTimeFixed && this.dayField(door)),
       h("div.free-times", { "data-key": "times" }, this.times(door, controls)),
     ];
   }
@@ -82,10 +84,7 @@ export class TimePicker {
       step("›", say.dayAfter, 1));
   }
 
-  /**
-   * @private
-   * @param {string} date
-   */
+  /** @param {string} date */
   jumpTo(date) {
     this.wish = { ...this.wish, date };
     this.jumps++;
@@ -98,7 +97,7 @@ export class TimePicker {
    * @param {Door} door
    * @param {TimeControls} controls
    */
-  times(door, { onFree, onFull, own }) {
+  times(door, { onFree, onFull, own, isTimeFixed, objection }) {
     const { value: day, fault } = this.answer;
     const status = (/** @type {Child} */ words) => h("p", { role: "status", "data-key": "status" }, words);
     if (!isBookable(this.wish.date, door)) return status(say.chooseDay);
@@ -106,9 +105,12 @@ export class TimePicker {
       return [status(codeOf(fault) ? explainBooking(fault) : say.timesUnread), button(say.tryAgain, () => this.refresh(), "wide")];
     }
     if (!day) return status(say.loading);
+    const whyNot = objection?.(day);
+    if (whyNot) return [h("h2", {}, nameOf(day.date)), status(whyNot)];
     // The staff may have booked a time that is not on the list, and the guest can keep that.
-    const ownStart = own?.starts_at && serviceDay(own.starts_at, door.timezone) === day.date ? [own.starts_at] : [];
-    const starts = [...new Set([...day.times, ...day.full, ...ownStart])].sort();
+    const ownStart = own?.starts_at && !own.trouble && serviceDay(own.starts_at, door.timezone) === day.date ? [own.starts_at] : [];
+    const starts = isTimeFixed ? ownStart : [...new Set([...day.times, ...day.full, ...ownStart])].sort();
+    const otherDays = isTimeFixed ? [] : day.other_days;
     const isElsewhere = door.timezone !== Intl.DateTimeFormat().resolvedOptions().timeZone;
     const isAllFull = day.times.length === 0 && day.full.length > 0;
     const startButton = (/** @type {string} */ start) => {
@@ -125,8 +127,8 @@ export class TimePicker {
       onFull && !isAllFull && day.full.length > 0 && h("p.note", {}, say.fullHint),
       day.times.length > 0 && isElsewhere && h("p.note", {}, say.localTimes),
       day.times.length > 0 && day.deposit && !own && h("p", {}, priceOf(day.deposit)),
-      day.other_days.length > 0 && h("h3", {}, say.otherDays),
-      day.other_days.map(({ date }) => button(nameOf(date), () => this.jumpTo(date), "row")),
+      otherDays.length > 0 && h("h3", {}, say.otherDays),
+      otherDays.map(({ date }) => button(nameOf(date), () => this.jumpTo(date), "row")),
     ];
   }
 }

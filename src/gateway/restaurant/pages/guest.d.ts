@@ -14,5 +14,5 @@ interface DayOfTimes {
 }
 
 interface Door { today: string; largest_online_party?: number }
-interface Party { online?: boolean; deposit?: GuestDeposit }
+interface Party { online?: boolean; trouble?: "closed"; deposit?: GuestDeposit }
 interface Visit { till?: Till; booking_link?: string }

@@ -4,7 +4,7 @@ import { Refusal, create, post } from "./api.js";
 import { button, closeSheet, notify } from "./dom.js";
 import { currentSheet } from "./host-sheet.js";
 import { knownParties, redraw, state } from "./host-state.js";
-import { dayAndTime, partyName } from "./host-words.js";
+import { dayAndTime, explain, partyName } from "./host-words.js";
 import { sentence } from "./words.js";
 
 /** These would happen twice if they were sent twice, so a second tap after lost replies keeps the first one's key. */
@@ -69,8 +69,8 @@ export async function perform({ event, about, done, undo, next = closeSheet, ref
   if (answer instanceof Error) {
     const code = answer instanceof Refusal ? answer.problem.code : "";
     redraw();
-    if (refused[code] && !hasMovedOn) return refused[code](answer.message);
-    const reason = REFUSALS[code] ?? answer.message;
+    if (refused[code] && !hasMovedOn) return refused[code](explain(answer));
+    const reason = REFUSALS[code] ?? explain(answer);
     return notify(about ? `${about}: ${reason}` : reason, true);
   }
   if (!hasMovedOn) next(answer);

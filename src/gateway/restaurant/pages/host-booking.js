@@ -207,7 +207,7 @@ function readBack(title, outcome, fields) {
     const onDiary = (/** @type {DiaryDay} */ diary) => {
       thatDay = diary.reservations;
       const booked = thatDay.find((party) => party.party_id === outcome.party_id);
-      if (booked?.deposit) deposit = depositWords(booked.deposit);
+      if (booked?.deposit) deposit = depositWords(booked, booked.deposit);
       else deposit &&= booked ? "None is due for this party on this day" : "See the diary";
     };
     // Without the names, the warning still says that somebody has lost a table.

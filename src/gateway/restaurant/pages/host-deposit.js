@@ -16,14 +16,47 @@ function nameOf({ terms }) {
   return terms.no_show_fee ? "no-show fee" : "deposit";
 }
 
-/** @param {StaffDeposit} deposit */
-export function needsAttention(deposit) {
-  return deposit.state === "due" || refundProgress(deposit.payments) === "heldUp";
+/**
+ * What a cancellation has kept of a deposit that it refunded in part.
+ * @param {StaffDeposit} deposit
+ */
+function partKept({ state: stage, terms, refund = 0 }) {
+  return stage === "cancelled" && refund > 0 ? Math.max(0, terms.amount - refund) : 0;
 }
 
-/** @param {StaffDeposit} deposit */
-export function depositWords(deposit) {
-  return `${sentence(nameOf(deposit))} ${money(deposit.terms.amount, deposit.terms)} ${progress(deposit)}`;
+/**
+ * A guest who has been booked again may well take the part that was kept for a deposit.
+ * @param {StaffParty} party
+ * @param {StaffDeposit} deposit
+ */
+function isBackWithPartKept(party, deposit) {
+  return partKept(deposit) > 0 && party.left_because !== "cancelled";
+}
+
+/**
+ * @param {StaffParty} party
+ * @param {StaffDeposit} deposit
+ */
+export function needsAttention(party, deposit) {
+  return deposit.state === "due" || refundProgress(deposit.payments) === "heldUp" || isBackWithPartKept(party, deposit);
+}
+
+/**
+ * @param {StaffParty} party
+ * @param {StaffDeposit} deposit
+ */
+export function depositWords(party, deposit) {
+  const words = `${sentence(nameOf(deposit))} ${money(deposit.terms.amount, deposit.terms)} ${progress(deposit)}`;
+  if (!isBackWithPartKept(party, deposit)) return words;
+  return `${words}. ${money(partKept(deposit), deposit.terms)} was kept for cancelling, and does not come off the bill`;
+}
+
+/**
+ * What goes back to a party that leaves the line without a table, if it has paid.
+ * @param {StaffParty} party
+ */
+export function refundIfUnseated({ deposit }) {
+  return deposit?.state === "paid" && money(deposit.terms.amount, deposit.terms);
 }
 
 /**
@@ -84,18 +117,21 @@ export function cancelWithDeposit(party, deposit, cancel, booking) {
 }
 
 /**
- * Lets a manager give a deposit back, or let the guest off one that is due.
+ * Lets a manager give back a deposit or the part of it that was kept, or let the guest off one that is due.
  * @param {StaffParty} party
  */
 export function refundButton(party) {
   const { deposit } = party;
-  if (!deposit || !mayManage(state.holder) || !["due", "paid", "kept"].includes(deposit.state)) return null;
-  const [name, amount, isDue] = [partyName(party), money(deposit.terms.amount, deposit.terms), deposit.state === "due"];
+  if (!deposit || !mayManage(state.holder)) return null;
+  const rest = partKept(deposit);
+  if (rest === 0 && !["due", "paid", "kept"].includes(deposit.state)) return null;
+  const [name, amount, isDue] = [partyName(party), money(rest || deposit.terms.amount, deposit.terms), deposit.state === "due"];
   const verb = isDue ? "Waive" : "Refund";
   const ask = () => {
     const event = { type: "refund_deposit", booking_id: deposit.booking_id };
     const done = isDue ? `${name} need not pay ${amount}.` : `${amount} is on its way back to ${name}.`;
-    const effect = isDue ? "They need not pay it." : "All of it goes back to their card. This cannot be undone.";
+    const what = rest > 0 ? `The ${amount} that was kept` : "All of it";
+    const effect = isDue ? "They need not pay it." : `${what} goes back to their card. This cannot be undone.`;
     const words = party.stage === "expected" ? `${effect} The booking stands.` : effect;
     const yes = actionButton(`${verb} ${amount}`, { event, about: name, done }, "danger");
     openQuestion(`${verb} the ${nameOf(deposit)} of ${name}?`, words, yes, "Leave it", () => openParty(party));

@@ -3,6 +3,7 @@
 import { Refusal } from "./api.js";
 import { button, closeSheet, h, notify } from "./dom.js";
 import { actionButton, perform, report, send } from "./host-actions.js";
+import { refundIfUnseated } from "./host-deposit.js";
 import { hadSatDown, putBack } from "./host-party.js";
 import { actions, currentSheet, openLiveSheet } from "./host-sheet.js";
 import { seatedParties, state } from "./host-state.js";
@@ -52,13 +53,15 @@ export function doorButtons() {
 
 function askToClose() {
   openLiveSheet("Close for the night?", () => {
-    const { length, notified } = state.stand.line;
+    const { length, waiting, notified } = state.stand.line;
+    const refunds = [...notified, ...waiting].filter(refundIfUnseated).map((party) => `${partyName(party)} (${refundIfUnseated(party)})`);
     const close = { ...doorAction("close"), undo: askToUndoClose };
     const coming = state.stand.reservations.filter((party) => serviceDate(startOf(party)) <= state.stand.today);
     const names = coming.map((party) => `${partyName(party)} at ${clockTime(startOf(party))}`).join(", ");
     return [
       h("p.lead", {}, `${parties(length + notified.length)} in line · ${parties(seatedParties().length)} seated`),
       h("p", {}, "This shuts the door, ends every visit and sends away those who are still in line. Bookings stay."),
+      refunds.length > 0 && h("p.alert", {}, `Paid and never seated: ${refunds.join(", ")}. Closing gives their money back, which cannot be undone.`),
       coming.length > 0 && h("p.alert", {}, `Still to come today: ${names}. Cancel or move each, so that its guest is told.`),
       actions(button("Stay open", closeSheet), actionButton("Close for the night", close, "danger")),
     ];

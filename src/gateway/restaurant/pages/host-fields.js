@@ -4,7 +4,7 @@ import { ask } from "./api.js";
 import { button, choice, field, h } from "./dom.js";
 import { numbers } from "./host-sheet.js";
 import { redraw, state } from "./host-state.js";
-import { dayAndTime, partyName, serviceDate, standing, startOf } from "./host-words.js";
+import { dayAndTime, explain, partyName, serviceDate, standing, startOf } from "./host-words.js";
 import { counted, feature } from "./words.js";
 
 const USUAL_SIZES = 6;
@@ -44,7 +44,7 @@ export class LatestAnswer {
     /** @type {Promise<void>} */
     const settled = new Promise((resume) => setTimeout(resume, TYPING_PAUSE_MS)).then(async () => {
       if (!question || !isLatest()) return;
-      const answer = await this.request(question).then((value) => ({ value }), (fault) => ({ fault: fault.message }));
+      const answer = await this.request(question).then((value) => ({ value }), (fault) => ({ fault: explain(fault) }));
       if (isLatest()) Object.assign(this, answer);
       redraw();
     });

@@ -12,6 +12,8 @@ import { feature, minutes, range, sentence } from "./words.js";
 
 /** Older endings are found by searching. */
 const MOST_ENDINGS = 20;
+/** A party that has checked in has its table for its whole stay, and a clock says nothing until that is nearly over. */
+const BOOKED_COUNTDOWN_MS = 15 * MINUTE_MS;
 const TEXT_FAULTS = /** @type {Record<string, string>} */ ({
   undelivered: "Text not delivered",
   opted_out: "Stopped texts",
@@ -28,7 +30,7 @@ export function particulars(party) {
   const tags = [
     warning(party.trouble && TROUBLES[party.trouble]),
     ...(party.tags ?? []).map((words) => (isAllergy(words) ? warning(words) : tag(words))),
-    party.deposit && (needsAttention(party.deposit) ? warning : tag)(depositWords(party.deposit)),
+    party.deposit && (needsAttention(party, party.deposit) ? warning : tag)(depositWords(party, party.deposit)),
     tag(party.private && "Private party"),
     tag(party.booked && isInLine && "Booked"),
     tag(party.confirmed && party.stage === "expected" && "✓ Confirmed"),
@@ -77,7 +79,8 @@ export function lineList() {
 
 /** @param {StaffParty} party */
 function calledRow(party) {
-  const detail = [h("b", {}, party.table_id), party.confirmed ? " · On their way" : " · Not answered"];
+  const answer = party.confirmed ? "On their way" : party.booked ? "Arrived" : "Not answered";
+  const detail = [h("b", {}, party.table_id), ` · ${answer}`];
   return partyRow(party, detail, holdLeft(party));
 }
 
@@ -85,8 +88,9 @@ function calledRow(party) {
  * No hold runs out while the restaurant is paused, so no clock may seem to run.
  * @param {StaffParty} party
  */
-export function holdLeft(party) {
-  return state.stand.restaurant.paused || !party.expires_at ? "Held" : until(party.expires_at);
+export function holdLeft({ expires_at, booked }) {
+  if (state.stand.restaurant.paused || !expires_at) return "Held";
+  return booked && msUntil(expires_at) > BOOKED_COUNTDOWN_MS ? "Held" : until(expires_at);
 }
 
 /** @param {StaffParty} party */

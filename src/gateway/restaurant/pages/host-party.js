@@ -5,7 +5,7 @@ import { button, clock, h, notify, since } from "./dom.js";
 import { actionButton, guards, perform } from "./host-actions.js";
 import { openChangeBooking } from "./host-booking.js";
 import { bookedWords, nextBooking, openBookingTables, tableGroup } from "./host-choices.js";
-import { cancelWithDeposit, refundButton } from "./host-deposit.js";
+import { cancelWithDeposit, refundButton, refundIfUnseated } from "./host-deposit.js";
 import { openCorrection } from "./host-details.js";
 import { holdLeft, particulars } from "./host-lists.js";
 import { actions, group, numbers, openLiveSheet, openQuestion } from "./host-sheet.js";
@@ -174,9 +174,11 @@ function notified(party) {
 function leavingButtons(party) {
   const walkAway = partyAction(party, "cancel", "walked away");
   const remove = partyAction(party, "cancel", "was removed", { by_host: true });
+  const refund = refundIfUnseated(party);
+  const label = (/** @type {string} */ words) => [words, refund && h("small", {}, `${refund} goes back`)];
   return [
-    actionButton("They walked away", undoable(party, walkAway), "danger"),
-    actionButton("Remove from the line", undoable(party, remove), "danger"),
+    actionButton(label("They walked away"), undoable(party, walkAway), "danger"),
+    actionButton(label("Remove from the line"), undoable(party, remove), "danger"),
     party.booked && actionButton("Not here yet", takeBack(party)),
   ];
 }

@@ -3,6 +3,7 @@
 import { byId, button, closeSheet, h, notify, openSheet, page, show } from "./dom.js";
 import { redraw } from "./host-state.js";
 import { settle } from "./host-taps.js";
+import { explain } from "./host-words.js";
 
 const dialog = /** @type {HTMLDialogElement} */ (byId("sheet"));
 let refresh = () => {};
@@ -64,7 +65,7 @@ export async function openWhenLoaded(title, answer, open) {
     const loaded = await answer;
     if (currentSheet() === sheet) open(loaded);
   } catch (fault) {
-    words = /** @type {Error} */ (fault).message;
+    words = explain(fault);
     redraw();
   }
 }

@@ -1,6 +1,6 @@
 // Signing in with a key, at the host stand or the back office, and choosing one of its restaurants.
 
-import { credentials, get, pause } from "./api.js";
+import { Refusal, credentials, get, pause } from "./api.js";
 import { field, form, h, page, show } from "./dom.js";
 
 /**
@@ -20,6 +20,26 @@ export const OFFICE = {
   title: "Back office", stored: "office-key", other: "key", refuses: "host",
   refusal: ["This key is for the host stand. ", h("a", { href: "/host" }, "Open the host stand"), ", or sign in with a manager's key."],
 };
+
+const KEY_ENDED = "This key no longer works. Ask a manager for a new one.";
+
+/**
+ * The gateway words its refusal of a key for programmers.
+ * @param {unknown} fault
+ */
+export function faultWords(fault) {
+  return fault instanceof Refusal && fault.problem.status === 401 ? KEY_ENDED : /** @type {Error} */ (fault).message;
+}
+
+/**
+ * Says why a key for some restaurants only has none to choose from. It is nothing for any other key.
+ * @param {KeyHolder} holder
+ */
+export function missingVenues({ venues }) {
+  if (!venues?.length) return null;
+  const ids = venues.length === 1 ? "that id" : "any of those ids";
+  return `This key reaches only ${venues.join(", ")}, and no restaurant has ${ids}. If that is a mistake, ask for a new key.`;
+}
 
 /**
  * Resolves once there is a key that works.
@@ -67,7 +87,7 @@ async function tryKey({ stored, other, refuses, refusal }, key, isNew) {
   /** @type {KeyHolder} */
   const holder = await get("/v1/key").catch((fault) => {
     if (fault.problem?.status !== 401) throw fault;
-    throw new BadKey(fault.problem.code === "key_expired" ? "That key has ended. Ask for a new one." : "That key is not known here.");
+    throw new BadKey(fault.problem.code === "key_expired" || !isNew ? KEY_ENDED : "That key is not known here.");
   });
   if (holder.role === refuses) {
     // The refusal links to the other page, where the key then need not be typed again.

@@ -1,6 +1,7 @@
 // The stand's words for parties, and its dates and times, which are always the restaurant's and never the tablet's.
 
 import { clock } from "./dom.js";
+import { faultWords } from "./host-sign-in.js";
 import { state } from "./host-state.js";
 import { timeOfDay } from "./words.js";
 
@@ -81,18 +82,19 @@ export function clockTime(time) {
  * Returns a time's date and time of day, as the fields of a form have them.
  * @param {string | number} time
  */
-export function fieldValues(time) {
+export function fieldValues(time, timeZone = state.stand.restaurant.timezone) {
   // Sweden writes both in just that way.
-  const written = new Date(time).toLocaleString("sv", { timeZone: state.stand.restaurant.timezone });
+  const written = new Date(time).toLocaleString("sv", { timeZone });
   return { date: written.slice(0, -9), time: written.slice(-8, -3) };
 }
 
 /**
  * Returns the day of service that a time belongs to.
  * @param {string | number} instant
+ * @param {string} [timeZone] That of a restaurant other than the stand's.
  */
-export function serviceDate(instant) {
-  const { date, time } = fieldValues(instant);
+export function serviceDate(instant, timeZone) {
+  const { date, time } = fieldValues(instant, timeZone);
   return time < DAWN ? addDays(date, -1) : date;
 }
 
@@ -140,6 +142,14 @@ export function dateWords(date, length = "short") {
 export function dayAndTime(time) {
   const isToday = serviceDate(time) === state.stand.today;
   return isToday ? clockTime(time) : `${dateWords(fieldValues(time).date)}, ${clockTime(time)}`;
+}
+
+/**
+ * A refusal gives its times in UTC, and a host wants the restaurant's clock.
+ * @param {unknown} fault
+ */
+export function explain(fault) {
+  return faultWords(fault).replace(/"?(\d{4}-\d\d-\d\dT[\d:.]+Z)"?/g, (_, time) => dayAndTime(time));
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import { h, show } from "./dom.js";
 import { entry, menu, numberEntry, numberIn, rowList, showIf, whenFields, whenWords } from "./office-fields.js";
-import { readAmount, unitsOf, writeAmount } from "./office-money.js";
+import { CURRENCIES, readAmount, unitsOf, writeAmount } from "./office-money.js";
 import { counted, money, sentence } from "./words.js";
 
 const HOUR_SECONDS = 3600;
@@ -25,7 +25,8 @@ export const deposits = {
   describe: ({ reservations: it }) => it?.deposits?.map((rule) => ruleWords(rule, String(it.currency))).join("; ") || "none",
   edit({ reservations }) {
     const names = new Intl.DisplayNames(["en"], { type: "currency" });
-    const codes = Intl.supportedValuesOf("currency").map((code) => [code, `${code} · ${names.of(code)}`]);
+    const offered = new Set([...CURRENCIES, ...(reservations?.currency ? [reservations.currency] : [])]);
+    const codes = [...offered].map((code) => [code, `${code} · ${names.of(code)}`]);
     const currency = menu("Currency", codes, reservations?.currency, true);
     const row = (/** @type {DepositRule} */ given) => {
       const value = given.per_guest > 0 && writeAmount(given.per_guest, String(reservations?.currency));

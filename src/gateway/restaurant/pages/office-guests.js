@@ -2,6 +2,7 @@
 
 import { Refusal, get } from "./api.js";
 import { button, closeSheet, field, form, h, openSheet } from "./dom.js";
+import { faultWords } from "./host-sign-in.js";
 import { settle } from "./host-taps.js";
 import { download, loader, moment, request, restaurantName } from "./office-report-parts.js";
 import { counted, feature } from "./words.js";
@@ -129,7 +130,7 @@ function confirm(guest, found, onErased) {
       closeSheet();
       await onErased(body);
     } catch (cause) {
-      const words = `${/** @type {Error} */ (cause).message} Some or all of it may still be held. It is safe to erase again.`;
+      const words = `${faultWords(cause)} Some or all of it may still be held. It is safe to erase again.`;
       if (!fault.checkVisibility()) throw new Error(words, { cause });
       fault.textContent = words;
     }

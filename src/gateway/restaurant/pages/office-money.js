@@ -8,6 +8,14 @@ const DECIMALS = {
 };
 const MOST_PER_GUEST = 1e9;
 
+/** ISO 4217's currencies that are in use. A browser's own list has withdrawn ones too, which the rules refuse. */
+export const CURRENCIES = `
+  AED AFN ALL AMD XCG AOA ARS AUD AWG AZN BAM BBD BDT BHD BIF BMD BND BOB BRL BSD BTN BWP BYN BZD CAD CDF CHF CLP CNY COP CRC CUP
+  CVE CZK DJF DKK DOP DZD EGP ERN ETB EUR FJD FKP GBP GEL GHS GIP GMD GNF GTQ GYD HKD HNL HTG HUF IDR ILS INR IQD IRR ISK JMD JOD
+  JPY KES KGS KHR KMF KPW KRW KWD KYD KZT LAK LBP LKR LRD LSL LYD MAD MDL MGA MKD MMK MNT MOP MRU MUR MVR MWK MXN MYR MZN NAD NGN
+  NIO NOK NPR NZD OMR PAB PEN PGK PHP PKR PLN PYG QAR RON RSD RUB RWF SAR SBD SCR SDG SEK SGD SHP SLE SOS SRD SSP STN SVC SYP SZL
+  THB TJS TMT TND TOP TRY TTD TWD TZS UAH UGX USD UYU UZS VED VES VND VUV WST XAF XCD XOF XPF YER ZAR ZMW ZWG`.trim().split(/\s+/);
+
 /** @param {string} currency */
 export function unitsOf(currency) {
   const unusual = Object.entries(DECIMALS).find(([, codes]) => codes.split(" ").includes(currency));
@@ -38,6 +46,11 @@ export function readAmount(typed, currency) {
   const [, whole, point, fraction = ""] = parts ?? [];
   const grouping = whole?.match(/^[1-9]\d{0,2}([.,'’ ])(?:\d{2,3}\1)*\d{3}$/)?.[1];
   if (!/\d/.test(text) || !(/^\d*$/.test(whole) || (grouping && grouping !== point))) return example;
+  // Misreading this would ask a thousand times too much.
+  if (decimals === 2 && /^\d+[.,]\d{3}$/.test(text)) {
+    const [large, small] = [text.replace(/\D/, ""), text.slice(0, -1).replace(",", ".")];
+    return `Do you mean ${small} or ${large}? Type it with two decimals at most, and no mark between the thousands.`;
+  }
   if (/[1-9]/.test(fraction.slice(decimals))) return `${currency} has no decimals. ${example}`;
   const amount = Number(whole.replace(/\D/g, "") + fraction.slice(0, decimals).padEnd(decimals, "0"));
   if (amount === 0) return "The amount must be more than nothing. To ask for none, remove this rule.";

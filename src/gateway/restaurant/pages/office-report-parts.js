@@ -2,6 +2,7 @@
 
 import { Refusal, credentials } from "./api.js";
 import { button, h, loadStyles, show } from "./dom.js";
+import { faultWords } from "./host-sign-in.js";
 import { menu } from "./office-fields.js";
 import { sentence } from "./words.js";
 
@@ -53,7 +54,7 @@ function failure(fault, retry) {
   const problem = fault instanceof Refusal ? fault.problem : null;
   const words = problem?.code === "no_history"
     ? ["The history cannot be read just now. Seating and bookings are not affected.", `Tell whoever runs maitred for you: ${problem.detail}.`]
-    : [fault.message];
+    : [faultWords(fault)];
   const way = problem?.status === 401 ? button("Sign in again", () => location.reload()) : button("Try again", retry);
   return h("div.alert", { role: "alert" }, words.map((line) => h("p", {}, line)), way);
 }

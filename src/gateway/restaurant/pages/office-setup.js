@@ -2,6 +2,7 @@
 
 import { Refusal, create, get } from "./api.js";
 import { button, form, h, show } from "./dom.js";
+import { faultWords } from "./host-sign-in.js";
 import { deposits, refunds } from "./office-deposits.js";
 import { Draft } from "./office-draft.js";
 import { entry, menu } from "./office-fields.js";
@@ -9,14 +10,15 @@ import { floor } from "./office-floor.js";
 import { DINNER, bookingHours, closedDates, online, walkInHours } from "./office-hours.js";
 import { addressOf, leave, protect } from "./office-leaving.js";
 import { place } from "./office-place.js";
-import { counted, sentence } from "./words.js";
+import { tableBookedNews, warningNews } from "./office-warnings.js";
 
 const LONGEST_SLUG = 40;
+const NEW_KEY = "Sign in with it in a new tab, and copy your changes there.";
 /** The rules word their refusals for programmers. These add the way on. */
 const WAYS_ON = /** @type {Record<string, (reason: string) => string>} */ ({
   table_in_use: (reason) => `${reason} Put it back as it was, or save when its guests have left.`,
-  table_booked: () => "A booking would have no table on this floor. Keep a table for it, or first move or cancel it at the host stand.",
-  no_key: () => "This key no longer works. Sign in with another in a new tab, and copy your changes there.",
+  no_key: (reason) => `${reason} ${NEW_KEY}`,
+  key_expired: (reason) => `${reason} ${NEW_KEY}`,
 });
 
 /** @type {Topic} */
@@ -149,7 +151,7 @@ class SetUp {
       const event = { ...settings, type: "configure", restaurant_id, expected_version: version };
       await create("/v1/events", event).then((outcome) => this.saved(settings, outcome), (fault) => this.refused(fault));
     } catch (fault) {
-      this.news = h("p", {}, `Your changes are not saved. ${/** @type {Error} */ (fault).message}`);
+      this.news = h("p", {}, `Your changes are not saved. ${faultWords(fault)}`);
     }
     this.draft.element.inert = false;
     this.draw();
@@ -171,7 +173,7 @@ class SetUp {
     const stored = await fetchSettings(restaurant_id).catch(() => null);
     this.draft.startOver(stored && Number(stored.version) >= version ? stored : { ...settings, version });
     this.isSaved = true;
-    this.news = warning && h("p", {}, `Saved, but note this. ${warningWords(warning)}`);
+    this.news = warning && (await warningNews(restaurant_id, warning, this.draft.base));
     this.showName();
   }
 
@@ -187,7 +189,11 @@ class SetUp {
       return;
     }
     const { code } = fault.problem;
-    if (code !== "stale_version") throw new Error(WAYS_ON[code]?.(fault.message) ?? fault.message);
+    if (code === "table_booked") {
+      this.news = await tableBookedNews(this.id(), fault.problem.detail, this.draft.base);
+      return;
+    }
+    if (code !== "stale_version") throw new Error(WAYS_ON[code]?.(faultWords(fault)) ?? fault.message);
     const theirs = await fetchSettings(this.id());
     if (this.isNew) return this.lostTheId(theirs);
     const topics = this.draft.moveOnto(theirs).map((topic) => topic.title.toLowerCase());
@@ -206,18 +212,4 @@ class SetUp {
     const wayOn = this.id() === id ? "." : ", or open this one as a second restaurant.";
     this.news = h("p", {}, h("b", {}, "Nothing was saved. "), link, " has been set up in the meantime. Look at that one", wayOn);
   }
-}
-
-/**
- * A warning lists bookings by their ids, which mean nothing to a manager.
- * @param {string} warning
- */
-function warningWords(warning) {
-  const count = (/** @type {string} */ ids, /** @type {string} */ more = "0") =>
-    `: ${counted((ids.match(/"(?:[^"\\]|\\.)*"/g)?.length ?? 0) + Number(more), "booking")}`;
-  const parts = warning.split(/; (?=these )/).map((part) =>
-    part.startsWith("these reservations") ? part.replace(/: (".*")(?: and (\d+) more)?$/, (_, ids, more) => count(ids, more)) : part);
-  const forManagers = (/** @type {string} */ part) =>
-    part.replace(/keep their instants, so send them again.*zone/, "now show at another time of day, so check them in the host stand's diary");
-  return parts.map((part) => `${sentence(forManagers(part))}.`).join(" ");
 }

@@ -21,7 +21,8 @@ const CAUSES = /** @type {Record<string, string>} */ ({
   abandoned: "after too long with no news", closed: "because the restaurant closed", removed: "because the restaurant was removed",
   displaced: "because another party took the table", resumed: "after a pause", called: "by the host", host: "by the host",
   undelivered: "because its text failed", undone: "to undo a mistake", rebooked: "because it is expected after all",
-  swapped: "in a swap", passed: "because its time had passed",
+  swapped: "in a swap", passed: "because its time had passed", came: "because the party came", waived: "by a manager",
+  restaurant: "because the restaurant cancelled or did not seat the party", fee_returned: "to give back the part that had been kept",
 });
 
 /**
@@ -54,12 +55,13 @@ export function openStory(office, visit) {
  */
 function tell(story, visit) {
   const steps = ownSteps(story, visit);
+  const hasPaid = steps.some((step) => step.type === "deposit_paid");
   const dateOf = (/** @type {StoryStep} */ { at }) => new Date(at).toLocaleDateString([], { timeZone: visit.timezone, dateStyle: "full" });
   const item = (/** @type {StoryStep} */ step) => h("li", {},
     h("time", { datetime: step.at }, timeOfDay(step.at, visit.timezone)),
     step.type === "text"
       ? h("div", {}, "Text to the guest", h("blockquote", {}, step.words ?? feature(step.kind ?? "")))
-      : h("div", {}, stepWords(step, visit), [step.message, step.warning].map((words) => words && h("p.note", {}, words))),
+      : h("div", {}, stepWords(step, visit, hasPaid), [step.message, step.warning].map((words) => words && h("p.note", {}, words))),
     step.key_name && h("span.tag", {}, `key: ${step.key_name}`));
   return [
     incomplete(story.coverage.warning),
@@ -96,8 +98,9 @@ function ownSteps({ steps, visits }, visit) {
 /**
  * @param {StoryStep} step
  * @param {VisitRow} visit
+ * @param {boolean} hasPaid
  */
-function stepWords(step, visit) {
+function stepWords(step, visit, hasPaid) {
   const { size, code = "" } = step;
   const table = step.table_id && `table ${step.table_id}`;
   const sum = amountWords(step.amount, step.currency);
@@ -133,7 +136,7 @@ function stepWords(step, visit) {
     declined: "The payment was declined",
     deposit_paid: `Paid ${sum}`,
     deposit_expired: "The deposit was not paid in time",
-    deposit_cancelled: "The deposit was called off",
+    deposit_cancelled: code !== "came" ? "The deposit was called off" : hasPaid ? "The no-show fee goes back" : "Nothing had to be paid",
     deposit_kept: `The restaurant kept ${sum}`,
     deposit_restored: "The deposit stands again",
     refund_requested: `A refund of ${sum} was ordered`,

@@ -2,6 +2,7 @@
 
 import { Refusal, upload } from "./api.js";
 import { button, closeSheet, form, h, openSheet } from "./dom.js";
+import { faultWords } from "./host-sign-in.js";
 import { entry, menu } from "./office-fields.js";
 import { floorWords, traitWords, withFile } from "./office-plan.js";
 import { sentence } from "./words.js";
@@ -106,8 +107,8 @@ class Upload {
    * @param {Record<string, string>} answers
    */
   explain(fault, answers) {
-    if (!(fault instanceof Refusal)) {
-      return this.put(problem(fault.message), h("div.actions", {}, this.another, button("Try again", () => this.read(answers), "primary")));
+    if (!(fault instanceof Refusal) || fault.problem.status === 401) {
+      return this.put(problem(faultWords(fault)), h("div.actions", {}, this.another, button("Try again", () => this.read(answers), "primary")));
     }
     const detail = withoutSubject(fault.problem.detail);
     const question = QUESTIONS.find(({ option }) => detail.includes(option));

@@ -1,7 +1,7 @@
 // Starts the back office. Each of its pages has an address and is loaded anew, so Back and reload need no help.
 
 import { button, h, loadStyles, message, notify, page } from "./dom.js";
-import { OFFICE, chainLinks, mayManage, signIn, signOutOfOffice } from "./host-sign-in.js";
+import { OFFICE, chainLinks, faultWords, mayManage, missingVenues, signIn, signOutOfOffice } from "./host-sign-in.js";
 import { showDoor } from "./office-door.js";
 import { addressOf, guardLinks, leave } from "./office-leaving.js";
 import { freeVenues, showSetUp } from "./office-setup.js";
@@ -29,9 +29,10 @@ const RESTAURANT_PAGES = {
 function showRestaurants(place, office) {
   const isEmpty = office.restaurants.length === 0;
   const mayAdd = freeVenues(office)?.length !== 0;
+  const welcome = "This chain has no restaurant yet. Give one a name, its hours and its tables, and guests can join its line and book.";
   place.append(h("section.card.narrow", {},
     h("h1", {}, isEmpty ? "Welcome" : "Restaurants"),
-    isEmpty && h("p", {}, "This chain has no restaurant yet. Give one a name, its hours and its tables, and guests can join its line and book."),
+    isEmpty && h("p", {}, missingVenues(office.holder) ?? welcome),
     chainLinks(office.restaurants),
     mayAdd && h("a.row.primary.add", { href: addressOf("new") }, "Set up a restaurant")));
 }
@@ -86,7 +87,7 @@ async function route(office) {
     await pages[name].show(place, office, id);
   } catch (fault) {
     const retry = button("Try again", () => location.reload());
-    place.replaceChildren(message("This page could not be loaded", /** @type {Error} */ (fault).message, retry));
+    place.replaceChildren(message("This page could not be loaded", faultWords(fault), retry));
   }
 }
 

@@ -1,7 +1,7 @@
 // What a guest is told at each stage of a visit or booking. It promises only what the restaurant will really do.
 
 import { button, clock, h, until } from "./dom.js";
-import { moneyNews, termsBox } from "./guest-deposit.js";
+import { costOfCancelling, moneyNews, termsBox } from "./guest-deposit.js";
 import { dateAndTimeIn, dateIn, plural, say, timeIn, waitOf } from "./guest-language.js";
 import { endingOf } from "./guest-memory.js";
 import { faultLine, linkButton, opening, whoIs } from "./guest-page.js";
@@ -32,11 +32,11 @@ const LONGEST_COUNTDOWN_MS = 99 * 60 * 1000;
  * @returns {Card}
  */
 export function visitCard(visit, controls) {
-  const cards = { expected, waiting, notified, seated, left };
   const { party } = visit;
-  const isUnpaid = party.stage === "expected" && party.deposit?.state === "due";
+  const booking = party.trouble === "closed" ? closedThen : party.deposit?.state === "due" ? unpaid : expected;
+  const cards = { expected: booking, waiting, notified, seated, left };
   /** @type {Card} */
-  const card = (isUnpaid ? unpaid : cards[/** @type {keyof cards} */ (party.stage)])(visit, controls);
+  const card = cards[/** @type {keyof cards} */ (party.stage)](visit, controls);
   const who = h("p.note", { "data-key": "who" }, whoIs(party));
   // A party that has checked in is reminded of what it has paid, last of all.
   const money = !["expected", "left"].includes(party.stage) && moneyLine(party);
@@ -139,7 +139,7 @@ function expected(visit, controls) {
     moneyLine(party),
     h("p.next", {}, Date.parse(start) < clock.now() ? say.runningLate : say.onArrival),
     missesTexts && h("p.note", {}, say.noTextsForBooking),
-    party.deposit?.state === "paid" && termsBox(party.deposit.terms, start, timezone, say.paid),
+    party.deposit?.state === "paid" && termsBox(party.deposit.terms, start, visit.restaurant, say.paid),
     party.phone && h("dl.details", {}, numberRow(party)),
     numberButton(visit, controls),
     faultLine(controls.setback),
@@ -154,18 +154,36 @@ function expected(visit, controls) {
  * @param {Visit} visit
  * @param {Controls} controls
  */
-function unpaid({ restaurant: { timezone }, party }, controls) {
+function unpaid({ restaurant, party }, controls) {
+  const { timezone } = restaurant;
   const { terms, payments, expires_at: deadline = "" } = /** @type {GuestDeposit} */ (party.deposit);
   const start = party.starts_at ?? party.since;
   const isTimed = Date.parse(deadline) - clock.now() < LONGEST_COUNTDOWN_MS;
   const body = [
     h("p.lead", {}, sentence(dateAndTimeIn(start, timezone))),
     h("p.next", {}, isTimed ? [say.timeToPay, " ", h("strong", {}, until(deadline))] : say.payBy(dateAndTimeIn(deadline, timezone))),
-    termsBox(terms, start, timezone),
+    termsBox(terms, start, restaurant),
     h("p.alert", { role: "alert", "data-key": "payment" }, isPaying(payments) ? say.waitingForBank : moneyNews(party)),
   ];
   const below = [controls.till, h("div", { "data-key": "buttons" }, faultLine(controls.setback), bookingButtons(controls))];
   return { heading: isPaying(payments) ? say.paying : say.tableHeld, body, below };
+}
+
+/**
+ * A booking for a time at which the restaurant has since closed. There is nothing to confirm or to pay for.
+ * @param {Visit} visit
+ * @param {Controls} controls
+ */
+function closedThen({ restaurant, party }, controls) {
+  const cost = costOfCancelling(party);
+  const body = [
+    h("p.lead.struck", {}, sentence(dateAndTimeIn(party.starts_at ?? party.since, restaurant.timezone))),
+    newsLine(say.closedThenNext),
+    cost && h("p.next", {}, party.deposit?.state === "paid" && `${say.ifYouCancel} `, cost),
+    faultLine(controls.setback),
+    bookingButtons(controls),
+  ];
+  return { heading: say.closedThen, body };
 }
 
 /** @param {Controls} controls */

@@ -54,7 +54,7 @@ async function act(action, fields) {
  */
 function situation(visit) {
   const party = visit?.party;
-  return JSON.stringify([party?.stage, party?.confirmed, party?.starts_at, party?.size, party?.deposit?.state]);
+  return JSON.stringify([party?.stage, party?.confirmed, party?.starts_at, party?.size, party?.trouble, party?.deposit?.state]);
 }
 
 /** @param {boolean} [hasRefundChanged] */
@@ -174,7 +174,7 @@ function card() {
 function draw() {
   showCard(card(), visit?.restaurant ?? null, draw);
   const deposit = visit?.party.deposit;
-  checkout.update(visit?.till ?? null, !changing && deposit?.state === "due", deposit?.payments ?? []);
+  checkout.update(visit?.till ?? null, !changing && !visit?.party.trouble && deposit?.state === "due", deposit?.payments ?? []);
 }
 
 /** @param {Visit} state */
