@@ -25,21 +25,32 @@ interface Party {
 interface Visit { restaurant: Door; party: Party }
 
 interface Show {
-  cinema_id: string; cinema: string; timezone: string; show_id: string; title: string; starts_at: string;
-  screen_id?: string; currency: string; decimals: number; seats_left: number; state: string;
+  cinema_id: string; cinema: string; timezone: string; show_id: string; movie_id: string; title: string; starts_at: string; ends_at: string;
+  screen_id?: string; currency: string; decimals: number; seats_left: number; state: string; sales_open_at?: string; has_waiting_room?: boolean;
 }
 
-interface Seat { name: string; across: number; seat_type: string; taken: boolean }
+interface Seat { name: string; across: number; seat_type: string; taken: boolean; blocked?: boolean; pair?: string }
 interface SeatChanges { taken: string[]; freed: string[]; seats_left: number }
-interface SeatMap { show: Show; max_seats: number; prices: Record<string, number>; rows: Seat[][]; consent: string }
+interface ShowRefund { seconds_before: number; percent: number }
+
+interface SeatMap {
+  show: Show; max_seats: number; max_tickets?: number; hold_seconds: number; prices: Record<string, number>; refunds: ShowRefund[];
+  rows: Seat[][]; row_names: string[]; consent: string; has_till: boolean;
+}
+
+interface ShowTickets { show: Show; seats: string[]; quantity: number; prices: number[]; admitted: boolean[]; refund_percent: number }
 
 interface Booking {
-  booking_id: string; state: string; expires_at: string; amount: number; payments: string[]; refund?: number;
-  refundable?: number; tickets: { show: Show; seats: string[]; quantity: number }[];
+  booking_id: string; state: string; expires_at: string; amount: number; payments: string[]; decline_reason?: string; tender?: string;
+  refund?: number; owed_at_counter?: number; refundable?: number; refunds: ShowRefund[]; phone_ending?: string; tickets: ShowTickets[];
+}
+
+interface QueueTurn {
+  state: string; ahead?: number; wait_seconds?: number; sales_open_at?: string; until?: string; poll_seconds: number; seats_left: number;
 }
 
 interface Till { provider: string; publishable_key?: string; account?: string | null }
-interface Purchase { booking: Booking; till: Till | null }
+interface Purchase { booking: Booking; till: Till | null; ticket?: { code: string; qr: { size: number; path: string } } }
 
 type Child = Node | string | false | null | undefined | Child[];
 
@@ -48,7 +59,7 @@ interface StripeCard { mount(place: Element): void }
 interface StripeClient {
   elements(): { create(kind: "card"): StripeCard };
   createPaymentMethod(how: { type: "card"; card: StripeCard }): Promise<{ paymentMethod?: { id: string }; error?: { message: string } }>;
-  handleNextAction(how: { clientSecret: string }): Promise<unknown>;
+  handleNextAction(how: { clientSecret: string }): Promise<{ error?: { type?: string; code?: string } } | undefined>;
 }
 
 interface Window { Stripe?: (key: string, options: { stripeAccount?: string }) => StripeClient }
