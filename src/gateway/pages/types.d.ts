@@ -64,4 +64,4 @@ interface StripeClient {
 
 interface Window { Stripe?: (key: string, options: { stripeAccount?: string }) => StripeClient }
 
-interface KeyHolder { name: string; chain: string; role: "system" | "manager" | "host" | "analyst"; venues?: string[]; expires_at?: string }
+interface KeyHolder { name: string; chain: string; role: "system" | "manager" | "host" | "counter" | "usher" | "analyst"; venues?: string[]; expires_at?: string }
