@@ -31,11 +31,11 @@ export function seatTypeName(type) {
 /**
  * Put `element` in a parent that stays on the page, since an element that is moved loses its scroll and its focus.
  * `onChange` hears of each tap, and of the chosen seats that `draw` has dropped because they can no longer be picked.
- * It does not hear of `choose`.
- * @param {{onChange: (chosen: string[], lost: string[]) => void, canPick?: (seat: Seat) => boolean}} options
+ * It does not hear of `choose`. `isOwn` marks the seats that the viewer has already.
+ * @param {{onChange: (chosen: string[], lost: string[]) => void, canPick?: (seat: Seat) => boolean, isOwn?: (seat: Seat) => boolean}} options
  */
-export function seatPicker({ onChange, canPick = (seat) => !seat.taken }) {
-  const picker = new Picker(onChange, canPick);
+export function seatPicker({ onChange, canPick = (seat) => !seat.taken, isOwn = () => false }) {
+  const picker = new Picker(onChange, canPick, isOwn);
   return {
     element: picker.element,
     draw: (/** @type {SeatMap} */ map) => picker.update(map),
@@ -58,10 +58,12 @@ class Picker {
   /**
    * @param {(chosen: string[], lost: string[]) => void} onChange
    * @param {(seat: Seat) => boolean} canPick
+   * @param {(seat: Seat) => boolean} isOwn
    */
-  constructor(onChange, canPick) {
+  constructor(onChange, canPick, isOwn) {
     this.onChange = onChange;
     this.canPick = canPick;
+    this.isOwn = isOwn;
     this.plan = h("div.seat-plan", { role: "group", "aria-label": "Seats", onkeydown: this.steer.bind(this) });
     this.view = h("div.seat-view", { onscroll: () => (this.isLarge ? this.draw() : this.drawFrame()) }, this.plan);
     this.canvas = /** @type {HTMLCanvasElement} */ (h("canvas"));
@@ -258,13 +260,15 @@ class Picker {
    */
   seat(seat, rowName, isStop, neighbours) {
     const { name, seat_type, pair } = seat;
-    const [isChosen, isOpen] = [this.chosen.includes(name), this.canPick(seat)];
+    const [isChosen, isOpen, isOwn] = [this.chosen.includes(name), this.canPick(seat), this.isOwn(seat)];
     const number = (name.startsWith(rowName) && name.slice(rowName.length).replace(/^\W/, "")) || name;
     const other = pair && neighbours.find((it) => it.name === pair);
-    const kind = seat.blocked ? "blocked" : seat.taken ? "taken" : seatTypeName(seat_type);
-    const classes = ["seat", other && (other.across > seat.across ? "left-half" : "right-half"), seat.taken && "taken"];
-    return button(seat.taken && !isOpen ? "✕" : number, () => this.toggle(seat), classes.filter(Boolean).join("."), {
-      "data-key": name, "data-mark": (isChosen ? "✓" : seat.blocked ? "⊘" : !seat.taken && this.markOf(seat_type)) || null,
+    const kind = isOwn ? "yours" : seat.blocked ? "blocked" : seat.taken ? "taken" : seatTypeName(seat_type);
+    const classes = ["seat", other && (other.across > seat.across ? "left-half" : "right-half"), isOwn ? "own" : seat.taken && "taken"];
+    // The styles draw the number, since it is only a part of the name that a screen reader says.
+    return button(null, () => this.toggle(seat), classes.filter(Boolean).join("."), {
+      "data-key": name, "data-number": seat.taken && !isOpen && !isOwn ? "✕" : number,
+      "data-mark": (isChosen ? "✓" : isOwn ? "You" : seat.blocked ? "⊘" : !seat.taken && this.markOf(seat_type)) || null,
       title: name, "aria-label": `${name}, ${kind}${pair && !seat.taken ? ` with ${pair}` : ""}`,
       "aria-pressed": String(isChosen), "aria-disabled": !isOpen && !isChosen && "true", tabindex: isStop ? 0 : -1,
       style: `left: ${this.leftOf(seat)}px`,
