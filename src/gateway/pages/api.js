@@ -95,6 +95,7 @@ async function call(path, request, failure) {
   for (let tries = 0; tries < TRIES; tries++) {
     const reply = await fetch(path, { ...request, signal: AbortSignal.timeout(SILENCE_MS) }).catch(() => null);
     const body = await reply?.json().catch(() => undefined);
+    if (reply?.status === 204) return null;
     if (reply?.status === 200 && body !== undefined) return body;
     if (reply && reply.status >= 400 && reply.status < 500 && body?.code) throw new Refusal(body);
     await pause(1000);
