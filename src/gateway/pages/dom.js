@@ -224,3 +224,12 @@ export function until(time) {
 export function message(title, ...words) {
   return h("section.card.centred", {}, h("h1", {}, title), words.map((line) => line && h("p", {}, line)));
 }
+
+/**
+ * @param {{size: number, path: string}} qr As the gateway gives it.
+ * @param {string} label
+ */
+export function qrCode({ size, path }, label) {
+  return h("svg.qr", { viewBox: `0 0 ${size} ${size}`, role: "img", "aria-label": label, "shape-rendering": "crispEdges" },
+    h("rect", { width: size, height: size, fill: "#fff" }), h("path", { d: path, fill: "#000" }));
+}
