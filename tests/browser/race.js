@@ -12,14 +12,14 @@ const catalog = (hold_seconds) => event("configure", {
 await catalog(600);
 await event("schedule_show", { show_id: "s", screen_id: "1", movie: { id: "m", title: "Metropolis & <i>Co</i>" }, starts_at: new Date(Date.now() + 86400000), base_price: 1000 });
 
-/** Stripe.js is stood in for: a card is whatever is typed, and a challenge is met at the stand-in for Stripe's API. */
+/** Stripe.js is stood in for: a card is whatever is typed, and a challenge is met at the stand-in for Stripe's API, at the second try. */
 async function buyer(viewport) {
   const page = await device(viewport);
   await page.exposeFunction("meetChallenge", (secret) => fetch(`${process.env.STRIPE_URL}/challenge/${secret}`).then(() => {}));
   await page.route("https://js.stripe.com/v3/", (route) => route.fulfill({ contentType: "text/javascript", body: `window.Stripe = () => ({
     elements: () => ({ create: () => ({ mount: (place) => place.append(Object.assign(document.createElement("input"), { title: "Card" })) }) }),
     createPaymentMethod: async () => ({ paymentMethod: { id: document.querySelector("[title=Card]").value } }),
-    handleNextAction: ({ clientSecret }) => meetChallenge(clientSecret) })` }));
+    handleNextAction: async ({ clientSecret }) => (window.hasFailed ? meetChallenge(clientSecret) : { error: (window.hasFailed = {}) }) })` }));
   await page.goto("/");
   for (const name of ["Cork", "Metropolis & <i>Co</i>", "Lumen Quay"]) await page.getByRole("link", { name }).tap();
   return page;
@@ -38,6 +38,7 @@ for (const page of buyers) {
   await tap(page, /^C5,/);
 }
 await sees(buyers[0], "you agree to be texted");
+await sees(buyers[0], "If you cancel, you get 75% back until the start");
 await picture(buyers[0], "seats-phone");
 await Promise.all(buyers.map((page) => tap(page, "Hold C5 for €15.00")));
 await Promise.all(buyers.map((page) => sees(page, /Your seats are held|Someone else has just taken C5/)));
@@ -49,9 +50,12 @@ await picture(loser, "seat-lost");
 
 await pay(winner, "pm_declined");
 await sees(winner, "Your card was declined");
+assert.match(await winner.evaluate(() => document.activeElement.textContent), /^Your card was declined/);
 await picture(winner, "declined");
 await pay(winner, "pm_challenged");
-await sees(winner, "Your ticket");
+await sees(winner, "that check did not open");
+await tap(winner, "Try again");
+await winner.getByRole("heading", { name: "Your ticket" }).waitFor();
 await picture(winner, "ticket");
 await tap(winner, "Cancel booking");
 await sees(winner, "You will get back €11.25 of €15.00");

@@ -16,6 +16,7 @@ const OVERTAKEN = ["payment_in_flight", "booking_not_pending"];
  * @property {string} testCard
  * @property {string} declinedTestCard
  * @property {string} notLoaded
+ * @property {string} [notChallenged] For a bank's challenge that did not open. Without it, `notLoaded` is said.
  * @property {string} tryAgain
  * @property {(fault: unknown) => string} explain
  */
@@ -49,28 +50,37 @@ export class Checkout {
     this.stripe = /** @type {{client: StripeClient, card: StripeCard} | "loading" | "failed" | null} */ (null);
     /** The number of the attempt whose challenge has been asked for. */
     this.challenged = 0;
+    /** The number of the attempt whose challenge did not open, or was not finished. */
+    this.unchallenged = 0;
+    this.payments = /** @type {string[]} */ ([]);
+    this.isDue = false;
     /** Why the last try did not reach the bank. */
     this.setback = /** @type {(() => string) | null} */ (null);
   }
 
   /**
-   * Shows the form while a payment is due and none is under way.
+   * Shows the form while a payment is due and none is under way, or else a way to open the bank's challenge again.
    * @param {Till | null} how
    * @param {boolean} isDue
    * @param {string[]} payments
    */
   update(how, isDue, payments) {
     this.how = how;
-    this.element.hidden = !isDue || isPaying(payments);
-    if (this.element.hidden) this.setback = null;
-    if (!isDue) return;
-    if (how?.provider === "stripe" && !this.stripe) this.openStripe(how);
+    this.isDue = isDue;
+    this.payments = payments;
+    if (!isDue || isPaying(payments)) this.setback = null;
+    if (isDue && how?.provider === "stripe" && !this.stripe) this.openStripe(how);
     this.draw();
-    this.meetChallenge(payments);
+    this.meetChallenge();
   }
 
   /** @private */
   draw() {
+    const { payments, stripe } = this;
+    const isStuck = payments.at(-1) === "unknown" && (stripe === "failed" || this.unchallenged === payments.length);
+    this.element.hidden = !this.isDue || (isPaying(payments) && !isStuck);
+    this.cardField.hidden = !stripe || typeof stripe === "string" || isPaying(payments);
+    if (!this.isDue) return;
     show(this.controls, h("p.alert.fault", { role: "alert", "data-key": "fault" }, this.setback?.()), this.buttons());
   }
 
@@ -89,6 +99,13 @@ export class Checkout {
     if (stripe === "failed") {
       return [h("p.alert", { role: "alert" }, words.notLoaded), button(words.tryAgain, () => this.openStripe(how), "wide")];
     }
+    if (isPaying(this.payments)) {
+      const again = () => {
+        this.challenged = 0;
+        return this.meetChallenge();
+      };
+      return [h("p.alert", { role: "alert" }, words.notChallenged ?? words.notLoaded), button(words.tryAgain, again, "primary.wide")];
+    }
     return stripe && stripe !== "loading" && form(() => this.payByCard(stripe), h("button.primary.wide", {}, words.pay));
   }
 
@@ -105,12 +122,12 @@ export class Checkout {
       const client = /** @type {StripeClient} */ (window.Stripe?.(publishable_key ?? "", options));
       const card = client.elements().create("card");
       card.mount(this.cardField);
-      this.cardField.hidden = false;
       this.stripe = { client, card };
     } catch {
       this.stripe = "failed";
     }
     this.draw();
+    this.meetChallenge();
   }
 
   /**
@@ -139,17 +156,22 @@ export class Checkout {
     }
   }
 
-  /**
-   * @private
-   * @param {string[]} payments
-   */
-  async meetChallenge(payments) {
-    const { stripe } = this;
-    if (!stripe || typeof stripe === "string" || payments.at(-1) !== "unknown" || this.challenged === payments.length) return;
+  /** @private */
+  async meetChallenge() {
+    const { stripe, payments } = this;
+    if (!this.isDue || !stripe || typeof stripe === "string" || payments.at(-1) !== "unknown" || this.challenged === payments.length) return;
     this.challenged = payments.length;
-    const { client_secret } = await post(`${this.path}/challenge`).catch(() => ({}));
-    // The result is for the gateway to say, since a page could claim anything.
-    if (client_secret) await stripe.client.handleNextAction({ clientSecret: client_secret });
-    else setTimeout(() => (this.challenged = 0), CHALLENGE_PAUSE_MS);
+    const { client_secret, hasFailed } = await post(`${this.path}/challenge`).catch(() => ({ hasFailed: true }));
+    if (client_secret) {
+      // The result is for the gateway to say, since a page could claim anything. An error only offers another try.
+      const open = async () => stripe.client.handleNextAction({ clientSecret: client_secret });
+      const result = await open().catch(() => ({ error: {} }));
+      this.unchallenged = result?.error ? payments.length : 0;
+    } else {
+      // Where no challenge has been seen, a question that fails is no sign that there is one.
+      if (!hasFailed) this.unchallenged = 0;
+      setTimeout(() => (this.challenged = 0), CHALLENGE_PAUSE_MS);
+    }
+    this.draw();
   }
 }
