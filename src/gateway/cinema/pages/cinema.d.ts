@@ -11,7 +11,7 @@ interface WaitingRoom {
 }
 
 interface ProgrammeEntry {
-  show: Show & { movie_id: string; ends_at: string; sales_open_at?: string };
+  show: Show;
   base_price: number; capacity: number; is_reserved: boolean; held: number; booked: number; blocked: number; waiting_room?: WaitingRoom;
 }
 interface Programme { shows: ProgrammeEntry[]; blocked: { screen_id: string; seats: string[] }[] }
@@ -25,7 +25,7 @@ interface PriceRule { rule: "seat_type" | "weekend"; percent: number; seat_type?
 interface CinemaSettings {
   version?: number; name?: string; city?: string; timezone?: string; currency?: string; phone_region?: string;
   hold_seconds?: number; max_seats?: number; max_tickets?: number; late_sales_seconds?: number;
-  screens?: CinemaScreen[]; pricing?: PriceRule[]; refunds?: { seconds_before: number; percent: number }[];
+  screens?: CinemaScreen[]; pricing?: PriceRule[]; refunds?: ShowRefund[];
 }
 
 /** Settings that are edited together. Two managers' changes clash only if they are to the same topic. */
