@@ -2,12 +2,32 @@
 
 import { destination } from "./cinema-bookings-refund.js";
 import { controls, places, step, ticketChooser } from "./cinema-counter-forms.js";
-import { liveSeats, showList, whenAndWhere } from "./cinema-counter-shows.js";
+import { isOver, liveSeats, showList, whenAndWhere } from "./cinema-counter-shows.js";
 import { button, h, show } from "./dom.js";
 import { counted, money } from "./words.js";
 
 /** After any other refusal the booking is read again, since it may have changed. */
 const ABOUT_NEW_SEATS = ["seats_unavailable", "sold_out", "half_a_seat", "invalid_seats", "already_admitted", "mixed_currencies"];
+
+/**
+ * Within a show, the rules pair new seats with old ones in order, and a seat of the same kind keeps the old one's price.
+ * This puts the new seats in the order that makes the most such pairs, and returns them with what they then cost.
+ * @param {SeatMap} map
+ * @param {ShowTickets} tickets
+ * @param {string[]} given In the booking's order.
+ * @param {string[]} chosen
+ */
+function pairUp(map, tickets, given, chosen) {
+  const types = new Map(map.rows.flat().map((seat) => [seat.name, seat.seat_type]));
+  const spare = [...chosen];
+  const alike = given.map((old) => {
+    const place = map.show.show_id === tickets.show.show_id ? spare.findIndex((seat) => types.get(seat) === types.get(old)) : -1;
+    return place < 0 ? undefined : spare.splice(place, 1)[0];
+  });
+  const kept = given.reduce((sum, old, index) => sum + (alike[index] ? tickets.prices[tickets.seats.indexOf(old)] : 0), 0);
+  const price = spare.reduce((sum, seat) => sum + map.prices[types.get(seat) ?? ""], kept);
+  return { names: chosen.map((_, index) => alike[index] ?? spare.splice(0, 1)[0]), price };
+}
 
 /**
  * Returns a function that stops following the seats.
@@ -34,6 +54,7 @@ export function showExchange(place, desk, booking, tickets, back) {
   /** Says what is still missing, if anything is. */
   function obstacle() {
     const [{ map }, given, chosen] = [seats, old.chosen(), seats.picker.chosen()];
+    if (isOver(tickets.show)) return "This show is over, so its tickets cannot be exchanged. A manager can refund them.";
     if (!given.quantity) return "Choose the tickets to give up.";
     if (!map) return "Waiting for the seats.";
     if (map.show.currency !== tickets.show.currency) return "That show is sold in another currency. Give the tickets back, and sell new ones.";
@@ -51,9 +72,10 @@ export function showExchange(place, desk, booking, tickets, back) {
       show(quote, h("p", {}, bar));
       return show(action, leave);
     }
-    const [given, chosen] = [old.chosen(), seats.picker.chosen()];
-    const difference = (chosen.length ? seats.price() : given.quantity * seats.map.prices.standard) - given.price;
-    const [sum, swap] = [money(Math.abs(difference), film), `${places(given)} for ${places({ seats: chosen, quantity: given.quantity })}`];
+    const given = old.chosen();
+    const { names: chosen, price } = pairUp(seats.map, tickets, given.seats, seats.picker.chosen());
+    const difference = (chosen.length ? price : given.quantity * seats.map.prices.standard) - given.price;
+    const [sum, swap] = [money(Math.abs(difference), film), `${places(given)} for ${places({ seats: chosen, quantity: given.quantity })}${isSameShow() ? "" : ` at ${film.title}`}`];
     const event = {
       type: "exchange", booking_id: booking.booking_id, from_show_id: tickets.show.show_id, from_seats: given.seats.length ? given.seats : null,
       show_id: film.show_id, seats: chosen.length ? chosen : null, quantity: given.quantity, amount: Math.max(difference, 0),

@@ -24,12 +24,10 @@ function share(price, percent, { currency, decimals }) {
  * @param {SoldBooking} booking
  * @param {number} amount
  */
-export function destination({ tender, paid_at_counter, payments, tickets: [{ show: film }] }, amount) {
-  const mayBeMixed = !tender && paid_at_counter === undefined && payments.filter((state) => state !== "declined").length > 1;
-  if (mayBeMixed && amount > 0) return "Anything that was paid at the counter is handed back there first, and the rest goes back to the card.";
-  const atCounter = tender ? amount : Math.min(amount, paid_at_counter ?? 0);
+export function destination({ tender, paid_at_counter = 0, tickets: [{ show: film }] }, amount) {
+  const atCounter = tender ? amount : Math.min(amount, paid_at_counter);
   return [
-    atCounter > 0 && `${money(atCounter, film)} is handed back at the counter.`,
+    atCounter > 0 && `${money(atCounter, film)} is to be handed back at the counter.`,
     amount > atCounter && `${money(amount - atCounter, film)} goes back to the card.`,
   ].filter(Boolean).join(" ") || "No money goes back.";
 }

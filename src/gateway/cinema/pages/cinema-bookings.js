@@ -41,12 +41,12 @@ class Bookings {
    */
   constructor(place, desk) {
     this.desk = desk;
-    const shows = showList(desk, { withEnded: true, onPick: (film) => this.list("", (this.film = film)) });
+    this.shows = showList(desk, { withEnded: true, onPick: (film) => this.list("", (this.film = film)) });
     const finder = form((fields) => this.list(String(fields.get("text")).trim(), this.film),
       field("Code, phone, booking id or seat", { name: "text", type: "search", required: true, pattern: ".*\\S.*", maxlength: 200, autocomplete: "off", spellcheck: "false" }),
       h("button.primary.wide", {}, "Find"), h("p.note", {}, "For a seat, first choose its show. A show lists all of its bookings."));
     this.work = h("section.card.desk-work", { "aria-label": "Found" }, h("p.empty", {}, "Find a booking, or choose a show."));
-    place.append(h("h1", {}, "Bookings"), h("div.desk-panes.finding", {}, h("section.card.desk-side", { "aria-label": "Search" }, finder, shows.element), this.work));
+    place.append(h("h1", {}, "Bookings"), h("div.desk-panes.finding", {}, h("section.card.desk-side", { "aria-label": "Search" }, finder, this.shows.element), this.work));
   }
 
   /**
@@ -96,6 +96,7 @@ class Bookings {
    * @param {string} trouble What has just been refused.
    */
   async open(id, news = "", trouble = "") {
+    if (news) this.shows.refresh();
     const answer = await this.read(findBooking(this.desk, id), () => this.open(id, news, trouble), news || trouble);
     if (answer?.reply) this.draw(answer.reply, news, trouble);
     else if (answer) step(this.work, "This booking is no longer kept", button("Back to the list", this.listAgain, "wide"));

@@ -20,7 +20,8 @@ const REFUSALS = /** @type {Record<string, string>} */ ({
   not_refundable: "The terms give nothing back any more. A manager can refund the whole price.",
   nothing_owed: "Nothing is owed any more. It has been handed back already, perhaps at another counter.",
   no_adjacent_seats: "No row has so many seats free side by side. Tap the seats on the plan.",
-  seats_unavailable: "Somebody else has just taken these seats. Choose others.",
+  sales_closed: "That show is over.",
+  seats_unavailable: "These seats have just been taken, or are off sale. Choose others.",
   unknown_seat: "The booking or the hall has changed, and no longer has these seats.",
 });
 

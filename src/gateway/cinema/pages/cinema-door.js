@@ -23,6 +23,11 @@ class Entrance {
   recent = /** @type {string[]} */ ([]);
   /** When this door last let in some of a booking, by the booking's id. */
   letIn = /** @type {Map<string, number>} */ (new Map());
+  summary = h("summary", {}, "Shows at this door");
+  programme = h("div");
+  result = h("div", { role: "alert" });
+  choices = h("div");
+  log = h("ol.desk-scans", { "aria-label": "Latest scans" });
 
   /**
    * @param {HTMLElement} place
@@ -35,9 +40,8 @@ class Entrance {
     this.shows = /** @type {Set<string>} */ (new Set(tabMemory.read(`door at ${desk.cinema.id}`)));
     const code = field("Ticket code", { autocomplete: "off", autocapitalize: "characters", spellcheck: "false", enterkeyhint: "go", maxlength: 200 });
     const some = choice("Only some of the next group", { type: "checkbox" });
-    [this.input, this.asksFirst] = /** @type {HTMLInputElement[]} */ ([code.lastChild, some.firstChild]);
-    [this.result, this.choices, this.log] = [h("div", { role: "alert" }), h("div"), h("ol.desk-scans", { "aria-label": "Latest scans" })];
-    [this.summary, this.programme] = [h("summary", {}, "Shows at this door"), h("div")];
+    this.input = /** @type {HTMLInputElement} */ (code.lastChild);
+    this.asksFirst = /** @type {HTMLInputElement} */ (some.firstChild);
     const onsubmit = (/** @type {Event} */ event) => {
       event.preventDefault();
       this.scan(this.input.value);
