@@ -18,16 +18,20 @@ const inSeconds = (seconds) => new Date(Date.now() + seconds * 1000);
 const heading = (page, name) => page.getByRole("heading", { name, exact: true }).waitFor();
 const seat = (page, name) => page.getByRole("button", { name: new RegExp(`^${name},`) });
 
+async function until(isSo) {
+  for (const deadline = Date.now() + 60000; !(await isSo()); await new Promise((resume) => setTimeout(resume, 100))) {
+    assert.ok(Date.now() < deadline, `it never came true that ${isSo}`);
+  }
+}
+
 async function check(page, name) {
   await picture(page, name);
   await accessible(page, name);
 }
 
-async function visitor() {
-  const page = await device(PHONE);
+async function goToShow(page) {
   await page.goto("/");
   for (const name of ["Cork", "Metropolis", "Waiting room"]) await page.getByRole("link", { name }).tap();
-  return page;
 }
 
 await event("configure", {
@@ -48,20 +52,19 @@ const nextPoll = async () => {
   await page.clock.fastForward(31000);
   await page.clock.setSystemTime(Date.now());
 };
-await page.goto("/");
-for (const name of ["Cork", "Metropolis", "Waiting room"]) await page.getByRole("link", { name }).tap();
+await goToShow(page);
 await sees(page, "gets a place at random");
 await check(page, "queue-early");
 
 // Others come until the draw puts at least two of them ahead, since the first is let in at once.
 const ticket = await page.evaluate(() => JSON.parse(Object.entries(localStorage).find(([name]) => name.includes("queue"))[1]).value.ticket);
+const turn = async () => (await fetch(`${url}${SHOW}/queue/${ticket}`)).json();
 let ahead = 0;
 while (ahead < 2) {
   await amend({ sales_open_at: inSeconds(1800) });
   await Promise.all(Array.from({ length: 8 }, () => call(`${SHOW}/queue`, {}, {})));
   await amend({ sales_open_at: inSeconds(-1) });
-  do ({ ahead } = await (await fetch(`${url}${SHOW}/queue/${ticket}`)).json());
-  while (ahead === undefined);
+  await until(async () => (ahead = (await turn()).ahead) !== undefined);
 }
 await nextPoll();
 await heading(page, "The queue is paused");
@@ -72,7 +75,7 @@ await page.route("**/queue/*", (route) => route.abort(), { times: 1 });
 await nextPoll();
 await sees(page, "Your place is safe");
 await amend({ waiting_room: { state: "on" } });
-while ((await (await fetch(`${url}${SHOW}/queue/${ticket}`)).json()).ahead !== ahead - 1);
+await until(async () => (await turn()).ahead === ahead - 1);
 await page.reload();
 await sees(page, `${ahead - 1} ahead of you`);
 await sees(page, `About ${ahead} minutes to wait`);
@@ -85,7 +88,7 @@ assert.equal(asked.filter((line) => line === `POST ${SHOW}/queue`).length, 1);
 assert.ok(!asked.includes(`GET ${SHOW}`), "the seats were read while waiting");
 
 await amend({ waiting_room: { per_minute: 6000 } });
-while ((await (await fetch(`${url}${SHOW}/queue/${ticket}`)).json()).state !== "let_in");
+await until(async () => (await turn()).state === "let_in");
 await nextPoll();
 await sees(page, /Time left to choose: [45]:\d\d/);
 await sees(page, "The hall goes on beyond the edges");
@@ -105,7 +108,7 @@ await tap(page, "Hold C101, C200 for €20.10");
 await sees(page, "This phone cannot be texted");
 assert.equal(await page.getByLabel("Mobile").getAttribute("aria-invalid"), "true");
 
-// The hold is made and its reply is lost. A reload finds it, and so does Back.
+// The hold is made and its reply is lost. A reload finds it, and so does the show's page.
 await page.getByLabel("Mobile").fill(MOBILE);
 const made = new Promise((done) => page.route("**/holds", (route) => route.fetch().then(done), { times: 1 }));
 await tap(page, "Hold C101, C200 for €20.10");
@@ -146,7 +149,8 @@ const { rows } = await (await fetch(url + SHOW)).json();
 const seats = rows.flat().filter(({ taken }) => !taken).map(({ name }) => name);
 await event("hold", { booking_id: "rest", show_id: "premiere", user_id: "counter", at_counter: true, seats });
 await event("take_payment", { booking_id: "rest", tender: "cash", amount: seats.length * 1005 });
-const late = await visitor();
+const late = await device(PHONE);
+await goToShow(late);
 await heading(late, "This show has sold out");
 await picture(late, "sold-out");
 await late.getByRole("link", { name: "Your tickets" }).tap();
@@ -157,5 +161,5 @@ await late.getByLabel("mobile").fill(MOBILE);
 await tap(late, "Text me my tickets");
 await sees(late, "we are texting them to it now");
 await check(late, "own-tickets");
-while (textsWithLink() === before) await new Promise((resume) => setTimeout(resume, 100));
+await until(() => textsWithLink() > before);
 await finish();

@@ -162,7 +162,6 @@ follow(path, (/** @type {Purchase} */ state) => {
   }
 }, () => {
   purchase = null;
-  rememberBooking(token(), null);
   page.replaceChildren(trail(), h("section.card.centred", {}, h("h1", {}, "This link is not in use"),
     h("p", {}, "It may have been copied in part, or its show may be long past."),
     h("a.row", { href: address({ tickets: "own" }) }, "Find your tickets")));

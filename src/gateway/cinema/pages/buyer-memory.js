@@ -75,11 +75,11 @@ export function isActive({ state, expires_at }) {
 /**
  * A hold that has ended with no money taken is of no more interest, and is forgotten.
  * @param {string} token
- * @param {Pick<Booking, "state" | "expires_at" | "tickets" | "payments"> | null} booking
+ * @param {Pick<Booking, "state" | "expires_at" | "tickets" | "payments">} booking
  */
 export function rememberBooking(token, booking) {
-  const isOver = booking?.state === "expired" || booking?.state === "cancelled";
-  if (!booking || (isOver && booking.payments.every((payment) => payment === "declined"))) return remember(`booking ${token}`, null);
+  const isOver = booking.state === "expired" || booking.state === "cancelled";
+  if (isOver && booking.payments.every((payment) => payment === "declined")) return remember(`booking ${token}`, null);
   const { state, expires_at, tickets } = booking;
   const end = Math.max(...tickets.map(({ show }) => Date.parse(show.ends_at)));
   remember(`booking ${token}`, { token, state, expires_at, tickets }, end + AFTER_SHOW_MS - clock.now());

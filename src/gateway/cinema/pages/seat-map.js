@@ -6,8 +6,10 @@ import { feature, money } from "./words.js";
 /** The distance from one seat to the next at each step of the zoom, in pixels. */
 const PITCHES = [16, 24, 34, 46];
 const USUAL_ZOOM = 2;
-/** The room for the rows' names at the left, and for the screen at the top, in pixels. */
-const [GUTTER, STAGE] = [36, 36];
+/** The room for the screen at the top, and for each letter of a row's name at the left, in pixels. */
+const [STAGE, LETTER] = [36, 10];
+/** A longer name of a row is cut short, so that it leaves room for the seats. */
+const MOST_LETTERS = 10;
 /** Of a hall with more seats than this, only those in view are elements. */
 const MOST_DRAWN = 600;
 /** So many seats are drawn beyond each edge of the view. */
@@ -52,6 +54,8 @@ class Picker {
   zoom = USUAL_ZOOM;
   /** How far the outermost seat is from the middle, in half seats. */
   edge = 0;
+  /** The width of the rows' names, in pixels. */
+  gutter = 0;
   isLarge = false;
   isCentred = false;
 
@@ -88,6 +92,7 @@ class Picker {
     const lost = this.chosen.filter((name) => !kept.has(name));
     this.map = map;
     this.edge = seats.reduce((most, seat) => Math.max(most, Math.abs(seat.across)), 0);
+    this.gutter = LETTER * (1 + Math.min(MOST_LETTERS, Math.max(2, ...map.row_names.map((name) => name.length))));
     this.isLarge = seats.length > MOST_DRAWN;
     this.element.hidden = seats.length === 0;
     // Half of a seat for two is of no use by itself.
@@ -177,12 +182,14 @@ class Picker {
   fit() {
     if (!this.map) return;
     const { view, pitch } = this;
-    this.plan.style.cssText = `--pitch: ${pitch}px; width: ${GUTTER + (this.edge + 1) * pitch + 4}px; height: ${STAGE + this.map.rows.length * pitch + 4}px`;
+    view.style.setProperty("--gutter", `${this.gutter}px`);
+    this.plan.style.cssText = `--pitch: ${pitch}px; width: ${this.gutter + (this.edge + 1) * pitch + 4}px; height: ${STAGE + this.map.rows.length * pitch + 4}px`;
     const isCutOff = view.scrollWidth > view.clientWidth || view.scrollHeight > view.clientHeight;
     this.overview.hidden = this.hint.hidden = !isCutOff;
     if (!this.isCentred && view.scrollWidth > view.clientWidth) {
       this.isCentred = true;
-      view.scrollLeft = (view.scrollWidth - view.clientWidth) / 2;
+      const own = this.find(this.map.rows.flat().find(this.isOwn)?.name ?? "");
+      view.scrollTo((own ? this.leftOf(own.seat) : view.scrollWidth / 2) - view.clientWidth / 2, own ? STAGE + own.row * pitch - view.clientHeight / 2 : 0);
     }
     const zoomButton = (/** @type {string} */ sign, /** @type {string} */ label, /** @type {number} */ step) =>
       button(sign, () => this.zoomBy(step), "", { "aria-label": label, "aria-disabled": !PITCHES[this.zoom + step] && "true" });
@@ -227,7 +234,7 @@ class Picker {
 
   /** @param {Seat} seat */
   leftOf(seat) {
-    return GUTTER + ((seat.across + this.edge) / 2) * this.pitch;
+    return this.gutter + ((seat.across + this.edge) / 2) * this.pitch;
   }
 
   draw() {
