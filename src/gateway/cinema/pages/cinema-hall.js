@@ -61,6 +61,6 @@ export function preview(rows) {
     })];
   };
   const label = `${all.length} seats, from ${all[0].name} to ${all.at(-1)?.name}`;
-  return h("svg.hall-preview", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label },
+  return h("svg.hall-preview", { viewBox: `0 0 ${width} ${height}`, style: `max-width: ${width * 1.6}px`, role: "img", "aria-label": label },
     h("line", { x1: GUTTER, x2: width - GUTTER, y1: 4, y2: 4 }), h("text", { x: width / 2, y: 16 }, "Screen"), laidOut.map(drawRow));
 }

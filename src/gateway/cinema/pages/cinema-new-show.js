@@ -1,7 +1,7 @@
 // Schedules a show by hand, on one day or on several.
 
 import { randomId } from "./api.js";
-import { dayWords, daysAfter, instantOf, isDate } from "./cinema-calendar.js";
+import { daysAfter, instantOf, isDate } from "./cinema-calendar.js";
 import { lengthEntry, minutesOf, momentEntry, priceEntry, screenName, tidy } from "./cinema-parts.js";
 import { compare, plannedList, schedule } from "./cinema-planned.js";
 import { eventForm, getScreens } from "./cinema-requests.js";
@@ -11,6 +11,11 @@ import { writeAmount } from "./office-money.js";
 import { counted } from "./words.js";
 
 const MOST_PLACES = 10000000;
+
+/** @param {string} date */
+function shortDay(date) {
+  return new Date(date).toLocaleDateString([], { timeZone: "UTC", weekday: "short", day: "numeric" });
+}
 
 /**
  * @param {NamedCinema} cinema
@@ -43,7 +48,7 @@ export async function openNewShow(cinema, firstDay, known, onSent) {
     more.open ||= places.input.required;
   };
   const drawRepeats = () => isDate(date.input.value) && show(repeats, h("legend", {}, "Also on"),
-    [1, 2, 3, 4, 5, 6].map((days) => daysAfter(date.input.value, days)).map((day) => choice(dayWords(day), { type: "checkbox", name: "day", value: day })));
+    [1, 2, 3, 4, 5, 6].map((days) => daysAfter(date.input.value, days)).map((day) => choice(shortDay(day), { type: "checkbox", name: "day", value: day })));
   date.input.oninput = drawRepeats;
   drawRepeats();
 

@@ -63,10 +63,11 @@ export function tidy(text) {
  */
 export function listing(name, columns, rows, totals = []) {
   const line = (/** @type {Child[]} */ [first, ...rest]) => h("tr", {}, h("th", { scope: "row" }, first), rest.map((cell) => h("td", {}, cell)));
-  return h("div.listing", { tabindex: 0, role: "group", "aria-label": name }, h("table", {},
+  const table = h("table", {},
     h("thead", {}, h("tr", {}, columns.map((column) => h("th", { scope: "col" }, column)))),
     h("tbody", {}, rows.map(line)),
-    totals.length > 0 && h("tfoot", {}, totals.map(line))));
+    totals.length > 0 && h("tfoot", {}, totals.map(line)));
+  return [h("div.listing", { tabindex: 0, role: "group", "aria-label": name }, table), h("p.note.sideways", {}, "Slide the table sideways for more.")];
 }
 
 /** @param {Record<string, number>} figures By their names. */

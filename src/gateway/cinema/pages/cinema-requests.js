@@ -12,7 +12,6 @@ const MOST_BYTES = 1 << 20;
 const WORDS = /** @type {Record<string, string>} */ ({
   invalid_time: "That time has passed. Choose a later one.",
   unknown_screen: "The cinema no longer has that screen. Reload to see its screens.",
-  seats_sold: "That screen has other seats, and this show has had bookings. Schedule a new show there, and exchange the bookings.",
   show_exists: "This show was scheduled before, and may have been moved or cancelled since. It is left as it is.",
 });
 
@@ -56,8 +55,13 @@ export function send(cinema, type, fields) {
  */
 export function faultWords(fault, timezone) {
   if (!(fault instanceof Refusal)) return /** @type {Error} */ (fault).message;
-  const { status, code, detail } = fault.problem;
+  const { status, code, outcome } = fault.problem;
+  // A batch numbers the event that is at fault.
+  const detail = fault.problem.detail.replace(/^event \d+: /, "");
   if (status === 401) return KEY_ENDED;
+  if (code === "seats_sold") {
+    return `That screen has no match for ${outcome?.seats?.join(", ") || "the seats"}, which buyers have. Exchange those seats under Bookings first.`;
+  }
   if (detail.startsWith("sales_open_at is after")) return "Sales would open after the show has started. Open them earlier.";
   const [, starts_at, ends_at] = (code === "screen_busy" && detail.match(/from (\S+) until (\S+)$/)) || [];
   if (!starts_at || !timezone) return WORDS[code] ?? `${sentence(detail.replace("base_price", "the price"))}.`;

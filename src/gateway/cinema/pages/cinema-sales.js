@@ -7,7 +7,7 @@ import { faultWords, pathOf } from "./cinema-requests.js";
 import { addressOf, asked, keepAddress } from "./cinema-routes.js";
 import { button, clock, h, notify, show } from "./dom.js";
 import { dateEntry, menu } from "./office-fields.js";
-import { money, sentence, timeOfDay } from "./words.js";
+import { counted, money, sentence, timeOfDay } from "./words.js";
 
 /** A chain's requests for reports wait for each other. */
 const PATIENCE_MS = 180000;
@@ -29,21 +29,40 @@ async function request(path, type) {
 }
 
 /**
+ * Amounts in different currencies are never added up.
+ * @param {SalesRow[]} rows
+ */
+function byCurrency(rows) {
+  return [...new Set(rows.map((row) => row.currency))].map((code) => rows.filter((row) => row.currency === code));
+}
+
+/**
+ * @param {SalesRow[]} rows
+ * @param {(typeof COUNTS | typeof AMOUNTS)[number][0]} name
+ */
+function sum(rows, name) {
+  return rows.reduce((total, row) => total + row[name], 0);
+}
+
+/** @param {SalesRow[]} rows */
+function totals(rows) {
+  const takings = byCurrency(rows).map((some) => money(sum(some, "takings"), some[0]));
+  return h("p.lead", {}, `${takings.join(" and ")} for ${counted(sum(rows, "tickets"), "ticket")}`);
+}
+
+/**
  * @param {NamedCinema} cinema
  * @param {SalesRow[]} rows
  */
 function table(cinema, rows) {
   /** @param {SalesRow[]} some They have one currency. */
-  const sums = (some) => {
-    const sum = (/** @type {(typeof COUNTS | typeof AMOUNTS)[number][0]} */ name) => some.reduce((total, row) => total + row[name], 0);
-    return [...COUNTS.map(([name]) => sum(name).toLocaleString()), ...AMOUNTS.map(([name]) => money(sum(name), some[0]))];
-  };
+  const sums = (some) => [...COUNTS.map(([name]) => sum(some, name).toLocaleString()), ...AMOUNTS.map(([name]) => money(sum(some, name), some[0]))];
   const heading = (/** @type {SalesRow} */ { day, title, starts_at }) =>
     (starts_at ? [h("bdi", {}, title), h("div.note", {}, `${dayWords(day)}, ${timeOfDay(starts_at, cinema.timezone)}`)] : dayWords(day));
-  const currencies = [...new Set(rows.map((row) => row.currency))];
+  const currencies = byCurrency(rows);
   return listing("Sales", [rows[0].starts_at ? "Show" : "Day", ...[...COUNTS, ...AMOUNTS].map(([, title]) => title)],
     rows.map((row) => [heading(row), ...sums([row])]),
-    currencies.map((code) => [currencies.length > 1 ? `Total in ${code}` : "Total", ...sums(rows.filter((row) => row.currency === code))]));
+    currencies.map((some) => [currencies.length > 1 ? `Total in ${some[0].currency}` : "Total", ...sums(some)]));
 }
 
 /**
@@ -84,7 +103,7 @@ export async function showSales(place, { cinema }) {
       show(figures,
         warning && h("p.alert", { role: "alert" }, h("strong", {}, "This may be incomplete. "), `${sentence(warning)}.`),
         rows.length === 0 ? h("p.empty", {}, "Nothing has been sold for shows on these days.")
-          : [table(cinema, rows), h("p.note", {}, MEANING), button("Download (CSV)", save)]);
+          : [totals(rows), table(cinema, rows), h("p.note", {}, MEANING), button("Download (CSV)", save)]);
     } catch (fault) {
       if (own === latest) show(figures, h("p.alert", { role: "alert" }, `The sales cannot be read. ${faultWords(fault)}`), button("Try again", load));
     }

@@ -119,7 +119,6 @@ async function openChange(cinema, entry, refresh) {
   openSheet("Move or change the show").append(eventForm(cinema, save, [
     h("div.pair", {}, start.label, screen.label), h("div.pair", {}, length.label, price.label),
     h("p", {}, words ? [h("b", {}, words), ` ${effect}`] : "Nobody has booked yet."),
-    entry.blocked > 0 && h("p.note", {}, "On another screen, seats that were blocked for this show alone go on sale again."),
   ], h("button.primary", {}, "Change the show")));
 }
 
@@ -137,7 +136,7 @@ async function openCancel(cinema, entry, refresh) {
   };
   openSheet("Cancel this show?").append(eventForm(cinema, cancel, [
     h("p.lead", {}, h("bdi", {}, entry.show.title), `, ${showtime(entry.show)}`),
-    h("p", {}, words ? [h("b", {}, words), " Each is refunded in full, and those with a phone are texted."] : "Nobody has booked yet."),
+    h("p", {}, words ? [h("b", {}, words), " Its tickets are refunded in full, and those with a phone are texted."] : "Nobody has booked yet."),
     hasCounterSales && h("p", {}, "Some paid at the counter, and get their money back there."),
     h("p", {}, "This cannot be undone."),
   ], button("Keep the show", closeSheet), h("button.danger", {}, "Cancel the show")));

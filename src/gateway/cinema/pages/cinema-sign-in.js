@@ -18,8 +18,8 @@ export async function signIn() {
   const given = keyInAddress();
   if (given !== null) history.replaceState(null, "", location.pathname + location.search);
   addEventListener("hashchange", () => keyInAddress() && location.reload());
-  // Another tab has signed out, or in as somebody else.
-  addEventListener("storage", (event) => event.key === STORED && location.reload());
+  // Another tab has signed out.
+  addEventListener("storage", (event) => event.key === STORED && !event.newValue && location.reload());
   const key = given ?? localStorage.getItem(STORED);
   // A device that starts while the network is down must come up by itself, since an usher may not know the key.
   while (key) {
