@@ -3,7 +3,7 @@
 interface NamedCinema { id: string; name: string; timezone: string; currency: string; decimals: number }
 
 /** What every screen of the staff is given. The signal is aborted when the screen is left. */
-interface Desk { holder: KeyHolder; cinema: NamedCinema; signal: AbortSignal }
+interface Desk { holder: KeyHolder; isManager: boolean; cinema: NamedCinema; signal: AbortSignal }
 
 interface WaitingRoom {
   state: "on" | "paused" | "off"; per_minute: number; at_once: number; choosing_seconds: number;

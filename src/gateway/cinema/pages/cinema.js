@@ -81,7 +81,7 @@ async function open(place, signal) {
     allowed.length > 1 && h("nav.menu", { "aria-label": "This cinema" }, allowed.map(link)),
     (cinemas.length > 1 || mayAdd) && h("a", { href: addressOf("cinemas") }, "Cinemas"));
   const showIt = await SCREENS[name].load();
-  if (!signal.aborted) await showIt(place, { holder, cinema, signal });
+  if (!signal.aborted) await showIt(place, { holder, isManager: mayManage, cinema, signal });
 }
 
 /**
