@@ -213,8 +213,15 @@ impl Deployment {
 
     fn delete_topics(&self) -> Result<()> {
         let names = [EVENTS, "dead-letters", "restaurant-processor-state-changelog"].iter().chain(&OUTPUTS);
-        let names =
-            names.chain(&["cinema-events", "cinema-outcomes", "cinema-state", "payments", "opt-outs", CHAINS_OWN]);
+        let names = names.chain(&[
+            "cinema-events",
+            "cinema-outcomes",
+            "cinema-state",
+            "payments",
+            "history",
+            "opt-outs",
+            CHAINS_OWN,
+        ]);
         let names: Vec<_> = names.map(|name| self.topic(name)).collect();
         let admin: AdminClient<DefaultClientContext> = client().create()?;
         let deleted = admin.delete_topics(&names.iter().map(String::as_str).collect::<Vec<_>>(), &AdminOptions::new());

@@ -22,6 +22,7 @@ mod stalls;
 mod steps;
 mod texts;
 mod viewers;
+mod waiting_room;
 mod workbook;
 mod workload;
 mod worst_events;
@@ -51,7 +52,7 @@ pub struct Size {
 type Section = fn(&Size) -> Result<()>;
 
 /// Each section, by its name on the command line.
-const SECTIONS: [(&str, Section); 22] = [
+const SECTIONS: [(&str, Section); 23] = [
     ("backlog", backlog::compare),
     ("builds", backlog::compare_builds),
     ("reservations", reservations::measure),
@@ -71,6 +72,7 @@ const SECTIONS: [(&str, Section); 22] = [
     ("best-seats", best_seats::compare),
     ("gateway", gateway::measure),
     ("viewers", viewers::measure),
+    ("waiting-room", waiting_room::measure),
     ("history", history::measure),
     ("mapping", mapping::measure),
     ("workbook", workbook::measure),
@@ -87,6 +89,7 @@ const SHORT_SECTIONS: &[&str] = &[
     "best-seats",
     "gateway",
     "viewers",
+    "waiting-room",
     "history",
     "mapping",
     "workbook",
@@ -118,6 +121,7 @@ const SIZES: [Size; 3] = [
             "best-seats",
             "gateway",
             "viewers",
+            "waiting-room",
             "history",
             "mapping",
             "workbook",

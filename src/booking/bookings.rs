@@ -166,6 +166,22 @@ impl<I: Inventory> Bookings<I> {
         self.file(number, booking, inventory);
     }
 
+    /// Changes the items of several bookings together with the inventory itself, which none of them has meanwhile.
+    pub fn change_together(
+        &mut self,
+        numbers: &[BookingNo],
+        inventory: &mut I,
+        change_inventory: impl FnOnce(&mut I),
+        mut change: impl FnMut(&mut I::Items),
+    ) {
+        let bookings = Vec::from_iter(numbers.iter().map(|number| (*number, self.unfile(*number, inventory))));
+        change_inventory(inventory);
+        for (number, mut booking) in bookings {
+            change(&mut booking.items);
+            self.file(number, booking, inventory);
+        }
+    }
+
     pub fn change_terms(&mut self, number: BookingNo, terms: RefundTerms, inventory: &mut I) {
         self.amend(number, inventory, |booking| booking.refund_terms = terms);
     }

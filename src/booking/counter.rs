@@ -84,7 +84,12 @@ impl<T> Booking<T> {
     pub fn tender(&self) -> Option<Tender> {
         let has_paid =
             |attempt: &&Attempt| attempt.tender.is_some() || attempt.pays.is_some() || attempt.refund.is_some();
-        self.attempts.iter().find(has_paid)?.tender
+        self.attempts.iter().filter(has_paid).min_by_key(|attempt| attempt.tender == Some(Tender::Free))?.tender
+    }
+
+    /// Returns how much of its price has been paid at the counter. That is refunded before anything that a card has paid.
+    pub fn paid_at_counter(&self) -> Money {
+        Money(self.attempts.iter().filter_map(|attempt| attempt.tender.and(attempt.pays)).map(|pays| pays.0).sum())
     }
 
     pub fn owed_at_counter(&self) -> Money {

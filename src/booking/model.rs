@@ -8,6 +8,8 @@ use crate::values::{Currency, Id, Money, Phone, Time, id_type};
 
 /// How long a booking is kept once it is quiet, so that a late payment result still finds it.
 pub const REMEMBERED_SECONDS: u32 = 30 * 86_400;
+/// A buyer may take long to come for what the counter owes them.
+const DEBT_KEPT_SECONDS: u32 = 366 * 86_400;
 /// What was booked can still be called off after its start, and the guest must hear of that.
 const PHONE_KEPT_SECONDS: u32 = 86_400;
 
@@ -166,7 +168,11 @@ impl<T: Priced> Booking<T> {
     pub(super) fn deadline(&self) -> Time {
         let asks = self.attempts.iter().filter_map(|attempt| Some(attempt.chase?.next_ask_at));
         let expiry = (self.state == State::Pending).then_some(self.expires_at);
-        let kept_seconds = if self.phone.is_some() { PHONE_KEPT_SECONDS } else { REMEMBERED_SECONDS };
+        let kept_seconds = match self.phone {
+            Some(_) => PHONE_KEPT_SECONDS,
+            None if self.attempts.iter().any(|attempt| attempt.owed().0 > 0) => DEBT_KEPT_SECONDS,
+            None => REMEMBERED_SECONDS,
+        };
         asks.chain(expiry).min().unwrap_or(self.quiet_from.plus_seconds(kept_seconds))
     }
 }

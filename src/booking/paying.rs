@@ -135,13 +135,14 @@ impl<I: Inventory> Bookings<I> {
             (PaymentResult::Declined, InFlight | Unknown) => Declined,
             (PaymentResult::ChargeUnknown, InFlight | Unknown) => Unknown,
             (PaymentResult::Approved | PaymentResult::Declined | PaymentResult::ChargeUnknown, _) => return Ok(None),
+            // A bank can send back a refund that it had accepted.
+            (PaymentResult::RefundFailed, Refunded) => RefundFailed,
             // A later refund has been ordered since, and the answer to that will cover this one too.
             _ if report.amount.zip(attempt.refund).is_some_and(|(answered, all)| answered.0 < all.0) => {
                 return Ok(None);
             }
             (PaymentResult::Refunded, Refunding | RefundFailed) => Refunded,
-            // A bank can send back a refund that it had accepted.
-            (PaymentResult::RefundFailed, Refunding | RefundFailed | Refunded) => RefundFailed,
+            (PaymentResult::RefundFailed, Refunding | RefundFailed) => RefundFailed,
             (PaymentResult::RefundUnknown, Refunding | RefundFailed) => before,
             (_, Refunded) => return Ok(None),
             _ => return Err(BookingRefusal::UnknownPayment),

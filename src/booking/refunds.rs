@@ -39,6 +39,11 @@ impl RefundTerms {
         Ok(Self(tiers.into()))
     }
 
+    /// Returns terms that never give more than `percent`.
+    pub fn at_most(&self, percent: u32) -> Self {
+        Self(self.0.iter().map(|tier| RefundTier { percent: tier.percent.min(percent), ..*tier }).collect())
+    }
+
     /// Lists each tier's `seconds_before` and `percent`, in the order in which they were given.
     pub fn tiers(&self) -> impl Iterator<Item = (u32, u32)> {
         self.0.iter().map(|tier| (tier.seconds_before, tier.percent))

@@ -80,5 +80,5 @@ pub fn sum_up(parts: Vec<SalesPart>, by: SalesGrouping) -> Vec<SalesRow> {
         row.free_tickets += if part.source == "free" { part.tickets } else { 0 };
     }
     // A show that has moved leaves behind the records of bookings that were cancelled before.
-    rows.into_values().filter(|row| row.tickets > 0 || row.takings > 0).collect()
+    rows.into_values().filter(|row| row.tickets > 0 || row.takings != 0).collect()
 }

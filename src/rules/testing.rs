@@ -1,6 +1,6 @@
 //! The tests of every rule set share these helpers for random seeds, schemas, types of event and the state of earlier releases.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use apache_avro::Schema;
@@ -33,7 +33,7 @@ impl Drop for Seed {
 
 /// Returns a valid value for a field of a schema. It depends on the field's `number` where the type allows, so that
 /// a test notices two fields that were swapped.
-fn sample_value(field: &Value, number: usize) -> Value {
+fn sample_value(field: &Value, number: usize, named: &mut BTreeMap<String, Value>) -> Value {
     let kind = field["type"].as_array().map_or(&field["type"], |union| &union[1]);
     match kind.as_str().or(kind["type"].as_str()).unwrap() {
         "string" if field["name"] == "phone" => "+12025550143".into(),
@@ -44,21 +44,26 @@ fn sample_value(field: &Value, number: usize) -> Value {
         "int" => number.into(),
         "long" => (1_804_275_600_000 + number).into(),
         "boolean" => true.into(),
-        "record" => sample_record(kind),
-        _ => json!([sample_value(&json!({"type": kind["items"]}), number)]),
+        "record" => sample_record(kind, named),
+        "array" => json!([sample_value(&json!({"type": kind["items"]}), number, named)]),
+        name => named[name].clone(),
     }
 }
 
-/// Returns a JSON record with a sample value in every field of the schema.
-fn sample_record(schema: &Value) -> Value {
+/// Returns a JSON record with a sample value in every field of the schema. It keeps the record in `named`, because a
+/// later field can give its type by name.
+fn sample_record(schema: &Value, named: &mut BTreeMap<String, Value>) -> Value {
     let fields = schema["fields"].as_array().unwrap().iter().enumerate();
-    fields.map(|(number, field)| (field["name"].as_str().unwrap(), sample_value(field, number))).collect()
+    let record: Value =
+        fields.map(|(number, field)| (field["name"].as_str().unwrap(), sample_value(field, number, named))).collect();
+    named.insert(schema["name"].as_str().unwrap().into(), record.clone());
+    record
 }
 
 /// Asserts that a record type has exactly the fields of its schema. A sample record is encoded as Avro, and both the
 /// codec and the Avro library's generic reader, which knows only the schema, must read the same values back.
 pub fn check_against<T: Record>(codec: &Codec<T>) {
-    let given = sample_record(&serde_json::from_str(codec.schema).unwrap());
+    let given = sample_record(&serde_json::from_str(codec.schema).unwrap(), &mut BTreeMap::new());
     let schema = Schema::parse_str(codec.schema).unwrap();
     let record = codec.decode(Some(given.to_string().as_bytes())).unwrap();
     let mut avro = Vec::new();

@@ -166,7 +166,7 @@ await host.shows(page, /No-shows 1/);
 await tap(host.line, /Tardieu No-show/);
 await host.check("no-show");
 await host.conclude("They are here after all");
-await host.shows(host.line, /Tardieu.*Not answered/);
+await host.shows(host.line, /Tardieu.*Arrived/);
 await host.shows(page, /No-shows 0/);
 
 // Another no-show rings, and is booked again with all that was known of it.

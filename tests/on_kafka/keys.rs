@@ -103,7 +103,7 @@ fn schemathesis_finds_no_failure_and_nothing_of_another_chain_or_restaurant() {
     let _history = deployment.service(&[&["history"], &history[..]].concat()).ready();
     let unlimited = ["--client-rate", "100000", "--client-claims", "1000000", "--payment-provider", "test"];
     let gateway = deployment.gateway(&[&history[..], &unlimited].concat());
-    let keys = ["system", "manager", "host", "analyst"]
+    let keys = ["system", "manager", "host", "analyst", "counter", "usher"]
         .map(|role| gateway.add_key(&deployment, &["bistro", "--role", role, "--venues", "bistro/soho"]));
     let mut python = Command::new(project_path("tests/python"));
     python.arg(project_path("tests/fuzz_api.py")).args([&gateway.url, SECRET, SECRET_PHONE]).args(keys);

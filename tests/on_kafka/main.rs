@@ -2,6 +2,7 @@
 //! `Deployment`, which has topics of its own, so tests can run side by side. `seating` is a good first read.
 
 mod backups;
+mod cinema_staff;
 mod cinemas;
 mod clients;
 mod crashes;

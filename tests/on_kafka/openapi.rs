@@ -88,7 +88,7 @@ fn a_cinemas_settings_are_read_back_by_its_own_system_and_can_be_posted_as_they_
     let expected = json!({
         "name": "Lux", "city": "Cork", "timezone": "UTC", "currency": "EUR", "hold_seconds": 90, "max_seats": 10,
         "screens": [{"id": "1", "rows": [{"row": "A", "seats": 1000}]}], "pricing": [],
-        "refunds": [{"seconds_before": 0, "percent": 50}], "version": 2,
+        "refunds": [{"seconds_before": 0, "percent": 50}], "late_sales_seconds": 0, "version": 2,
     });
     assert_eq!(settings, expected);
     let again = post("configure", settings.clone()).ok();

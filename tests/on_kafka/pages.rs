@@ -10,35 +10,58 @@ fn run_on_restaurants(script: &str) {
     deployment.audit();
 }
 
-/// Runs scripts on all that an owner has: a history, payments, texts and a key of each role.
 fn run_on_back_office(script: &str) {
+    let keys = [("GATEWAY_MANAGER_KEY", "manager", "owner"), ("GATEWAY_ANALYST_KEY", "analyst", "books")];
+    run_on_everything(script, "bistro", &keys);
+}
+
+fn run_on_cinemas(script: &str) {
+    let keys = [
+        ("CINEMA_KEY", "system", "own-system"),
+        ("CINEMA_MANAGER_KEY", "manager", "manager"),
+        ("CINEMA_COUNTER_KEY", "counter", "counter"),
+        ("CINEMA_USHER_KEY", "usher", "door"),
+    ];
+    run_on_everything(script, "lumen", &keys);
+}
+
+/// Runs a script with a history, payments and texts. Each of `keys` is a variable, and the role and name of its key.
+fn run_on_everything(script: &str, chain: &str, keys: &[(&str, &str, &str)]) {
     let deployment = Deployment::new(1);
     let database = deployment.path("history.sqlite");
     let history = ["--history", database.to_str().unwrap()];
     let till = ["--payment-provider", "test"];
     let services = [
-        deployment.worker("a", &[]),
+        if chain == "lumen" { deployment.cinema_worker(&[]) } else { deployment.worker("a", &[]) },
         deployment.service(&[&["history"], &history[..]].concat()),
         deployment.service(&[&["payments"], &till[..]].concat()),
     ];
     let gateway = deployment.gateway(&[&history[..], &till, &["--client-claims", "6000"]].concat());
     let sender = deployment.sender(&["--public-url", &gateway.url, "--link-secret", LINK_SECRET]).ready();
-    let [manager, analyst] = [("manager", "owner"), ("analyst", "books")]
-        .map(|(role, name)| gateway.add_key(&deployment, &["bistro", "--role", role, "--name", name]));
+    let add_key =
+        |&(variable, role, name)| (variable, gateway.add_key(&deployment, &[chain, "--role", role, "--name", name]));
+    let keys: Vec<(&str, String)> = keys.iter().map(add_key).collect();
     let _services = services.map(Process::ready);
     let texts = sender.stdout_path();
-    let variables = [
-        ("GATEWAY_MANAGER_KEY", &*manager),
-        ("GATEWAY_ANALYST_KEY", &analyst),
-        ("TEXTS_FILE", texts.to_str().unwrap()),
-    ];
-    gateway.run_browser_script(script, &gateway.bistro_key, &variables);
-    deployment.audit();
+    let variables =
+        keys.iter().map(|(variable, key)| (*variable, key.as_str())).chain([("TEXTS_FILE", texts.to_str().unwrap())]);
+    gateway.run_browser_script(script, &gateway.bistro_key, &Vec::from_iter(variables));
+    deployment.output(&["audit"]);
 }
 
 #[test]
 fn a_fresh_key_leads_to_a_booking_with_a_deposit_and_its_line_in_the_next_days_report() {
     run_on_back_office("whole-visit.js");
+}
+
+#[test]
+fn a_cinemas_day_runs_from_the_schedule_to_the_door() {
+    run_on_cinemas("cinema-day.js");
+}
+
+#[test]
+fn a_buyer_goes_through_the_waiting_room_on_a_phone() {
+    run_on_cinemas("waiting-room.js");
 }
 
 #[test]

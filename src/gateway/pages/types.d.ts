@@ -42,7 +42,7 @@ interface ShowTickets { show: Show; seats: string[]; quantity: number; prices: n
 
 interface Booking {
   booking_id: string; state: string; expires_at: string; amount: number; payments: string[]; decline_reason?: string; tender?: string;
-  refund?: number; owed_at_counter?: number; refundable?: number; refunds: ShowRefund[]; phone_ending?: string; tickets: ShowTickets[];
+  refund?: number; owed_at_counter?: number; fee_kept?: number; refundable?: number; refunds: ShowRefund[]; phone_ending?: string; tickets: ShowTickets[];
 }
 
 interface QueueTurn {

@@ -238,6 +238,8 @@ impl Session<'_> {
                 Ok(refund) => Ok(refund.finding()),
                 // The cause of an old refusal may have been mended, and only a new key can show that.
                 Err(CallError::Refused { is_replay: true, .. }) => continue,
+                // An earlier order of the same charge was for less. If that has made no refund, it was refused.
+                Err(CallError::KeyTaken) if self.refunds(&intent_id).await?.len() == refunds.len() => continue,
                 Err(CallError::Refused { reason, .. }) => Ok(Finding::Refused(reason)),
                 Err(error) => Err(error.into()),
             };

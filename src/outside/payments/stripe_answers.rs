@@ -61,6 +61,8 @@ pub enum CallError {
     Refused { reason: String, is_replay: bool },
     /// Stripe has stored a server error for this idempotency key, and will repeat it for as long as the key lasts.
     ReplayedServerError,
+    /// The idempotency key has been used with other fields, so Stripe has not carried out this call.
+    KeyTaken,
     /// The account has no such object.
     Missing,
     /// The call may or may not have been carried out.
@@ -87,6 +89,7 @@ pub async fn call<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Cal
         (400 | 402, Some(api_error)) if !should_retry && api_error.kind.as_deref() != Some("idempotency_error") => {
             CallError::Refused { reason: api_error.reason(), is_replay }
         }
+        (400, Some(api_error)) if api_error.kind.as_deref() == Some("idempotency_error") => CallError::KeyTaken,
         (404, Some(_)) => CallError::Missing,
         (500.., _) if is_replay && !should_retry => CallError::ReplayedServerError,
         (_, api_error) => {
@@ -119,6 +122,7 @@ impl From<CallError> for Unanswered {
         match error {
             CallError::Refused { reason, .. } => format!("Stripe has refused a step: {reason}"),
             CallError::ReplayedServerError => "Stripe repeats its server error".into(),
+            CallError::KeyTaken => "HTTP 400 idempotency_error".into(),
             CallError::Missing => "HTTP 404: the account has no such object".into(),
             CallError::Unclear(doubt) => doubt,
         }

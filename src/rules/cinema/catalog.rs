@@ -95,7 +95,7 @@ impl Catalog {
     pub fn prices(&self, show: &Show, seats: &[SeatNo], quantity: u32) -> Option<Vec<Money>> {
         let starts_at = self.zone().to_datetime(show.details.starts_at.timestamp());
         let price = |index: usize| {
-            let seat_type = show.hall().map_or(STANDARD, |hall| hall.type_of(seats[index]));
+            let seat_type = show.hall().zip(seats.get(index)).map_or(STANDARD, |(hall, seat)| hall.type_of(*seat));
             let ticket = Ticket { seat_type, starts_at };
             pricing::price(show.details.base_price, show.details.currency, &self.pricing, &ticket)
         };

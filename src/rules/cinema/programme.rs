@@ -133,7 +133,7 @@ impl Programme {
         self.shows.insert(number, show);
     }
 
-    /// This is the only way to change a show's details. Its id must stay, and so must its layout if it has bookings.
+    /// This is the only way to change a show's details. Its id must stay, and so must its layout while any seat is taken.
     pub fn amend<R>(&mut self, number: ShowNo, change: impl FnOnce(&mut ShowDetails) -> R) -> R {
         let show = self.shows.edit(number);
         let (deadline, ShowDetails { screen_id, starts_at, layout, blocked, .. }) = (show.deadline(), &show.details);

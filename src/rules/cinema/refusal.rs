@@ -43,11 +43,9 @@ pub enum Refusal {
     #[error("sales of this show open at {1}")]
     SalesNotOpen(ShowId, Time),
     #[error("{0}")]
-    InvalidShow(&'static str),
-    #[error(
-        "the other screen has other seats, and this show has had bookings; schedule a new show there, and exchange them"
-    )]
-    SeatsSold,
+    InvalidShow(String),
+    #[error("the other screen has no seats of the same names and kinds as these, which are taken; exchange them first")]
+    SeatsSold(ShowId, Vec<Id>),
     #[error("at most {0} seats can be blocked")]
     TooManyBlocks(usize),
     #[error("this show has no waiting room")]
@@ -80,7 +78,7 @@ pub enum Refusal {
         "buyers on this network are holding as many seats as one network may; try again in a few minutes, or on mobile data"
     )]
     ClientShare(ShowId),
-    #[error("some of these seats are held or booked")]
+    #[error("some of these seats are held, booked or off sale")]
     SeatsUnavailable(ShowId, Vec<Id>),
     #[error("no row has so many such seats free side by side")]
     NoAdjacentSeats(ShowId),
@@ -120,6 +118,7 @@ impl Refusal {
             Self::UnknownSeat(show, seats, _)
             | Self::SeatsUnavailable(show, seats)
             | Self::HalfASeat(show, seats)
+            | Self::SeatsSold(show, seats)
             | Self::CompanionSeat(show, seats)
             | Self::AlreadyAdmitted(show, seats) => (Some(show), Some(seats)),
             Self::UnknownShow(show)

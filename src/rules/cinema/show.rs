@@ -17,6 +17,7 @@ use crate::engine::AT_ONCE;
 use crate::values::{Currency, Id, Money, Phone, Time, id_type};
 
 const USUAL_MINUTES: u32 = 30;
+const LONG_FILM_SECONDS: u32 = 4 * 3600;
 /// Three days is longer than any marathon.
 pub const MAX_MINUTES: u32 = 3 * 24 * 60;
 
@@ -167,7 +168,7 @@ impl Show {
         &self.buyers
     }
 
-    /// Only a show with no bookings may change its hall.
+    /// No booking may have a seat meanwhile.
     pub fn set_hall(&mut self, hall: Option<Arc<Hall>>) {
         self.hall = hall;
     }
@@ -195,6 +196,11 @@ impl Show {
 
     pub fn ends_at(&self) -> Time {
         end_of(self.details.starts_at, self.details.minutes)
+    }
+
+    /// Whether not even the counter deals in it any more. Its `minutes` may be a guess, so this allows for a long film.
+    pub fn is_over(&self, now: Time) -> bool {
+        now > self.ends_at().max(self.details.starts_at.plus_seconds(LONG_FILM_SECONDS))
     }
 
     pub fn pending_of_user(&self, user_id: &str) -> u32 {

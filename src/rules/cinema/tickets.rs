@@ -22,6 +22,8 @@ pub struct ShowTickets {
     pub admitted: Vec<u32>,
     /// The place in the show's waiting room that has bought them.
     pub queue_place: Option<u32>,
+    /// Whether an exchange has added this show to the booking, which then was not bought as a double bill.
+    pub is_split_off: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -43,6 +45,7 @@ impl ShowTickets {
             prices: if is_even { Vec::new() } else { tickets.iter().map(|ticket| ticket.price).collect() },
             admitted: (0..).zip(tickets).filter(|(_, ticket)| ticket.is_admitted).map(|(index, _)| index).collect(),
             queue_place,
+            is_split_off: false,
         }
     }
 
@@ -68,8 +71,10 @@ impl Tickets {
     /// Replaces the tickets at one show. There may be none before, or none after.
     pub fn put(&mut self, show: ShowNo, tickets: &[Ticket]) {
         match self.0.iter_mut().find(|own| own.show == show) {
-            Some(own) => *own = ShowTickets::of(show, tickets, own.queue_place),
-            None => self.0.push(ShowTickets::of(show, tickets, None)),
+            Some(own) => {
+                *own = ShowTickets { is_split_off: own.is_split_off, ..ShowTickets::of(show, tickets, own.queue_place) }
+            }
+            None => self.0.push(ShowTickets { is_split_off: true, ..ShowTickets::of(show, tickets, None) }),
         }
         self.0.retain(|own| own.quantity > 0);
     }

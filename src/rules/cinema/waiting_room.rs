@@ -154,7 +154,7 @@ impl WaitingRoom {
         let choosing = self.choosing(buyers);
         let space =
             self.pace.at_once.saturating_sub(choosing + buyers.paying).min(places_left.saturating_sub(choosing));
-        let by_pace = if self.pace.state == RoomState::On { (self.pace.per_minute / 60).max(1) } else { 0 };
+        let by_pace = if self.pace.state == RoomState::On { self.pace.per_minute.div_ceil(60) } else { 0 };
         self.waiting().min(space).min(by_pace)
     }
 

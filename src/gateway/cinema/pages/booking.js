@@ -4,7 +4,7 @@ import { follow, post, token } from "./api.js";
 import { rememberBooking } from "./buyer-memory.js";
 import { address, otherShows, refundTerms, trail } from "./buyer-parts.js";
 import { askToGiveBack, unusedOf } from "./buyer-refund.js";
-import { button, clock, closeSheet, h, openSheet, page, show, until } from "./dom.js";
+import { button, clock, closeSheet, h, openSheet, page, qrCode, show, until } from "./dom.js";
 import { Checkout, isPaying, refundProgress } from "./till.js";
 import { counted, money, showtime } from "./words.js";
 
@@ -93,10 +93,9 @@ function ticketsAt({ show: film, seats, quantity, prices, admitted }, { state })
 }
 
 /** @param {NonNullable<Purchase["ticket"]>} ticket */
-function doorCode({ code, qr: { size, path: modules } }) {
+function doorCode({ code, qr }) {
   return h("div.door-code", { "data-key": "code" },
-    h("svg", { viewBox: `0 0 ${size} ${size}`, role: "img", "aria-label": "QR code of this ticket", "shape-rendering": "crispEdges" },
-      h("rect", { width: size, height: size, fill: "#fff" }), h("path", { d: modules, fill: "#000" })),
+    qrCode(qr, "QR code of this ticket"),
     h("p.code", {}, code),
     h("p.note", {}, "Show this at the door."));
 }

@@ -106,7 +106,7 @@ class Bookings {
   draw(found, news = "", trouble = "") {
     const { desk, work } = this;
     const { booking } = found;
-    const { booking_id, owed_at_counter: owed, tickets: [{ show: film }] } = booking;
+    const { booking_id, owed_at_counter: owed, fee_kept: fee, tickets: [{ show: film }] } = booking;
     const back = (done = "", refused = "") => this.open(booking_id, done, refused);
     const send = (/** @type {object} */ event, /** @type {string} */ done) => group.send({ ...event, booking_id }, () => back(done), (words) => back("", words));
     const exchange = (/** @type {ShowTickets} */ tickets) => button(booking.tickets.length > 1 ? `Exchange ${places(tickets)} at ${tickets.show.title}` : "Exchange seats",
@@ -125,7 +125,8 @@ class Bookings {
           printButton(),
           booking.phone_ending && button("Text the ticket again", () => send({ type: "resend_ticket" }, `A text is on its way to the phone that ends in ${booking.phone_ending}.`)),
         ],
-        button("Back to the list", this.listAgain)));
+        fee && desk.isManager ? button(`Give back the fee of ${money(fee, film)}`, () => send({ type: "refund" }, `The fee of ${money(fee, film)} is given back.`)) : null,
+button("Back to the list", this.listAgain)));
     const isCalledOff = booking.tickets.some((tickets) => tickets.show.state === "cancelled");
     step(work, `Booking: ${STATES[booking.state].toLowerCase()}`,
       isCalledOff && h("p", {}, "The show has been cancelled."), news && h("p.desk-done", { role: "status" }, news), group.element);

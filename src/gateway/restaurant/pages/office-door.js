@@ -1,7 +1,7 @@
 // What a restaurant gives its guests: the sign for its door, the link for booking, and the snippet for its own site.
 
 import { get } from "./api.js";
-import { button, h, notify } from "./dom.js";
+import { button, h, notify, qrCode } from "./dom.js";
 import { addressOf } from "./office-leaving.js";
 
 /** The sign speaks the language of the restaurant's texts. Each has its words for the line alone, and with booking. */
@@ -12,15 +12,6 @@ const SIGNS = /** @type {Record<string, string[]>} */ ({
   fr: ["Scannez pour rejoindre la file d’attente", "Scannez pour rejoindre la file d’attente ou réserver"],
   it: ["Inquadra per metterti in lista d’attesa", "Inquadra per metterti in lista d’attesa o prenotare"],
 });
-
-/**
- * @param {DoorLink} link
- * @param {string} label
- */
-function qrCode({ qr: { size, path } }, label) {
-  return h("svg.qr", { viewBox: `0 0 ${size} ${size}`, role: "img", "aria-label": label, "shape-rendering": "crispEdges" },
-    h("rect", { width: size, height: size, fill: "#fff" }), h("path", { d: path, fill: "#000" }));
-}
 
 /**
  * @param {string} what
@@ -58,7 +49,7 @@ export async function showDoor(place, _office, id) {
       h("div.sign", { lang: language },
         h("p.sign-name", {}, h("bdi", {}, restaurant.name ?? id)),
         h("p.lead", {}, SIGNS[language][Number(booksOnline)]),
-        qrCode(join, "QR code for the door"),
+        qrCode(join.qr, "QR code for the door"),
         h("p.address", {}, join.url)),
       h("div.choices.ways", {}, button("Print the sign", () => print(), "primary"), open(join, "See what guests see"))),
     h("div.publish", {},
@@ -69,7 +60,7 @@ export async function showDoor(place, _office, id) {
         h("p.note", {}, "Publish this one. It only books, so nobody can join the line from home."),
         h("div.with-code", {},
           h("div.choices.ways", {}, copyable("Booking link", booking.url), open(booking, "Open it")),
-          qrCode(booking, "QR code for booking"))),
+          qrCode(booking.qr, "QR code for booking"))),
       h("section.card", {},
         h("h2", {}, "On your own site"),
         h("p.note", {}, "Paste this into a page's HTML, where the booking form should appear."),

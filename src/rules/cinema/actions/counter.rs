@@ -63,6 +63,9 @@ pub fn exchange(cinema: &mut Cinema, exchange: Exchange, step: &mut Step<'_>) ->
     if show.details.currency != booking.currency {
         return Err(Refusal::MixedCurrencies);
     }
+    if let Some(over) = [&cinema.programme[old.show], show].into_iter().find(|show| show.is_over(step.at)) {
+        return Err(Refusal::SalesClosed(over.details.id.clone()));
+    }
     let mut offer = Offer::of(show);
     if show_number == old.show {
         offer.count_as_free(&given_up);
@@ -70,6 +73,11 @@ pub fn exchange(cinema: &mut Cinema, exchange: Exchange, step: &mut Step<'_>) ->
         portions::check_unused(cinema, &old)?;
     }
     let mut new = holding::pick(&cinema.catalog, &offer, &WantedSeats { show_id, seats, seat_type })?;
+    for (new, old) in new.iter_mut().zip(old.chosen()).filter(|_| show_number == given_up.show) {
+        // A seat of the same kind is the same ticket, whatever such a ticket costs today.
+        let type_of = |ticket: &Ticket| show.hall().zip(ticket.seat).map(|(hall, seat)| hall.type_of(seat));
+        new.price = if type_of(new) == type_of(&old) { old.price } else { new.price };
+    }
     let difference = settle_prices(&mut new, booking, given_up.amount, (tender, amount))?;
     new.iter_mut().zip(old.chosen()).for_each(|(new, old)| new.is_admitted = old.is_admitted);
 
@@ -79,7 +87,12 @@ pub fn exchange(cinema: &mut Cinema, exchange: Exchange, step: &mut Step<'_>) ->
         Some(tickets) => portions::each_ticket(cinema, booking, tickets),
         None => Vec::new(),
     };
+    // Otherwise an exchange for a later show would be a way round the terms.
+    let percent_at = |start| booking.refund_terms.percent(step.at, start);
+    let old_percent = percent_at(cinema.programme[old.show].details.starts_at);
+    let lower_terms = (old_percent < percent_at(starts_at)).then(|| booking.refund_terms.at_most(old_percent));
     let Cinema { programme, bookings, .. } = cinema;
+    lower_terms.into_iter().for_each(|terms| bookings.change_terms(number, terms, programme));
     bookings.change_items(number, starts_at, programme, |all| {
         if show_number != old.show {
             all.put(old.show, &old.others());

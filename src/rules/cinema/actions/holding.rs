@@ -94,6 +94,9 @@ fn find_tickets(
     let mut queue_number = hold.queue_number;
     for wanted in &hold.wanted {
         let (number, show) = scheduling::find_show(programme, &wanted.show_id)?;
+        if show.is_over(now) && hold.is_at_counter {
+            return Err(Refusal::SalesClosed(wanted.show_id.clone()));
+        }
         let mut queue_place = None;
         if !hold.is_at_counter {
             check_on_sale(catalog, show, now)?;

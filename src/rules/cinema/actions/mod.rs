@@ -10,6 +10,7 @@ mod notifying;
 mod portions;
 mod queueing;
 mod recording;
+mod reseating;
 mod scheduling;
 mod warnings;
 

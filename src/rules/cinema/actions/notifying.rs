@@ -32,7 +32,21 @@ pub fn text_cancellation(
     let booking = &cinema.bookings[number];
     let tickets =
         cancelled_show.and_then(|show| booking.items.at(show)).map_or(&booking.items.0[..], std::slice::from_ref);
-    text_about(cinema, number, kind, tickets, booking.paid_by().map(|_| refund), step);
+    text_refund(cinema, number, kind, tickets, refund, step);
+}
+
+/// The text gives the amount only if that is on its way to a card. The booking's page says what the counter owes.
+pub fn text_refund(
+    cinema: &Cinema,
+    number: BookingNo,
+    kind: &'static str,
+    tickets: &[ShowTickets],
+    refund: Money,
+    step: &mut Step<'_>,
+) {
+    let booking = &cinema.bookings[number];
+    let is_by_card = booking.paid_by().is_some() && booking.paid_at_counter().0 == 0;
+    text_about(cinema, number, kind, tickets, is_by_card.then_some(refund), step);
 }
 
 /// Texts a booking's guest, if there is a phone, about the earliest of some of its tickets.

@@ -38,15 +38,16 @@ pub fn record_fees(cinema: &Cinema, number: BookingNo, given_up: &[ShowTickets],
     for tickets in given_up.iter().filter(|_| booking.state == State::Confirmed) {
         let refund = cinema.programme.refund_due(booking, std::slice::from_ref(tickets), step.at).unwrap_or_default();
         if refund != tickets.amount {
-            let mut record = begin(cinema, number, tickets.show, step);
-            record.id = format_compact!("{}-{}", record.id, step.next_serial());
-            step.record(HistoryRecord {
-                ending: Id::const_new("fee"),
-                amount: Some(Money(tickets.amount.0 - refund.0)),
-                ..record
-            });
+            record_fee(cinema, number, tickets.show, Money(tickets.amount.0 - refund.0), step);
         }
     }
+}
+
+/// A fee that is given back is recorded as a negative one.
+pub fn record_fee(cinema: &Cinema, number: BookingNo, show: ShowNo, fee: Money, step: &mut Step<'_>) {
+    let mut record = begin(cinema, number, show, step);
+    record.id = format_compact!("{}-{}", record.id, step.next_serial());
+    step.record(HistoryRecord { ending: Id::const_new("fee"), amount: Some(fee), ..record });
 }
 
 fn begin(cinema: &Cinema, number: BookingNo, show: ShowNo, step: &Step<'_>) -> HistoryRecord {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::cancelling::BOOKINGS_PER_STEP;
+use super::reseating::Reseating;
 use super::{notifying, queueing, recording};
 use crate::booking::{BookingNo, RefundTerms, State};
 use crate::rules::cinema::catalog::Catalog;
@@ -74,7 +75,7 @@ pub fn schedule(cinema: &mut Cinema, new: NewShow, step: &mut Step<'_>) -> Resul
 
 /// Changes a show's time, screen, price or waiting room. Bookings keep their seats and what they have paid.
 pub fn amend(cinema: &mut Cinema, change: ShowChange, step: &mut Step<'_>) -> Result<Outcome, Refusal> {
-    let Cinema { catalog, programme, .. } = cinema;
+    let Cinema { catalog, programme, bookings } = cinema;
     let (number, show) = find_show(programme, &change.id)?;
     let old = &show.details;
     let mut new = ShowDetails {
@@ -98,26 +99,26 @@ pub fn amend(cinema: &mut Cinema, change: ShowChange, step: &mut Step<'_>) -> Re
         Some(own) => hall.filter(|hall| **hall != *own),
         None => check_capacity(&new, hall.as_deref()).map(|()| None)?,
     };
-    if let Some(hall) = &other_hall {
-        check_room_for_layout(programme, hall)?;
-        if show.has_bookings() {
-            return Err(Refusal::SeatsSold);
-        }
-    }
+    let reseating = other_hall.map(|hall| {
+        check_room_for_layout(programme, &hall).and_then(|()| Reseating::plan(show, number, bookings, hall))
+    });
+    let reseating = reseating.transpose()?;
 
     let old_layout = old.layout;
-    if new.screen_id != old.screen_id {
-        new.blocked.clear();
-    }
     if has_moved && show.has_bookings() {
         new.tell_below = Some(BookingNo(step.next_serial()));
     }
-    if let Some(hall) = other_hall {
-        new.capacity = hall.seats().len() as u32;
-        new.layout = Some(find_or_add_layout(programme, hall, ShowNo(step.next_serial()), step));
-    }
     change.pace.iter().for_each(|pace| queueing::set_pace(&mut new, pace, step));
-    programme.amend(number, |details| *details = new.clone());
+    match reseating {
+        None => programme.amend(number, |details| *details = new.clone()),
+        Some(reseating) => {
+            new.capacity = reseating.hall.seats().len() as u32;
+            new.blocked = reseating.blocked(&new.blocked);
+            new.layout = Some(find_or_add_layout(programme, reseating.hall.clone(), ShowNo(step.next_serial()), step));
+            let change_show = |programme: &mut Programme| programme.amend(number, |details| *details = new.clone());
+            bookings.change_together(&reseating.bookings, programme, change_show, |tickets| reseating.apply(tickets));
+        }
+    }
     old_layout.into_iter().for_each(|layout| programme.forget_layout_if_unused(layout));
     tell_some_bookings(cinema, number, step);
     Ok(Outcome::Show { details: Box::new(new), is_new: false, warning: change.warning })
@@ -168,7 +169,7 @@ fn check_price(price: Money, currency: Currency) -> Result<(), Refusal> {
 
 fn check_times(programme: &Programme, show: &ShowDetails) -> Result<(), Refusal> {
     if show.sales_open_at.is_some_and(|opening| opening > show.starts_at) {
-        return Err(Refusal::InvalidShow("sales_open_at is after the show's start"));
+        return Err(Refusal::InvalidShow("sales_open_at is after the show's start".into()));
     }
     let span = (show.starts_at, show::end_of(show.starts_at, show.minutes));
     match show.screen_id.as_ref().and_then(|screen| programme.show_on(screen, span, &show.id)) {

@@ -23,7 +23,7 @@ impl Audited for Cinema {
     }
 
     fn is_direct(outcome: &CinemaOutcome, previous: Option<&CinemaOutcome>) -> bool {
-        // One `hand_back` has an outcome for each payment that it gives back.
+        // A `hand_back`, or a `refund` of fees, has an outcome for each payment that it gives back.
         let is_its_sibling = |other: &CinemaOutcome| {
             (&other.kind, &other.booking_id, &other.event_id) == (&outcome.kind, &outcome.booking_id, &outcome.event_id)
                 && other.payment_key != outcome.payment_key
@@ -31,7 +31,10 @@ impl Audited for Cinema {
         match outcome.kind.as_str() {
             "expired" | "let_in" | "difference_paid" => false,
             "refunded" => outcome.tender.is_none() || !previous.is_some_and(is_its_sibling),
-            "cancelled" => outcome.code.as_deref() != Some("show_cancelled"),
+            "refund_requested" if outcome.code.as_deref() == Some("fee_returned") => {
+                !previous.is_some_and(is_its_sibling)
+            }
+            "cancelled" | "seats_returned" => outcome.code.as_deref() != Some("show_cancelled"),
             "refund_requested" => outcome.code.as_deref() == Some("late_payment"),
             _ => true,
         }
@@ -48,6 +51,7 @@ impl Audited for Cinema {
                 | ("pay", "charge_requested" | "payment_status")
                 | ("payment_result", "confirmed" | "declined" | "refund_requested" | "payment_status")
                 | ("cancel" | "refund", "cancelled" | "seats_returned")
+                | ("refund", "refund_requested")
                 | ("amend_show", "show_amended")
                 | ("block_seats", "seats_blocked")
                 | ("unblock_seats", "seats_unblocked")

@@ -46,11 +46,7 @@ pub fn check(outcomes: &Log<CinemaOutcome>, findings: &mut Findings) {
             let (show, mut faults) = (shows.entry((cinema, id)).or_default(), Faults::new());
             match kind {
                 "show_scheduled" => *show = Show { capacity: outcome.capacity, ..Show::default() },
-                "show_amended" => {
-                    show.capacity = show.capacity.and(outcome.capacity);
-                    // The outcome does not say whether the screen has changed, which lifts the show's blocks.
-                    show.blocked.clear();
-                }
+                "show_amended" => show.capacity = show.capacity.and(outcome.capacity),
                 "seats_blocked" => show.blocked.extend(seats.iter().map(Id::as_str)),
                 "seats_unblocked" => seats.iter().for_each(|seat| _ = show.blocked.remove(seat.as_str())),
                 "held" | "confirmed" | "exchanged" => show.take(kind, booking, part, &mut faults),

@@ -99,11 +99,12 @@ fn conditions(event: &mut CinemaEvent, command: &Command) -> Checked<Option<Box<
     let unsupported = match command {
         // A configure or amend has judged all of its fields. A result is a fact, which nothing narrows.
         Command::Configure(_) | Command::Amend(_) | Command::Report(_) => return Ok(None),
-        Command::CancelShow { .. }
-        | Command::Schedule(_)
-        | Command::AmendShow(_)
-        | Command::JoinQueue { .. }
-        | Command::ForgetGuest(_) => first_given(event.parts_of_a_show()),
+        Command::CancelShow { .. } | Command::Schedule(_) | Command::JoinQueue { .. } | Command::ForgetGuest(_) => {
+            first_given(event.parts_of_a_show())
+        }
+        Command::AmendShow(_) => {
+            first_given(event.parts_of_a_show()).or(first_given([("movie", event.movie.is_some())]))
+        }
         Command::Block(block) => {
             let is_of_screen = matches!(block.place, BlockPlace::Screen(_));
             let of_a_show = [("starts_at", event.starts_at.is_some()), ("movie", event.movie.is_some())];

@@ -37,6 +37,7 @@ struct StoredPart {
     prices: Option<Vec<Money>>,
     admitted: Option<Vec<u32>>,
     queue_place: Option<u32>,
+    is_split_off: Option<bool>,
 }
 
 impl StoredBooking {
@@ -49,6 +50,7 @@ impl StoredBooking {
             prices: Some(tickets.prices.clone()).filter(|prices| !prices.is_empty()),
             admitted: Some(tickets.admitted.clone()).filter(|admitted| !admitted.is_empty()),
             queue_place: tickets.queue_place,
+            is_split_off: tickets.is_split_off.then_some(true),
         };
         Self {
             booking_id: booking.id.0.clone(),
@@ -74,6 +76,7 @@ impl StoredBooking {
             prices: part.prices.unwrap_or_default(),
             admitted: part.admitted.unwrap_or_default(),
             queue_place: part.queue_place,
+            is_split_off: part.is_split_off == Some(true),
         };
         let price = Money::sum(self.parts.iter().map(|part| Some(part.amount)));
         let price = price.ok_or_else(|| Damage::unreadable("a booking's price is out of range"))?;

@@ -143,7 +143,14 @@ fn seats_have_their_names_and_types() {
 #[test]
 fn a_stored_row_with_an_absurd_count_is_refused_before_it_is_laid_out() {
     let rows = |count: usize, seats: u32| {
-        let row = |_| Row { name: "A".into(), seats: Some(seats), seat_type: None, plan: None, zones: Vec::new() };
+        let row = |_| Row {
+            labels: None,
+            name: "A".into(),
+            seats: Some(seats),
+            seat_type: None,
+            plan: None,
+            zones: Vec::new(),
+        };
         Hall::new((0..count).map(row).collect()).map(|hall| hall.seats().len()).map_err(|why| why.detail)
     };
     for (count, seats) in [(1, u32::MAX - 5), (1, 20_000), (70_000, 1), (30_000, 8_000)] {

@@ -14,10 +14,10 @@ fn a_cancel_for_part_of_a_booking_never_refunds_all_of_it() {
         "",
         &format!(
             r#"{PAID}
-               18:01 cancel a seats=A1              -> rejected part_of_booking
+               18:01 cancel a seats=[]              -> rejected part_of_booking
                18:01 cancel a quantity=1            -> rejected part_of_booking
                18:01 cancel a seat_type=plush       -> rejected part_of_booking
-               18:01 cancel a shows=[{{"show_id":"s","seats":["A2"]}}] -> rejected part_of_booking
+               18:01 cancel a seats=A1 quantity=2   -> rejected field_mismatch
                18:01 cancel a seats=A1+A4           -> rejected unknown_seat A4
                18:01 cancel a quantity=4            -> rejected field_mismatch
                18:01 cancel a show_id=t             -> rejected field_mismatch

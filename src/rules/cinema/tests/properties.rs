@@ -1,6 +1,6 @@
 //! This test applies random events to a cinema, and then has the audit check the seats and the money.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
@@ -8,10 +8,11 @@ use rand::{RngExt, SeedableRng};
 use super::random;
 use crate::audit::{self, Evidence, EvidenceOf};
 use crate::engine::{Measured, Published, Replay};
+use crate::history::HistoryRecord;
 use crate::rules::cinema::Cinema;
 use crate::rules::cinema::published::EVENTS;
 use crate::rules::testing::{Seed, seeds};
-use crate::values::Time;
+use crate::values::{Id, Time};
 use crate::wire::Format;
 
 const WINDOW_MS: i64 = 60_000;
@@ -20,11 +21,17 @@ const WINDOW_MS: i64 = 60_000;
 pub struct Trial {
     rules: Replay<Cinema>,
     pub evidence: EvidenceOf<Cinema>,
+    /// The latest record of each id, which is what a database keeps.
+    history: BTreeMap<Id, HistoryRecord>,
 }
 
 impl Trial {
     pub fn new() -> Self {
-        Self { rules: Replay::new(WINDOW_MS), evidence: Evidence { ordered_to: i64::MAX, ..Evidence::default() } }
+        Self {
+            rules: Replay::new(WINDOW_MS),
+            evidence: Evidence { ordered_to: i64::MAX, ..Evidence::default() },
+            history: BTreeMap::new(),
+        }
     }
 
     /// Applies an encoded event at the time `at`, and adds the event and its effects to the evidence.
@@ -36,6 +43,7 @@ impl Trial {
         evidence.inputs.push(input);
         evidence.processed_to += 1;
         let effects = self.rules.apply(event, at);
+        self.history.extend(effects.history.into_iter().map(|record| (record.id.clone(), record)));
         effects.outcomes.into_iter().for_each(|outcome| evidence.outcomes.push(outcome));
         effects.notifications.into_iter().for_each(|text| evidence.notifications.push(text));
         effects.payment_orders.into_iter().for_each(|order| evidence.orders.push(order));
@@ -70,13 +78,24 @@ fn no_seat_is_sold_twice_and_the_money_adds_up_whatever_comes() {
             EVENTS.encode(&event, Format::Avro, &mut value);
             trial.apply(&value, now);
         }
-        let breaches = audit::check::<Cinema>(&trial.evidence, WINDOW_MS).breaches;
-        assert!(breaches.is_empty(), "{breaches:#?}");
+        let findings = audit::check::<Cinema>(&trial.evidence, WINDOW_MS);
+        assert!(findings.breaches.is_empty(), "{:#?}", findings.breaches);
+        let takings = findings.takings.values().chain(findings.counter_takings.values());
+        let recorded = trial.history.values().map(|record| i128::from(record.amount.unwrap().0));
+        assert_eq!(
+            recorded.sum::<i128>(),
+            takings.map(|it| it.booked + it.fees).sum(),
+            "the history has what was kept"
+        );
         for (_, outcome) in trial.evidence.outcomes.records {
             reached.insert(outcome.kind);
             reached.extend(outcome.code);
         }
     }
-    // Enough seeds must reach fourteen kinds of outcome, a late payment, and every refusal that this cinema can give.
-    assert!(seeds.count() < 100 || reached.len() == 39, "the events reach only {reached:?}");
+    let required = "expired confirmed declined late_payment refunded refund_failed show_cancelled seats_returned exchanged \
+        difference_paid admitted already_admitted show_amended seats_sold seats_blocked let_in not_let_in turn_used turn_over \
+        half_a_seat companion_seat payment_needed ticket_resent staff client_share mixed_currencies not_refundable sold_out \
+        part_of_booking payment_in_flight unknown_payment screen_busy sales_closed too_many_seats";
+    let missed = Vec::from_iter(required.split(' ').filter(|word| !reached.contains(*word)));
+    assert!(seeds.count() < 100 || missed.is_empty(), "the events never reach {missed:?}");
 }

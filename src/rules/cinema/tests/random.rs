@@ -22,7 +22,8 @@ pub fn event(cinema_id: &str, step: u32, now: Time, rng: &mut SmallRng) -> Cinem
         let result = results.choose(rng);
         json!({"type": kind, "booking_id": booking, "payment_key": key, "result": result})
     };
-    let fields = match rng.random_range(0..100) {
+    let fields = match rng.random_range(0..130) {
+        100.. => staff_event(booking, step, now, rng),
         0 => return configuration(cinema_id, rng),
         1 => json!({
             "type": "amend", "hold_seconds": rng.random_ratio(1, 2).then(|| rng.random_range(5..40)),
@@ -44,6 +45,8 @@ pub fn event(cinema_id: &str, step: u32, now: Time, rng: &mut SmallRng) -> Cinem
             hold["type"] = "hold".into();
             hold["booking_id"] = booking.into();
             hold["user_id"] = (step % 2).into();
+            hold["at_counter"] = rng.random_ratio(1, 5).into();
+            hold["queue_number"] = rng.random_range(0..4).into();
             hold["client_hash"] = rng.random_ratio(1, 3).then_some("one").into();
             hold["phone"] = json!([None, Some("+12025550143"), Some("none")].choose(rng));
             hold
@@ -51,16 +54,56 @@ pub fn event(cinema_id: &str, step: u32, now: Time, rng: &mut SmallRng) -> Cinem
         40..60 => json!({"type": "pay", "booking_id": booking, "payment_key": key, "method": "card"}),
         60..82 => result("payment_result", &["approved", "approved", "declined", "unknown"], rng),
         82..89 => json!({"type": "cancel", "booking_id": booking, "quantity": rng.random_ratio(1, 5).then_some(2)}),
-        89..99 => result("refund_result", &["succeeded", "failed", "failed", "unknown"], rng),
+        89..=98 => result("refund_result", &["succeeded", "failed", "failed", "unknown"], rng),
         _ => json!({"type": "tick"}),
     };
     event_with_ids(fields, cinema_id, rng)
 }
 
+/// Returns what a manager, the counter or an usher might do, or a visitor of a waiting room.
+fn staff_event(booking: u32, step: u32, now: Time, rng: &mut SmallRng) -> Value {
+    let (mut event, tender) = (seat_request(step, rng), ["cash", "terminal", "free"].choose(rng));
+    let seat = json!([format!("{}{}", ["A", "B"].choose(rng).unwrap(), rng.random_range(1..6))]);
+    let part = [json!({}), json!({"quantity": 1}), json!({"seats": seat}), json!({"show_id": event["show_id"]})];
+    let (kind, fields) = match rng.random_range(0..30) {
+        0..6 => ("take_payment", json!({"tender": tender})),
+        6..16 => (*["cancel", "refund", "admit"].choose(rng).unwrap(), part.choose(rng).unwrap().clone()),
+        16..22 => {
+            let seat_type = rng.random_ratio(1, 2).then_some("plush");
+            (
+                "exchange",
+                json!({"show_id": event["show_id"], "seat_type": seat_type, "tender": tender.filter(|_| rng.random())}),
+            )
+        }
+        22 => ("hand_back", json!({})),
+        23 => ("resend_ticket", json!({})),
+        other => {
+            let show_id = event["show_id"].take();
+            return match other {
+                24 => {
+                    json!({"type": "block_seats", "show_id": rng.random::<bool>().then_some(show_id), "screen_id": 1, "seats": seat})
+                }
+                25 => json!({"type": "unblock_seats", "screen_id": 1, "seats": seat}),
+                26 => {
+                    json!({"type": "amend_show", "show_id": show_id, "starts_at": now.plus_seconds(200), "screen_id": rng.random_range(1..=SCREENS)})
+                }
+                27 => {
+                    let room = json!({"state": (["on", "paused", "off", "off"].choose(rng)), "at_once": 2, "choosing_seconds": 20});
+                    json!({"type": "amend_show", "show_id": show_id, "waiting_room": room})
+                }
+                _ => json!({"type": "join_queue", "show_id": show_id, "quantity": 2}),
+            };
+        }
+    };
+    event = fields;
+    (event["type"], event["booking_id"]) = (kind.into(), booking.into());
+    event
+}
+
 /// Returns a random `configure` event in which every screen has the same two short rows.
 pub fn configuration(cinema_id: &str, rng: &mut SmallRng) -> CinemaEvent {
     let rows =
-        json!([{"row": "A", "seats": rng.random_range(3..6)}, {"row": "B", "plan": "W#|###", "seat_type": "plush"}]);
+        json!([{"row": "A", "seats": rng.random_range(3..6)}, {"row": "B", "plan": "WC|##DD", "seat_type": "plush"}]);
     let screens = Vec::from_iter((1..=SCREENS).map(|id| json!({"id": id, "rows": rows})));
     let fields = json!({
         "type": "configure", "name": "Lumen", "city": "Cork", "timezone": "Europe/Dublin", "screens": screens,

@@ -25,7 +25,8 @@ fn the_list_of_types_agrees_with_the_checks() {
         "name": "Lumen", "city": "Cork", "timezone": "UTC", "currency": "EUR", "hold_seconds": 60, "max_seats": 4,
         "screens": [{"id": "1", "rows": [{"row": "A", "seats": 2, "zones": [{"first": 1, "last": 1, "seat_type": "x"}]}]}],
         "pricing": [{"rule": "weekend", "percent": 120, "seat_type": "x", "days": ["friday"]}],
-        "refunds": [{"seconds_before": 0, "percent": 50}], "expected_version": 0, "phone": "+12025550143",
+        "refunds": [{"seconds_before": 0, "percent": 50}], "expected_version": 0, "phone": "+12025550143", "tender": "cash", "max_tickets": 4, "late_sales_seconds": 60,
+        "waiting_room": {"state": "on", "per_minute": 60, "at_once": 5, "choosing_seconds": 60},
     }));
 }
 
@@ -65,6 +66,20 @@ fn a_malformed_event_names_its_fault() {
         ("amend", json!({"show_id": "s", "hold_seconds": 60}), "show_id cannot be obeyed"),
         ("amend", json!({"max_seats": 0}), "max_seats must be at least 1"),
         ("amend", json!({"expected_version": -1}), "expected_version must be at least 0"),
+        ("configure", rows(json!([{"row": "A", "plan": "#DDD"}])), "half of a seat for two"),
+        (
+            "configure",
+            rows(json!([{"row": "A", "seats": 2, "labels": ["A1"]}])),
+            "labels has 1 names, and the row has 2",
+        ),
+        (
+            "configure",
+            rows(json!([{"row": "A", "seats": 1}, {"row": "B", "labels": ["A1"]}])),
+            "two seats the name \"A1\"",
+        ),
+        ("schedule_show", json!({"waiting_room": {"perMinute": 5}}), "did you mean per_minute?"),
+        ("exchange", json!({"fromSeats": ["A1"]}), "did you mean from_seats?"),
+        ("take_payment", json!({"tender": "card"}), "must be cash, terminal or free"),
         ("schedule_show", json!({"minute": 90}), "did you mean minutes?"),
         ("schedule_show", json!({"minutes": 0}), "minutes must be at least 1"),
         ("schedule_show", json!({"base_price": 12.0}), "with no decimal point: 1250 for 12.50"),

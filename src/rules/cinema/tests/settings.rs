@@ -32,7 +32,7 @@ fn versions(trial: &Trial) -> Vec<i64> {
 fn every_setting() -> Value {
     json!({
         "name": "Lumen", "city": "Cork", "timezone": "Europe/Dublin", "currency": "EUR", "phone_region": "IE",
-        "hold_seconds": 90, "max_seats": 6,
+        "hold_seconds": 90, "max_seats": 6, "late_sales_seconds": 600,
         "screens": [{"id": "1", "rows": [
             {"row": "A", "plan": "W#|#.#"},
             {"row": "B", "seats": 4, "seat_type": "plush", "zones": [{"first": 2, "last": 3, "seat_type": "sofa"}]},
@@ -63,7 +63,7 @@ fn an_amend_replaces_what_it_gives_and_keeps_the_rest() {
 fn an_amend_of_any_one_setting_changes_only_that_one() {
     let others = json!({
         "name": "Lux", "city": "Oslo", "timezone": "Europe/Oslo", "currency": "NOK", "phone_region": "NO",
-        "hold_seconds": 30, "max_seats": 2, "screens": [], "pricing": [], "refunds": [],
+        "hold_seconds": 30, "max_seats": 2, "late_sales_seconds": 0, "screens": [], "pricing": [], "refunds": [],
     });
     for field in every_setting().as_object().unwrap().keys() {
         let mut trial = Trial::new();

@@ -33,10 +33,14 @@ pub struct BookingView {
     decline_reason: Option<String>,
     /// `cash`, `terminal` or `free`, if it was sold at the counter or needed no card.
     tender: Option<&'static str>,
+    /// How much of `amount` was paid at the counter, where it would go back first.
+    paid_at_counter: Option<Money>,
     /// All that has gone back, or is on its way.
     refund: Option<Money>,
     /// How much of that the staff have yet to hand back.
     owed_at_counter: Option<Money>,
+    /// What the terms have kept of a cancelled booking. A manager's `refund` gives it back.
+    fee_kept: Option<Money>,
     /// What cancelling now would give back. Missing unless it is confirmed and refundable, and none of it has been used.
     refundable: Option<Money>,
     /// Its own terms, which are the cinema's when it was held.
@@ -74,6 +78,7 @@ impl Cinema {
         let (all, attempts) = (&booking.items.0, &booking.attempts);
         let is_refundable = booking.state == State::Confirmed && all.iter().all(|tickets| tickets.admitted.is_empty());
         let phone = booking.phone.map(|phone| phone.e164());
+        let fees = Money(attempts.iter().filter_map(|it| it.refund.map(|refund| it.amount.0 - refund.0)).sum());
         Some(BookingView {
             booking_id: booking_id.into(),
             state: booking.state.into(),
@@ -84,7 +89,9 @@ impl Cinema {
             decline_reason: attempts.last().and_then(|attempt| attempt.reason.as_deref()).map(Into::into),
             tender: booking.tender().map(Into::into),
             refund: attempts.iter().filter_map(|attempt| attempt.refund).reduce(|all, refund| Money(all.0 + refund.0)),
+            paid_at_counter: Some(booking.paid_at_counter()).filter(|paid| paid.0 > 0),
             owed_at_counter: Some(booking.owed_at_counter()).filter(|owed| owed.0 > 0),
+            fee_kept: (booking.state == State::Cancelled && fees.0 > 0).then_some(fees),
             refundable: self.programme.refund_due(booking, all, now).filter(|_| is_refundable),
             refunds: RefundView::of(&booking.refund_terms),
             phone_ending: phone.map(|phone| phone[phone.len().saturating_sub(4)..].into()),

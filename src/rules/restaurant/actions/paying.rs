@@ -130,7 +130,7 @@ pub fn check_refund(deposits: &Deposits, number: ReservationNo, least: Money, no
 
 /// Refuses a guest's own change that would get round a deposit, or round the terms of its refund.
 pub fn check_change(
-    Restaurant { settings, deposits, .. }: &Restaurant,
+    restaurant @ Restaurant { settings, deposits, .. }: &Restaurant,
     number: ReservationNo,
     (old, new): (&Reservation, &Reservation),
     now: Time,
@@ -142,7 +142,10 @@ pub fn check_change(
     }
     let is_binding =
         |it: &Booking<Deposit>| it.state == State::Confirmed && deposits::refund_due(it, now) != it.amount();
-    if new.starts_at != old.starts_at && held.is_some_and(is_binding) {
+    if new.starts_at != old.starts_at
+        && held.is_some_and(is_binding)
+        && !availability::is_closed_at(restaurant, old.starts_at)
+    {
         return Err(Refusal::TooLateToChange("the deposit can no longer be refunded in full"));
     }
     Ok(())

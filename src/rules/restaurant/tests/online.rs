@@ -99,9 +99,9 @@ fn a_guest_whom_the_restaurant_cannot_seat_gets_all_of_the_deposit_back() {
          15:31 cancel_reservation ana min_refund=3000 -> reservation_cancelled ana T1, {refund}, reservation_cancelled to +12025550143, deposit_refunded to +12025550143"#
     );
     let never_seated = format!(
-        "15:00 seat zoe T1 2 -> seated zoe T1
-         15:30 arrive ana    -> arrived ana
-         15:40 cancel ana    -> cancelled ana, {refund}, deposit_refunded to +12025550143"
+        "18:30 seat zoe T1 2 -> reminded ana T1, seated zoe T1 with a warning, reservation_reminder to +12025550143
+         18:50 arrive ana    -> arrived ana
+         19:40 cancel ana    -> cancelled ana, {refund}, deposit_refunded to +12025550143"
     );
     for story in [closed_that_day, never_seated] {
         let amounts = check_with(DEPOSIT, &format!("{PAID}\n{story}"));
