@@ -82,9 +82,17 @@ impl<I: Inventory> Bookings<I> {
 impl<T> Booking<T> {
     /// Returns how it was paid for at the counter, unless it was bought by a charge.
     pub fn tender(&self) -> Option<Tender> {
+        self.takings().min_by_key(|(tender, _)| *tender == Some(Tender::Free))?.0
+    }
+
+    /// Lists each payment's tender, which is `None` for a card online, with what its refunds leave of it.
+    pub fn takings(&self) -> impl Iterator<Item = (Option<Tender>, Money)> {
         let has_paid =
             |attempt: &&Attempt| attempt.tender.is_some() || attempt.pays.is_some() || attempt.refund.is_some();
-        self.attempts.iter().filter(has_paid).min_by_key(|attempt| attempt.tender == Some(Tender::Free))?.tender
+        self.attempts
+            .iter()
+            .filter(has_paid)
+            .map(|it| (it.tender, Money(it.amount.0 - it.refund.unwrap_or_default().0)))
     }
 
     /// Returns how much of its price has been paid at the counter. That is refunded before anything that a card has paid.

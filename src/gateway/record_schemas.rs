@@ -146,6 +146,7 @@ impl<'a> RecordSchemas<'a> {
                 let schema = self.record(avro, place);
                 self.add(avro["name"].as_str().expect("a record has a name"), schema)
             }
+            Some(name) if name.starts_with(char::is_uppercase) => schema_ref(&format!("{}{name}", self.prefix)),
             other => json!({"type": other}),
         }
     }

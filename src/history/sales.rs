@@ -44,7 +44,7 @@ pub struct SalesRow {
     pub admitted: i64,
     pub currency: &'static str,
     pub decimals: u32,
-    /// The tickets' price and the fees together. The next three add up to it, by how each booking was first paid for.
+    /// The tickets' price and the fees together. The next three add up to it, by how it was paid.
     pub takings: i64,
     pub online: i64,
     pub cash: i64,

@@ -34,7 +34,10 @@ const SCHEDULE_FIELDS: &[Field] = &[
     ("starts_at", &["", "date time, date and time, start, starts, start date time"]),
     ("date", &["show date, datum, fecha, data", "day"]),
     ("time", &["show time, start time, uhrzeit, heure, hora, ora"]),
-    ("minutes", &["", "running time, run time, length, duration, mins, dauer, durée, duración, durata"]),
+    (
+        "minutes",
+        &["", "running time, run time, length, duration, mins, dauer, länge, laufzeit, durée, duración, durata"],
+    ),
     ("base_price", &["", "price, ticket price, standard price, preis, prix, precio, prezzo"]),
 ];
 

@@ -42,10 +42,7 @@ fn stripe_gives_back_each_part_once_and_two_doors_admit_a_ticket_once() {
         Vec::from_iter(threads.into_iter().map(|thread| thread.join().unwrap()))
     });
     assert_eq!([200, 409].map(|status| statuses.iter().filter(|it| **it == status).count()), [1, 9]);
-    assert_eq!(
-        deployment.audited_totals().trim(),
-        "EUR in minor units: charged: 5400, booked: 1800, refunds: 2700, fees: 900"
-    );
+    assert_eq!(deployment.audited_totals().trim(), "EUR: charged: 5400, booked: 1800, refunds: 2700, fees: 900");
 }
 
 #[test]

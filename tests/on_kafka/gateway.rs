@@ -451,7 +451,11 @@ fn a_host_may_send_every_event_but_those_of_the_back_office() {
     let kinds = Vec::from_iter(detail.split(", ").map(|words| words.rsplit(' ').next().unwrap()));
     assert!(kinds.len() >= 28, "{kinds:?}");
     let refused = Vec::from_iter(kinds.into_iter().filter(|kind| post(kind).body["code"] == "host_key"));
-    assert_eq!(refused, ["configure", "amend", "sync_reservation", "pause", "resume", "remove"]);
+    assert_eq!(
+        refused.join(" "),
+        "configure amend sync_reservation pause resume remove send_code request_alert pay payment_result refund_deposit \
+         refund_result"
+    );
 }
 
 #[test]

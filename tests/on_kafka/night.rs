@@ -94,7 +94,10 @@ fn a_host_finds_a_booking_on_any_day_and_only_a_host_sees_its_notes() {
     let contact = format!("{SOHO}/contact?party_id=r1");
     assert_eq!(gateway.read(&contact).ok(), json!({"phone": "+447700900101", "email": "ines@example.com"}));
     assert_eq!(gateway.get(&contact).bearer_auth(&gateway.lumen_key).fetch().problem(), "403 other_chain");
-    assert_eq!(gateway.read("/v1/chain").ok(), json!({"restaurants": [{"id": "bistro/soho", "name": "Soho"}]}));
+    assert_eq!(
+        gateway.read("/v1/chain").ok(),
+        json!({"restaurants": [{"id": "bistro/soho", "name": "Soho", "timezone": "Europe/London"}]})
+    );
 
     let door = format!("/v1/doors/{}/join", token_in(&gateway.read(SOHO).ok()["join_link"]));
     let welcome = gateway.public_post(&door, json!({"size": 2})).fetch().ok();

@@ -38,11 +38,11 @@ interface SeatMap {
   rows: Seat[][]; row_names: string[]; consent: string; has_till: boolean;
 }
 
-interface ShowTickets { show: Show; seats: string[]; quantity: number; prices: number[]; admitted: boolean[]; refund_percent: number }
+interface ShowTickets { show: Show; seats: string[]; quantity: number; prices: number[]; waived: number[]; admitted: boolean[]; refund_percent: number }
 
 interface Booking {
   booking_id: string; state: string; expires_at: string; amount: number; payments: string[]; decline_reason?: string; tender?: string;
-  refund?: number; owed_at_counter?: number; fee_kept?: number; refundable?: number; refunds: ShowRefund[]; phone_ending?: string; tickets: ShowTickets[];
+  refund?: number; owed_at_counter?: number; owed_by_terminal?: number; fee_kept?: number; refundable?: number; refunds: ShowRefund[]; phone_ending?: string; tickets: ShowTickets[];
 }
 
 interface QueueTurn {

@@ -62,7 +62,7 @@ pub enum Refusal {
     TooManyTickets(ShowId, u32),
     #[error("these seats are for two, and both halves go together")]
     HalfASeat(ShowId, Vec<Id>),
-    #[error("these seats are for the companion of the wheelchair place beside them, and are sold with that")]
+    #[error("these seats are for the companion of the wheelchair place beside them, and go together with that")]
     CompanionSeat(ShowId, Vec<Id>),
     #[error("these tickets have been used")]
     AlreadyAdmitted(ShowId, Vec<Id>),

@@ -125,7 +125,8 @@ function draw() {
     isPending && h("p.figure", {}, until(booking.expires_at)),
     ticket && doorCode(ticket),
     tickets.map((it) => ticketsAt(it, booking)),
-    !isOver && amount > 0 && h("p.lead", {}, `${isPending ? "To pay" : "Paid"}: ${money(amount, film)}`),
+    !isOver && amount > 0 && h("p.lead", {}, `${isPending ? "To pay" : booking.refund ? "These tickets cost" : "Paid"}: ${money(amount, film)}`),
+    booking.fee_kept ? h("p.note", {}, `The cinema has kept ${money(booking.fee_kept, film)} for tickets that were given back.`) : null,
     isPending && terms);
   show(below,
     isPending && amount === 0 && button("Get my tickets", () => post(`${path}/claim`), "primary.wide"),

@@ -24,9 +24,12 @@ function pairUp(map, tickets, given, chosen) {
     const place = map.show.show_id === tickets.show.show_id ? spare.findIndex((seat) => types.get(seat) === types.get(old)) : -1;
     return place < 0 ? undefined : spare.splice(place, 1)[0];
   });
-  const kept = given.reduce((sum, old, index) => sum + (alike[index] ? tickets.prices[tickets.seats.indexOf(old)] : 0), 0);
-  const price = spare.reduce((sum, seat) => sum + map.prices[types.get(seat) ?? ""], kept);
-  return { names: chosen.map((_, index) => alike[index] ?? spare.splice(0, 1)[0]), price };
+  const names = chosen.map((_, index) => alike[index] ?? spare.splice(0, 1)[0]);
+  const priceOf = (/** @type {string} */ seat, /** @type {number} */ index) => {
+    const old = Math.max(tickets.seats.indexOf(given[index]), 0);
+    return alike[index] ? tickets.prices[old] : Math.max(map.prices[types.get(seat) ?? ""] - tickets.waived[old], 0);
+  };
+  return { names, price: names.map(priceOf).reduce((sum, price) => sum + price, 0) };
 }
 
 /**
@@ -74,7 +77,8 @@ export function showExchange(place, desk, booking, tickets, back) {
     }
     const given = old.chosen();
     const { names: chosen, price } = pairUp(seats.map, tickets, given.seats, seats.picker.chosen());
-    const difference = (chosen.length ? price : given.quantity * seats.map.prices.standard) - given.price;
+    const { standard } = seats.map.prices;
+    const difference = (chosen.length ? price : given.indexes.reduce((sum, index) => sum + Math.max(standard - tickets.waived[index], 0), 0)) - given.price;
     const [sum, swap] = [money(Math.abs(difference), film), `${places(given)} for ${places({ seats: chosen, quantity: given.quantity })}${isSameShow() ? "" : ` at ${film.title}`}`];
     const event = {
       type: "exchange", booking_id: booking.booking_id, from_show_id: tickets.show.show_id, from_seats: given.seats.length ? given.seats : null,

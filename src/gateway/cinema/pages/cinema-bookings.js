@@ -106,7 +106,7 @@ class Bookings {
   draw(found, news = "", trouble = "") {
     const { desk, work } = this;
     const { booking } = found;
-    const { booking_id, owed_at_counter: owed, fee_kept: fee, tickets: [{ show: film }] } = booking;
+    const { booking_id, owed_at_counter: owed, owed_by_terminal: byTerminal = 0, fee_kept: fee, tickets: [{ show: film }] } = booking;
     const back = (done = "", refused = "") => this.open(booking_id, done, refused);
     const send = (/** @type {object} */ event, /** @type {string} */ done) => group.send({ ...event, booking_id }, () => back(done), (words) => back("", words));
     const exchange = (/** @type {ShowTickets} */ tickets) => button(booking.tickets.length > 1 ? `Exchange ${places(tickets)} at ${tickets.show.title}` : "Exchange seats",
@@ -114,7 +114,8 @@ class Bookings {
     const group = controls(desk,
       owed ? h("div.desk-due", {},
         h("p.lead", {}, `${money(owed, film)} is owed at the counter.`),
-        h("p", {}, `Give it back${booking.tender === "terminal" ? " by the terminal" : booking.tender === "cash" ? " in cash" : ""}, and note it here so that it is given only once.`),
+        h("p", {}, `Give back ${[owed > byTerminal && `${money(owed - byTerminal, film)} in cash`, byTerminal && `${money(byTerminal, film)} by the terminal`].filter(Boolean).join(" and ")}, `,
+          "and note it here so that it is given only once."),
         button(`Hand back ${money(owed, film)}`, () => send({ type: "hand_back", amount: owed }, `${money(owed, film)} is noted as handed back.`), "primary")) : null,
       paperTicket(found),
       h("p", {}, moneyWords(booking)),
@@ -125,7 +126,7 @@ class Bookings {
           printButton(),
           booking.phone_ending && button("Text the ticket again", () => send({ type: "resend_ticket" }, `A text is on its way to the phone that ends in ${booking.phone_ending}.`)),
         ],
-        fee && desk.isManager ? button(`Give back the fee of ${money(fee, film)}`, () => send({ type: "refund" }, `The fee of ${money(fee, film)} is given back.`)) : null,
+        fee && booking.state === "cancelled" && desk.isManager ? button(`Give back the fee of ${money(fee, film)}`, () => send({ type: "refund" }, `The fee of ${money(fee, film)} is given back.`)) : null,
 button("Back to the list", this.listAgain)));
     const isCalledOff = booking.tickets.some((tickets) => tickets.show.state === "cancelled");
     step(work, `Booking: ${STATES[booking.state].toLowerCase()}`,

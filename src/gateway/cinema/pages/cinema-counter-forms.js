@@ -137,7 +137,7 @@ export function ticketChooser({ show: film, seats, prices, admitted }, { withUse
     const indexes = seats.length ? open.filter((index) => inputs[index].checked) : open.slice(0, count);
     const names = seats.filter((_, index) => indexes.includes(index));
     return {
-      seats: names, quantity: indexes.length, price: indexes.reduce((sum, index) => sum + prices[index], 0),
+      indexes, seats: names, quantity: indexes.length, price: indexes.reduce((sum, index) => sum + prices[index], 0),
       /** The fields by which an event names them. */
       portion: { show_id: film.show_id, ...(seats.length ? { seats: names } : { quantity: indexes.length }) },
     };

@@ -4,7 +4,7 @@ import { places } from "./cinema-counter-forms.js";
 import { isOver, localDate, whenAndWhere } from "./cinema-counter-shows.js";
 import { clock } from "./dom.js";
 
-/** @typedef {{kind: "yes" | "no" | "ask", title: string, lines: string[], early?: ShowTickets}} Verdict */
+/** @typedef {{kind: "yes" | "no" | "ask", title: string, lines: string[], early?: ShowTickets, choices?: ShowTickets[]}} Verdict */
 
 /** A door that has no shows of its own lets people in from this long before the start. */
 const DOORS_OPEN_MS = 3600000;
@@ -43,7 +43,12 @@ export function judge({ state, tickets }, atThisDoor) {
   if (state !== "confirmed") return refused("Not paid", "These seats were held, but not paid for. Send them to the counter.", aboutShow(all[0].show));
 
   const here = all.filter((it) => !isOver(it.show) && (atThisDoor.size ? atThisDoor.has(it.show.show_id) : lead(it) <= DOORS_OPEN_MS));
-  if (here.length) return here.find(unused) ?? refused("Already used", places(here[0]), aboutShow(here[0].show));
+  // Which show a person has come for cannot be guessed, and a second scan must not use up the other one's ticket.
+  if (here.length > 1 && here.some(unused)) {
+    const lines = here.map((it) => `${aboutShow(it.show)}: ${unused(it) ? places(it) : "already used"}`);
+    return { kind: "ask", title: "Which show?", lines, choices: here.filter(unused) };
+  }
+if (here.length) return here.find(unused) ?? refused("Already used", places(here[0]), aboutShow(here[0].show));
 
   const nearest = all.find((it) => !isOver(it.show)) ?? all[0];
   const { show: film } = nearest;

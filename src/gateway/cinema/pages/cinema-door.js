@@ -151,9 +151,10 @@ class Entrance {
     // This door's own admission may be what has used the ticket. One from another day must not let anybody in, though.
     if (earlier && !isOver(earlier.film) && booking.state === "confirmed") return this.admit(code, id, earlier);
     if (!("kind" in found)) return this.take(code, id, found);
-    const [{ early }, at] = [found, this.letIn.get(id)];
+    const [{ early, choices }, at] = [found, this.letIn.get(id)];
     if (found.title === "Already used" && at) found.lines.push(`This door let them in at ${timeOfDay(at, this.desk.cinema.timezone)}.`);
-    this.announce(found, code, early && button("Let them in early", () => this.inTurn(code, () => this.take(code, id, early)), "wide"));
+    const letIn = (/** @type {string} */ label, /** @type {ShowTickets} */ tickets) => button(label, () => this.inTurn(code, () => this.take(code, id, tickets)), "wide");
+    this.announce(found, code, early ? letIn("Let them in early", early) : choices && h("div", {}, choices.map((it) => letIn(`Let them in to ${aboutShow(it.show)}`, it))));
   }
 
   /**

@@ -41,6 +41,7 @@ pub fn cancel(
         portions::check_pairs_stay(&cinema.programme[choice.show], choice)?;
         if cause.is_none() {
             portions::check_unused(cinema, choice)?;
+            portions::check_companions_go(&cinema.programme[choice.show], choice)?;
         }
     }
     let refund = refund.unwrap_or_default();
@@ -51,7 +52,7 @@ pub fn cancel(
         notifying::text_cancellation(cinema, number, None, refund, step);
         end(cinema, number, refund, cause, step)
     } else {
-        notifying::text_refund(cinema, number, "seats_returned", &given_up, refund, step);
+        notifying::text_about(cinema, number, "seats_returned", &given_up, Some(refund), step);
         take_back(cinema, number, &choices, (refund, cause), step)
     };
     refunds.into_iter().for_each(|refund| step.publish(refund));
@@ -67,6 +68,7 @@ fn return_fees(cinema: &mut Cinema, number: BookingNo, step: &mut Step<'_>) -> R
     }
     let mut requests = requests.into_iter();
     let answer = requests.next().ok_or(BookingRefusal::BookingNotActive(State::Cancelled.into()))?;
+    recording::record_other_tenders(cinema, number, step);
     requests.for_each(|request| step.publish(request));
     Ok(answer)
 }
@@ -128,7 +130,7 @@ fn call_off(cinema: &mut Cinema, number: BookingNo, show: ShowNo, step: &mut Ste
     match booking.items.at(show).filter(|_| all.len() > 1 && all.iter().any(stands_apart)) {
         Some(own) => {
             let (refund, each) = (own.amount, portions::each_ticket(cinema, booking, own));
-            notifying::text_cancellation(cinema, number, Some(show), refund, step);
+            notifying::text_about(cinema, number, "show_cancelled", std::slice::from_ref(own), Some(refund), step);
             let choice = Choice { show, tickets: each.into_iter().map(|ticket| (ticket, true)).collect() };
             take_back(cinema, number, &[choice], (refund, cause), step)
         }

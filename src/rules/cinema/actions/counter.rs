@@ -73,10 +73,12 @@ pub fn exchange(cinema: &mut Cinema, exchange: Exchange, step: &mut Step<'_>) ->
         portions::check_unused(cinema, &old)?;
     }
     let mut new = holding::pick(&cinema.catalog, &offer, &WantedSeats { show_id, seats, seat_type })?;
-    for (new, old) in new.iter_mut().zip(old.chosen()).filter(|_| show_number == given_up.show) {
-        // A seat of the same kind is the same ticket, whatever such a ticket costs today.
+    let waived = portions::waived(cinema, booking, old.show, &old.chosen());
+    for ((new, old), waived) in new.iter_mut().zip(old.chosen()).zip(waived) {
+        // A seat of the same kind at the same show is the same ticket, whatever such a ticket costs today.
         let type_of = |ticket: &Ticket| show.hall().zip(ticket.seat).map(|(hall, seat)| hall.type_of(seat));
-        new.price = if type_of(new) == type_of(&old) { old.price } else { new.price };
+        let is_same = show_number == given_up.show && type_of(new) == type_of(&old);
+        new.price = if is_same { old.price } else { Money((new.price.0 - waived.0).max(0)) };
     }
     let difference = settle_prices(&mut new, booking, given_up.amount, (tender, amount))?;
     new.iter_mut().zip(old.chosen()).for_each(|(new, old)| new.is_admitted = old.is_admitted);
@@ -111,7 +113,7 @@ pub fn exchange(cinema: &mut Cinema, exchange: Exchange, step: &mut Step<'_>) ->
         number,
         "seats_exchanged",
         booking.items.at(show_number).cloned().as_slice(),
-        None,
+        (difference < 0).then_some(Money(-difference)),
         step,
     );
     recording::record(

@@ -23,7 +23,7 @@ use crate::booking::{Approval, Report};
 use crate::engine::Machine;
 use crate::values::Time;
 
-pub use portions::each_ticket;
+pub use portions::{each_ticket, waived};
 
 impl Machine for Cinema {
     type Command = Request;

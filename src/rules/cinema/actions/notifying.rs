@@ -28,28 +28,15 @@ pub fn text_cancellation(
     refund: Money,
     step: &mut Step<'_>,
 ) {
-    let kind = if cancelled_show.is_some() { "show_cancelled" } else { "booking_cancelled" };
-    let booking = &cinema.bookings[number];
-    let tickets =
-        cancelled_show.and_then(|show| booking.items.at(show)).map_or(&booking.items.0[..], std::slice::from_ref);
-    text_refund(cinema, number, kind, tickets, refund, step);
+    let all = &cinema.bookings[number].items;
+    let refund = (refund.0 > 0 || cinema.bookings[number].paid_by().is_some()).then_some(refund);
+    match cancelled_show.and_then(|show| all.at(show)) {
+        Some(tickets) => text(cinema, number, "show_cancelled", (tickets, all.0.len()), refund, step),
+        None => text_about(cinema, number, "booking_cancelled", &all.0, refund, step),
+    }
 }
 
-/// The text gives the amount only if that is on its way to a card. The booking's page says what the counter owes.
-pub fn text_refund(
-    cinema: &Cinema,
-    number: BookingNo,
-    kind: &'static str,
-    tickets: &[ShowTickets],
-    refund: Money,
-    step: &mut Step<'_>,
-) {
-    let booking = &cinema.bookings[number];
-    let is_by_card = booking.paid_by().is_some() && booking.paid_at_counter().0 == 0;
-    text_about(cinema, number, kind, tickets, is_by_card.then_some(refund), step);
-}
-
-/// Texts a booking's guest, if there is a phone, about the earliest of some of its tickets.
+/// Texts a booking's guest about some of its tickets, and names the earliest show among them.
 pub fn text_about(
     cinema: &Cinema,
     number: BookingNo,
@@ -58,10 +45,23 @@ pub fn text_about(
     amount: Option<Money>,
     step: &mut Step<'_>,
 ) {
+    if let Some(earliest) = tickets.iter().min_by_key(|tickets| cinema.programme[tickets.show].details.starts_at) {
+        text(cinema, number, kind, (earliest, tickets.len()), amount, step);
+    }
+}
+
+/// Sends nothing if there is no phone. `shows` is how many shows the text is about.
+fn text(
+    cinema: &Cinema,
+    number: BookingNo,
+    kind: &'static str,
+    (tickets, shows): (&ShowTickets, usize),
+    amount: Option<Money>,
+    step: &mut Step<'_>,
+) {
     let Cinema { catalog, programme, bookings } = cinema;
     let booking = &bookings[number];
-    let earliest = tickets.iter().min_by_key(|tickets| programme[tickets.show].details.starts_at);
-    let (Some(phone), Some(tickets)) = (booking.phone, earliest) else { return };
+    let Some(phone) = booking.phone else { return };
 
     let details = &programme[tickets.show].details;
     let admission = Admission {
@@ -69,7 +69,7 @@ pub fn text_about(
         booking_id: booking.id.0.clone(),
         movie: details.title.clone(),
         starts_at: details.starts_at,
-        shows: booking.items.0.len() as i32,
+        shows: shows as i32,
         seats: programme.name_seats(tickets).seats,
         quantity: tickets.quantity.cast_signed(),
         amount,

@@ -1,7 +1,7 @@
 //! Finds which of a booking's tickets an event is about. In doubt it refuses, so that a `cancel` for one seat never
 //! refunds three.
 
-use crate::booking::Booking;
+use crate::booking::{Booking, Tender};
 use crate::rules::cinema::command::Portion;
 use crate::rules::cinema::hall::SeatNo;
 use crate::rules::cinema::outcome::OfBooking;
@@ -9,6 +9,7 @@ use crate::rules::cinema::refusal::Refusal;
 use crate::rules::cinema::show::{Show, ShowNo};
 use crate::rules::cinema::state::Cinema;
 use crate::rules::cinema::tickets::{ShowTickets, Ticket, Tickets};
+use crate::values::Money;
 
 /// A booking's tickets at one show, each with whether the event is about it.
 pub struct Choice {
@@ -90,6 +91,28 @@ pub fn check_pairs_stay(show: &Show, choice: &Choice) -> Result<(), Refusal> {
     let is_parted =
         |seat: &SeatNo| show.hall().and_then(|hall| hall.other_half(*seat)).is_some_and(|it| others.contains(&it));
     check_halves(show, &Vec::from_iter(choice.chosen().iter().filter_map(|ticket| ticket.seat).filter(is_parted)))
+}
+
+/// Refuses to put a wheelchair place back on sale without the companion's seat that was bought with it.
+pub fn check_companions_go(show: &Show, choice: &Choice) -> Result<(), Refusal> {
+    let Some(hall) = show.hall() else { return Ok(()) };
+    let [gone, kept] =
+        [choice.chosen(), choice.others()].map(|all| Vec::from_iter(all.iter().filter_map(|it| it.seat)));
+    let is_beside = |seat: SeatNo, places: &[SeatNo]| hall.wheelchairs_of(seat).any(|place| places.contains(&place));
+    let alone = kept.iter().filter(|seat| is_beside(**seat, &gone) && !is_beside(**seat, &kept));
+    let alone = Vec::from_iter(alone.map(|seat| hall.name_of(*seat)));
+    if alone.is_empty() { Ok(()) } else { Err(Refusal::CompanionSeat(show.details.id.clone(), alone)) }
+}
+
+/// Returns how much of each ticket's price was a gift, which an exchange carries over. Only a free booking has any.
+pub fn waived(cinema: &Cinema, booking: &Booking<Tickets>, show: ShowNo, tickets: &[Ticket]) -> Vec<Money> {
+    let is_gift = booking.takings().any(|(tender, _)| tender == Some(Tender::Free));
+    let seats = Vec::from_iter(tickets.iter().filter_map(|ticket| ticket.seat));
+    let todays = cinema.catalog.prices(&cinema.programme[show], &seats, tickets.len() as u32).filter(|_| is_gift);
+    let waived = |(index, ticket): (usize, &Ticket)| {
+        todays.as_ref().map_or(Money(0), |todays| Money((todays[index].0 - ticket.price.0).max(0)))
+    };
+    tickets.iter().enumerate().map(waived).collect()
 }
 
 /// Refuses a choice among which is a ticket that has been used.

@@ -1,9 +1,11 @@
 //! Writes what has been sold to the history. A booking has one record for each of its shows, which every change
 //! replaces, and one more for each fee that is kept.
 
+use std::collections::BTreeMap;
+
 use compact_str::{ToCompactString, format_compact};
 
-use crate::booking::{BookingNo, Inventory, State};
+use crate::booking::{BookingNo, Inventory, State, Tender};
 use crate::history::HistoryRecord;
 use crate::rules::cinema::outcome::Step;
 use crate::rules::cinema::programme::Programme;
@@ -30,6 +32,32 @@ pub fn record(cinema: &Cinema, number: BookingNo, shows: impl Iterator<Item = Sh
         };
         step.record(record);
     }
+    record_other_tenders(cinema, number, step);
+}
+
+/// A booking's records count under the way in which it was first paid for. If it was paid for in several ways, these
+/// records move each other way's share to that way. They go with its dearest show, and add up to nothing.
+pub fn record_other_tenders(cinema: &Cinema, number: BookingNo, step: &mut Step<'_>) {
+    let booking = &cinema.bookings[number];
+    let mut shares = BTreeMap::<&str, i64>::new();
+    for (tender, amount) in booking.takings().filter(|(tender, _)| *tender != booking.tender()) {
+        *shares.entry(source(tender)).or_default() += amount.0;
+        *shares.entry(source(booking.tender())).or_default() -= amount.0;
+    }
+    let Some(dearest) = booking.items.0.iter().max_by_key(|tickets| tickets.amount.0) else { return };
+    for (source, amount) in shares {
+        step.record(HistoryRecord {
+            id: format_compact!("{}-{source}-{:x}", number.0, booking.stamp()),
+            ending: Id::const_new("share"),
+            source: source.into(),
+            amount: Some(Money(amount)),
+            ..begin(cinema, number, dearest.show, step)
+        });
+    }
+}
+
+fn source(tender: Option<Tender>) -> &'static str {
+    tender.map_or("online", Into::into)
 }
 
 /// Records what the booking's terms keep of tickets that its buyer is about to give up.
@@ -59,7 +87,7 @@ fn begin(cinema: &Cinema, number: BookingNo, show: ShowNo, step: &Step<'_>) -> H
         // Serials go back when a backup is restored, so a time is part of the id.
         id: format_compact!("{}-{}-{:x}", number.0, show.0, booking.stamp()),
         party_id: booking.id.0.clone(),
-        source: Id::const_new(booking.tender().map_or("online", Into::into)),
+        source: Id::const_new(source(booking.tender())),
         day: local.date().to_compact_string(),
         hour: local.hour().into(),
         timezone: cinema.catalog.timezone.clone(),

@@ -120,6 +120,19 @@ fn an_exchange_is_no_way_round_the_terms_and_does_not_tie_two_shows_together() {
 }
 
 #[test]
+fn a_free_ticket_keeps_its_worth_through_exchanges() {
+    on_sale(
+        PLUSH,
+        "18:00 hold a s A1 at_counter=true -> held A1 999
+         18:00 take_payment a tender=free  -> confirmed a
+         18:00 schedule_show t starts_at=2027-03-06T21:00:00Z -> show_scheduled
+         18:00 exchange a show_id=t seats=A1 -> exchanged a
+         18:00 exchange a seats=B3 tender=cash amount=999 -> exchanged a, difference_paid a
+         18:00 exchange a seats=A2 -> exchanged a, refund_requested 999",
+    );
+}
+
+#[test]
 fn a_manager_can_give_back_a_fee() {
     let trial = on_sale(
         &format!(r#"{PLUSH} refunds=[{{"seconds_before":0,"percent":75}}]"#),
@@ -225,6 +238,9 @@ fn seats_are_sold_as_the_hall_is_marked() {
          18:00 hold b s B2     -> rejected companion_seat B2
          18:00 hold b s quantity=4 -> rejected too_many_tickets
          18:00 hold b s quantity=4 user_id=ben -> held A6+A4+A2+A1 3996
-         18:00 hold c s B1+B2  -> held B1+B2 1998"#,
+         18:00 hold c s B1+B2  -> held B1+B2 1998
+         18:00 take_payment c tender=cash -> confirmed c
+         18:00 cancel c seats=B1 -> rejected companion_seat B2
+         18:00 cancel c seats=B2 -> seats_returned c, refund_requested 999"#,
     );
 }

@@ -80,7 +80,14 @@ fn no_seat_is_sold_twice_and_the_money_adds_up_whatever_comes() {
         }
         let findings = audit::check::<Cinema>(&trial.evidence, WINDOW_MS);
         assert!(findings.breaches.is_empty(), "{:#?}", findings.breaches);
-        let takings = findings.takings.values().chain(findings.counter_takings.values());
+        for (takings, is_online) in [(&findings.takings, true), (&findings.counter_takings, false)] {
+            let records = trial.history.values().filter(|record| (record.source == "online") == is_online);
+            assert_eq!(
+                records.map(|record| i128::from(record.amount.unwrap().0)).sum::<i128>(),
+                takings.values().map(|it| it.booked + it.fees).sum(),
+                "the history has what was kept, online and at the counter"
+            );
+        }
         let recorded = trial.history.values().map(|record| i128::from(record.amount.unwrap().0));
         assert_eq!(
             recorded.sum::<i128>(),

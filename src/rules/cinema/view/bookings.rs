@@ -5,11 +5,11 @@ use utoipa::ToSchema;
 
 use super::Listing;
 use super::seat_map::RefundView;
-use crate::booking::{Booking, BookingId, BookingNo, State};
+use crate::booking::{Booking, BookingId, BookingNo, State, Tender};
 use crate::engine::EntityId;
 use crate::notification::Stamp;
 use crate::payment::{Kind, PaymentOrder};
-use crate::rules::cinema::actions::each_ticket;
+use crate::rules::cinema::actions::{each_ticket, waived};
 use crate::rules::cinema::show::ShowId;
 use crate::rules::cinema::state::Cinema;
 use crate::rules::cinema::tickets::{self, ShowTickets};
@@ -39,7 +39,9 @@ pub struct BookingView {
     refund: Option<Money>,
     /// How much of that the staff have yet to hand back.
     owed_at_counter: Option<Money>,
-    /// What the terms have kept of a cancelled booking. A manager's `refund` gives it back.
+    /// How much of `owed_at_counter` goes back by the terminal. The rest is cash.
+    owed_by_terminal: Option<Money>,
+    /// What the terms have kept of tickets that were given back. Once it is cancelled, a manager's `refund` returns that.
     fee_kept: Option<Money>,
     /// What cancelling now would give back. Missing unless it is confirmed and refundable, and none of it has been used.
     refundable: Option<Money>,
@@ -61,6 +63,8 @@ pub struct Tickets {
     quantity: u32,
     /// What each has cost, in the order of `seats`.
     prices: Vec<Money>,
+    /// How much of each one's price was a gift. An exchange takes it off the new seat's price.
+    waived: Vec<Money>,
     /// Whether each has been used, in the same order.
     admitted: Vec<bool>,
     /// How much of a ticket's price a cancellation would give back now. The sum is rounded up.
@@ -78,7 +82,9 @@ impl Cinema {
         let (all, attempts) = (&booking.items.0, &booking.attempts);
         let is_refundable = booking.state == State::Confirmed && all.iter().all(|tickets| tickets.admitted.is_empty());
         let phone = booking.phone.map(|phone| phone.e164());
-        let fees = Money(attempts.iter().filter_map(|it| it.refund.map(|refund| it.amount.0 - refund.0)).sum());
+        let price = if booking.state == State::Confirmed { booking.amount().0 } else { 0 };
+        let fees = Money(booking.takings().map(|(_, kept)| kept.0).sum::<i64>() - price);
+        let by_terminal = attempts.iter().filter(|it| it.tender == Some(Tender::Terminal)).map(|it| it.owed().0).sum();
         Some(BookingView {
             booking_id: booking_id.into(),
             state: booking.state.into(),
@@ -91,7 +97,8 @@ impl Cinema {
             refund: attempts.iter().filter_map(|attempt| attempt.refund).reduce(|all, refund| Money(all.0 + refund.0)),
             paid_at_counter: Some(booking.paid_at_counter()).filter(|paid| paid.0 > 0),
             owed_at_counter: Some(booking.owed_at_counter()).filter(|owed| owed.0 > 0),
-            fee_kept: (booking.state == State::Cancelled && fees.0 > 0).then_some(fees),
+            owed_by_terminal: (by_terminal > 0).then_some(Money(by_terminal)),
+            fee_kept: (fees.0 > 0).then_some(fees),
             refundable: self.programme.refund_due(booking, all, now).filter(|_| is_refundable),
             refunds: RefundView::of(&booking.refund_terms),
             phone_ending: phone.map(|phone| phone[phone.len().saturating_sub(4)..].into()),
@@ -138,6 +145,7 @@ impl Cinema {
             seats: self.programme.name_seats(tickets).seats.into_iter().map(String::from).collect(),
             quantity: tickets.quantity,
             prices: each.iter().map(|ticket| ticket.price).collect(),
+            waived: waived(self, booking, tickets.show, &each),
             admitted: each.iter().map(|ticket| ticket.is_admitted).collect(),
             refund_percent: booking.refund_terms.percent(now, show.details.starts_at),
         }
