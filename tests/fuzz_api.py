@@ -24,10 +24,10 @@ RESTAURANTS = [OWN, OWN, "bistro/quay", "rival/soho"]
 statuses: collections.Counter[int] = collections.Counter()
 
 
-def call_as_staff(path: str, body: Any = None) -> Any:
+def call_as_staff(path: str, body: dict[str, object] | None = None) -> dict[str, Any]:
     headers = {"Authorization": f"Bearer {KEYS[0]}", "Idempotency-Key": "the-one-guest-who-has-a-link"}
-    request = urllib.request.Request(URL + path, body and json.dumps(body).encode(), headers)
-    return json.load(urllib.request.urlopen(request))
+    request = urllib.request.Request(URL + path, json.dumps(body).encode() if body else None, headers)
+    return dict(json.load(urllib.request.urlopen(request)))
 
 
 def real_values() -> dict[str, list[Any]]:
@@ -47,10 +47,12 @@ def real_values() -> dict[str, list[Any]]:
     }
 
 
-def make_real(case: Any, values: dict[str, list[Any]], data: strategies.DataObject) -> None:
+def make_real(case: "schemathesis.Case[Any]", values: dict[str, list[Any]], data: strategies.DataObject) -> None:
     values = values | {"token": values["door" if "/doors/" in case.path else "visit"]}
     for fields in [case.path_parameters, case.query, case.body]:
-        for name in fields if isinstance(fields, dict) else []:
+        if not isinstance(fields, dict):
+            continue
+        for name in fields:
             if name in values and data.draw(strategies.integers(0, 9)) < 8:
                 fields[name] = data.draw(strategies.sampled_from(values[name]))
     # The other keys need the restaurant to be there.
@@ -58,7 +60,7 @@ def make_real(case: Any, values: dict[str, list[Any]], data: strategies.DataObje
         case.body["type"] = "resume"
 
 
-def fuzz(operation: Any, key: str, values: dict[str, list[Any]]) -> None:
+def fuzz(operation: "schemathesis.APIOperation[Any, Any, Any, Any]", key: str, values: dict[str, list[Any]]) -> None:
     examples = int(os.environ.get("FUZZ_EXAMPLES", "6"))
 
     @hypothesis.settings(
@@ -69,7 +71,7 @@ def fuzz(operation: Any, key: str, values: dict[str, list[Any]]) -> None:
         suppress_health_check=list(hypothesis.HealthCheck),
     )
     @hypothesis.given(operation.as_strategy(), strategies.data())
-    def call(case: Any, data: strategies.DataObject) -> None:
+    def call(case: "schemathesis.Case[Any]", data: strategies.DataObject) -> None:
         make_real(case, values, data)
         reply = case.call(headers={"Authorization": f"Bearer {key}", "Accept": "application/json"}, timeout=60)
         statuses[reply.status_code] += 1

@@ -38,7 +38,7 @@ export async function finishHold(path) {
   try {
     const { link, outcome } = await post(`${path}/holds`, request.wish, request.key);
     const { pathname } = new URL(link);
-    const tickets = [{ show: request.film, seats: outcome.seats ?? [], quantity: outcome.quantity, prices: [], admitted: [], refund_percent: 0 }];
+    const tickets = [{ show: request.film, seats: outcome.seats ?? [], quantity: outcome.quantity, prices: [], waived: [], admitted: [], refund_percent: 0 }];
     rememberBooking(pathname.split("/")[2], { state: "pending", expires_at: outcome.expires_at, tickets, payments: [] });
     remember(`hold ${path}`, null);
     location.assign(pathname);
