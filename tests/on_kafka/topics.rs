@@ -69,7 +69,7 @@ fn a_missing_topic_is_named_with_the_remedy() {
 #[test]
 fn setup_can_be_repeated_and_refuses_what_is_unfit() {
     let deployment = Deployment::new(2);
-    assert_eq!(deployment.output(&["setup", "--partitions", "2"]).matches("checked").count(), 10);
+    assert_eq!(deployment.output(&["setup", "--partitions", "2"]).matches("checked").count(), 11);
     assert!(
         deployment.error_output(&["setup", "--partitions", "3"]).contains("has 2 partitions, where 3 are expected")
     );
@@ -166,7 +166,8 @@ fn input_that_was_trimmed_after_it_was_read_is_no_loss() {
 fn added_partitions_stop_a_running_worker_and_the_next() {
     let deployment = with_history();
     let mut worker = deployment.worker("a", &[]).ready();
-    for name in ["restaurant-events", "restaurant-state", "restaurant-outcomes", "notifications", "dead-letters"] {
+    let shared = ["notifications", "dead-letters", "payments", "history"];
+    for name in ["restaurant-events", "restaurant-state", "restaurant-outcomes"].into_iter().chain(shared) {
         add_partition(&deployment, name);
     }
     worker.fails_saying(&["partitions", "ids no longer lead to their state", "--topic-prefix"]);

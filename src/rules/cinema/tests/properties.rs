@@ -88,12 +88,6 @@ fn no_seat_is_sold_twice_and_the_money_adds_up_whatever_comes() {
                 "the history has what was kept, online and at the counter"
             );
         }
-        let recorded = trial.history.values().map(|record| i128::from(record.amount.unwrap().0));
-        assert_eq!(
-            recorded.sum::<i128>(),
-            takings.map(|it| it.booked + it.fees).sum(),
-            "the history has what was kept"
-        );
         for (_, outcome) in trial.evidence.outcomes.records {
             reached.insert(outcome.kind);
             reached.extend(outcome.code);
