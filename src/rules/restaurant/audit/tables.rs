@@ -77,7 +77,7 @@ pub fn check<'a>(
                     breach("party_in_two_places", "the party already has a place");
                 }
                 party.has_phone = match kind {
-                    "queued" => cause.map(|join| join.details.has_phone && outcome.warning.is_none()),
+                    "queued" => cause.map(|join| join.details.has_phone && !warns_of_phone(outcome)),
                     "put_back" => party.has_phone,
                     _ => None,
                 };
@@ -130,6 +130,11 @@ pub fn check<'a>(
         room.move_party(id, before, party);
     }
     offers
+}
+
+/// A join may also be warned of for being late, and its party is then still texted.
+fn warns_of_phone(outcome: &RestaurantOutcome) -> bool {
+    outcome.warning.as_deref().is_some_and(|warning| warning.contains("phone is unusable"))
 }
 
 impl<'a> Room<'a> {

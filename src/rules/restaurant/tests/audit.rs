@@ -183,6 +183,13 @@ fn a_missing_repeated_or_stray_text_is_caught() {
 }
 
 #[test]
+fn only_a_warning_about_the_phone_means_that_no_text_is_due() {
+    let warn = |words: &'static str| move |evidence: &mut Evidence| outcome(evidence, 2).warning = Some(words.into());
+    assert_eq!(broken_rules(warn("this event is 66 minutes old")), [""; 0]);
+    assert_eq!(broken_rules(warn("its phone is unusable")), ["text_without_offer"; 2]);
+}
+
+#[test]
 fn a_table_that_is_booked_twice_or_offered_out_of_turn_is_caught() {
     assert_eq!(
         broken_by_inserting(&[("reserved", "x"), ("reserved", "y")]),
