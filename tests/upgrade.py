@@ -289,11 +289,13 @@ def owner_of(shown: Json) -> str | None:
 def only_fields_of(then: Json, now: Json) -> Json:
     """A page may show more than the release's did. What was a party's `quote` is now its `first_quote`."""
     now = now | {"quote": now["first_quote"]} if "first_quote" in now else now
-    return {
-        field: only_fields_of(then[field], value) if isinstance(value, dict) else value
-        for field, value in now.items()
-        if field in then
-    }
+
+    def shared(old: object, new: object) -> object:
+        if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+            return [shared(*pair) for pair in zip(old, new, strict=True)]
+        return only_fields_of(old, new) if isinstance(old, dict) and isinstance(new, dict) else new
+
+    return {field: shared(then[field], value) for field, value in now.items() if field in then}
 
 
 def check_links(deployment: Deployment, fixture: Fixture, comparison: Comparison, when: str) -> None:

@@ -11,6 +11,7 @@ pub mod metrics;
 mod model;
 mod outcome;
 mod paying;
+mod publishing;
 mod refunding;
 mod refunds;
 mod refusal;

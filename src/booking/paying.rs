@@ -7,6 +7,7 @@ use super::bookings::{Bookings, Inventory};
 use super::metrics;
 use super::model::{Booking, BookingId, BookingNo, Move, State};
 use super::outcome::{BookingOutcome, Change};
+use super::publishing::{about_attempt, send_order};
 use super::refunding::request_refund;
 use super::refusal::BookingRefusal;
 use crate::engine::{Outcome, Step};
@@ -259,18 +260,4 @@ fn stop_chasing<I: Inventory>(booking: &mut Booking<I::Items>, index: usize, ste
     booking.attempts[index].chase = None;
     booking.attempts[index].method = None;
     booking.quiet_from = booking.quiet_from.max(step.at);
-}
-
-pub(super) fn send_order<I: Inventory>(booking: &Booking<I::Items>, index: usize, step: &mut Step<'_, impl Outcome>) {
-    step.order_payment(booking.order(index, (I::VENUE, step.venue_id), step.at, step.hold_start));
-}
-
-/// Makes an outcome about some of one attempt's money.
-pub(super) fn about_attempt<I: Inventory>(
-    booking: &Booking<I::Items>,
-    index: usize,
-    amount: Money,
-    change: Change<I::Description>,
-) -> BookingOutcome<I::Description> {
-    BookingOutcome { amount, tender: booking.attempts[index].tender, ..BookingOutcome::new(booking, change) }
 }

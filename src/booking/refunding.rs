@@ -5,7 +5,7 @@ use super::bookings::{Bookings, Inventory};
 use super::metrics;
 use super::model::{Booking, BookingNo, Move, State};
 use super::outcome::{BookingOutcome, Change};
-use super::paying::{about_attempt, send_order};
+use super::publishing::{about_attempt, send_order};
 use super::refusal::BookingRefusal;
 use crate::engine::{Outcome, Step};
 use crate::values::Money;

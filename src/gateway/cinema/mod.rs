@@ -57,7 +57,7 @@ impl Served for Cinema {
             .routes(routes!(bookings::challenge))
             .routes(routes!(bookings::claim))
             .routes(routes!(tickets::resend_tickets))
-            .routes(routes!(queue::join))
+            .routes(routes!(queue::join_queue))
             .routes(routes!(queue::get_turn))
             .routes(routes!(bookings::cancel_booking));
         let with_key = OpenApiRouter::new()

@@ -43,7 +43,7 @@ pub struct Joined {
 /// Each request gives a new place. Those who join before sales open are put in a random order, and later ones follow as
 /// they come.
 #[utoipa::path(post, path = "/v1/cinemas/{id}/shows/{show_id}/queue", tag = "Waiting room", responses((status = OK, body = Joined)))]
-pub async fn join(
+pub async fn join_queue(
     State(gateway): State<Shared>,
     client: Client,
     Path((id, show_id)): Path<(String, String)>,

@@ -11,6 +11,7 @@ mod catalog;
 mod command;
 mod definition;
 mod hall;
+mod ids;
 pub mod import;
 mod layouts;
 mod metrics;

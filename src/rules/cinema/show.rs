@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
 use super::hall::{Hall, STANDARD, SeatNo};
+pub use super::ids::ShowNo;
 use super::layouts::LayoutNo;
 use super::tickets::{ShowTickets, Tickets};
 use super::waiting_room::{Buyers, WaitingRoom};
@@ -84,10 +85,6 @@ id_type! {
 id_type! {
     ScreenId
 }
-
-/// A show's number. Unlike its id, it is never given twice.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ShowNo(pub u64);
 
 /// How many seats each user, client or phone has.
 struct SeatCounts<K>(HashMap<K, u32>);

@@ -1,7 +1,7 @@
 //! What a booking has. Its tickets are kept together by show, and are taken apart only when some of them change.
 
 use super::hall::SeatNo;
-use super::show::ShowNo;
+use super::ids::ShowNo;
 use crate::booking::Priced;
 use crate::values::{Currency, Money};
 

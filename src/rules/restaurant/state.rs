@@ -76,11 +76,6 @@ impl Restaurant {
         (expected as u64, (self.room.line().len() + self.room.tables().all_visits().len()) as u64)
     }
 
-    /// Says why a `remove` would be refused, if it would be.
-    pub fn why_not_removable(&self) -> Option<String> {
-        super::actions::check_removable(self).err().map(|refusal| refusal.to_string())
-    }
-
     /// Whether the rules are at work in this mode, and neither paused nor closing.
     pub(super) fn is_running(&self, mode: Mode) -> bool {
         self.settings.mode == mode && self.service.status == Status::Open && !self.service.is_closing

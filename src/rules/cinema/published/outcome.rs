@@ -13,7 +13,7 @@ use crate::rules::cinema::refusal::Refusal;
 use crate::values::{Currency, Id, Money, Time};
 use crate::wire::{Codec, Datum, codec, derive};
 
-pub static OUTCOMES: LazyLock<Codec<CinemaOutcome>> = LazyLock::new(|| codec!("cinema-outcome", released 2, 3));
+pub static OUTCOMES: LazyLock<Codec<CinemaOutcome>> = LazyLock::new(|| codec!("cinema-outcome", released 2));
 
 /// `schemas/cinema-outcome.avsc` documents the fields of these two.
 #[serde_with::skip_serializing_none]

@@ -33,11 +33,11 @@ const LAYOUT_KIND: u8 = b'l';
 const SHOW_KIND: u8 = b's';
 const BOOKING_KIND: u8 = b't';
 
-static CATALOGS: LazyLock<Codec<StoredCatalog>> = LazyLock::new(|| codec!("state-catalog", released 2, 3));
+static CATALOGS: LazyLock<Codec<StoredCatalog>> = LazyLock::new(|| codec!("state-catalog", released 2));
 static BLOCKS: LazyLock<Codec<StoredScreenBlocks>> = LazyLock::new(|| codec!("state-screen-blocks"));
 static LAYOUTS: LazyLock<Codec<StoredLayout>> = LazyLock::new(|| codec!("state-layout"));
-static SHOWS: LazyLock<Codec<StoredShow>> = LazyLock::new(|| codec!("state-show", released 2, 3));
-static BOOKINGS: LazyLock<Codec<StoredBooking>> = LazyLock::new(|| codec!("state-booking", released 2, 3));
+static SHOWS: LazyLock<Codec<StoredShow>> = LazyLock::new(|| codec!("state-show", released 2));
+static BOOKINGS: LazyLock<Codec<StoredBooking>> = LazyLock::new(|| codec!("state-booking", released 2));
 
 impl Stored for Cinema {
     fn take_changes(&mut self, changed: &mut Vec<EntityId>) {

@@ -34,8 +34,6 @@ mod visits;
 mod waitlist;
 mod warnings;
 
-pub use paying::check_removable;
-
 use super::command::{Command, Request};
 use super::deposits::Fate;
 use super::ending::Ending;

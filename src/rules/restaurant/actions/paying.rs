@@ -163,6 +163,13 @@ pub fn check_removable(Restaurant { deposits, diary, room, .. }: &Restaurant) ->
     }
 }
 
+impl Restaurant {
+    /// Says why a `remove` would be refused, if it would be.
+    pub fn why_not_removable(&self) -> Option<String> {
+        check_removable(self).err().map(|refusal| refusal.to_string())
+    }
+}
+
 /// Does what is due for the first deposit, if anything is. A reservation whose deposit is not paid in time ends.
 pub fn fire(restaurant: &mut Restaurant, step: &mut Step<'_>) {
     let deposits = &mut restaurant.deposits;
