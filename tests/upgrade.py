@@ -62,6 +62,12 @@ QUOTES = {"wait_seconds", "min_wait_seconds", "max_wait_seconds"}
 # They may appear where the release had none.
 ADDITIONS = {"link_stamp", "consent", "venue_kind", "version", "undoes", "counted_size"}
 
+# A refusal's message is for people. These now also cover blocked seats, and events other than `cancel`.
+REWORDED = {
+    "some of these seats are held or booked": "some of these seats are held, booked or off sale",
+    "this booking is cancelled already": "this booking is cancelled",
+}
+
 # CHANGELOG.md announces these texts, which the release did not send.
 NEW_TEXTS = {"hold_lapsed", "hold_lapsed_in_line"}
 
@@ -132,6 +138,8 @@ class Comparison:
             # By CHANGELOG.md, a party that has checked in for its reservation now keeps its table for its whole stay.
             most = math.inf if field == "expires_at" and then.get("party_id") in self.checked_in else self.greatest_age
             return then[field] not in self.stored and self.least_age <= later_by <= most
+        if field == "message":
+            return bool(REWORDED.get(then[field]) == now[field])
         if field == PAYMENT_ID:
             return then[field] not in self.stored and then["requested_at"] != now["requested_at"]
         if field == NOTIFICATION_ID:

@@ -61,14 +61,14 @@ pub fn cancel(
 
 /// Gives back what the terms have kept of a booking that its buyer has cancelled.
 fn return_fees(cinema: &mut Cinema, number: BookingNo, step: &mut Step<'_>) -> Result<Outcome, Refusal> {
-    let mut requests = Vec::new();
+    let (mut requests, mut fees) = (Vec::new(), Money(0));
     while let Some(request) = cinema.bookings.refund_fee(number, &mut cinema.programme, step) {
-        recording::record_fee(cinema, number, cinema.bookings[number].items.0[0].show, Money(-request.amount.0), step);
+        fees.0 += request.amount.0;
         requests.push(Outcome::from(request));
     }
     let mut requests = requests.into_iter();
     let answer = requests.next().ok_or(BookingRefusal::BookingNotActive(State::Cancelled.into()))?;
-    recording::record_other_tenders(cinema, number, step);
+    recording::record_fees_returned(cinema, number, fees, step);
     requests.for_each(|request| step.publish(request));
     Ok(answer)
 }

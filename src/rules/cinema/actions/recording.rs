@@ -37,7 +37,7 @@ pub fn record(cinema: &Cinema, number: BookingNo, shows: impl Iterator<Item = Sh
 
 /// A booking's records count under the way in which it was first paid for. If it was paid for in several ways, these
 /// records move each other way's share to that way. They go with its dearest show, and add up to nothing.
-pub fn record_other_tenders(cinema: &Cinema, number: BookingNo, step: &mut Step<'_>) {
+fn record_other_tenders(cinema: &Cinema, number: BookingNo, step: &mut Step<'_>) {
     let booking = &cinema.bookings[number];
     let mut shares = BTreeMap::<&str, i64>::new();
     for (tender, amount) in booking.takings().filter(|(tender, _)| *tender != booking.tender()) {
@@ -63,18 +63,25 @@ fn source(tender: Option<Tender>) -> &'static str {
 /// Records what the booking's terms keep of tickets that its buyer is about to give up.
 pub fn record_fees(cinema: &Cinema, number: BookingNo, given_up: &[ShowTickets], step: &mut Step<'_>) {
     let booking = &cinema.bookings[number];
+    let had = booking.items.0.iter().map(|tickets| tickets.quantity).sum();
     for tickets in given_up.iter().filter(|_| booking.state == State::Confirmed) {
         let refund = cinema.programme.refund_due(booking, std::slice::from_ref(tickets), step.at).unwrap_or_default();
         if refund != tickets.amount {
-            record_fee(cinema, number, tickets.show, Money(tickets.amount.0 - refund.0), step);
+            record_fee(cinema, number, (tickets.show, had), Money(tickets.amount.0 - refund.0), step);
         }
     }
 }
 
-/// A fee that is given back is recorded as a negative one.
-pub fn record_fee(cinema: &Cinema, number: BookingNo, show: ShowNo, fee: Money, step: &mut Step<'_>) {
+/// Records that all fees of a cancelled booking are given back, as a negative fee.
+pub fn record_fees_returned(cinema: &Cinema, number: BookingNo, fees: Money, step: &mut Step<'_>) {
+    record_fee(cinema, number, (cinema.bookings[number].items.0[0].show, 0), Money(-fees.0), step);
+    record_other_tenders(cinema, number, step);
+}
+
+/// A booking's number of tickets only falls, so how many it had before a fee tells that fee from its others.
+fn record_fee(cinema: &Cinema, number: BookingNo, (show, had): (ShowNo, u32), fee: Money, step: &mut Step<'_>) {
     let mut record = begin(cinema, number, show, step);
-    record.id = format_compact!("{}-{}", record.id, step.next_serial());
+    record.id = format_compact!("{}-{had}", record.id);
     step.record(HistoryRecord { ending: Id::const_new("fee"), amount: Some(fee), ..record });
 }
 
