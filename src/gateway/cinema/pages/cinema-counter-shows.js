@@ -1,6 +1,7 @@
 // The shows of a day to choose from, and the seats of one of them.
 
 import { follow, pause } from "./api.js";
+import { dateOf } from "./cinema-calendar.js";
 import { getProgramme, pathOf } from "./cinema-requests.js";
 import { button, clock, field, h, show } from "./dom.js";
 import { seatPicker } from "./seat-map.js";
@@ -8,15 +9,6 @@ import { showtime, timeOfDay } from "./words.js";
 
 const REFRESH_MS = 20000;
 const DAY_MS = 86400000;
-
-/**
- * Returns a date such as 2027-03-05.
- * @param {string | number} time
- * @param {string} timeZone
- */
-export function localDate(time, timeZone) {
-  return new Date(time).toLocaleDateString("sv", { timeZone });
-}
 
 /** @param {Show} film */
 export function isOver(film) {
@@ -35,11 +27,11 @@ export function whenAndWhere(film) {
  */
 export async function showsOn(desk, date) {
   const { timezone } = desk.cinema;
-  const [from, until] = [-DAY_MS, DAY_MS].map((offset) => localDate(Date.parse(date) + offset, "UTC"));
+  const [from, until] = [-DAY_MS, DAY_MS].map((offset) => dateOf(Date.parse(date) + offset, "UTC"));
   const { shows } = await getProgramme(desk.cinema, from, until);
   const isAboutNow = (/** @type {Show} */ film) => !isOver(film) && Date.parse(film.starts_at) < clock.now() + DAY_MS / 8;
   return shows.map((entry) => entry.show)
-    .filter((film) => localDate(film.starts_at, timezone) === date || (date === localDate(clock.now(), timezone) && isAboutNow(film)));
+    .filter((film) => dateOf(film.starts_at, timezone) === date || (date === dateOf(clock.now(), timezone) && isAboutNow(film)));
 }
 
 /** @param {Show} film */
@@ -56,9 +48,9 @@ function standing(film) {
  * @param {{onPick: (film: Show) => unknown, withEnded?: boolean, first?: Show}} options `first` is chosen at the start.
  */
 export function showList(desk, { onPick, withEnded = false, first }) {
-  const today = () => localDate(clock.now(), desk.cinema.timezone);
+  const today = () => dateOf(clock.now(), desk.cinema.timezone);
   // With no date chosen the list is today's, also at a counter that is left on overnight.
-  let date = first ? localDate(first.starts_at, first.timezone) : "";
+  let date = first ? dateOf(first.starts_at, first.timezone) : "";
   let [picked, latest, shows] = [first?.show_id, 0, /** @type {Show[]} */ ([])];
   const dayField = field("Day", { type: "date", value: date || today(), onchange: () => turnTo(input.validity.valid ? input.value : ""), max: "9998-12-31" });
   const input = /** @type {HTMLInputElement} */ (dayField.lastChild);
@@ -67,7 +59,7 @@ export function showList(desk, { onPick, withEnded = false, first }) {
   const row = (/** @type {Show} */ film) => button([
     h("strong", {}, timeOfDay(film.starts_at, film.timezone)),
     h("span.who", {}, h("span.name", {}, film.title), h("span.note", {}, [
-      localDate(film.starts_at, film.timezone) !== input.value && showtime(film), film.screen_id && `Screen ${film.screen_id}`, standing(film),
+      dateOf(film.starts_at, film.timezone) !== input.value && showtime(film), film.screen_id && `Screen ${film.screen_id}`, standing(film),
     ].filter(Boolean).join(" · "))),
   ], () => {
     mark(film.show_id);
@@ -97,7 +89,7 @@ export function showList(desk, { onPick, withEnded = false, first }) {
   }
 
   /** @param {number} days */
-  const move = (days) => turnTo((input.value = localDate(Date.parse(date || today()) + days * DAY_MS, "UTC")));
+  const move = (days) => turnTo((input.value = dateOf(Date.parse(date || today()) + days * DAY_MS, "UTC")));
   const element = h("div.desk-shows", {},
     h("div.desk-day", {}, button("‹", () => move(-1), "", { "aria-label": "Day before" }), dayField, button("›", () => move(1), "", { "aria-label": "Day after" })), rows);
   (async () => {

@@ -1,7 +1,8 @@
 // Whether a booking may come in at this door now, and the words for that.
 
+import { dateOf } from "./cinema-calendar.js";
 import { places } from "./cinema-counter-forms.js";
-import { isOver, localDate, whenAndWhere } from "./cinema-counter-shows.js";
+import { isOver, whenAndWhere } from "./cinema-counter-shows.js";
 import { clock } from "./dom.js";
 
 /** @typedef {{kind: "yes" | "no" | "ask", title: string, lines: string[], early?: ShowTickets, choices?: ShowTickets[]}} Verdict */
@@ -53,7 +54,7 @@ if (here.length) return here.find(unused) ?? refused("Already used", places(here
   const nearest = all.find((it) => !isOver(it.show)) ?? all[0];
   const { show: film } = nearest;
   const isFor = `This ticket is for ${aboutShow(film)}.`;
-  const isToday = localDate(film.starts_at, film.timezone) === localDate(clock.now(), film.timezone);
+  const isToday = dateOf(film.starts_at, film.timezone) === dateOf(clock.now(), film.timezone);
   if (!isToday && (isOver(film) || lead(nearest) > DOORS_OPEN_MS)) return refused("Wrong day", isFor);
   if (isOver(film)) return refused("Wrong show", isFor, "That show is over.");
   if (atThisDoor.size) return refused("Wrong show", isFor, "That show is not at this door.");

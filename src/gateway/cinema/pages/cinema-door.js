@@ -1,8 +1,9 @@
 // The door: a code is typed or scanned, and its tickets are let in once.
 
 import { Refusal, get, pause, post, randomId } from "./api.js";
+import { dateOf } from "./cinema-calendar.js";
 import { deskStyles, isFinal, places, tabMemory, ticketChooser } from "./cinema-counter-forms.js";
-import { isOver, localDate, showsOn } from "./cinema-counter-shows.js";
+import { isOver, showsOn } from "./cinema-counter-shows.js";
 import { camera } from "./cinema-door-camera.js";
 import { aboutShow, judge, refused, unused } from "./cinema-door-verdict.js";
 import { faultWords, pathOf } from "./cinema-requests.js";
@@ -63,7 +64,7 @@ class Entrance {
   async followShows() {
     const { desk } = this;
     while (!desk.signal.aborted) {
-      const shows = await showsOn(desk, localDate(clock.now(), desk.cinema.timezone)).catch(() => null);
+      const shows = await showsOn(desk, dateOf(clock.now(), desk.cinema.timezone)).catch(() => null);
       if (shows) this.drawShows(shows.filter((film) => film.state !== "cancelled" && (!isOver(film) || this.shows.has(film.show_id))));
       else if (!this.programme.childElementCount) show(this.programme, h("p.alert", {}, "The shows could not be read. Trying again in a minute."));
       await pause(REFRESH_MS);
