@@ -10,6 +10,8 @@ use crate::outside::kafka::Role;
 use crate::outside::telemetry::Health;
 use crate::processor::{self, Failure};
 use crate::rules::cinema::Cinema;
+use crate::rules::flight::FlightVenue;
+use crate::rules::hotel::Hotel;
 use crate::rules::restaurant::Restaurant;
 use crate::rules::{self, RuleSet};
 use crate::texts::{Contact, Texts};
@@ -17,7 +19,7 @@ use crate::texts::{Contact, Texts};
 /// An event belongs to the first of these whose id field it has.
 pub static ALL: LazyLock<Vec<Listed>> = LazyLock::new(|| {
     #[allow(unused_mut)]
-    let mut all = vec![listed::<Restaurant>(), listed::<Cinema>()];
+    let mut all = vec![listed::<Restaurant>(), listed::<Cinema>(), listed::<Hotel>(), listed::<FlightVenue>()];
     // The fault suite's build has the example of `docs/rule-sets.md`, for the one test that asks for it.
     #[cfg(feature = "broker-tests")]
     all.extend(std::env::var_os("MAITRED_TEST_CLOAKROOMS").map(|_| listed::<rules::cloakroom::Cloakroom>()));

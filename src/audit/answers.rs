@@ -5,9 +5,14 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 
 use super::evidence::{Asked, Findings, Log, Route};
+use super::ledger::Rule;
 use super::{Audited, EvidenceOf};
 use crate::engine::{CLOCK_SLACK_SECONDS, Heading, OutcomeRecord, identity};
 use crate::values::Time;
+
+/// An event that waits for another venue has no answer for as long as a message is on its way.
+const STILL_ASKING: Rule =
+    Rule("input_unanswered", |venue_id, event_id, _| format!("the event {event_id:?} of {venue_id:?} has no outcome"));
 
 /// Says which input led to which outcome, for the checks that a rule set makes afterwards.
 pub struct Answers<'a, D> {
@@ -54,7 +59,7 @@ pub fn check<'a, R: Audited>(
     let dead_letters = dead_letters_by_input(&evidence.dead_letters, findings);
     let dead_letters_from = dead_letters_kept_from(&evidence.dead_letters);
 
-    let mut causes = vec![None; outcomes.records.len()];
+    let mut causes: Vec<Option<&Asked<_>>> = vec![None; outcomes.records.len()];
     let mut silent = Vec::new();
     let mut unanswered = Vec::new();
     let mut last_messages = HashMap::default();
@@ -67,7 +72,7 @@ pub fn check<'a, R: Audited>(
         // The processor ignores a broker's timestamp that is ahead of its own clock. The time of the next answer
         // shows whether it did so here.
         while let Some((index, (_, next))) = next_answers.peek()
-            && (*index < answered_to || R::heading(next).at < clock)
+            && (*index < answered_to || causes[*index].is_some() || R::heading(next).at < clock)
         {
             next_answers.next();
         }
@@ -76,7 +81,7 @@ pub fn check<'a, R: Audited>(
         let processed_at = if is_ahead && *offset < evidence.processed_to { latest } else { input.appended_at };
         clock = clock.max(processed_at);
 
-        if let Route::Forwarded(postmark) = input.route {
+        if let Route::Forwarded(postmark) | Route::Message(postmark) = input.route {
             // Where the log's beginning is missing, so may be the messages before a sender's first.
             let unseen = if inputs.is_trimmed { postmark.after } else { 0 };
             let last = last_messages.entry((postmark.from, postmark.store_id)).or_insert(unseen);
@@ -84,6 +89,9 @@ pub fn check<'a, R: Audited>(
                 continue;
             }
             *last = postmark.number;
+            if input.route == Route::Message(postmark) {
+                continue;
+            }
             findings.arrived.push((postmark.from, postmark.origin_offset));
         }
         if dead_letters.contains_key(offset) {
@@ -105,7 +113,8 @@ pub fn check<'a, R: Audited>(
         }
 
         // An input whose answer may be absent must not claim the answer to a later input with the same id.
-        let may_lack_answer = asked.may_go_unanswered || outcomes_deleted_to.is_some_and(|to| clock <= to);
+        let may_lack_answer =
+            asked.may_go_unanswered && !R::SENDS_MESSAGES || outcomes_deleted_to.is_some_and(|to| clock <= to);
         let is_its_own = |index: &mut usize| !may_lack_answer || R::heading(&outcomes.records[*index].1).at <= clock;
         if let Some(index) = history.unclaimed.pop_front_if(is_its_own) {
             let outcome = &outcomes.records[index].1;
@@ -113,9 +122,14 @@ pub fn check<'a, R: Audited>(
                 let input = describe(*offset, Some(asked));
                 findings.breach("input_unanswered", format!("{input} was answered with {}", R::heading(outcome).kind));
             }
-            history.note_answer(&R::heading(outcome), R::VENUE);
+            // Where venues ask each other, an answer may come long after its event, and after those to later events.
+            if R::SENDS_MESSAGES {
+                history.note_answer(&Heading { at: clock, ..R::heading(outcome) });
+            } else {
+                history.note_answer(&R::heading(outcome));
+                answered_to = answered_to.max(index + 1);
+            }
             causes[index] = Some(asked);
-            answered_to = answered_to.max(index + 1);
             processed_to = processed_to.max(offset + 1);
         } else if asked.may_go_unanswered {
             history.first_seen = Some(clock);
@@ -123,6 +137,11 @@ pub fn check<'a, R: Audited>(
         } else {
             // The input may repeat an event of which retention has left no trace.
             let is_excused = outcomes_deleted_to.is_some_and(|to| clock <= to.plus_ms(window_ms));
+            if R::SENDS_MESSAGES && !is_excused && *offset < processed_to {
+                history.first_seen = Some(clock);
+                findings.ledger.enter(STILL_ASKING, (&asked.venue_id, &asked.event_id), 1, clock);
+                continue;
+            }
             unanswered.push(Unanswered { offset: *offset, asked: Some(asked), is_excused });
         }
     }
@@ -150,10 +169,10 @@ pub fn check<'a, R: Audited>(
 }
 
 impl History {
-    fn note_answer(&mut self, answer: &Heading<'_>, venue: &str) {
+    fn note_answer(&mut self, answer: &Heading<'_>) {
         self.was_answered = true;
         // The processor does not remember an event for a venue that does not exist, so it cannot be repeated.
-        if !answer.is_for_unknown(venue) {
+        if !answer.is_for_unknown() {
             self.first_seen = Some(answer.at);
         }
     }
@@ -220,7 +239,7 @@ fn histories<R: Audited>(evidence: &EvidenceOf<R>) -> (Histories<'_>, u64) {
         let event_id = identity(heading.event_id.unwrap_or_default());
         let history = histories.entry((heading.venue_id, event_id)).or_default();
         if index < outcomes_before_inputs {
-            history.note_answer(&heading, R::VENUE);
+            history.note_answer(&heading);
             answers_before_inputs += 1;
         } else {
             history.unclaimed.push_back(index);

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
+use super::ledger::{Breach, Ledger};
 use crate::engine::Postmark;
 use crate::notification::Notification;
 use crate::payment::PaymentOrder;
@@ -55,6 +56,8 @@ pub enum Route {
     /// It is a well-formed event for a venue on another partition, and is answered there.
     Astray,
     Forwarded(Postmark),
+    /// It is from another venue, and has no answer.
+    Message(Postmark),
 }
 
 /// A well-formed event.
@@ -79,17 +82,12 @@ pub struct Findings {
     pub astray: Vec<(i64, Time)>,
     /// The partition and offset that each forwarded input comes from.
     pub arrived: Vec<(i32, i64)>,
+    /// What must be settled with other partitions.
+    pub ledger: Ledger,
     /// The sums of money, by currency.
     pub takings: BTreeMap<&'static str, Takings>,
     /// Likewise for the money that has moved at counters, of which the provider knows nothing.
     pub counter_takings: BTreeMap<&'static str, Takings>,
-}
-
-#[derive(Debug)]
-pub struct Breach {
-    /// The name of the invariant, as `docs/testing.md` lists it.
-    pub rule: &'static str,
-    pub detail: String,
 }
 
 /// Sums in one currency's minor unit.

@@ -5,6 +5,7 @@
 
 mod answers;
 mod evidence;
+pub mod ledger;
 pub mod money;
 
 pub use answers::Answers;
@@ -56,7 +57,14 @@ pub fn read_input<R: Audited>(
     payload: Payload<'_>,
     route: Route,
 ) -> Input<R::EventDetails> {
-    let well_formed = R::event_codec().decode(payload).ok().filter(|event| R::check(event.clone()).is_ok());
+    let checked = R::event_codec().decode(payload).and_then(|event| Ok((R::check(event.clone())?.command, event)));
+    let well_formed = match (checked, route) {
+        (Ok((Some(command), _)), Route::Forwarded(postmark)) if R::is_message(&command) => {
+            return Input { appended_at, event: None, route: Route::Message(postmark) };
+        }
+        (Ok((command, event)), _) if !command.as_ref().is_some_and(R::is_message) => Some(event),
+        _ => None,
+    };
     match (well_formed.map(R::asked).filter(|asked| key == Some(asked.venue_id.as_bytes())), route) {
         (None, Route::Astray) => Input { appended_at, event: None, route: Route::Direct },
         (Some(_), Route::Astray) => Input { appended_at, event: None, route },
@@ -70,6 +78,7 @@ pub trait Auditor {
 
     fn add_input(&mut self, offset: i64, appended_at: Time, key: Option<&[u8]>, payload: Payload<'_>, route: Route);
 
+    fn first_outcome_at(&self) -> Option<Time>;
     fn check(self: Box<Self>, shared: SharedTopics, dedup_window_ms: i64) -> Findings;
 }
 
@@ -92,6 +101,10 @@ impl<R: Audited> Auditor for Gathered<R> {
 
     fn add_input(&mut self, offset: i64, appended_at: Time, key: Option<&[u8]>, payload: Payload<'_>, route: Route) {
         self.inputs.push((offset, read_input::<R>(appended_at, key, payload, route)));
+    }
+
+    fn first_outcome_at(&self) -> Option<Time> {
+        self.outcomes.first().map(|(_, outcome)| R::heading(outcome).at)
     }
 
     fn check(self: Box<Self>, shared: SharedTopics, dedup_window_ms: i64) -> Findings {

@@ -39,6 +39,22 @@ pub struct MoneyOutcome<'a> {
     pub tender: Option<&'a str>,
 }
 
+/// Makes a [`MoneyOutcome`] of a rule set's record, which has fields of the same names, and of its heading.
+macro_rules! read_outcome {
+    ($outcome:expr, $heading:expr) => {
+        $crate::audit::money::MoneyOutcome {
+            heading: $heading,
+            booking_id: $outcome.booking_id.as_deref(),
+            payment_key: $outcome.payment_key.as_deref(),
+            amount: $outcome.amount,
+            fee: $outcome.fee,
+            tender: $outcome.tender.as_deref(),
+            currency: $outcome.currency,
+        }
+    };
+}
+pub(crate) use read_outcome;
+
 /// This is present only for an event that approves a charge.
 pub type Details = Option<Box<Approval>>;
 
@@ -67,6 +83,8 @@ struct Booking<'a> {
     /// This is `None` if retention has deleted the outcome that held the booking.
     price: Option<i128>,
     state: Standing,
+    /// Whether it may have become dearer than what has been paid.
+    may_owe: bool,
     /// This maps each payment key to the index of its charge in [`Accounts::charges`].
     charges: HashMap<&'a str, usize>,
 }
@@ -103,6 +121,41 @@ struct Payment<'a> {
 
 /// A fault is the name of the rule that is broken, and the words that say how.
 type Fault = (&'static str, &'static str);
+
+impl MoneyOutcome<'_> {
+    /// Whether it answers its event, as far as the outcomes of the booking core are concerned.
+    pub fn is_direct(&self, previous: Option<Self>) -> bool {
+        // A `hand_back`, or a `refund` of fees, has an outcome for each payment that it gives back.
+        let follows_sibling = previous.is_some_and(|other| {
+            let (own, its) = (self.heading, other.heading);
+            (its.kind, other.booking_id, its.event_id) == (own.kind, self.booking_id, own.event_id)
+                && other.payment_key != self.payment_key
+        });
+        match (self.heading.kind, self.heading.code) {
+            _ if self.heading.event_id.is_none() => false,
+            ("refunded", _) => self.tender.is_none() || !follows_sibling,
+            ("refund_requested", Some("fee_returned")) => !follows_sibling,
+            ("refund_requested", code) => code == Some("late_payment"),
+            _ => true,
+        }
+    }
+}
+
+/// Whether an outcome of the booking core, or a refusal, can be the answer to an event of this type.
+pub fn can_answer(outcome: &str, event: &str) -> bool {
+    matches!(
+        (event, outcome),
+        (_, "rejected")
+            | ("hold", "held")
+            | ("pay", "charge_requested" | "payment_status")
+            | ("payment_result", "confirmed" | "difference_paid" | "declined" | "refund_requested" | "payment_status")
+            | ("cancel" | "refund", "cancelled")
+            | ("take_payment", "confirmed" | "difference_paid")
+            | ("hand_back", "refunded")
+            | ("forget_guest", "guest_forgotten")
+            | ("refund_result", "refunded" | "refund_failed")
+    )
+}
 
 /// Checks that every charge adds up and that every request has a payment order, and adds the sums to `findings`.
 pub fn check<O, D: MayApprove>(
@@ -150,18 +203,22 @@ impl<'a> Accounts<'a> {
         }
         let charge = booking.charges.get(key).copied();
         match (outcome.heading.kind, charge) {
-            ("held", _) => *booking = Booking { price: Some(outcome.amount()), ..Booking::default() },
+            ("held" | "booked", _) => *booking = Booking { price: Some(outcome.amount()), ..Booking::default() },
             ("charge_requested", _) => {
                 if booking.charges.insert(key, self.charges.len()).is_some() {
                     faults.push(("charged_twice", "is not the first for its payment_key"));
                 }
-                if booking.price.is_some_and(|price| price != outcome.amount()) {
+                let paid = || {
+                    booking.charges.values().filter_map(|index| self.charges.get(*index)).map(|it| it.takings.booked)
+                };
+                if booking.price.is_some_and(|price| price != outcome.amount() + paid().sum::<i128>()) {
                     faults.push(("money_unaccounted", "is not for the price that was held"));
                 }
                 self.charges.push(Charge { offset, request: outcome, takings: Takings::default(), is_in_doubt: false });
             }
             ("seats_returned", _) => booking.price = booking.price.map(|price| price - outcome.amount()),
             ("exchanged", _) => booking.price = booking.price.map(|_| outcome.amount()),
+            ("stay_changed", _) => (booking.price, booking.may_owe) = (booking.price.map(|_| outcome.amount()), true),
             ("cancelled", _) => {
                 for &index in booking.charges.values() {
                     let takings = &mut self.charges[index].takings;
@@ -183,7 +240,13 @@ impl<'a> Accounts<'a> {
             }
             ("refunded", Some(index)) => self.charges[index].takings.owed -= outcome.amount(),
             ("refund_failed", Some(index)) => self.charges[index].takings.owed = outcome.amount(),
-            ("difference_paid", Some(index)) => self.charges[index].takings.booked += outcome.amount(),
+            ("difference_paid", Some(index)) => {
+                let charge = &mut self.charges[index];
+                charge.takings.booked += outcome.amount();
+                if cause.is_none_or(|asked| asked.details.approval().is_some()) {
+                    charge.takings.charged = charge.request.amount();
+                }
+            }
             (kind @ ("confirmed" | "refund_requested"), Some(index)) => {
                 faults.extend(self.charges[index].settle(outcome, cause, booking.state));
                 if kind == "confirmed" {
@@ -229,7 +292,8 @@ impl<'a> Accounts<'a> {
             let charges = || booking.charges.values().map(|index| &self.charges[*index]);
             let booked: i128 = charges().map(|charge| charge.takings.booked).sum();
             if let Some(first) = charges().min_by_key(|charge| charge.offset).filter(|first| !first.is_in_doubt)
-                && let Some(price) = booking.price.filter(|price| *price != booked)
+                && let Some(price) =
+                    booking.price.filter(|price| *price < booked || *price > booked && !booking.may_owe)
             {
                 let fault = format!("is of a booking that costs {price}, and for which {booked} is paid");
                 findings.breach("money_unaccounted", format!("{} {fault}", first.request.describe(first.offset)));

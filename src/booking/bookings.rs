@@ -11,7 +11,7 @@ use super::refunds::RefundTerms;
 use super::refusal::BookingRefusal;
 use crate::engine::{Outcome, Step, TrackedMap};
 use crate::payment::{Kind, PaymentOrder};
-use crate::values::{Currency, Id, Phone, Time};
+use crate::values::{Currency, Id, Phone, PhoneRegion, Time};
 
 const MAX_BOOKINGS: usize = 10_000_000;
 
@@ -37,10 +37,10 @@ pub trait Inventory {
     type Description;
 
     /// Takes an active booking's items, which must be free.
-    fn take(&mut self, booking: &Booking<Self::Items>);
+    fn take(&mut self, number: BookingNo, booking: &Booking<Self::Items>);
 
     /// Undoes [`Inventory::take`].
-    fn give_back(&mut self, booking: &Booking<Self::Items>);
+    fn give_back(&mut self, number: BookingNo, booking: &Booking<Self::Items>);
 
     fn describe(&self, items: &Self::Items) -> Self::Description;
 
@@ -64,6 +64,14 @@ pub struct NewBooking<T> {
     pub client: Option<Id>,
 }
 
+/// Reads the phone of a hold. One that cannot be used does not cost the hold, but gives a warning.
+pub fn read_phone(typed: Option<&str>, region: Option<PhoneRegion>) -> (Option<Phone>, Option<String>) {
+    match typed.map(|typed| Phone::parse(typed, region)).transpose() {
+        Ok(phone) => (phone, None),
+        Err(why) => (None, Some(format!("this booking will get no texts, because its phone is unusable: {why}"))),
+    }
+}
+
 impl<I: Inventory> Bookings<I> {
     pub fn get(&self, number: BookingNo) -> Option<&Booking<I::Items>> {
         self.by_number.get(number).map(Box::as_ref)
@@ -84,6 +92,11 @@ impl<I: Inventory> Bookings<I> {
     /// Returns a booking's unpaid charges or its refunds, as the payment worker would get them now.
     pub fn open_orders(&self, id: &BookingId, kind: Kind, venue_id: &Id, now: Time) -> Vec<PaymentOrder> {
         self.find(id).map_or_else(|_| Vec::new(), |(_, booking)| booking.open_orders(kind, (I::VENUE, venue_id), now))
+    }
+
+    /// The order is not defined.
+    pub fn iter(&self) -> impl Iterator<Item = (BookingNo, &Booking<I::Items>)> {
+        self.by_number.iter().map(|(number, booking)| (number, &**booking))
     }
 
     pub fn open_payments(&self) -> OpenPayments {
@@ -110,28 +123,40 @@ impl<I: Inventory> Bookings<I> {
         inventory: &mut I,
         step: &mut Step<'_, impl Outcome>,
     ) -> Result<BookingOutcome<I::Description>, BookingRefusal> {
+        let number = self.start(new, State::Pending, inventory, step)?;
+        let booking = &self[number];
+        step.count(metrics::HOLDS);
+        let held = Change::Held { items: inventory.describe(&booking.items), expires_at: booking.expires_at };
+        Ok(BookingOutcome::new(booking, held))
+    }
+
+    /// Starts a booking in any state, with no outcome. One that another system has sold begins as confirmed.
+    pub fn start(
+        &mut self,
+        new: NewBooking<I::Items>,
+        state: State,
+        inventory: &mut I,
+        step: &mut Step<'_, impl Outcome>,
+    ) -> Result<BookingNo, BookingRefusal> {
         if self.by_number.len() >= MAX_BOOKINGS {
             return Err(BookingRefusal::TooManyBookings { venue: I::VENUE, limit: MAX_BOOKINGS });
         }
-        let expires_at = step.hold_start.plus_seconds(new.hold_seconds);
         let booking = Booking {
             id: new.id,
             user_id: new.user_id,
             items: new.items,
             currency: new.currency,
             refund_terms: new.refund_terms,
-            state: State::Pending,
-            expires_at,
+            state,
+            expires_at: step.hold_start.plus_seconds(new.hold_seconds),
             quiet_from: new.last_start,
             phone: new.phone,
             client: new.client,
             attempts: Vec::new(),
         };
-        let held =
-            BookingOutcome::new(&booking, Change::Held { items: inventory.describe(&booking.items), expires_at });
-        self.add(BookingNo(step.next_serial()), booking, inventory);
-        step.count(metrics::HOLDS);
-        Ok(held)
+        let number = BookingNo(step.next_serial());
+        self.add(number, booking, inventory);
+        Ok(number)
     }
 
     /// Adds a booking as it is, such as one that was stored. If it is active, its items must be free.
@@ -150,7 +175,7 @@ impl<I: Inventory> Bookings<I> {
     }
 
     /// Changes what was booked, and has the booking remembered for as long as if it were for `last_start`. If its price
-    /// changes, the difference must be paid or released in the same step.
+    /// falls below what was paid, the difference must be released in the same step.
     pub fn change_items(
         &mut self,
         number: BookingNo,
@@ -207,7 +232,7 @@ impl<I: Inventory> Bookings<I> {
 
     fn file(&mut self, number: BookingNo, booking: Box<Booking<I::Items>>, inventory: &mut I) {
         if booking.state.is_active() {
-            inventory.take(&booking);
+            inventory.take(number, &booking);
         }
         self.deadlines.insert((booking.deadline(), number));
         self.open_payments.count(&booking.attempts, 1);
@@ -217,7 +242,7 @@ impl<I: Inventory> Bookings<I> {
     fn unfile(&mut self, number: BookingNo, inventory: &mut I) -> Box<Booking<I::Items>> {
         let booking = self.by_number.remove(number).expect("only a known booking is changed");
         if booking.state.is_active() {
-            inventory.give_back(&booking);
+            inventory.give_back(number, &booking);
         }
         self.deadlines.remove(&(booking.deadline(), number));
         self.open_payments.count(&booking.attempts, -1);

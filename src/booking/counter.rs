@@ -17,7 +17,7 @@ impl<I: Inventory> Bookings<I> {
     /// Checks that a hold can be paid for at the counter, and that its price is what the staff have been shown.
     pub fn check_counter_sale(&self, number: BookingNo, shown: Option<Money>) -> Result<(), BookingRefusal> {
         check_payable(&self[number])?;
-        let price = self[number].amount();
+        let price = self[number].due();
         if shown.is_some_and(|shown| shown != price) { Err(BookingRefusal::AmountChanged(price.0)) } else { Ok(()) }
     }
 

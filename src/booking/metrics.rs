@@ -1,7 +1,7 @@
 //! What bookings and their payments report as metrics.
 
 use super::attempt::{Attempt, AttemptState};
-use crate::engine::{Metric, REFUSALS};
+use crate::engine::{DUPLICATES, Metric, REFUSALS};
 
 const BOOKINGS: Metric = Metric::new("maitred_bookings_total");
 pub const HOLDS: Metric = BOOKINGS.with("state", "pending");
@@ -22,6 +22,34 @@ pub const REFUNDING: Metric = OPEN_PAYMENTS.with("state", "refunding");
 pub const FAILED_REFUNDS: Metric = OPEN_PAYMENTS.with("state", "refund_failed");
 pub const OVERDUE: Metric = Metric::new("maitred_overdue_payments");
 
+const COUNTERS: [Metric; 10] = [
+    HOLDS,
+    CONFIRMATIONS,
+    EXPIRIES,
+    CANCELLATIONS,
+    APPROVALS,
+    LATE_APPROVALS,
+    DECLINES,
+    REFUNDS,
+    UNKNOWN_PAYMENTS,
+    DUPLICATES,
+];
+
+/// Returns a rule set's `own` counters, and then the ten of every rule set that takes payments.
+pub const fn with_counters<const OWN: usize, const ALL: usize>(own: [Metric; OWN]) -> [Metric; ALL] {
+    let mut all = [HOLDS; ALL];
+    let (first, rest) = all.split_at_mut(OWN);
+    first.copy_from_slice(&own);
+    rest.copy_from_slice(&COUNTERS);
+    all
+}
+
+/// Counts an outcome under the one of the `counters` whose label is its type or, for a refusal, its code.
+pub fn count_by_word(counters: &[Metric], (kind, code): (&str, Option<&str>), mut add: impl FnMut(Metric, u64)) {
+    let word = code.filter(|_| kind == "rejected").unwrap_or(kind);
+    counters.iter().filter(|metric| metric.label.is_some_and(|(_, own)| own == word)).for_each(|it| add(*it, 1));
+}
+
 /// How many of a venue's payments have no final result, for the last four gauges above.
 #[derive(Clone, Copy, Default)]
 pub struct OpenPayments {
@@ -32,6 +60,10 @@ pub struct OpenPayments {
 }
 
 impl OpenPayments {
+    pub fn levels(self) -> [i64; 4] {
+        [self.charging, self.refunding, self.failed_refunds, self.overdue]
+    }
+
     /// Counts a booking's attempts in with a `sign` of 1, or out with -1.
     pub(super) fn count(&mut self, attempts: &[Attempt], sign: i64) {
         for attempt in attempts {

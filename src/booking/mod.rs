@@ -7,6 +7,7 @@
 mod attempt;
 mod bookings;
 mod counter;
+mod dealing;
 pub mod metrics;
 mod model;
 mod outcome;
@@ -16,11 +17,16 @@ mod refunding;
 mod refunds;
 mod refusal;
 pub mod stored;
+mod telling;
+pub mod view;
 
 pub use attempt::{PaymentKey, Tender};
-pub use bookings::{Bookings, Inventory, NewBooking};
+pub use bookings::{Bookings, Inventory, NewBooking, read_phone};
+pub use dealing::{Dealing, DealingFields};
 pub use model::{Booking, BookingId, BookingNo, Priced, REMEMBERED_SECONDS, State};
+pub(crate) use outcome::copy_outcome;
 pub use outcome::{BookingOutcome, OutcomeFields};
 pub use paying::{Approval, Report, check_method};
-pub use refunds::RefundTerms;
+pub use refunds::{RefundTerms, RefundTier};
 pub use refusal::BookingRefusal;
+pub use telling::{Particulars, TextKinds, Told, WholeWording};

@@ -90,6 +90,27 @@ impl<T: Priced> Booking<T> {
         self.items.amount()
     }
 
+    /// Returns how much of its price has been paid.
+    pub fn paid(&self) -> Money {
+        Money(self.attempts.iter().filter_map(|attempt| attempt.pays).map(|pays| pays.0).sum())
+    }
+
+    /// Returns how much of its price has yet to be paid.
+    pub fn due(&self) -> Money {
+        Money(self.amount().0 - self.paid().0)
+    }
+
+    /// Returns what the terms give back now of all that was paid, or `None` if they give nothing at this time.
+    pub fn refund_due(&self, starts_at: Time, now: Time) -> Option<Money> {
+        let percent = self.refund_terms.percent(now, starts_at);
+        (percent > 0).then(|| self.paid().share(percent, self.currency))
+    }
+
+    /// Whether a charge may yet be approved for what is due now, so that the price must not change.
+    pub fn is_being_charged(&self) -> bool {
+        self.attempts.iter().any(Attempt::is_charging)
+    }
+
     /// Returns the stamp that its guest's link is signed with.
     pub fn stamp(&self) -> Stamp {
         self.expires_at.ms()
@@ -119,8 +140,12 @@ impl<T: Priced> Booking<T> {
         asked_at: Time,
     ) -> PaymentOrder {
         let attempt = &self.attempts[index];
-        let mut last_chance = self.expires_at.min(attempt.requested_at.plus_seconds(CHARGE_WITHIN_SECONDS));
-        if self.state != State::Pending {
+        let mut last_chance = attempt.requested_at.plus_seconds(CHARGE_WITHIN_SECONDS);
+        let pays_a_difference = self.state == State::Confirmed && self.due().0 > 0;
+        if !pays_a_difference {
+            last_chance = last_chance.min(self.expires_at);
+        }
+        if self.state != State::Pending && !pays_a_difference {
             // The charge would buy nothing now, so it may only be looked up.
             last_chance = last_chance.min(clock.plus_ms(-1));
         }

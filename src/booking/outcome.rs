@@ -41,7 +41,7 @@ pub enum Change<D> {
     ChargeRequested {
         key: PaymentKey,
     },
-    /// The staff have been paid for a change that has made it dearer.
+    /// It has been paid for a change that has made it dearer.
     DifferencePaid {
         key: PaymentKey,
     },
@@ -74,6 +74,26 @@ pub struct OutcomeFields<D> {
     pub message: Option<Id>,
     pub tender: Option<&'static str>,
 }
+
+/// Copies a booking's outcome into a rule set's record, which has fields of the same names. It gives the outcome's type,
+/// and what was booked if the outcome says that.
+macro_rules! copy_outcome {
+    ($outcome:expr => $record:expr) => {{
+        let (fields, name) = ($outcome.into_fields(), $crate::values::Id::const_new);
+        $record.booking_id = Some(fields.booking_id);
+        $record.currency = Some(fields.currency);
+        $record.amount = Some(fields.amount);
+        $record.expires_at = fields.expires_at;
+        $record.payment_key = fields.payment_key;
+        $record.state = fields.state.map(name);
+        $record.fee = fields.fee;
+        $record.code = fields.code.map(name);
+        $record.message = fields.message.map(String::from);
+        $record.tender = fields.tender.map(name);
+        (fields.kind, fields.items)
+    }};
+}
+pub(crate) use copy_outcome;
 
 impl<D> BookingOutcome<D> {
     pub(super) fn new(booking: &Booking<impl Priced>, change: Change<D>) -> Self {

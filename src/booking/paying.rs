@@ -5,7 +5,7 @@ use strum::VariantArray;
 use super::attempt::{Attempt, AttemptState, Chase, PaymentKey};
 use super::bookings::{Bookings, Inventory};
 use super::metrics;
-use super::model::{Booking, BookingId, BookingNo, Move, State};
+use super::model::{Booking, BookingId, BookingNo, Move, Priced, State};
 use super::outcome::{BookingOutcome, Change};
 use super::publishing::{about_attempt, send_order};
 use super::refunding::request_refund;
@@ -44,7 +44,7 @@ pub enum Approval {
     Confirmed,
     /// Another attempt had already paid for the booking.
     PaidTwice,
-    /// The booking had ended.
+    /// The booking had ended, or its price had changed.
     TooLate,
 }
 
@@ -104,14 +104,11 @@ impl<I: Inventory> Bookings<I> {
             return Err(BookingRefusal::TooManyAttempts(MAX_ATTEMPTS));
         }
         Ok(self.amend(number, inventory, |booking| {
+            let amount = booking.due();
             let (method, chase) = (Some(method), Some(Chase::begin(step.hold_start)));
-            booking.attempts.push(Attempt {
-                method,
-                chase,
-                ..Attempt::new(key.clone(), booking.amount(), step.hold_start)
-            });
+            booking.attempts.push(Attempt { method, chase, ..Attempt::new(key.clone(), amount, step.hold_start) });
             send_order::<I>(booking, booking.attempts.len() - 1, step);
-            BookingOutcome::new(booking, Change::ChargeRequested { key })
+            about_attempt::<I>(booking, booking.attempts.len() - 1, amount, Change::ChargeRequested { key })
         }))
     }
 
@@ -211,10 +208,13 @@ impl<I: Inventory> Bookings<I> {
         inventory: &mut I,
         step: &mut Step<'_, impl Outcome>,
     ) -> Reported<I::Description> {
-        let approval = match self[number].state {
-            State::Pending => Approval::Confirmed,
+        let booking = &self[number];
+        let pays_what_is_due = booking.attempts[index].amount == booking.due();
+        let approval = match booking.state {
+            State::Pending if pays_what_is_due => Approval::Confirmed,
+            State::Confirmed if pays_what_is_due && booking.due().0 > 0 => Approval::Confirmed,
             State::Confirmed => Approval::PaidTwice,
-            State::Expired | State::Cancelled => Approval::TooLate,
+            State::Pending | State::Expired | State::Cancelled => Approval::TooLate,
         };
         let items = inventory.describe(&self[number].items);
         let outcome = self.amend(number, inventory, |booking| {
@@ -226,9 +226,13 @@ impl<I: Inventory> Bookings<I> {
                 let all = booking.attempts[index].amount;
                 return request_refund::<I>(booking, index, (all, Money(0)), "late_payment", step);
             }
-            booking.attempts[index].pays = Some(booking.amount());
-            booking.make(Move::Confirm);
+            let amount = booking.due();
+            booking.attempts[index].pays = Some(amount);
             step.count(metrics::APPROVALS);
+            if booking.state == State::Confirmed {
+                return about_attempt::<I>(booking, index, amount, Change::DifferencePaid { key: report.key });
+            }
+            booking.make(Move::Confirm);
             step.count(metrics::CONFIRMATIONS);
             BookingOutcome::new(booking, Change::Confirmed { items, key: report.key })
         });
@@ -237,11 +241,12 @@ impl<I: Inventory> Bookings<I> {
 }
 
 /// Refuses a booking that cannot take a payment now.
-pub(super) fn check_payable<T>(booking: &Booking<T>) -> Result<(), BookingRefusal> {
-    if booking.state.after(Move::Confirm).is_none() {
+pub(super) fn check_payable(booking: &Booking<impl Priced>) -> Result<(), BookingRefusal> {
+    let has_become_dearer = booking.state == State::Confirmed && booking.due().0 > 0;
+    if booking.state.after(Move::Confirm).is_none() && !has_become_dearer {
         return Err(BookingRefusal::BookingNotPending(booking.state.into()));
     }
-    if booking.attempts.iter().any(Attempt::is_charging) { Err(BookingRefusal::PaymentInFlight) } else { Ok(()) }
+    if booking.is_being_charged() { Err(BookingRefusal::PaymentInFlight) } else { Ok(()) }
 }
 
 /// Repeats each order whose result is due.

@@ -2,46 +2,70 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::values::Time;
-use crate::wire::Count;
 use crate::wire::checks::{self, Checked, invalid};
+use crate::wire::{Count, Datum, derive};
 
 const MAX_TIERS: usize = 20;
 
 /// All bookings that were made under the same terms share one copy of them.
 #[derive(Clone, Debug, PartialEq)]
-pub struct RefundTerms(pub(super) Arc<[RefundTier]>);
+pub struct RefundTerms(pub(super) Arc<[Tier]>);
 
 /// What a cancellation gives back until some time before the start.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct RefundTier {
+pub(super) struct Tier {
     pub seconds_before: u32,
     pub percent: u32,
+}
+
+/// A tier as an event gives it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Datum!)]
+pub struct RefundTier {
+    pub seconds_before: Count,
+    pub percent: Count,
 }
 
 impl RefundTerms {
     /// The whole price comes back until the start.
     pub fn in_full() -> Self {
-        Self([RefundTier { seconds_before: 0, percent: 100 }].into())
+        Self([Tier { seconds_before: 0, percent: 100 }].into())
     }
 
-    /// Checks the `refunds` of an event, which are given as each tier's `seconds_before` and `percent`.
-    pub fn check(given: Vec<(Count, Count)>) -> Checked<Self> {
-        let mut tiers: Vec<RefundTier> = Vec::new();
-        for (seconds_before, percent) in checks::at_most(MAX_TIERS, "refunds", given)? {
+    /// Checks the `refunds` of an event.
+    pub fn check(given: Vec<RefundTier>) -> Checked<Self> {
+        let mut tiers: Vec<Tier> = Vec::new();
+        for RefundTier { seconds_before, percent } in checks::at_most(MAX_TIERS, "refunds", given)? {
             let percent = checks::between(0, 100, "a refund tier's percent", percent)?;
             let seconds_before = checks::between(0, u32::MAX, "a refund tier's seconds_before", seconds_before)?;
             if tiers.iter().any(|other| other.seconds_before == seconds_before) {
                 return Err(invalid("refunds", &format!("has two tiers at {seconds_before} seconds_before")));
             }
-            tiers.push(RefundTier { seconds_before, percent });
+            tiers.push(Tier { seconds_before, percent });
         }
         Ok(Self(tiers.into()))
     }
 
     /// Returns terms that never give more than `percent`.
     pub fn at_most(&self, percent: u32) -> Self {
-        Self(self.0.iter().map(|tier| RefundTier { percent: tier.percent.min(percent), ..*tier }).collect())
+        Self(self.0.iter().map(|tier| Tier { percent: tier.percent.min(percent), ..*tier }).collect())
+    }
+
+    /// Returns terms that give, at any time, the less of what these and the others give.
+    pub fn and(&self, other: &Self) -> Self {
+        if self == other {
+            return self.clone();
+        }
+        let both = self.0.iter().chain(other.0.iter());
+        let times = std::collections::BTreeSet::from_iter(both.map(|tier| tier.seconds_before));
+        let tier_at = |seconds_before| {
+            let starts_at = Time::EPOCH.plus_seconds(seconds_before);
+            let percent = self.percent(Time::EPOCH, starts_at).min(other.percent(Time::EPOCH, starts_at));
+            Tier { seconds_before, percent }
+        };
+        Self(times.into_iter().rev().map(tier_at).collect())
     }
 
     /// Lists each tier's `seconds_before` and `percent`, in the order in which they were given.

@@ -4,10 +4,28 @@
 use serde::{Deserialize, Serialize};
 
 use super::attempt::{Attempt, AttemptState, Chase, PaymentKey};
-use super::refunds::{RefundTerms, RefundTier};
+use super::model::{Booking, BookingId};
+use super::refunds::{RefundTerms, Tier};
 use crate::engine::Damage;
-use crate::values::{Id, Money, Time};
+use crate::texts::{Contact, Page};
+use crate::values::{Currency, Id, Money, Phone, Time};
 use crate::wire::{Datum, derive};
+
+/// All of a booking but its items.
+#[derive(Serialize, Deserialize, Datum!)]
+#[serde(rename = "Account")]
+pub struct StoredAccount {
+    booking_id: Id,
+    user_id: Id,
+    phone: Option<Phone>,
+    state: Id,
+    expires_at: Time,
+    quiet_from: Time,
+    currency: Currency,
+    refunds: Vec<StoredRefundTier>,
+    attempts: Vec<StoredAttempt>,
+    client_hash: Option<Id>,
+}
 
 #[derive(Serialize, Deserialize, Datum!)]
 #[serde(rename = "Attempt")]
@@ -34,11 +52,49 @@ struct StoredChase {
     ask_at: Time,
 }
 
-#[derive(Serialize, Deserialize, Datum!)]
+#[derive(Clone, Debug, Serialize, Deserialize, Datum!)]
 #[serde(rename = "RefundTier")]
 pub struct StoredRefundTier {
     seconds_before: i32,
     percent: i32,
+}
+
+impl StoredAccount {
+    pub fn of<T>(booking: &Booking<T>) -> Self {
+        Self {
+            booking_id: booking.id.0.clone(),
+            user_id: booking.user_id.clone(),
+            phone: booking.phone,
+            state: Id::const_new(booking.state.into()),
+            expires_at: booking.expires_at,
+            quiet_from: booking.quiet_from,
+            currency: booking.currency,
+            refunds: StoredRefundTier::of(&booking.refund_terms),
+            attempts: booking.attempts.iter().map(StoredAttempt::of).collect(),
+            client_hash: booking.client.clone(),
+        }
+    }
+
+    pub fn load<T>(self, items: T) -> Result<Booking<T>, Damage> {
+        Ok(Booking {
+            id: BookingId(self.booking_id),
+            user_id: self.user_id,
+            items,
+            currency: self.currency,
+            refund_terms: StoredRefundTier::load(&self.refunds),
+            state: self.state.parse().map_err(|_| Damage::unreadable("a booking has an unknown state"))?,
+            expires_at: self.expires_at,
+            quiet_from: self.quiet_from,
+            phone: self.phone,
+            client: self.client_hash,
+            attempts: self.attempts.into_iter().map(|attempt| attempt.load(Money(0))).collect::<Result<_, _>>()?,
+        })
+    }
+
+    /// Returns whom the booking's link to this page is for.
+    pub fn into_contact(self, page: Page) -> Contact {
+        Contact { id: self.booking_id, links: vec![(page, self.expires_at.ms())], phone: self.phone }
+    }
 }
 
 impl StoredAttempt {
@@ -90,7 +146,7 @@ impl StoredAttempt {
 
 impl StoredRefundTier {
     pub fn of(terms: &RefundTerms) -> Vec<Self> {
-        let store = |tier: &RefundTier| Self {
+        let store = |tier: &Tier| Self {
             seconds_before: tier.seconds_before.cast_signed(),
             percent: tier.percent.cast_signed(),
         };
@@ -98,7 +154,7 @@ impl StoredRefundTier {
     }
 
     pub fn load(tiers: &[Self]) -> RefundTerms {
-        let load = |tier: &Self| RefundTier {
+        let load = |tier: &Self| Tier {
             seconds_before: tier.seconds_before.cast_unsigned(),
             percent: tier.percent.cast_unsigned(),
         };

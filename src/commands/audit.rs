@@ -9,7 +9,10 @@ use clap::builder::BoolishValueParser;
 use rdkafka::Message;
 use rdkafka::message::BorrowedMessage;
 
+use super::cut;
 use super::flags::{Dedup, Kafka, PartitionerFlag};
+use super::rehearsal::read_replica;
+use crate::audit::ledger::Ledger;
 use crate::audit::{Auditor, Findings, Input, Log, Route, SharedTopics, Takings};
 use crate::engine::Routing;
 use crate::engine::changelog::MOVED_IN_KEY;
@@ -96,6 +99,8 @@ fn audit_rule_set(
     let mut astray = HashMap::new();
     let mut arrived = Vec::new();
     let mut trimmed_to = None;
+    let (mut ledger, mut outcomes_trimmed_to) = (Ledger::default(), None);
+    let settled_before = settled_before(rules, (cluster, &reader), schemas, routing.partitions)?;
     for partition in 0..routing.partitions {
         let mut partition_reader =
             PartitionReader { reader: &reader, schemas, cluster, partition, unreadable: Findings::default() };
@@ -108,9 +113,13 @@ fn audit_rule_set(
             let first = evidence.inputs.records.first().map_or(Time::END, |(_, first)| first.appended_at);
             trimmed_to = trimmed_to.max(Some(first));
         }
+        if evidence.outcomes.is_trimmed {
+            outcomes_trimmed_to = outcomes_trimmed_to.max(Some(auditor.first_outcome_at().unwrap_or(Time::END)));
+        }
         let mut findings = auditor.check(evidence, args.dedup.window_ms());
         astray.extend(findings.astray.iter().map(|&(offset, at)| ((partition, offset), at)));
         arrived.append(&mut findings.arrived);
+        ledger.append(findings.ledger);
         findings.breaches.append(&mut partition_reader.unreadable.breaches);
         for breach in findings.breaches.iter().take(MAX_SHOWN_PER_PARTITION) {
             print_line(format!("{}: partition {partition}: {}", breach.rule, breach.detail));
@@ -124,6 +133,13 @@ fn audit_rule_set(
             }
         }
     }
+    let closing = ledger.close(settled_before, outcomes_trimmed_to);
+    for breach in closing.breaches.iter().take(MAX_SHOWN_PER_PARTITION) {
+        print_line(format!("{}: {}", breach.rule, breach.detail));
+    }
+    totals.breaches += closing.breaches.len();
+    totals.pending += closing.pending;
+    totals.beyond_retention += closing.beyond_retention;
     for origin in arrived {
         astray.remove(&origin);
     }
@@ -133,12 +149,31 @@ fn audit_rule_set(
     Ok(())
 }
 
+/// Finds the time before which no message between venues can explain a difference between two partitions. This must come
+/// before their outcomes are read.
+fn settled_before(
+    rules: &dyn RuleSet,
+    (cluster, reader): (&Cluster, &Reader),
+    schemas: &mut SchemaCache,
+    partitions: i32,
+) -> anyhow::Result<Time> {
+    let read_at = Time::now();
+    if !rules.sends_messages() {
+        return Ok(read_at);
+    }
+    let topic = cluster.topic(Role::State(rules.venue()));
+    let read = |partition| Ok(read_replica(reader, &topic, partition)??);
+    let mut replicas = (0..partitions).map(read).collect::<anyhow::Result<Vec<_>>>()?;
+    Ok(cut::settled_before(&cut::align(rules, (cluster, reader), schemas, &mut replicas)?, read_at))
+}
+
 /// Returns whether a record of a shared topic is audited with the kind of venue `venue`. `named` is the kind that the
 /// record names. A record that cannot be read, or that names none of the topic's `writers`, is audited with the first
 /// of them, so that it is reported exactly once.
 fn is_audited_with(venue: &str, named: Option<&str>, writers: impl Iterator<Item = &'static dyn RuleSet>) -> bool {
-    let writers = Vec::from_iter(writers.map(|rules| rules.venue()));
-    named.filter(|named| writers.contains(named)).unwrap_or(writers[0]) == venue
+    let writers = Vec::from_iter(writers);
+    let owner = writers.iter().find(|rules| named.is_some_and(|named| rules.kinds().contains(&named)));
+    owner.unwrap_or(&writers[0]).venue() == venue
 }
 
 /// Prints a line, and ignores a failure to do so. A closed pipe ends a command with success, which would hide a breach.

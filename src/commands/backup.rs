@@ -7,12 +7,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, bail, ensure};
 
 use super::backup_file::{BackupReader, BackupWriter, Manifest};
+use super::cut;
 use super::flags::Kafka;
 use super::new_home::{self, OptOuts};
 use super::publisher::counted;
 use super::rehearsal::read_replica;
 use crate::engine::{OffsetNote, Partitioner, Replica, RestoreError, whole_copy};
 use crate::outside::kafka::{Admin, Cluster, Reader, Role};
+use crate::outside::registry::SchemaCache;
 use crate::rule_sets;
 use crate::values::Time;
 
@@ -42,12 +44,23 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         partitions: BTreeMap::new(),
     };
     let mut venues = BTreeMap::new();
-    for venue in rule_sets::all().map(|rules| rules.venue()) {
+    let mut schemas = SchemaCache::new(args.kafka.registry()?);
+    for rules in rule_sets::all() {
+        let venue = rules.venue();
         let partitions = admin.describe(Role::State(venue))?.partitions;
         manifest.partitions.insert(venue.into(), partitions);
         let reader = Reader::new(&cluster, &cluster.processor_group(venue))?;
+        let read = |partition| read_whole(&cluster, &reader, venue, partition);
+        // Only partitions that must agree with each other are all in memory at once.
+        let mut together = Vec::new();
+        if rules.sends_messages() {
+            together = (0..partitions).map(read).collect::<anyhow::Result<_>>()?;
+            let underway = cut::align(rules, (&cluster, &reader), &mut schemas, &mut together)?;
+            file.add_messages(venue, &underway).with_context(cannot_write)?;
+        }
+        let mut together = together.into_iter();
         for partition in 0..partitions {
-            let replica = read_whole(&cluster, &reader, venue, partition)?;
+            let replica = together.next().map_or_else(|| read(partition), Ok)?;
             if let Some(partitioner) = replica.checkpoint().and_then(|it| it.partitioner.parse().ok()) {
                 manifest.partitioner = partitioner;
             }
@@ -92,7 +105,14 @@ fn check_may_replace(path: &Path, new: &Manifest, venues: usize) -> anyhow::Resu
 
 /// Words what a backup holds, such as "2 cinemas, 40 restaurants and 1 opt-out".
 pub fn summary(venues: &BTreeMap<&str, usize>, opt_outs: &OptOuts) -> String {
-    let venues = Vec::from_iter(venues.iter().map(|(venue, count)| counted(*count as u64, venue)));
+    let words = |(venue, count): (&&str, &usize)| match rule_sets::all().find(|rules| rules.venue() == *venue) {
+        Some(rules) if rules.kinds().len() > 1 => {
+            format!("{} ({})", counted(*count as u64, "venue"), rules.kinds().join(" or "))
+        }
+        _ => counted(*count as u64, venue),
+    };
+    let mut venues = Vec::from_iter(venues.iter().filter(|(_, count)| **count > 0).map(words));
+    venues.extend(venues.is_empty().then(|| "no venues".into()));
     format!("{} and {}", venues.join(", "), counted(opt_outs.len() as u64, "opt-out"))
 }
 

@@ -2,7 +2,8 @@
 //!
 //! It is a ZIP archive, whose checksums and closing directory show damage and a cut. It has `manifest.json`, `opt-outs`,
 //! and an entry such as `restaurant/3` for each partition. Those hold Kafka records: a key and then a value, each after
-//! its length as four bytes, little-endian. A partition's records are its entities and then its checkpoint.
+//! its length as four bytes, little-endian. A partition's records are its entities and then its checkpoint. An entry such
+//! as `flight/messages` has the messages that were on their way between venues, as JSON.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -17,7 +18,8 @@ use zip::{ZipArchive, ZipWriter};
 
 use super::new_home::OptOuts;
 use crate::engine::changelog::FORMAT;
-use crate::engine::{Partitioner, Replica};
+use crate::engine::{Partitioner, Replica, Underway};
+use crate::rules::RuleSet;
 use crate::values::Time;
 
 const LAYOUT: u32 = 1;
@@ -78,6 +80,15 @@ impl BackupWriter {
         Ok(entry.flush()?)
     }
 
+    pub fn add_messages(&mut self, venue: &str, messages: &[Underway]) -> anyhow::Result<()> {
+        let name = format!("{venue}/messages");
+        let mut entry = self.begin(&name)?;
+        messages
+            .iter()
+            .try_for_each(|message| write_record(&mut entry, message.venue_id.as_bytes(), &message.value))?;
+        Ok(entry.flush()?)
+    }
+
     pub fn finish(mut self, opt_outs: &OptOuts, manifest: &Manifest) -> anyhow::Result<()> {
         let mut entry = self.begin(OPT_OUTS)?;
         opt_outs.iter().try_for_each(|(key, value)| write_record(&mut entry, key, value))?;
@@ -121,6 +132,17 @@ impl BackupReader {
         let is_whole = !replica.is_mid_transaction() && replica.matches_digest();
         ensure!(is_whole, "its entry {name} is damaged: the state does not match its digest");
         Ok(replica)
+    }
+
+    pub fn messages(&mut self, rules: &dyn RuleSet) -> anyhow::Result<Vec<Underway>> {
+        let (mut all, origin_time) = (Vec::new(), self.manifest.taken_at);
+        if rules.sends_messages() && self.manifest.partitions.contains_key(rules.venue()) {
+            self.read_records(&format!("{}/messages", rules.venue()), |key, value| {
+                all.push(Underway { venue_id: String::from_utf8(key)?.into(), value, origin_time });
+                Ok(())
+            })?;
+        }
+        Ok(all)
     }
 
     pub fn opt_outs(&mut self) -> anyhow::Result<OptOuts> {

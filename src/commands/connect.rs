@@ -40,7 +40,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let cluster = args.kafka.cluster()?;
     let sources = read_sources(&args.sources)?;
     check_topics(&sources, &cluster).with_context(|| args.sources.display().to_string())?;
-    let service = Service::start("connect", &args.service).await?;
+    let service = Service::start(&["connect"], &args.service).await?;
     let runtime = Handle::current();
     let work = move |service: Service| -> anyhow::Result<()> {
         let registry = args.kafka.registry()?;

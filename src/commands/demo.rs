@@ -74,12 +74,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let opens_at = Time::now();
     let demos = Vec::from_iter(rule_sets::all().filter_map(|rules| Some((rules, rules.demo(args.seed, opens_at)?))));
     let pages = demos.iter().flat_map(|(_, demo)| (demo.pages)(&links, &key));
-    let addresses = String::from_iter(pages.map(|(title, address)| format!("{title:<11}  {address}\n")));
+    let addresses = String::from_iter(pages.map(|(title, address)| format!("{title:<12}  {address}\n")));
     writeln!(
         stdout(),
-        "Three simulated restaurants, at a minute every 0.4 s, and a cinema, on the real processors and workers.\n\
+        "Three simulated restaurants, at a minute every 0.4 s, a cinema, a hotel and an airline, on the real processors.\n\
          The broker is embedded and nothing is kept. Payments are tests, and move no money. Ctrl-C stops it.\n\
-         A fourth restaurant is yours to run, and a second cinema sells to you:\n\n{addresses}"
+         A fourth restaurant is yours to run, and a second cinema, hotel and airline sell to you:\n\n{addresses}"
     )?;
     tokio::spawn(keep_printing(addresses, service.clone()));
 
@@ -223,7 +223,11 @@ impl Parts {
             let send = |key: &[u8], value: &[u8]| producer.send(&events, ROUTING.partition_of(key), key, value, drop);
             for (number, mut event) in showroom.into_iter().enumerate() {
                 event["event_id"] = Value::from(format!("showroom-{number}"));
-                send(showroom_id.as_bytes(), &rules.encode_own_event(showroom_id, event, Format::Avro)?);
+                if rules.key_in(&event).is_none() {
+                    event[rules.id_field()] = showroom_id.into();
+                }
+                let event = rules.check_event(event.to_string().as_bytes(), Format::Avro)?;
+                send(event.venue_id.as_bytes(), &event.value);
             }
             let (topic, key) = (cluster.topic(Role::History), showroom_id.as_bytes());
             for record in past {

@@ -12,8 +12,9 @@ use serde::de::IgnoredAny;
 use super::flags::decoded;
 use super::lines::Lines;
 use super::mapped_file::{MappedFile, MappingFlags};
-use super::sheets::{Imported, SheetFlags, Source};
+use super::sheets::SheetFlags;
 use crate::rule_sets;
+use crate::sheets::{Imported, Source};
 use crate::wire::{self, BadRecord};
 
 /// The flags that say how a file of events is read.
@@ -50,8 +51,8 @@ pub struct Place {
 pub struct EventFile<'a> {
     name: String,
     sheets: &'a SheetFlags,
-    /// The field that names the venue in each rule set's events, in the order of [`rule_sets::ALL`].
-    id_fields: Vec<String>,
+    /// Each field that can name an event's venue, with the index of its rule set in [`rule_sets::ALL`].
+    id_fields: Vec<(String, usize)>,
     kind: Kind,
     /// The events that have been read and not yet given out. A spreadsheet is read whole.
     ready: VecDeque<Imported>,
@@ -109,7 +110,10 @@ impl<'a> EventFile<'a> {
         Ok(Self {
             name,
             sheets,
-            id_fields: rule_sets::all().map(|rules| rules.id_field()).collect(),
+            id_fields: rule_sets::all()
+                .zip(0..)
+                .flat_map(|(rules, index)| rules.id_fields().into_iter().map(move |field| (field, index)))
+                .collect(),
             kind,
             ready,
             json: Vec::new(),
@@ -232,11 +236,11 @@ impl<'a> EventFile<'a> {
 
 /// Finds the first rule set whose id field an event has. An event with none goes to the first of
 /// all, whose check names the field that is missing.
-fn rule_set_of(json: &[u8], id_fields: &[String]) -> usize {
+fn rule_set_of(json: &[u8], id_fields: &[(String, usize)]) -> usize {
     // Most lines do not even contain another rule set's field, and need not be parsed twice.
-    if id_fields[1..].iter().all(|field| memchr::memmem::find(json, field.as_bytes()).is_none()) {
+    if id_fields[1..].iter().all(|(field, _)| memchr::memmem::find(json, field.as_bytes()).is_none()) {
         return 0;
     }
     let fields: HashMap<String, Option<IgnoredAny>> = wire::from_json(json).unwrap_or_default();
-    id_fields.iter().position(|field| fields.get(field).is_some_and(Option::is_some)).unwrap_or(0)
+    id_fields.iter().find(|(field, _)| fields.get(field).is_some_and(Option::is_some)).map_or(0, |(_, index)| *index)
 }

@@ -134,7 +134,7 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct KeyArgs {
-    /// The part of its restaurants' and cinemas' ids before the slash
+    /// The part of its venues' ids before the slash
     chain: String,
 
     /// What the key may do
@@ -145,7 +145,7 @@ pub struct KeyArgs {
     #[arg(long, env = "MAITRED_NAME")]
     name: Option<String>,
 
-    /// The only restaurants or cinemas that it reaches, by their whole ids [default: all of the chain]
+    /// The only venues that it reaches, by their whole ids [default: all of the chain]
     #[arg(long, env = "MAITRED_VENUES", value_name = "ID,…", value_delimiter = ',')]
     venues: Option<Vec<String>>,
 
@@ -201,7 +201,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     };
     let twilio_secrets = [given(args.twilio_auth_token.as_deref()), given(args.twilio_webhook_secret.as_deref())];
 
-    let service = Service::start("gateway", &args.service).await?;
+    let service = Service::start(&["gateway"], &args.service).await?;
     let runtime = Handle::current();
     let work = move |service: Service| {
         let cluster = args.kafka.cluster()?;

@@ -30,7 +30,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let database = Database::for_writing(&args.history.history)?;
-    let service = Service::start("history", &args.service).await?;
+    let service = Service::start(&["history"], &args.service).await?;
     let runtime = Handle::current();
     let work = move |service: Service| {
         let cluster = args.kafka.cluster()?;

@@ -5,6 +5,7 @@ mod audit;
 mod backup;
 mod backup_file;
 mod connect;
+mod cut;
 mod dead_letters;
 mod demo;
 mod event_file;
@@ -83,7 +84,7 @@ enum Command {
     #[command(after_help = examples!("maitred setup --partitions 16 --replication-factor 3", "maitred setup --kafka-config client.properties --schema-registry https://registry.example.com"))]
     Setup(setup::Args),
     /// Run a stream processor
-    #[command(after_help = examples!("maitred process restaurants --state-dir /var/lib/maitred --metrics-addr 0.0.0.0:9464", "maitred process cinemas"))]
+    #[command(after_help = examples!("maitred process restaurants --state-dir /var/lib/maitred --metrics-addr 0.0.0.0:9464", "maitred process cinemas hotels flights"))]
     Process(process::Args),
     /// Send each notification as a text; with no --provider, only print them
     #[command(after_help = examples!("maitred sms", "maitred sms --provider webhook --webhook-url https://sms.example.com/send --texts examples/texts.toml"))]

@@ -13,9 +13,10 @@ use super::flags::TopicSettings;
 use super::publisher::Publisher;
 use super::setup;
 use crate::engine::changelog::{self, CHECKPOINT_KEY, MOVE, MOVED_IN_KEY, Move, PROBE_KEY};
-use crate::engine::{CheckpointId, Origin, Partitioner, Relocation, Replica, RestoreError, Routing};
+use crate::engine::{CheckpointId, Origin, Partitioner, Relocation, Replica, RestoreError, Routing, Underway};
 use crate::outside::kafka::{self, Admin, Cluster, Reader, Role};
 use crate::outside::registry::Registry;
+use crate::rules::RuleSet;
 use crate::values::Time;
 use crate::{opt_outs, rule_sets};
 
@@ -28,6 +29,7 @@ pub type OptOuts = BTreeMap<Vec<u8>, Vec<u8>>;
 pub struct NewChangelog {
     publisher: Publisher,
     relocation: Relocation,
+    carries_messages: bool,
 }
 
 /// Returns the record that marks both ends of a move.
@@ -113,16 +115,24 @@ pub fn write_opt_outs(new: &Cluster, all: &OptOuts) -> anyhow::Result<()> {
 }
 
 impl NewChangelog {
-    pub fn begin(new: &Cluster, venue: &'static str, partitioner: Partitioner, origin: Origin) -> anyhow::Result<Self> {
+    pub fn begin(new: &Cluster, rules: &dyn RuleSet, partitioner: Partitioner, origin: Origin) -> anyhow::Result<Self> {
+        let (venue, carries_messages) = (rules.venue(), rules.sends_messages());
         let publisher = Publisher::new(new, Role::State(venue), partitioner)?;
 
         let input_topic_id = Admin::new(new)?.describe(Role::Events(venue))?.id;
-        Ok(Self { relocation: Relocation::new(publisher.routing, input_topic_id, origin), publisher })
+        Ok(Self { relocation: Relocation::new(publisher.routing, input_topic_id, origin), publisher, carries_messages })
     }
 
     /// Deals out one old partition, which must have reached the checkpoint that its group has `committed`.
     pub fn take(&mut self, old: Replica, committed: Option<CheckpointId>) -> Result<(), RestoreError> {
-        self.relocation.take(old, committed, |partition, key, stored| self.publisher.send_to(partition, key, stored))
+        self.relocation.take(old, committed, self.carries_messages, |partition, key, stored| {
+            self.publisher.send_to(partition, key, stored)
+        })
+    }
+
+    /// Has the messages that were on their way sent again.
+    pub fn carry(&mut self, messages: Vec<Underway>) {
+        self.relocation.carry(messages, |partition, key, stored| self.publisher.send_to(partition, key, stored));
     }
 
     /// Waits until Kafka has all the records that were taken, and returns their number.

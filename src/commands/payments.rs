@@ -99,7 +99,7 @@ pub enum PaymentProviderName {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let payment_provider = payment_provider(&args)?;
-    let service = Service::start("payments", &args.service).await?;
+    let service = Service::start(&["payments"], &args.service).await?;
     let runtime = Handle::current();
     let work = move |service: Service| {
         let cluster = args.kafka.cluster()?;

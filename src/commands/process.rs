@@ -1,12 +1,15 @@
-//! `process` runs the stream processor of one rule set.
+//! `process` runs the stream processors of one or more rule sets. They share nothing but the process, and end together.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
+use anyhow::ensure;
 use clap::builder::{BoolishValueParser, PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::value_parser;
 use tokio::runtime::Handle;
+use tokio::task::JoinSet;
 
 use super::flags::{Dedup, Kafka, PartitionerFlag};
 use super::publisher::event_framing;
@@ -26,11 +29,11 @@ const MAX_LOOPS_BY_DEFAULT: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Which rules to run
-    #[arg(value_parser = rule_set_parser())]
-    venues: &'static Listed,
+    /// Which rules to run; several can share one process
+    #[arg(required = true, value_parser = rule_set_parser())]
+    venues: Vec<&'static Listed>,
 
-    /// This worker's own directory; it makes restarts fast, and can always be rebuilt [default: one for each rule set, such as maitred-state or maitred-cinema-state]
+    /// This worker's own directory; it makes restarts fast, and can always be rebuilt. Several rule sets each get a folder in it [default: one for each rule set, such as maitred-state or maitred-cinema-state]
     #[arg(long, env = "MAITRED_STATE_DIR", value_name = "DIR")]
     state_dir: Option<PathBuf>,
 
@@ -99,24 +102,49 @@ fn parse_worker_id(text: &str) -> Result<String, &'static str> {
     if text.is_empty() { Err("it is empty") } else { kafka::legal_name(text) }
 }
 
-pub async fn run(args: Args) -> anyhow::Result<()> {
-    let Listed { rules, run_processor, .. } = args.venues;
-    let service = Service::start(rules.plural(), &args.service).await?;
-    let runtime = Handle::current();
-    let work = move |service: Service| {
-        let Some(options) = options(args, &service, &runtime)? else { return Ok(()) };
-        anyhow::Ok(run_processor(options, service.health, &service.stop)?)
-    };
-    service.run(work).await
+pub async fn run(mut args: Args) -> anyhow::Result<()> {
+    args.venues.sort_by_key(|listed| listed.rules.plural());
+    args.venues.dedup_by_key(|listed| listed.rules.plural());
+    let names = Vec::from_iter(args.venues.iter().map(|listed| listed.rules.plural()));
+    let whole = Service::start(&names, &args.service).await?;
+    let args = Arc::new(args);
+    let mut running = JoinSet::new();
+    for listed in args.venues.clone() {
+        let (args, runtime) = (args.clone(), Handle::current());
+        let work = move |service: Service| {
+            let Some(options) = options(listed.rules, &args, &service, &runtime)? else { return Ok(()) };
+            anyhow::Ok((listed.run_processor)(options, service.health, &service.stop)?)
+        };
+        let part = Service { health: whole.health.add_part(), stop: whole.stop.clone() };
+        running.spawn(async move {
+            let _stop_the_rest = part.stop.drop_guard_ref();
+            part.run(work).await
+        });
+    }
+    running.join_all().await.into_iter().collect()
+}
+
+/// Nothing would scrub a store that no worker opens, so a change in the number of rule sets must not leave one behind.
+fn state_dir(rules: &dyn RuleSet, args: &Args) -> anyhow::Result<PathBuf> {
+    let Some(dir) = &args.state_dir else { return Ok(rules.default_state_dir().into()) };
+    let own = dir.join(rules.plural());
+    if args.venues.len() == 1 && !own.exists() {
+        return Ok(dir.clone());
+    }
+    ensure!(
+        !dir.join("worker.json").exists(),
+        "the state directory {} has the store of a worker that ran one rule set. Empty it; the state is rebuilt from Kafka",
+        dir.display()
+    );
+    Ok(own)
 }
 
 /// Checks the topics and the registry, and returns the processor's options. Returns `None` if the service was stopped
 /// while it waited for the registry.
-fn options(args: Args, service: &Service, runtime: &Handle) -> anyhow::Result<Option<Options>> {
+fn options(rules: &dyn RuleSet, args: &Args, service: &Service, runtime: &Handle) -> anyhow::Result<Option<Options>> {
     let cluster = args.kafka.cluster()?;
     let registry = args.kafka.registry()?;
     let admin = Admin::new(&cluster)?;
-    let rules = args.venues.rules;
     let input = admin.describe(Role::Events(rules.venue()))?;
     for role in rule_sets::topics_of(rules) {
         runtime.block_on(admin.check(role, input.partitions))?;
@@ -140,8 +168,8 @@ fn options(args: Args, service: &Service, runtime: &Handle) -> anyhow::Result<Op
         scrub_interval: Duration::from_secs(args.scrub_seconds.into()),
         step_limit: Duration::from_secs(args.max_step_seconds.into()),
         max_chains: args.max_chains,
-        state_dir: args.state_dir.unwrap_or_else(|| rules.default_state_dir().into()),
-        worker_id: args.worker_id,
+        state_dir: state_dir(rules, args)?,
+        worker_id: args.worker_id.clone(),
         cluster,
         registry,
         engine,
@@ -151,7 +179,7 @@ fn options(args: Args, service: &Service, runtime: &Handle) -> anyhow::Result<Op
     }))
 }
 
-/// Returns the format in which the processor writes to each topic. Its ticks are always Avro.
+/// Returns the format in which the processor writes to each topic. Its ticks and messages are always Avro.
 fn output_formats(
     rules: &dyn RuleSet,
     output: Format,
@@ -163,7 +191,7 @@ fn output_formats(
         _ => registry::framing(registry, &cluster.topic(role), schema),
     };
     Ok(Formats {
-        ticks: event_framing(rules, cluster, registry)?,
+        own_events: event_framing(rules, cluster, registry)?,
         outcomes: format_of(Role::Outcomes(rules.venue()), rules.outcome_schema())?,
         notifications: format_of(Role::Notifications, notification::CODEC.schema)?,
         history: format_of(Role::History, history::RECORDS.schema)?,

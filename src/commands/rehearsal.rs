@@ -7,6 +7,7 @@ use std::ops::ControlFlow;
 use anyhow::{Context, anyhow};
 use rdkafka::Message;
 
+use super::cut;
 use crate::engine::{Replay, Replica, RestoreError, Routing, Rules, check_routing};
 use crate::outside::kafka::{Cluster, FetchedRecord, Reader, Role};
 use crate::outside::registry::{Registry, SchemaCache};
@@ -47,9 +48,11 @@ impl Rehearsal {
     /// Copies the partition that has a venue, unless that has been done.
     pub fn copy(&mut self, venue_id: &str) -> anyhow::Result<()> {
         let partition = self.routing.partition_of(venue_id.as_bytes());
-        if self.copied.insert(partition) {
-            let next_offset =
-                self.read_state(partition).with_context(|| format!("cannot read the state of {venue_id}"))?;
+        if self.rules.sends_messages() && self.copied.is_empty() {
+            self.copy_all().with_context(|| format!("cannot read the state of the {}", self.rules.plural()))?;
+        } else if self.copied.insert(partition) {
+            let next_offset = self.read(partition).and_then(|replica| self.load(replica));
+            let next_offset = next_offset.with_context(|| format!("cannot read the state of {venue_id}"))?;
             self.catch_up(partition, next_offset)?;
         }
         Ok(())
@@ -68,10 +71,26 @@ impl Rehearsal {
         Ok(outcomes)
     }
 
-    /// Returns the input offset that the state has reached.
-    fn read_state(&mut self, partition: i32) -> anyhow::Result<i64> {
+    /// A venue that sends messages may reach any other.
+    fn copy_all(&mut self) -> anyhow::Result<()> {
+        let all = 0..self.routing.partitions;
+        let mut replicas = all.clone().map(|partition| self.read(partition)).collect::<anyhow::Result<Vec<_>>>()?;
+        let underway = cut::align(self.rules, (&self.cluster, &self.reader), &mut self.schemas, &mut replicas)?;
+        let offsets = replicas.into_iter().map(|replica| self.load(replica)).collect::<anyhow::Result<Vec<_>>>()?;
+        for message in underway {
+            self.venues.play_at(Some(&message.value[..]).into(), message.origin_time, None)?;
+        }
+        self.copied.extend(all.clone());
+        all.zip(offsets).try_for_each(|(partition, next_offset)| self.catch_up(partition, next_offset))
+    }
+
+    fn read(&self, partition: i32) -> anyhow::Result<Replica> {
         let topic = self.cluster.topic(Role::State(self.rules.venue()));
-        let replica = read_replica(&self.reader, &topic, partition)?.map_err(|why| anyhow!(why))?;
+        read_replica(&self.reader, &topic, partition)?.map_err(|why| anyhow!(why))
+    }
+
+    /// Returns the input offset that the state has reached.
+    fn load(&mut self, replica: Replica) -> anyhow::Result<i64> {
         let Some(checkpoint) = replica.checkpoint().cloned() else { return Ok(0) };
         check_routing(self.routing, checkpoint.partitions, &checkpoint.partitioner)?;
         self.venues.load(replica)?;
@@ -83,7 +102,9 @@ impl Rehearsal {
         let topic = self.cluster.topic(Role::Events(self.rules.venue()));
         let mut failure = None;
         self.reader.read_on(&topic, [(partition, next_offset)], |record| {
-            if record.key().is_none_or(|key| self.routing.partition_of(key) != partition) {
+            // The copies send their own messages.
+            let is_message = self.rules.sends_messages() && record.postmark().is_some();
+            if is_message || record.key().is_none_or(|key| self.routing.partition_of(key) != partition) {
                 return ControlFlow::Continue(());
             }
             let at = Time::from_ms(record.timestamp().to_millis().unwrap_or(0));

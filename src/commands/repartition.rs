@@ -11,6 +11,7 @@ use clap::builder::BoolishValueParser;
 use clap::value_parser;
 use rdkafka::Message;
 
+use super::cut;
 use super::flags::{Kafka, PartitionerFlag, TopicSettings};
 use super::new_home::{self, NewChangelog, REMEDY, end_offsets};
 use super::publisher::{Publisher, counted};
@@ -97,12 +98,21 @@ fn relocate(old: &OldState, new: &Cluster, schemas: &mut SchemaCache, args: &Arg
     let venue = old.rules.venue();
     let notice = new_home::notice(&old.cluster.topic_prefix, new);
     let origin = Origin::Stopped { accept_input_loss: args.accept_input_loss };
-    let mut new_changelog = NewChangelog::begin(new, venue, args.hashing.partitioner, origin)?;
+    let mut new_changelog = NewChangelog::begin(new, old.rules, args.hashing.partitioner, origin)?;
+    let cannot_move = |partition, why| anyhow!("partition {partition} cannot be moved: {why}");
+    let read = |partition| {
+        read_replica(&old.reader, &old.changelog_topic, partition)?.map_err(|why| cannot_move(partition, why))
+    };
+    let mut together = Vec::new();
+    if old.rules.sends_messages() {
+        together = old.partitions.clone().map(read).collect::<anyhow::Result<_>>()?;
+        new_changelog.carry(cut::align(old.rules, (&old.cluster, &old.reader), schemas, &mut together)?);
+    }
+    let mut together = together.into_iter();
     for partition in old.partitions.clone() {
         let committed = old.committed_checkpoint(partition)?;
-        let copied = read_replica(&old.reader, &old.changelog_topic, partition)?
-            .and_then(|replica| new_changelog.take(replica, committed));
-        copied.map_err(|why| anyhow!("partition {partition} cannot be moved: {why}"))?;
+        let replica = together.next().map_or_else(|| read(partition), Ok)?;
+        new_changelog.take(replica, committed).map_err(|why| cannot_move(partition, why))?;
     }
     let moved = new_changelog.flush()?;
 
@@ -196,7 +206,8 @@ impl OldState {
         self.reader.read_on(&self.input_topic, positions, |record| {
             // Ticks are not counted, because a worker may write one and stop before it has read it.
             let event = schemas.open(record.content()).ok().and_then(|payload| self.rules.inspect_event(payload).ok());
-            unread += u64::from(event.is_none_or(|event| !event.is_tick));
+            let is_carried = self.rules.sends_messages() && record.postmark().is_some();
+            unread += u64::from(!is_carried && event.is_none_or(|event| !event.is_tick));
             ControlFlow::Continue(())
         })?;
         ensure!(

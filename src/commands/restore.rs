@@ -70,13 +70,15 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let partitioner = args.partitioner.unwrap_or(file.manifest.partitioner);
 
     let origin = Origin::Backup(Gap { from: taken_at, until: Time::now() });
-    let begin = |venue| Ok((venue, NewChangelog::begin(cluster, venue, partitioner, origin)?));
-    let mut changelogs = rule_sets::all().map(|rules| begin(rules.venue())).collect::<anyhow::Result<Vec<_>>>()?;
+    let begin = |rules| Ok((rules, NewChangelog::begin(cluster, rules, partitioner, origin)?));
+    let mut changelogs = rule_sets::all().map(begin).collect::<anyhow::Result<Vec<_>>>()?;
     new_home::write_opt_outs(cluster, &opt_outs)?;
-    for (venue, changelog) in &mut changelogs {
-        for partition in 0..file.manifest.partitions.get(*venue).copied().unwrap_or(0) {
+    for (rules, changelog) in &mut changelogs {
+        let venue = rules.venue();
+        for partition in 0..file.manifest.partitions.get(venue).copied().unwrap_or(0) {
             changelog.take(file.partition(venue, partition).context(REMEDY)?, None).context(REMEDY)?;
         }
+        changelog.carry(file.messages(*rules).context(REMEDY)?);
         changelog.flush()?;
     }
     changelogs.into_iter().try_for_each(|(_, changelog)| changelog.finish())?;
@@ -107,6 +109,7 @@ fn check(path: &Path) -> anyhow::Result<(BackupReader, OptOuts, String)> {
             *venues.entry(venue.as_str()).or_default() += file.partition(venue, partition)?.count_venues();
         }
     }
+    rule_sets::all().try_for_each(|rules| file.messages(rules).map(drop))?;
     let opt_outs = file.opt_outs()?;
     let contents = summary(&venues, &opt_outs);
     Ok((file, opt_outs, contents))

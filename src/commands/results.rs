@@ -6,8 +6,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::ensure;
-use rdkafka::TopicPartitionList;
 use rdkafka::message::BorrowedMessage;
+use rdkafka::{Message, TopicPartitionList};
 
 use super::tally::Tally;
 use crate::engine::{OffsetNote, Routing};
@@ -68,25 +68,48 @@ impl Results {
         }
     }
 
-    /// Gives the outcomes and dead letters of some partitions to a tally.
-    pub fn read(&self, partitions: &[i32], registry: Option<Registry>, tally: &mut Tally) -> anyhow::Result<()> {
+    /// Gives the outcomes and dead letters of some partitions to a tally. For as long as answers keep coming, it waits
+    /// for those to events that have had to ask other venues.
+    pub fn read(
+        &mut self,
+        partitions: &[i32],
+        registry: Option<Registry>,
+        patience: Duration,
+        tally: &mut Tally,
+    ) -> anyhow::Result<()> {
         let mut schemas = SchemaCache::new(registry);
-        let mut read = |role, from: &BTreeMap<_, _>, each: &mut dyn FnMut(&BorrowedMessage<'_>, Payload<'_>)| {
+        let mut progressed_at = Instant::now();
+        loop {
+            let awaited = tally.awaited();
+            self.read_on(partitions, &mut schemas, tally)?;
+            if tally.awaited() < awaited {
+                progressed_at = Instant::now();
+            }
+            if !self.rules.sends_messages() || tally.awaited() == 0 || progressed_at.elapsed() > patience {
+                return Ok(());
+            }
+            thread::sleep(POLL_INTERVAL);
+        }
+    }
+
+    fn read_on(&mut self, partitions: &[i32], schemas: &mut SchemaCache, tally: &mut Tally) -> anyhow::Result<()> {
+        let mut read = |role, from: &mut BTreeMap<_, _>, each: &mut dyn FnMut(&BorrowedMessage<'_>, Payload<'_>)| {
             let mut failure = None;
-            let positions = partitions.iter().map(|partition| (*partition, from[partition]));
+            let positions = Vec::from_iter(partitions.iter().map(|partition| (*partition, from[partition])));
             self.reader.read_on(&self.cluster.topic(role), positions, |record| {
+                from.insert(record.partition(), record.offset() + 1);
                 failure = schemas.open(record.content()).map(|payload| each(record, payload)).err();
                 if failure.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             })?;
             failure.map_or(anyhow::Ok(()), |error| Err(error.into()))
         };
-        read(Role::Outcomes(self.rules.venue()), &self.outcomes_from, &mut |_, payload| {
+        read(Role::Outcomes(self.rules.venue()), &mut self.outcomes_from, &mut |_, payload| {
             if let Ok(json) = self.rules.outcome_as_json(payload) {
                 tally.count_outcome(self.rules, &json);
             }
         })?;
         let input = self.cluster.topic(Role::Events(self.rules.venue()));
-        read(Role::DeadLetters, &self.letters_from, &mut |letter, payload| {
+        read(Role::DeadLetters, &mut self.letters_from, &mut |letter, payload| {
             if letter.header("origin_topic") == Some(&input)
                 && let Ok(event) = self.rules.inspect_event(payload)
             {

@@ -108,7 +108,7 @@ pub fn run(mut args: Args) -> anyhow::Result<()> {
         }
     }
     if args.dry_run || args.wait_seconds > 0 {
-        report(&destinations, &mut tally, &file)?;
+        report(&mut destinations, &mut tally, &file)?;
     }
     let refused = tally.refused();
     ensure!(refused == 0 || !file.is_sheet(), "{} of {} had no effect", counted(refused, "refused row"), file.name());
@@ -117,12 +117,12 @@ pub fn run(mut args: Args) -> anyhow::Result<()> {
 
 /// Prints each refusal and warning with its line, and then the counts.
 fn report(
-    destinations: &BTreeMap<usize, Destination<'_>>,
+    destinations: &mut BTreeMap<usize, Destination<'_>>,
     tally: &mut Tally,
     file: &EventFile<'_>,
 ) -> anyhow::Result<()> {
     let mut is_all_processed = true;
-    for destination in destinations.values() {
+    for destination in destinations.values_mut() {
         // The events are in the log, so not knowing their results is no failure to send them.
         if let Err(why) = destination.collect_results(tally) {
             is_all_processed = false;
@@ -198,7 +198,7 @@ impl<'a> Destination<'a> {
         };
         let (rules, is_dry_run) = (self.rules, self.target.args.dry_run);
         if !event.is_tick && (is_dry_run || self.results.is_some()) {
-            tally.expect(rules, &event.venue_id, &event.event_id, line.place);
+            tally.expect(rules, &event, line.place);
         }
         if !is_dry_run {
             self.publisher.send(event.venue_id.as_bytes(), &event.value);
@@ -212,13 +212,14 @@ impl<'a> Destination<'a> {
     }
 
     /// Waits for the processor, and counts what it has answered. It fails unless that is everything.
-    fn collect_results(&self, tally: &mut Tally) -> anyhow::Result<()> {
+    fn collect_results(&mut self, tally: &mut Tally) -> anyhow::Result<()> {
         let last_offsets = self.publisher.last_offsets();
-        let Some(results) = self.results.as_ref().filter(|_| !last_offsets.is_empty()) else { return Ok(()) };
-        let results = results.as_ref().map_err(|why| anyhow::anyhow!("{why:#}"))?;
+        let Some(results) = self.results.as_mut().filter(|_| !last_offsets.is_empty()) else { return Ok(()) };
+        let results = results.as_mut().map_err(|why| anyhow::anyhow!("{why:#}"))?;
         let seconds = self.target.args.wait_seconds;
-        let is_done = results.wait(&last_offsets, Duration::from_secs(seconds.into()))?;
-        results.read(&Vec::from_iter(last_offsets.into_keys()), self.target.registry.clone(), tally)?;
+        let patience = Duration::from_secs(seconds.into());
+        let is_done = results.wait(&last_offsets, patience)?;
+        results.read(&Vec::from_iter(last_offsets.into_keys()), self.target.registry.clone(), patience, tally)?;
         ensure!(
             is_done,
             "no processor has answered for {seconds} s. The events wait in {}, and `maitred process {}` will apply them",

@@ -33,12 +33,12 @@ pub struct Service {
 
 impl Service {
     /// Listens for signals, and serves metrics and health checks if the flags give an address for them.
-    pub async fn start(name: &'static str, flags: &Flags) -> anyhow::Result<Self> {
+    pub async fn start(names: &[&'static str], flags: &Flags) -> anyhow::Result<Self> {
         crate::outside::http::make_room_for_connections();
         let service = Self::unwatched()?;
         if let Some(address) = &flags.metrics_addr {
             telemetry::serve(address, service.health.clone()).await?;
-            metrics::gauge!("maitred_service", "service" => name).set(1);
+            names.iter().for_each(|name| metrics::gauge!("maitred_service", "service" => *name).set(1));
         }
         Ok(service)
     }

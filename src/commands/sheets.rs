@@ -11,9 +11,9 @@ use encoding_rs::Encoding;
 use jiff::tz::TimeZone;
 
 use super::rehearsal::Rehearsal;
-use crate::rules::restaurant::import::{self, Import};
-pub use crate::rules::restaurant::import::{Imported, Source};
-use crate::sheets::{Clock, Input, Mapping, Status};
+use crate::rule_sets;
+use crate::rules::restaurant::import;
+use crate::sheets::{Clock, Import, Imported, Input, Mapping, Status};
 
 const EXTENSIONS: [&str; 6] = ["csv", "tsv", "xlsx", "xlsm", "xls", "ods"];
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -41,8 +41,8 @@ pub struct SheetFlags {
     #[arg(long, env = "MAITRED_SET", value_name = "FIELD=VALUE", value_parser = parse_pair)]
     pub set: Vec<(String, String)>,
 
-    /// A floor plan, which is first applied to each restaurant of the reservations
-    #[arg(long, env = "MAITRED_FLOOR", value_name = "FILE")]
+    /// A floor plan or a hotel's rooms, which is first applied to each venue of the bookings
+    #[arg(long, visible_alias = "rooms", env = "MAITRED_FLOOR", value_name = "FILE")]
     pub floor: Option<PathBuf>,
 
     /// The sheet to read, if the floor plan is a workbook that has several
@@ -104,7 +104,18 @@ impl SheetFlags {
             sheet: self.floor_sheet.as_deref(),
             sheet_flag: "--floor-sheet",
         });
-        import::events(&main, floor.as_ref(), &self.mapping()).map_err(|why| anyhow!(why))
+        // The first rule set takes any sheet, so it is asked last. If the flags give a venue, only its own is asked.
+        let mapping = self.mapping();
+        let named =
+            rule_sets::all().find(|rules| rules.id_fields().iter().any(|field| mapping.fixed.contains_key(field)));
+        let mut asked = rule_sets::ALL.iter().rev().map(|listed| listed.rules);
+        let import = match named {
+            Some(rules) => rules.import(&main, floor.as_ref(), &mapping),
+            None => asked.find_map(|rules| rules.import(&main, floor.as_ref(), &mapping)),
+        };
+        import
+            .with_context(|| format!("{name} is no spreadsheet that this kind of venue reads"))?
+            .map_err(|why| anyhow!(why))
     }
 
     /// Turns the floor plan that the flags name into the event for one restaurant.

@@ -126,7 +126,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     texts.is_two_way = args.two_way;
     ensure!(texts.links.is_some() || !args.two_way, "--two-way needs the gateway's --public-url");
     let service_name = if provider.is_some() { "sms" } else { "sms-console" };
-    let service = Service::start(service_name, &args.service).await?;
+    let service = Service::start(&[service_name], &args.service).await?;
     let limits = SenderLimits {
         concurrency: args.concurrency,
         texts_per_second: args.rate_limit,

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
 use std::fmt;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::event_file::Place;
 use crate::engine::identity;
-use crate::rules::RuleSet;
+use crate::rules::{CheckedEvent, RuleSet};
 
 const BOOKED: &str = "booked";
 const CHANGED: &str = "changed";
@@ -22,6 +22,8 @@ const REFUSED: &str = "refused";
 pub struct Tally {
     /// The lines that have no answer yet, by a hash of their venue and event id. A file may have an id more than once.
     unanswered: HashMap<u64, SmallVec<[Place; 1]>>,
+    /// Those of them that must ask other venues, and so are answered after the processor has passed them.
+    awaited: HashSet<u64>,
     counts: BTreeMap<String, u64>,
     /// The refusals and warnings, each with its line.
     remarks: Vec<(Place, String)>,
@@ -34,8 +36,14 @@ impl Tally {
         Self { is_of_sheet, ..Self::default() }
     }
 
-    pub fn expect(&mut self, rules: &dyn RuleSet, venue_id: &str, event_id: &str, place: Place) {
-        self.unanswered.entry(key(rules, venue_id, event_id)).or_default().push(place);
+    pub fn expect(&mut self, rules: &dyn RuleSet, event: &CheckedEvent, place: Place) {
+        let key = key(rules, &event.venue_id, &event.event_id);
+        self.unanswered.entry(key).or_default().push(place);
+        self.awaited.extend((!event.reaches.is_empty()).then_some(key));
+    }
+
+    pub fn awaited(&self) -> usize {
+        self.awaited.len()
     }
 
     /// Counts a line that was not sent, and whose fault has been reported.
@@ -48,13 +56,14 @@ impl Tally {
         let outcome: Value = serde_json::from_slice(json).unwrap_or_default();
         let field = |name: &str| outcome[name].as_str().unwrap_or_default();
         let (kind, code) = (field("type"), field("code"));
+        let Some((venue_kind, Value::String(venue_id))) = rules.key_in(&outcome) else { return };
         // A venue that does not exist remembers no event, so a later line with the same id is answered too.
-        let is_remembered = code.strip_prefix("unknown_") != Some(rules.venue());
-        let key = key(rules, field(&rules.id_field()), field("event_id"));
+        let is_remembered = code.strip_prefix("unknown_") != Some(venue_kind);
+        let key = key(rules, venue_id, field("event_id"));
         let Some(place) = self.take(key, is_remembered) else { return };
         let word = match (kind, code) {
             ("rejected", _) => REFUSED,
-            ("reserved", "changed") => CHANGED,
+            ("reserved", "changed") | ("stay_changed", _) => CHANGED,
             ("reserved", _) => BOOKED,
             ("reservation_cancelled", _) => "cancelled",
             _ => kind,
@@ -63,6 +72,7 @@ impl Tally {
         if word == REFUSED {
             let remedy = match (self.is_of_sheet, code) {
                 (true, "unknown_restaurant") => ". Check its id, or send its floor plan first",
+                (true, "unknown_hotel") => ". Check its id, or send its rooms first",
                 (true, "invalid_time") if field("message").contains("no timezone") => {
                     ". Send the floor plan again with --set timezone=Europe/London or the like"
                 }
@@ -83,6 +93,9 @@ impl Tally {
 
     /// Counts the events that have no answer. If the processor has passed them all, they said nothing new.
     pub fn close(&mut self, is_all_processed: bool) {
+        let asking =
+            self.awaited.drain().filter_map(|key| self.unanswered.remove(&key)).map(|it| it.len() as u64).sum();
+        self.add("sent before or not answered yet", asking);
         let left = self.unanswered.drain().map(|(_, places)| places.len() as u64).sum();
         self.add(if is_all_processed { UNCHANGED } else { "not answered yet" }, left);
     }
@@ -101,6 +114,7 @@ impl Tally {
     fn take(&mut self, key: u64, drops_repeats: bool) -> Option<Place> {
         let Entry::Occupied(mut places) = self.unanswered.entry(key) else { return None };
         let first = places.get_mut().remove(0);
+        self.awaited.remove(&key);
         if drops_repeats || places.get().is_empty() {
             let repeats = places.remove().len();
             self.add(UNCHANGED, repeats as u64);

@@ -23,7 +23,8 @@ pub struct Config {
 /// How the records of each topic are written.
 #[derive(Clone, Copy)]
 pub struct Formats {
-    pub ticks: Format,
+    /// This is for the ticks and messages that the processor writes to its own input.
+    pub own_events: Format,
     pub outcomes: Format,
     pub notifications: Format,
     pub payment_orders: Format,
@@ -32,6 +33,12 @@ pub struct Formats {
 
 impl Formats {
     pub const fn without_registry(output: Format) -> Self {
-        Self { ticks: Format::Avro, outcomes: output, notifications: output, payment_orders: output, history: output }
+        Self {
+            own_events: Format::Avro,
+            outcomes: output,
+            notifications: output,
+            payment_orders: output,
+            history: output,
+        }
     }
 }

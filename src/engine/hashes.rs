@@ -51,6 +51,11 @@ impl EntityHashes {
         self.hashes.keys().copied()
     }
 
+    /// Whether neither the changelog nor the local store has anything of the venue.
+    pub fn is_empty(&self) -> bool {
+        self.hashes.is_empty() && self.unsaved.is_empty()
+    }
+
     /// Returns how many bytes the large ones among these entities took when they were last stored.
     pub fn large_bytes(&self, entities: &[EntityId]) -> usize {
         if self.large.is_empty() { 0 } else { entities.iter().filter_map(|entity| self.large.get(entity)).sum() }

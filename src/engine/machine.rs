@@ -5,7 +5,7 @@ use super::metrics::{Instruments, Metric};
 use super::step::{Outcome, Step};
 use crate::values::{Id, Time};
 use crate::wire::event_types::EventTypes;
-use crate::wire::{BadRecord, Codec, Format, Payload, Record};
+use crate::wire::{BadRecord, Cause, Codec, Format, Payload, Record};
 
 /// The deadline of work that one step could not finish. It is done before the next event.
 pub const AT_ONCE: Time = Time::EPOCH;
@@ -18,11 +18,16 @@ pub trait Machine: Sized + Send + 'static {
     type Command;
     type Outcome: Outcome;
 
+    /// Whether a removed venue's id and serials are deleted too, once its events have left the dedup window. Venues that
+    /// come and go in millions need this, and must not rely on their serials alone for an id.
+    const LEAVES_NO_TRACE: bool = false;
+
     /// Answers a command for a venue that does not exist, and returns the venue if the command founds it.
-    fn open(command: Self::Command, step: &mut Step<'_, Self::Outcome>) -> (Option<Self>, Self::Outcome);
+    fn open(command: Self::Command, step: &mut Step<'_, Self::Outcome>) -> (Option<Self>, Option<Self::Outcome>);
 
     /// Carries out a command and returns its direct answer. That is published ahead of whatever the
-    /// step has published as a consequence. Only a report that says nothing new has no answer.
+    /// step has published as a consequence. There is none for a message, for a report that says nothing new, or if the
+    /// venue must ask another first, and will answer with [`Step::answering`].
     fn apply(&mut self, command: Self::Command, step: &mut Step<'_, Self::Outcome>) -> Option<Self::Outcome>;
 
     /// Nothing is due before this time. It must be the same for a venue that has been stored and loaded again.
@@ -57,6 +62,11 @@ pub trait Stored: Sized {
 pub trait Published: Machine {
     /// What a venue is called. It begins the names of its topics, and `<VENUE>_id` is the key of its events.
     const VENUE: &'static str;
+    /// The kinds of venue that share its topics. An event's key is `<kind>_id`, for the first kind whose field it has.
+    /// That first kind is also the one that has guests and payments.
+    const KINDS: &'static [&'static str] = &[Self::VENUE];
+    /// Whether its venues send each other messages, with [`Step::send`].
+    const SENDS_MESSAGES: bool = false;
     /// Whether the rules write to the `payments` topic.
     const TAKES_PAYMENTS: bool = false;
     /// The types of event that [`Published::check`] takes, with their fields.
@@ -74,6 +84,16 @@ pub trait Published: Machine {
 
     fn heading(outcome: &OutcomeRecord<Self>) -> Heading<'_>;
 
+    /// Whether a command is a message from another venue. Such an event is taken only from a partition's mailbox.
+    fn is_message(_command: &Self::Command) -> bool {
+        false
+    }
+
+    /// Lists the other venues that a command would reach by messages. Its answer then comes in a later step.
+    fn reaches(_command: &Self::Command) -> Vec<Id> {
+        Vec::new()
+    }
+
     /// Lists what an event replaces, so that a dead letter is not sent again over a later event.
     fn overwrites(_event: &Self::EventRecord) -> Vec<Overwrite> {
         Vec::new()
@@ -83,10 +103,18 @@ pub trait Published: Machine {
         Self::check(Self::event_codec().decode(payload)?)
     }
 
+    /// Refuses a message that has come from anybody but a venue.
+    fn check_sender(event: Event<Self::Command>) -> Result<Event<Self::Command>, BadRecord> {
+        if event.command.as_ref().is_some_and(Self::is_message) {
+            return Err(Cause::UnknownType.because("only the processor writes messages between venues"));
+        }
+        Ok(event)
+    }
+
     /// Encodes the event that only moves the clock.
     fn encode_tick(venue_id: &str, event_id: &str, format: Format) -> Vec<u8> {
         let mut tick = serde_json::json!({"type": "tick", "event_id": event_id});
-        tick[format!("{}_id", Self::VENUE)] = venue_id.into();
+        tick[format!("{}_id", Self::KINDS[0])] = venue_id.into();
         let tick = serde_json::from_value(tick).expect("an event needs only its envelope");
         Self::event_codec().to_bytes(&tick, format)
     }
@@ -130,6 +158,8 @@ pub struct Event<C> {
 #[derive(Clone, Copy)]
 pub struct Heading<'a> {
     pub kind: &'a str,
+    /// One of the rule set's [`Published::KINDS`].
+    pub venue_kind: &'static str,
     pub venue_id: &'a str,
     pub event_id: Option<&'a str>,
     pub at: Time,
@@ -137,10 +167,10 @@ pub struct Heading<'a> {
 }
 
 impl Heading<'_> {
-    /// Whether the event was refused because its venue, which is of this kind, does not exist. Nothing
-    /// remembers such an event, so it is decided afresh if it is sent again.
-    pub fn is_for_unknown(&self, venue: &str) -> bool {
-        self.code.and_then(|code| code.strip_prefix("unknown_")) == Some(venue)
+    /// Whether the event was refused because its venue does not exist. Nothing remembers such an event, so it is decided
+    /// afresh if it is sent again.
+    pub fn is_for_unknown(&self) -> bool {
+        self.code.and_then(|code| code.strip_prefix("unknown_")) == Some(self.venue_kind)
     }
 }
 

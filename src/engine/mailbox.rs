@@ -79,7 +79,8 @@ pub struct Postmark {
     pub number: i64,
     /// The message that must have arrived before this one. It is 0 if all earlier ones are in the log already.
     pub after: i64,
-    /// The input that the message comes from, and when that was appended.
+    /// The input that the message comes from, and when that was appended. If that input was a message too, it is the
+    /// time of the event or deadline that began it all.
     pub origin_offset: i64,
     pub origin_time: Time,
 }
@@ -111,8 +112,13 @@ impl Mailbox {
         iter::successors(first_from(0), move |to| first_from(to + 1))
     }
 
+    /// Lists the last message that has come from each partition, by that partition's number and its `store_id`.
+    pub(super) fn last_received(&self) -> impl Iterator<Item = ((i32, i64), i64)> {
+        self.counters.senders.iter().map(|sender| ((sender.partition, sender.store_id), sender.last_received))
+    }
+
     /// Takes the messages for one partition whose numbers go up to `last`, oldest first.
-    fn bound_for(&self, to: i32, last: i64) -> impl Iterator<Item = (i64, &Message)> {
+    pub(super) fn bound_for(&self, to: i32, last: i64) -> impl Iterator<Item = (i64, &Message)> {
         let number = |at: &u64| (at & ((1 << NUMBER_BITS) - 1)).cast_signed();
         self.outbox.range(place(to, 0)..=place(to, last)).map(move |(at, message)| (number(at), message))
     }

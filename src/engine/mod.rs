@@ -7,6 +7,7 @@
 mod batch;
 pub mod changelog;
 mod config;
+mod cut;
 mod describe;
 mod hashes;
 mod machine;
@@ -31,6 +32,7 @@ pub use batch::Record;
 pub use batch::{Batch, Progress, Topic};
 pub use changelog::{CheckpointId, Damage, EntityId};
 pub use config::{Config, Formats};
+pub use cut::{Cut, Underway};
 pub use describe::describe;
 pub use machine::{
     AT_ONCE, Event, Heading, Machine, Measured, OutcomeRecord, Overwrite, OverwriteKind, Published, Rules, Stored,
@@ -41,10 +43,10 @@ pub use partition::{Applied, CLOCK_SLACK_SECONDS, Input, Partition, SOURCE_HEADE
 pub use quarantine::{Quarantine, StepId};
 pub use relocation::{Origin, Relocation};
 pub use replay::Replay;
-pub use replica::Replica;
+pub use replica::{Change, Replica};
 pub use restore::{Restore, RestoreError, Verdict, check_routing, whole_copy};
 pub use routing::{OffsetNote, Partitioner, Routing};
 pub use seen::identity;
 pub use snapshot::Snapshot;
-pub use step::{Envelope, Outcome, OwnTime, Serials, Step, public_id};
+pub use step::{Asker, Envelope, Outcome, OwnTime, Serials, Step, public_id};
 pub use tracked::{Tracked, TrackedMap};

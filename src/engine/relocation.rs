@@ -1,7 +1,10 @@
 //! Deals a deployment's state out to the partitions of another.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::changelog::{self, CHECKPOINT, Checkpoint, CheckpointId, Damage, EntityId, Gap, HEAD};
-use super::mailbox::MAILBOX_ID;
+use super::cut::Underway;
+use super::mailbox::{MAILBOX_ID, Mailbox, Message};
 use super::replica::Replica;
 use super::restore::{self, RestoreError};
 use super::routing::Routing;
@@ -41,10 +44,13 @@ impl Relocation {
 
     /// Checks that one old partition is whole, and gives `write` the new partition, key and value of
     /// each of its entities. No entity depends on where it is, so all but a restored venue's head move as they are.
+    ///
+    /// With `are_carried`, the messages that were on their way must be given to [`Relocation::carry`].
     pub fn take(
         &mut self,
         old: Replica,
         committed: Option<CheckpointId>,
+        are_carried: bool,
         mut write: impl FnMut(i32, &[u8], &[u8]),
     ) -> Result<(), RestoreError> {
         restore::check_whole(&old, committed, None)?;
@@ -55,7 +61,10 @@ impl Relocation {
         for (venue_id, venue) in old.into_venues() {
             // A mailbox is about the old partitions, and the new ones start with none.
             if venue_id == MAILBOX_ID {
-                if venue.len() > 1 && matches!(self.origin, Origin::Stopped { accept_input_loss: false }) {
+                if !are_carried
+                    && venue.len() > 1
+                    && matches!(self.origin, Origin::Stopped { accept_input_loss: false })
+                {
                     return Err(RestoreError::MessagesWaiting);
                 }
                 continue;
@@ -74,6 +83,26 @@ impl Relocation {
             }
         }
         Ok(())
+    }
+
+    /// Has each message sent again, by the new partition that it is for. It must be called once at most.
+    pub fn carry(&mut self, messages: Vec<Underway>, mut write: impl FnMut(i32, &[u8], &[u8])) {
+        let mut mailboxes = BTreeMap::<i32, Mailbox>::new();
+        for Underway { venue_id, value, origin_time } in messages {
+            let home = self.routing.partition_of(venue_id.as_bytes());
+            let message = Message { venue_id, value, schema_header: Vec::new(), origin_offset: -1, origin_time };
+            mailboxes.entry(home).or_default().send(home, message);
+        }
+        for (home, mailbox) in mailboxes {
+            for entity in BTreeSet::from_iter(&mailbox.changed) {
+                let (mut key, mut value) = (Vec::new(), Vec::new());
+                entity.write_key(MAILBOX_ID, &mut key);
+                mailbox.save(*entity, &mut value);
+                let digest = &mut self.digests[home as usize];
+                *digest = digest.wrapping_add(changelog::hash(&key, &value).into());
+                write(home, &key, &value);
+            }
+        }
     }
 
     /// Returns the value of a new partition's first checkpoint, which must follow all of its entities.

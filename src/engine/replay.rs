@@ -1,5 +1,7 @@
 //! Applies events to venues in memory, to show what the rules would do with them.
 
+use std::collections::{BTreeSet, VecDeque};
+
 use foldhash::HashMap;
 
 use super::changelog::Damage;
@@ -13,12 +15,14 @@ use crate::values::{Id, Time};
 /// Runs the rules with no broker. Each venue has its own clock, and nothing is stored.
 pub struct Replay<M: Rules> {
     venues: HashMap<Id, (Venue<M>, Time)>,
+    /// Where venues send messages, one's deadline matters to others. So this has them all, and some that have gone.
+    alarms: BTreeSet<(Time, Id)>,
     dedup_window_ms: i64,
 }
 
 impl<M: Rules> Replay<M> {
     pub fn new(dedup_window_ms: i64) -> Self {
-        Self { venues: HashMap::default(), dedup_window_ms }
+        Self { venues: HashMap::default(), alarms: BTreeSet::new(), dedup_window_ms }
     }
 
     /// Adds the venues of one partition's committed state.
@@ -26,7 +30,8 @@ impl<M: Rules> Replay<M> {
         let clock = replica.checkpoint().map_or(Time::EPOCH, |checkpoint| checkpoint.clock);
         for (id, stored) in replica.into_venues().into_iter().filter(|(id, _)| id != MAILBOX_ID) {
             let venue = Venue::load(id.clone(), stored.iter().map(|(entity, record)| (*entity, &*record.value)))?;
-            self.venues.insert(id, (venue, clock));
+            self.venues.insert(id.clone(), (venue, clock));
+            self.set_alarm(&id);
         }
         Ok(())
     }
@@ -35,8 +40,8 @@ impl<M: Rules> Replay<M> {
         self.venues.get(venue_id).and_then(|(venue, _)| venue.machine.as_ref())
     }
 
-    /// Fires the venue's deadlines before `at`, applies the event, and returns the effects of both. A venue's clock
-    /// never goes back, so an event with an earlier time applies at the time that the clock has reached.
+    /// Fires the deadlines before `at`, applies the event, delivers all messages, and returns the effects. A venue's
+    /// clock never goes back, so an event with an earlier time applies at the time that the clock has reached.
     pub fn apply(&mut self, event: Event<M::Command>, at: Time) -> Effects<M::Outcome> {
         self.apply_in_steps(event, at, || {})
     }
@@ -49,32 +54,82 @@ impl<M: Rules> Replay<M> {
         mut after_step: impl FnMut(),
     ) -> Effects<M::Outcome> {
         let mut effects = Effects::default();
-        let dedup_window_ms = self.dedup_window_ms;
-        let key_name = event.key_name.as_ref();
-        let moment =
-            |clock| Moment { key_name, clock, wall: clock, own: OwnTime::new(event.at, clock), dedup_window_ms };
-        if let Some((venue, clock)) = self.venues.get_mut(&event.venue_id) {
-            let now = at.max(*clock);
-            while let Some(deadline) = venue.next_deadline(self.dedup_window_ms).filter(|deadline| *deadline < now) {
-                *clock = deadline.max(*clock);
-                venue.fire(*clock, *clock, dedup_window_ms, &mut effects);
-                after_step();
+        while self.alarms.first().is_some_and(|(deadline, _)| *deadline < at)
+            && let Some((deadline, venue_id)) = self.alarms.pop_first()
+        {
+            self.fire_before(deadline.plus_ms(1), &venue_id, &mut effects, &mut after_step);
+            self.set_alarm(&venue_id);
+            self.deliver(deadline, &mut effects, &mut after_step);
+        }
+        self.apply_one(event, at, &mut effects, &mut after_step);
+        self.deliver(at, &mut effects, &mut after_step);
+        effects
+    }
+
+    /// Delivers the messages of the steps so far, and those that they lead to.
+    fn deliver(&mut self, at: Time, effects: &mut Effects<M::Outcome>, after_step: &mut impl FnMut()) {
+        let mut waiting = VecDeque::from_iter(effects.messages.drain(..));
+        while let Some((_, value)) = waiting.pop_front() {
+            let message = M::decode(Some(&value[..]).into()).expect("the rules send only what they can read");
+            self.apply_one(message, at, effects, after_step);
+            waiting.extend(effects.messages.drain(..));
+        }
+    }
+
+    fn apply_one(
+        &mut self,
+        Event { event_id, venue_id, at: own_at, key_name, command }: Event<M::Command>,
+        at: Time,
+        effects: &mut Effects<M::Outcome>,
+        after_step: &mut impl FnMut(),
+    ) {
+        let (dedup_window_ms, key_name) = (self.dedup_window_ms, key_name.as_ref());
+        let moment = |clock| Moment { key_name, clock, wall: clock, own: OwnTime::new(own_at, clock), dedup_window_ms };
+        self.fire_before(at, &venue_id, effects, after_step);
+        if let Some((venue, clock)) = self.venues.get_mut(&venue_id) {
+            *clock = at.max(*clock);
+            if let Some(command) = command {
+                venue.apply(&event_id, command, moment(*clock), effects);
             }
-            *clock = now;
-            if let Some(command) = event.command {
-                venue.apply(&event.event_id, command, moment(*clock), &mut effects);
-            }
-            while venue.next_deadline(self.dedup_window_ms) == Some(AT_ONCE) {
+            while venue.next_deadline(dedup_window_ms) == Some(AT_ONCE) {
                 after_step();
-                venue.fire(now, now, dedup_window_ms, &mut effects);
+                venue.fire(*clock, *clock, dedup_window_ms, effects);
             }
             venue.changed.clear();
-        } else if let Some(command) = event.command
-            && let Some(venue) = Venue::open(&event.venue_id, &event.event_id, command, moment(at), &mut effects)
+        } else if let Some(command) = command
+            && let Some(venue) = Venue::open(&venue_id, &event_id, command, moment(at), effects)
         {
-            self.venues.insert(event.venue_id, (venue, at));
+            self.venues.insert(venue_id.clone(), (venue, at));
         }
+        self.set_alarm(&venue_id);
         after_step();
-        effects
+    }
+
+    fn fire_before(
+        &mut self,
+        at: Time,
+        venue_id: &Id,
+        effects: &mut Effects<M::Outcome>,
+        after_step: &mut impl FnMut(),
+    ) {
+        let Some((venue, clock)) = self.venues.get_mut(venue_id) else { return };
+        let now = at.max(*clock);
+        while let Some(deadline) = venue.next_deadline(self.dedup_window_ms).filter(|deadline| *deadline < now) {
+            *clock = deadline.max(*clock);
+            venue.fire(*clock, *clock, self.dedup_window_ms, effects);
+            after_step();
+        }
+        if venue.is_gone() {
+            self.venues.remove(venue_id);
+        }
+    }
+
+    fn set_alarm(&mut self, venue_id: &Id) {
+        if M::SENDS_MESSAGES
+            && let Some((venue, _)) = self.venues.get(venue_id)
+            && let Some(deadline) = venue.next_deadline(self.dedup_window_ms)
+        {
+            self.alarms.insert((deadline, venue_id.clone()));
+        }
     }
 }

@@ -11,6 +11,7 @@ use foldhash::HashMap;
 
 use super::changelog::{self, CHECKPOINT, CHECKPOINT_KEY, Checkpoint, CheckpointId, Damage, EntityId, Key, MOVE};
 
+use super::mailbox::{MAILBOX_ID, Mailbox};
 use crate::values::Id;
 
 #[derive(Default)]
@@ -98,7 +99,7 @@ impl Replica {
         self.checkpoint.as_ref().map(|(checkpoint, _)| checkpoint)
     }
 
-    pub(super) fn checkpoint_offset(&self) -> Option<i64> {
+    pub fn checkpoint_offset(&self) -> Option<i64> {
         self.checkpoint.as_ref().map(|(_, offset)| *offset)
     }
 
@@ -134,6 +135,11 @@ impl Replica {
     pub fn entities_of(&self, venue_id: &str) -> impl Iterator<Item = (EntityId, &[u8])> {
         let all = self.venues.get(venue_id).into_iter().flatten();
         all.filter(|(entity, _)| entity.belongs_to_rules()).map(|(entity, record)| (*entity, &*record.value))
+    }
+
+    pub(super) fn mailbox(&self) -> Result<Mailbox, Damage> {
+        let stored = self.venues.get(MAILBOX_ID).into_iter().flatten();
+        Mailbox::load(stored.map(|(entity, record)| (*entity, &*record.value)))
     }
 
     pub fn serials_of(&self, venue_id: &str) -> Option<super::Serials> {

@@ -6,7 +6,7 @@ use crate::history::HistoryRecord;
 use crate::notification::Notification;
 use crate::payment::{Kind, PaymentOrder};
 use crate::values::{Id, Time, chain_of};
-use crate::wire::Record;
+use crate::wire::{Codec, Format, Record};
 
 const REPEATS_COME_FOR_SECONDS: u32 = 7 * 86_400;
 
@@ -45,6 +45,13 @@ impl OwnTime {
     }
 }
 
+/// The event that a venue owes an answer.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Asker {
+    pub event_id: Id,
+    pub key_name: Option<Id>,
+}
+
 /// What the rules have decided, as their own type.
 pub trait Outcome: Send + 'static {
     /// The flat record that is published.
@@ -70,6 +77,10 @@ pub struct Effects<O: Outcome> {
     pub payment_orders: Vec<PaymentOrder>,
     pub history: Vec<HistoryRecord>,
     pub measurements: Measurements,
+    /// Each message's venue, and its event.
+    pub(super) messages: Vec<(Id, Vec<u8>)>,
+    /// Messages go to the input topic, so they are framed as its other events are.
+    pub(super) message_format: Format,
     pub(super) new_state_bytes: usize,
 }
 
@@ -102,6 +113,13 @@ impl<O: Outcome> Step<'_, O> {
         self.effects.outcomes.push(record);
     }
 
+    /// Does some work, and publishes the outcome that it returns ahead of those that follow from that.
+    pub fn following(&mut self, work: impl FnOnce(&mut Self) -> O) {
+        let first = self.published();
+        let outcome = work(self);
+        self.answer(first, outcome);
+    }
+
     /// Returns a count that grows by one with each outcome that is published.
     pub fn published(&self) -> usize {
         self.effects.outcomes.len()
@@ -113,6 +131,38 @@ impl<O: Outcome> Step<'_, O> {
 
     pub fn record(&mut self, record: HistoryRecord) {
         self.effects.history.push(record);
+    }
+
+    /// Sends an event to a venue of the same rule set, which gets it exactly once, after this step has committed.
+    /// Messages may take any time, and may overtake each other.
+    pub fn send<T: Record>(&mut self, to: Id, codec: &Codec<T>, message: &T) {
+        self.effects.messages.push((to, codec.to_bytes(message, self.effects.message_format)));
+    }
+
+    /// Names the step's event, so that a later step can answer it.
+    pub fn asker(&self) -> Asker {
+        Asker { event_id: self.event_id.cloned().unwrap_or_default(), key_name: self.key_name.cloned() }
+    }
+
+    /// Does what an earlier event has asked for. The outcome that `work` returns is that event's direct answer.
+    pub fn answering(&mut self, asker: &Asker, work: impl FnOnce(&mut Step<'_, O>) -> Option<O>) {
+        let Self { venue_id, at, hold_start, gap, serials, effects, .. } = self;
+        let (event_id, key_name) = (Some(&asker.event_id), asker.key_name.as_ref());
+        let mut step = Step {
+            venue_id,
+            event_id,
+            key_name,
+            at: *at,
+            hold_start: *hold_start,
+            own: None,
+            gap: *gap,
+            serials,
+            effects,
+        };
+        let first = step.published();
+        if let Some(answer) = work(&mut step) {
+            step.answer(first, answer);
+        }
     }
 
     /// After a restore, a buyer or a producer may pay again for what was paid for since the backup. The order then says
@@ -205,6 +255,8 @@ impl<O: Outcome> Default for Effects<O> {
             payment_orders: Vec::new(),
             history: Vec::new(),
             measurements: Measurements::default(),
+            messages: Vec::new(),
+            message_format: Format::Avro,
             new_state_bytes: 0,
         }
     }

@@ -5,7 +5,7 @@ use std::mem;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::changelog::{self, Damage, EntityId, Gap, HEAD, Head, PAGE};
-use super::machine::{Machine, Measured, Stored};
+use super::machine::Rules;
 use super::metrics::DUPLICATES;
 use super::seen::SeenIds;
 use super::step::{Effects, OwnTime, Serials, Step};
@@ -44,7 +44,7 @@ pub(super) fn serials_in(head: &[u8]) -> Option<Serials> {
     Some(Serials { salt: head.salt.cast_unsigned(), next: head.next_serial.cast_unsigned() })
 }
 
-impl<M: Machine + Stored + Measured> Venue<M> {
+impl<M: Rules> Venue<M> {
     /// Applies a command to a venue that does not exist. Unless the command founds it, nothing is
     /// remembered, so the event can be sent again.
     pub fn open(
@@ -75,18 +75,34 @@ impl<M: Machine + Stored + Measured> Venue<M> {
         }
     }
 
+    /// Whether nothing is left of it, so that it must behave like a venue that has never existed.
+    pub fn is_gone(&self) -> bool {
+        M::LEAVES_NO_TRACE && self.machine.is_none() && self.seen.last_sighting().is_none()
+    }
+
+    /// Puts a new venue in the place of one that is gone, whose deletions may have yet to be stored.
+    pub fn replace_with(&mut self, new: Self) {
+        let old = mem::replace(self, new);
+        self.changed.extend(old.changed);
+        self.was_removed |= old.was_removed;
+    }
+
     /// Applies a command unless its event is a repeat. Every deadline before `now.clock` must have been fired.
     pub fn apply(&mut self, event_id: &Id, command: M::Command, now: Moment<'_>, effects: &mut Effects<M::Outcome>) {
         let Moment { key_name, clock, wall, own, dedup_window_ms } = now;
+        // The mailbox has dropped a message's repeats, and nobody awaits an answer to it.
+        let is_message = M::is_message(&command);
+        let next_serial = self.serials.next;
         let is_new = match self.machine {
+            _ if is_message => true,
             Some(_) => self.seen.admit(event_id, clock, dedup_window_ms, &mut self.changed),
             None => !self.seen.has(event_id, clock, dedup_window_ms),
         };
-        let (machine, mut step) = self.begin_step(Some(event_id), clock, wall, effects);
+        let (machine, mut step) = self.begin_step((!is_message).then_some(event_id), clock, wall, effects);
         if !is_new {
             return step.count(DUPLICATES);
         }
-        (step.own, step.key_name) = (own, key_name);
+        (step.own, step.key_name) = (own, key_name.filter(|_| !is_message));
         let first = step.published();
         if let Some(machine) = machine {
             if let Some(answer) = machine.apply(command, &mut step) {
@@ -96,14 +112,18 @@ impl<M: Machine + Stored + Measured> Venue<M> {
             super::quarantine::provoke(event_id);
         } else {
             let (founded, answer) = M::open(command, &mut step);
-            step.answer(first, answer);
+            if let Some(answer) = answer {
+                step.answer(first, answer);
+            }
             if founded.is_none() {
                 return;
             }
             self.machine = founded;
             self.seen.admit(event_id, clock, dedup_window_ms, &mut self.changed);
         }
-        self.changed.push(EntityId::HEAD);
+        if !is_message || self.serials.next != next_serial {
+            self.changed.push(EntityId::HEAD);
+        }
         self.end_step(first, effects);
     }
 
@@ -180,7 +200,9 @@ impl<M: Machine + Stored + Measured> Venue<M> {
 
     /// Appends an entity's stored form, or returns `false` if it does not exist.
     pub fn save(&self, entity: EntityId, out: &mut Vec<u8>) -> bool {
-        if entity == EntityId::HEAD {
+        if self.is_gone() {
+            false
+        } else if entity == EntityId::HEAD {
             let (open_page, page) = self.seen.open_page();
             let head = Head {
                 salt: self.serials.salt.cast_signed(),

@@ -79,7 +79,7 @@ impl AnswerCache {
     pub fn record<M: Published>(&self, outcome: &OutcomeRecord<M>) {
         let heading = M::heading(outcome);
         let encode = || M::outcome_codec().to_bytes(outcome, Format::Avro);
-        self.keep(heading, heading.is_for_unknown(M::VENUE), encode, to_json::<M>);
+        self.keep(heading, heading.is_for_unknown(), encode, to_json::<M>);
     }
 
     /// Stores an answer and wakes whoever waits for it, unless its request already has a final answer.
@@ -261,8 +261,14 @@ mod tests {
         let answers = AnswerCache::new(86_400_000, 100);
         let post = |venue_id: &str, number: u32| {
             let request = EventId::of(&[venue_id.as_bytes(), &number.to_le_bytes()]).with_body(1);
-            let heading =
-                Heading { kind: "queued", venue_id, event_id: Some(&request.to_string()), at: Time::now(), code: None };
+            let heading = Heading {
+                kind: "queued",
+                venue_kind: "restaurant",
+                venue_id,
+                event_id: Some(&request.to_string()),
+                at: Time::now(),
+                code: None,
+            };
             answers.keep(heading, false, || vec![0; BYTES_PER_WEIGHT], |_| Value::Null);
             request
         };

@@ -139,7 +139,7 @@ pub async fn get_outcome(
     if requests.is_empty() {
         requests.extend(RequestId::read(&event_id));
     }
-    let id_fields = Vec::from_iter(gateway.sites.iter().map(|site| site.rules.id_field()));
+    let id_fields = Vec::from_iter(gateway.sites.iter().flat_map(|site| site.rules.id_fields()));
     let wanted_venue = id_fields.iter().find_map(|field| query.get(field)).map(String::as_str);
     let mut decisions = Vec::new();
     for request in requests {
@@ -235,11 +235,11 @@ fn check_event<'a>(
     let site = gateway.site_for(&event).unwrap_or(&gateway.sites[0]);
     let permission = staff.check_may_send(event["type"].as_str().unwrap_or_default(), site.grants);
     let chain = staff.chain.as_bytes();
-    let id_field = site.rules.id_field();
+    let (venue_kind, venue_id) = site.rules.key_in(&event).unwrap_or((site.rules.venue(), &Value::Null));
     let id = match (key, &event["event_id"]) {
         (Some(key), _) => key.id(staff),
         (None, Value::Null) => EventId::of(&[b"chance", &rand::random::<[u8; 16]>()]),
-        (None, own_id) => EventId::of(&[b"own", chain, format!("{id_field} {} {own_id}", event[&id_field]).as_bytes()]),
+        (None, own_id) => EventId::of(&[b"own", chain, format!("{venue_kind}_id {venue_id} {own_id}").as_bytes()]),
     };
     let body_digest = key.map_or_else(|| request_id::digest(&event), |key| key.body_digest);
     let mut request = id.with_body(body_digest);
@@ -258,5 +258,6 @@ fn check_event<'a>(
         checked => permission.and(checked)?,
     };
     staff.check_owns(&submission.event.venue_id)?;
+    submission.event.reaches.iter().try_for_each(|venue_id| staff.check_owns(venue_id))?;
     Ok(AllowedEvent { site, submission })
 }

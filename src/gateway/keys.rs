@@ -39,9 +39,9 @@ pub enum KeyRole {
     System,
     /// The back office: what a host may, and settings, reports, refunds and forgetting a guest
     Manager,
-    /// What a host stand needs: no configuration, and nothing of cinemas
+    /// What a host stand needs: no configuration, and nothing but restaurants
     Host,
-    /// A cinema's counter: selling, exchanging, cancelling by the terms, and what an usher may
+    /// A cinema's or an airline's counter, or a hotel's desk: selling, changing, cancelling by the terms, and letting in
     Counter,
     /// A cinema's door: looking a ticket up, and letting it in
     Usher,
@@ -59,7 +59,7 @@ pub struct KeyHolder {
     #[schema(value_type = String)]
     pub chain: Arc<str>,
     pub role: KeyRole,
-    /// The only restaurants or cinemas that it reaches. Without the list it reaches all of its chain.
+    /// The only venues that it reaches. Without the list it reaches all of its chain.
     #[schema(value_type = Option<Vec<String>>)]
     pub venues: Option<Vec<Id>>,
     pub expires_at: Option<Time>,
@@ -163,9 +163,10 @@ impl KeyHolder {
 /// No error message quotes the file, since somebody may have put a key itself in it.
 fn parse(toml: &str) -> Result<Holders, String> {
     let file: KeysFile = toml::from_str(toml).map_err(|error| {
-        let line = 1 + toml.bytes().take(error.span().map_or(0, |span| span.start)).filter(|byte| *byte == b'\n').count();
+        let line =
+            1 + toml.bytes().take(error.span().map_or(0, |span| span.start)).filter(|byte| *byte == b'\n').count();
         format!(
-            "line {line}: expected [[keys]] with chain, sha256 and perhaps name, role (system, manager, host or analyst), \
+            "line {line}: expected [[keys]] with chain, sha256 and perhaps name, role (such as manager or host), \
              venues and expires_at, as `maitred key` prints them"
         )
     })?;

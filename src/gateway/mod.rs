@@ -5,6 +5,7 @@
 //! which visit a link or a reply by text is about, and what a reader is quoted before joining.
 
 mod answers;
+mod buying;
 mod chain_hooks;
 mod cinema;
 mod clients;
@@ -13,9 +14,11 @@ mod clients;
 mod cloakroom;
 mod events;
 mod files;
+mod flight;
 mod following;
 mod freshness;
 mod guests;
+mod hotel;
 mod keys;
 mod limits;
 mod live;

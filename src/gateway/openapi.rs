@@ -18,7 +18,9 @@ pub fn complete(generated: &utoipa::openapi::OpenApi, sites: &[Site]) -> Value {
     for site in sites {
         let id_field = site.rules.id_field();
         let description = "Needed only if several venues have had this `event_id` of yours.";
-        add_query_field(&mut document["paths"]["/v1/outcomes/{event_id}"]["get"], &id_field, description);
+        for field in site.rules.id_fields() {
+            add_query_field(&mut document["paths"]["/v1/outcomes/{event_id}"]["get"], &field, description);
+        }
         if site.rules.wording().takes_reports() {
             add_query_field(&mut document["paths"]["/webhooks/twilio/status"]["post"], &id_field, "The text's venue.");
         }

@@ -72,7 +72,7 @@ impl<'a> RecordSchemas<'a> {
     }
 
     fn event(&mut self, avro: &Value, kind: &EventType) -> Value {
-        let id_field = self.rules.id_field();
+        let id_field = kind.venue_kind.map_or_else(|| self.rules.id_field(), |kind| format!("{kind}_id"));
         let limits = [kind.limits, self.rules.event_types().limits].concat();
         // The gateway gives each event its `event_id`, so a caller need not.
         let required = [&["type", id_field.as_str()][..], kind.required].concat();

@@ -16,7 +16,7 @@ use super::problem::{Problem, Reply};
 use super::served::Served;
 use crate::engine::{Damage, EntityId, Replica, Routing, Serials};
 use crate::texts::{Contact, Links, TicketCode, Token};
-use crate::values::{Id, Phone};
+use crate::values::{Id, Phone, Time};
 
 /// The stored state of one rule set.
 pub struct Partitions {
@@ -102,6 +102,13 @@ impl Partitions {
         self.all[partition as usize].position.subscribe().wait_for(|next| *next > offset).await.ok();
     }
 
+    /// Waits until a partition's clock has reached the time of an outcome.
+    pub async fn wait_until_at(&self, partition: i32, time: Time) {
+        let partition = &self.all[partition as usize];
+        let mut position = partition.position.subscribe();
+        while partition.read().checkpoint().is_none_or(|it| it.clock < time) && position.changed().await.is_ok() {}
+    }
+
     fn of(&self, venue_id: &str) -> &PartitionReplica {
         &self.all[self.number_of(venue_id) as usize]
     }
@@ -128,20 +135,26 @@ impl<R: Served> Venues<R> {
         // The lock is held to the end, so that no venue is loaded from the new state and then given its changes again.
         let mut replica = partition.replica.write().expect("no panic holds the lock");
         let mut changed = BTreeMap::<Id, BTreeMap<EntityId, EntityChange>>::new();
+        let mut damage = None;
         let is_checkpoint = replica.read(offset, key, value, |change| {
             if change.entity.belongs_to_rules() {
+                damage = damage.take().or(R::follow_state(&self.figures, &change).err());
                 let entities = changed.entry(change.venue_id.clone()).or_default();
                 let first = || EntityChange { old_contact: contact_in::<R>(change.entity, change.before), value: None };
                 entities.entry(change.entity).or_insert_with(first).value = change.after.map(Into::into);
             }
         })?;
+        damage.map_or(Ok(()), Err)?;
         if replica.moved_to().is_some() {
             return Err(Damage::unreadable("it has been moved to another --topic-prefix"));
         }
         if let Some(checkpoint) = replica.checkpoint().filter(|_| is_checkpoint) {
             partition.is_whole.store(replica.matches_digest(), SeqCst);
             for (venue_id, entities) in changed {
-                self.apply(venue_id, entities)?;
+                self.apply(venue_id.clone(), entities)?;
+                if R::LEAVES_NO_TRACE && replica.entities_of(&venue_id).next().is_none() {
+                    self.by_id.write().expect("no panic holds the lock").remove(&venue_id);
+                }
             }
             partition.position.send_replace(checkpoint.next_offset);
         }

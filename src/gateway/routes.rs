@@ -18,7 +18,7 @@ use utoipa_axum::routes;
 use super::clients::Client;
 use super::limits::{MAX_BODY_BYTES, MAX_PUBLIC_BODY_BYTES, MAX_WEBHOOK_BYTES};
 use super::problem::{MEDIA_TYPE, Problem};
-use super::{Shared, chain_hooks, events, guests, openapi, pages, staff, stripe_hooks, twilio_hooks};
+use super::{Shared, buying, chain_hooks, events, guests, openapi, pages, staff, stripe_hooks, twilio_hooks};
 use crate::mapping::MAX_DOCUMENT_BYTES;
 
 /// How long a request may take to send its body and get its reply's headers. A stream may go on for longer.
@@ -40,7 +40,11 @@ fn router(gateway: Shared) -> Router {
         .routes(routes!(guests::export_guest))
         .routes(routes!(guests::forget_guest));
     let mut open_paths = Vec::new();
-    let mut public = OpenApiRouter::new();
+    let mut public = OpenApiRouter::new()
+        .routes(routes!(buying::pay))
+        .routes(routes!(buying::challenge))
+        .routes(routes!(buying::claim))
+        .routes(routes!(buying::cancel_booking));
     let mut files = Vec::new();
     for site in &gateway.sites {
         let site_routes = site.venues.routes();

@@ -5,10 +5,12 @@ use utoipa_axum::router::OpenApiRouter;
 
 use super::pages::File;
 use super::problem::Reply;
+use super::replicas::dead_link;
 use super::request_id::EventId;
 use super::staff::Grants;
+use super::till::Payable;
 use super::{Gateway, Shared};
-use crate::engine::{Damage, EntityId, OutcomeRecord};
+use crate::engine::{Change, Damage, EntityId, OutcomeRecord};
 use crate::payment::{self, PaymentOrder};
 use crate::rules::Definition;
 use crate::texts::Contact;
@@ -45,6 +47,16 @@ pub trait Served: Definition {
     fn complete(_event: &mut serde_json::Value) {}
 
     fn add_to_figures(_figures: &Self::Figures, _outcome: &OutcomeRecord<Self>) {}
+
+    /// Keeps the figures up with what is stored, for what must be known of all venues at once.
+    fn follow_state(_figures: &Self::Figures, _change: &Change<'_>) -> Result<(), Damage> {
+        Ok(())
+    }
+
+    /// Finds the booking that a link opens, for the routes under `/v1/bookings`.
+    fn open_payable<'a>(_gateway: &'a Gateway, _token: &str) -> Reply<Payable<'a>> {
+        Err(dead_link())
+    }
 
     /// Returns a booking's unpaid charges or its refunds, one of which a provider's webhook may be about.
     fn payment_orders(&self, _venue_id: &Id, _booking_id: &str, _kind: payment::Kind) -> Vec<PaymentOrder> {

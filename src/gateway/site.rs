@@ -8,6 +8,7 @@ use super::replicas::{Partitions, VenueReplica, Venues};
 use super::served::{GuestAnswer, GuestText, Routes, Served};
 use super::staff::{Grants, Staff};
 use super::submitter::EventSubmitter;
+use super::till::Payable;
 use super::{Gateway, Options};
 use crate::engine::Damage;
 use crate::forgetting::Held;
@@ -26,6 +27,7 @@ pub struct Site {
     pub grants: Grants,
     pub figures_span_ms: i64,
     pub complete: fn(&mut serde_json::Value),
+    pub open_payable: for<'a> fn(&'a Gateway, &str) -> Reply<Payable<'a>>,
 }
 
 /// Makes a rule set's site, given the format in which its events are written.
@@ -45,6 +47,7 @@ impl SiteBuilder {
                 grants: R::GRANTS,
                 figures_span_ms: R::FIGURES_SPAN_MS,
                 complete: R::complete,
+                open_payable: R::open_payable,
             }
         })
     }
@@ -131,10 +134,10 @@ impl Gateway {
 
     /// Finds the site of an event or outcome, which is the first whose id field the record has.
     pub(super) fn site_for(&self, record: &serde_json::Value) -> Option<&Site> {
-        self.sites.iter().find(|site| !record[site.rules.id_field()].is_null())
+        self.sites.iter().find(|site| site.rules.key_in(record).is_some())
     }
 
-    fn site<R: Served>(&self) -> &Site {
+    pub(super) fn site<R: Served>(&self) -> &Site {
         self.sites.iter().find(|site| site.rules.venue() == R::VENUE).expect("only a listed rule set has routes")
     }
 }

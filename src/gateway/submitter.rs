@@ -114,6 +114,11 @@ impl EventSubmitter {
                 return Ok(gateway.answers.latest(request)?.map_or(Decision::Pending(request), Decision::Made));
             };
             timeout_at(deadline, self.partitions.wait_until_past(partition, offset)).await.ok();
+            // An event that has had to ask other venues is answered by a later record than its own.
+            let answered_at = outcome.as_ref().ok().and_then(|outcome| outcome["at"].as_str()?.parse().ok());
+            if let Some(time) = answered_at.filter(|_| self.rules.sends_messages()) {
+                timeout_at(deadline, self.partitions.wait_until_at(partition, time)).await.ok();
+            }
             outcome.map(Decision::Made)
         })
     }

@@ -1,23 +1,21 @@
 //! How a guest pays through a page, whatever for.
 
-use std::sync::Arc;
-
 use axum::Json;
 use axum::http::HeaderMap;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::Gateway;
 use super::clients::LinkHolder;
 use super::problem::{Problem, Reply};
-use super::replicas::VenueReplica;
-use super::served::Served;
+use super::request_id::RequestId;
+use super::site::Site;
 use super::stripe_hooks::in_doubt;
 use super::submitter::public_id;
 use crate::outside::payments::PaymentProvider;
 use crate::payment::{ATTENDED, Kind};
-use crate::values::Time;
+use crate::values::{Id, Money, Time};
 use crate::wire;
 
 #[derive(Deserialize, ToSchema)]
@@ -42,8 +40,10 @@ pub struct Challenge {
 }
 
 /// A booking or a deposit that a guest's link has opened.
-pub struct Payable<R> {
-    pub venue: Arc<VenueReplica<R>>,
+pub struct Payable<'a> {
+    pub site: &'a Site,
+    pub venue_id: Id,
+    pub amount: Money,
     pub booking_id: String,
     pub has_been_tried: bool,
 }
@@ -59,13 +59,20 @@ impl Gateway {
         })
     }
 
-    pub(super) fn check_till<R: Served>(&self, venue_id: &str) -> Reply<()> {
-        let refusal = || Problem::forbidden("no_till", &format!("this {} takes no payment here", R::VENUE));
+    pub(super) fn check_till(&self, venue_kind: &str, venue_id: &str) -> Reply<()> {
+        let refusal = || Problem::forbidden("no_till", &format!("this {venue_kind} takes no payment here"));
         self.till(venue_id).map(drop).ok_or_else(refusal)
     }
 }
 
-impl<R: Served> Payable<R> {
+impl Payable<'_> {
+    /// Posts an event about it, which needs only its own fields.
+    pub async fn post(&self, request: RequestId, mut event: Value, gateway: &Gateway) -> Reply {
+        (event[self.site.rules.id_field()], event["booking_id"]) =
+            (self.venue_id.as_str().into(), self.booking_id.as_str().into());
+        self.site.events.post(request, event, gateway).await?.reply(|outcome| outcome)
+    }
+
     /// Asks for a charge. `body` must be a [`Paying`].
     pub async fn pay(
         self,
@@ -76,24 +83,17 @@ impl<R: Served> Payable<R> {
         body: &[u8],
     ) -> Reply {
         let Paying { method } = wire::from_json(body)?;
-        gateway.check_till::<R>(&self.venue.id)?;
+        gateway.check_till(self.site.rules.venue(), &self.venue_id)?;
         let request = public_id(headers, &[token.as_bytes(), b"pay"], body)?;
         if self.has_been_tried && !gateway.answers.is_used(request.id) {
             gateway.rate_limits.note_payment_retry(holder.client);
         }
-        let event = json!({
-            "type": "pay",
-            format!("{}_id", R::VENUE): self.venue.id,
-            "booking_id": self.booking_id,
-            "payment_key": request.id.offspring(ATTENDED),
-            "method": method,
-        });
-        gateway.events::<R>().post(request, event, gateway).await?.reply(|outcome| outcome)
+        let event = json!({"type": "pay", "payment_key": request.id.offspring(ATTENDED), "method": method});
+        self.post(request, event, gateway).await
     }
 
     pub async fn challenge(self, gateway: &Gateway, holder: LinkHolder) -> Reply<Json<Challenge>> {
-        let Self { venue, booking_id, .. } = self;
-        let charge = venue.read(|machine| Ok(machine.payment_orders(&venue.id, &booking_id, Kind::Charge).pop()))?;
+        let charge = self.site.venues.payment_orders(&self.venue_id, &self.booking_id, Kind::Charge)?.pop();
         let charge =
             charge.filter(|charge| charge.payment_key.starts_with(ATTENDED) && charge.may_charge_at(Time::now()));
         let (Some(PaymentProvider::Stripe(stripe)), Some(charge)) = (&gateway.options.payment_provider, charge) else {

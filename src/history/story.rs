@@ -34,11 +34,11 @@ pub struct Story {
 }
 
 impl Step {
-    /// Takes an outcome as JSON. It returns `None` for one that is about no party or booking.
-    pub fn of_outcome(venue_kind: &str, json: &[u8]) -> Option<Self> {
+    /// Takes an outcome as JSON. It returns `None` for one that is about no party or booking, or has no `id_field`.
+    pub fn of_outcome(venue_kind: &str, id_field: &str, json: &[u8]) -> Option<Self> {
         let mut fields: serde_json::Map<String, Value> = serde_json::from_slice(json).ok()?;
         fields.remove("link_stamp");
-        let venue_id = fields.remove(&format!("{venue_kind}_id"))?;
+        let venue_id = fields.remove(id_field)?;
         let party_id = fields.remove("party_id").or_else(|| fields.remove("booking_id"))?;
         Some(Self {
             venue_kind: venue_kind.into(),

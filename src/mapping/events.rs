@@ -48,8 +48,12 @@ impl Finisher {
             _ => return Err("the mapping gives a value that is not an object; to skip a document, give `empty`".into()),
         };
         // For an event with no venue, the field of the first rule set is named as missing.
-        let rule_set = self.fields.iter().position(|names| field(fields, &names[0]).is_some()).unwrap_or(0);
-        let id_field = self.fields[rule_set][0].as_str();
+        let id_in = |names: &'_ [String]| {
+            names.iter().take_while(|name| *name != "event_id").position(|name| field(fields, name).is_some())
+        };
+        let found = self.fields.iter().enumerate().find_map(|(rule_set, names)| Some((rule_set, id_in(names)?)));
+        let (rule_set, place) = found.unwrap_or_default();
+        let id_field = self.fields[rule_set][place].as_str();
         let venue_id = id(fields, id_field)?.ok_or_else(|| format!("{id_field} is missing"))?;
         check_names(fields, &self.fields[rule_set])?;
         let venue_id = match venue_id.split_once('/') {

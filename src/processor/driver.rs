@@ -94,7 +94,7 @@ impl<M: Rules> Driver<M> {
             generation: None,
             fencings: Fencings::default(),
             schemas: SchemaCache::new(options.registry.clone())
-                .knowing(options.engine.formats.ticks, M::event_codec().schema),
+                .knowing(options.engine.formats.own_events, M::event_codec().schema),
             is_commit_awaited: false,
             is_over: false,
             reporter,
@@ -264,7 +264,7 @@ impl<M: Rules> Driver<M> {
             Action::StandBy(partitions) => standbys.on_assigned(self.share, partitions),
             Action::Tick { partition, venue_id } => {
                 let event_id = format!("tick-{}", Time::now().ms());
-                let tick = M::encode_tick(&venue_id, &event_id, options.engine.formats.ticks);
+                let tick = M::encode_tick(&venue_id, &event_id, options.engine.formats.own_events);
                 producer.send(&self.input_topic, partition, venue_id.as_bytes(), &tick, drop);
             }
             Action::Relay(parcel) => relaying::send(&parcel, producer, &self.input_topic, &self.reporter),

@@ -3,15 +3,14 @@
 use std::sync::mpsc;
 use std::time::Duration;
 
-use metrics::gauge;
 use tokio_util::sync::CancellationToken;
 
 use super::standbys::{Standbys, Warmth};
 use super::worker::Entry;
 use super::{Failure, Note, Options};
-use crate::engine::Rules;
 use crate::engine::changelog::FORMAT;
-use crate::outside::telemetry::Health;
+use crate::engine::{Metric, Rules};
+use crate::outside::telemetry::{Health, set_share};
 
 /// Returns once the worker may join, or has been told to stop.
 pub fn await_turn<M: Rules>(
@@ -25,7 +24,7 @@ pub fn await_turn<M: Rules>(
     while !stop.is_cancelled() {
         health.beat();
         let warmth = standbys.warmth();
-        show(&warmth);
+        show(M::VENUE, &warmth);
         // Being ready lets a rollout stop the next old worker, which it may do only once the operator has agreed.
         let may_take_over = warmth.entry == Some(Entry::AwaitOlderWorkers) && options.write_format.is_some();
         health.set_ready(may_take_over && warmth.warming == 0);
@@ -49,7 +48,8 @@ pub fn await_turn<M: Rules>(
     Ok(())
 }
 
-pub fn show(warmth: &Warmth) {
-    gauge!("maitred_standbys", "state" => "warm").set(warmth.warm as f64);
-    gauge!("maitred_standbys", "state" => "warming").set(warmth.warming as f64);
+pub fn show(venue: &'static str, warmth: &Warmth) {
+    const STANDBYS: Metric = Metric::new("maitred_standbys");
+    set_share(venue, STANDBYS.with("state", "warm"), warmth.warm);
+    set_share(venue, STANDBYS.with("state", "warming"), warmth.warming);
 }

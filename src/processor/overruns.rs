@@ -17,7 +17,7 @@ use rustix::time::{ClockId, clock_gettime};
 use super::{Failure, Note, Reporter};
 use crate::engine::{Quarantine, StepId};
 
-/// This environment variable hands the blamed steps on to the next run.
+/// An environment variable for each kind of venue, whose name begins with this, hands the blamed steps on to the next run.
 const BLAMED_STEPS_VARIABLE: &str = "MAITRED_BLAMED_STEPS";
 const CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -28,8 +28,9 @@ pub struct OverrunWatch {
 
 impl OverrunWatch {
     /// Blames the steps that an earlier run has handed on, and starts to watch.
-    pub fn start(quarantine: Arc<Quarantine>, limit: Duration, reporter: &Reporter<Note>) -> Self {
-        let inherited = env::var(BLAMED_STEPS_VARIABLE).unwrap_or_default();
+    pub fn start(venue: &str, quarantine: Arc<Quarantine>, limit: Duration, reporter: &Reporter<Note>) -> Self {
+        let variable = format!("{BLAMED_STEPS_VARIABLE}_{}", venue.to_uppercase());
+        let inherited = env::var(&variable).unwrap_or_default();
         for step in inherited.split(',').filter_map(|step| step.parse().ok()) {
             quarantine.blame(step);
         }
@@ -58,7 +59,7 @@ impl OverrunWatch {
                         "a step has taken over {limit:?} of CPU; starting again without it"
                     );
                     quarantine.blame(step);
-                    let failure = Failure::Overrun(start_again(&quarantine));
+                    let failure = Failure::Overrun(start_again(&variable, &quarantine));
                     // The failure is logged here, in case the worker cannot end cleanly with a loop that is stuck.
                     tracing::error!("{failure}");
                     return Err(failure);
@@ -75,11 +76,11 @@ fn cpu_time() -> Duration {
 }
 
 /// Replaces this process with a new run of the same command. It returns only if that fails.
-fn start_again(quarantine: &Quarantine) -> std::io::Error {
+fn start_again(variable: &str, quarantine: &Quarantine) -> std::io::Error {
     let steps: Vec<String> = quarantine.blamed().iter().map(StepId::to_string).collect();
     let blamed = steps.join(",");
     match env::current_exe() {
-        Ok(program) => Command::new(program).args(env::args_os().skip(1)).env(BLAMED_STEPS_VARIABLE, blamed).exec(),
+        Ok(program) => Command::new(program).args(env::args_os().skip(1)).env(variable, blamed).exec(),
         Err(error) => error,
     }
 }

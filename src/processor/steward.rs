@@ -59,7 +59,7 @@ pub fn run<M: Rules>(options: Options, health: Health, stop: &CancellationToken)
     let (reporter, notes) = Reporter::to_this_thread();
     let producer = Arc::new(Producer::low_latency(cluster)?);
     let scrub_at = Instant::now() + options.scrub_interval.saturating_sub(dir.store_age());
-    let _overruns = OverrunWatch::start(options.engine.quarantine.clone(), options.step_limit, &reporter);
+    let _overruns = OverrunWatch::start(M::VENUE, options.engine.quarantine.clone(), options.step_limit, &reporter);
     let (store, store_thread) = Store::start(dir, M::VENUE, &reporter);
     let me = Peer { id: id.clone(), zone: cluster.zone().map(Into::into), format: changelog::FORMAT };
     let standbys = Standbys::<M>::start(me, &options, store.clone(), &reporter)?;
@@ -81,7 +81,7 @@ pub fn run<M: Rules>(options: Options, health: Health, stop: &CancellationToken)
         loops: Share::all(loops).map(|share| start_loop(share, common.clone(), &reporter)).collect(),
         common,
         notes,
-        surveys: Surveys::new(loops, health.clone()),
+        surveys: Surveys::new(M::VENUE, loops, health.clone()),
         fencings: Fencings::default(),
         partitions: BTreeSet::new(),
         scrub_at,
@@ -193,7 +193,7 @@ impl<M: Rules> Steward<M> {
     fn on_note(&mut self, note: Note) -> Result<(), Failure> {
         match note {
             Note::Surveyed(index, survey) => {
-                entering::show(&self.common.standbys.warmth());
+                entering::show(M::VENUE, &self.common.standbys.warmth());
                 self.surveys.take(index, survey);
             }
             Note::Released | Note::Ended => {}

@@ -1,9 +1,10 @@
 //! What each loop says of itself, and the gauges and health that follow from all of them together.
 
-use metrics::gauge;
-
-use crate::outside::telemetry::Health;
+use crate::engine::Metric;
+use crate::outside::telemetry::{Health, set_share};
 use crate::values::Id;
+
+const PARTITIONS: Metric = Metric::new("maitred_partitions");
 
 #[derive(Clone, Default)]
 pub struct Survey {
@@ -17,6 +18,7 @@ pub struct Survey {
 
 /// The latest survey of each loop.
 pub struct Surveys {
+    venue: &'static str,
     latest: Vec<Survey>,
     /// Which loops have been heard from since the last beat. A worker is alive only while all of them are.
     heard: Vec<bool>,
@@ -24,8 +26,8 @@ pub struct Surveys {
 }
 
 impl Surveys {
-    pub fn new(loops: usize, health: Health) -> Self {
-        Self { latest: vec![Survey::default(); loops], heard: vec![false; loops], health }
+    pub fn new(venue: &'static str, loops: usize, health: Health) -> Self {
+        Self { venue, latest: vec![Survey::default(); loops], heard: vec![false; loops], health }
     }
 
     pub fn is_settled(&self) -> bool {
@@ -42,12 +44,13 @@ impl Surveys {
             self.heard.fill(false);
             self.health.beat();
         }
-        let total = |part: fn(&Survey) -> usize| self.latest.iter().map(part).sum::<usize>() as f64;
-        gauge!("maitred_lag_records").set(total(|it| it.lag as usize));
-        gauge!("maitred_partitions", "state" => "live").set(total(|it| it.live));
-        gauge!("maitred_partitions", "state" => "restoring").set(total(|it| it.restoring));
-        gauge!("maitred_messages_waiting").set(total(|it| it.messages_waiting));
-        gauge!("maitred_suspended_venues").set(total(|it| it.suspended.len()));
+        let show =
+            |metric, part: fn(&Survey) -> usize| set_share(self.venue, metric, self.latest.iter().map(part).sum());
+        show(Metric::new("maitred_lag_records"), |it| it.lag as usize);
+        show(PARTITIONS.with("state", "live"), |it| it.live);
+        show(PARTITIONS.with("state", "restoring"), |it| it.restoring);
+        show(Metric::new("maitred_messages_waiting"), |it| it.messages_waiting);
+        show(Metric::new("maitred_suspended_venues"), |it| it.suspended.len());
         self.health.set_ready(self.is_settled());
     }
 }

@@ -7,8 +7,11 @@ pub mod cinema;
 #[path = "../../tests/cloakroom/mod.rs"]
 pub mod cloakroom;
 pub mod demo;
+pub mod flight;
+pub mod hotel;
 pub mod restaurant;
 mod rule_set;
+mod shoppers;
 #[cfg(test)]
 pub mod testing;
 

@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use super::demo::Demo;
 use crate::audit::{self, Audited, Auditor};
-use crate::engine::{Damage, OutcomeRecord, Overwrite, Replay, Replica, Rules, describe};
+use crate::engine::{Damage, Event, OutcomeRecord, Overwrite, Replay, Replica, Rules, describe};
+use crate::sheets::{Import, Input, Mapping};
 use crate::texts::{TextSource, Wording};
 use crate::values::{Id, Time};
 use crate::wire::checks::Checked;
@@ -25,6 +26,11 @@ pub trait Definition: Rules + Audited {
     const DEFAULT_STATE_DIR: &'static str;
     const WORDING: &'static dyn Wording;
 
+    /// Makes events of a spreadsheet, and of the `--floor` that goes with it. It returns `None` for another rule set's.
+    fn import(_main: &Input<'_>, _floor: Option<&Input<'_>>, _mapping: &Mapping) -> Option<Result<Import, String>> {
+        None
+    }
+
     fn demo(_seed: u64, _now: Time) -> Option<Demo> {
         None
     }
@@ -33,6 +39,9 @@ pub trait Definition: Rules + Audited {
 pub trait RuleSet: Sync {
     /// Returns what a venue is called, which begins the names of its topics.
     fn venue(&self) -> &'static str;
+    /// See [`Published::KINDS`](crate::engine::Published::KINDS).
+    fn kinds(&self) -> &'static [&'static str];
+    fn sends_messages(&self) -> bool;
     fn plural(&self) -> &'static str;
     fn summary(&self) -> &'static str;
     fn default_state_dir(&self) -> &'static str;
@@ -54,18 +63,31 @@ pub trait RuleSet: Sync {
 
     fn replayer(&self, dedup_window_ms: i64) -> Box<dyn Replayer>;
     fn auditor(&self) -> Box<dyn Auditor>;
+    fn import(&self, main: &Input<'_>, floor: Option<&Input<'_>>, mapping: &Mapping) -> Option<Result<Import, String>>;
     fn demo(&self, seed: u64, now: Time) -> Option<Demo>;
 
-    /// Returns the field of its events and outcomes that has the venue's id.
+    /// Returns the field that has the id of a venue with guests and payments.
     fn id_field(&self) -> String {
-        format!("{}_id", self.venue())
+        format!("{}_id", self.kinds()[0])
     }
 
-    /// Lists every field that some type of its events has, beginning with the id field.
+    /// Lists the fields that can be the key of its events and outcomes. The first that a record has is its key.
+    fn id_fields(&self) -> Vec<String> {
+        self.kinds().iter().map(|kind| format!("{kind}_id")).collect()
+    }
+
+    /// Returns the kind of venue that an event or outcome is about, with the value of its id field.
+    fn key_in<'a>(&self, record: &'a serde_json::Value) -> Option<(&'static str, &'a serde_json::Value)> {
+        self.kinds().iter().map(|kind| (*kind, &record[format!("{kind}_id")])).find(|(_, id)| !id.is_null())
+    }
+
+    /// Lists every field that some type of its events has, beginning with the id fields and then `event_id`.
     fn event_fields(&self) -> Vec<String> {
         let of_types = self.event_types().all.iter().flat_map(|kind| kind.fields());
         let all = std::collections::BTreeSet::from_iter(of_types.chain(["event_id", "type", "at"]));
-        [self.id_field()].into_iter().chain(all.into_iter().map(String::from)).collect()
+        let ids = [self.id_fields(), vec!["event_id".into()]].concat();
+        let others = Vec::from_iter(all.into_iter().map(String::from).filter(|field| !ids.contains(field)));
+        [ids, others].concat()
     }
 
     fn text_source(&self) -> TextSource {
@@ -85,6 +107,8 @@ pub struct CheckedEvent {
     pub event_id: Id,
     /// A tick only moves the clock, and has no outcome.
     pub is_tick: bool,
+    /// The other venues that must be asked before it is answered.
+    pub reaches: Vec<Id>,
     pub value: Vec<u8>,
 }
 
@@ -116,6 +140,14 @@ struct Erased<R>(PhantomData<fn() -> R>);
 impl<R: Definition> RuleSet for Erased<R> {
     fn venue(&self) -> &'static str {
         R::VENUE
+    }
+
+    fn kinds(&self) -> &'static [&'static str] {
+        R::KINDS
+    }
+
+    fn sends_messages(&self) -> bool {
+        R::SENDS_MESSAGES
     }
 
     fn plural(&self) -> &'static str {
@@ -159,8 +191,9 @@ impl<R: Definition> RuleSet for Erased<R> {
             R::event_codec().to_bytes(&record, format)
         };
         crate::wire::usable(Some(&value))?;
-        let event = R::check(record)?;
-        Ok(CheckedEvent { venue_id: event.venue_id, event_id: event.event_id, is_tick: event.command.is_none(), value })
+        let Event { venue_id, event_id, command, .. } = R::check_sender(R::check(record)?)?;
+        let reaches = command.as_ref().map(R::reaches).unwrap_or_default();
+        Ok(CheckedEvent { venue_id, event_id, is_tick: command.is_none(), reaches, value })
     }
 
     fn inspect_event(&self, payload: Payload<'_>) -> Checked<EventSummary> {
@@ -195,6 +228,10 @@ impl<R: Definition> RuleSet for Erased<R> {
         Box::new(audit::Gathered::<R>::default())
     }
 
+    fn import(&self, main: &Input<'_>, floor: Option<&Input<'_>>, mapping: &Mapping) -> Option<Result<Import, String>> {
+        R::import(main, floor, mapping)
+    }
+
     fn demo(&self, seed: u64, now: Time) -> Option<Demo> {
         R::demo(seed, now)
     }
@@ -223,7 +260,7 @@ impl<R: Rules> Replayer for Replay<R> {
     fn play(&mut self, json: &[u8], outcomes: &mut Vec<u8>, clock: fn() -> Instant) -> Checked<Timing> {
         let decoded = R::event_codec().decode_json(json)?;
         let started = clock();
-        let event = R::check(decoded)?;
+        let event = R::check_sender(R::check(decoded)?)?;
         let at = event.at.ok_or_else(|| Cause::InvalidField.because("at is missing, and replay has no other clock"))?;
         let mut took = Timing::default();
         let effects = self.apply_in_steps(event, at, || {

@@ -124,7 +124,7 @@ pub fn check_event_types<M: Published>(samples: &Value) {
     let documented = in_schema("type").unwrap()["doc"].as_str().unwrap().split([' ', ',', '.']);
     let documented = BTreeSet::from_iter(documented.filter(|word| {
         let fault = fault_in::<M>(word, &json!({}));
-        fault.is_none_or(|fault| fault.cause != Cause::UnknownType)
+        *word != "message" && fault.is_none_or(|fault| fault.cause != Cause::UnknownType)
     }));
     assert_eq!(BTreeSet::from_iter(M::EVENT_TYPES.all.iter().map(|kind| kind.name)), documented);
 
@@ -156,7 +156,8 @@ fn fault_in<M: Published>(kind: &str, fields: &Value) -> Option<BadRecord> {
     let mut event = fields.clone();
     event["type"] = kind.into();
     event["event_id"] = "e".into();
-    event[format!("{}_id", M::VENUE)] = "v".into();
+    let listed = M::EVENT_TYPES.all.iter().find(|listed| listed.name == kind);
+    event[format!("{}_id", listed.and_then(|listed| listed.venue_kind).unwrap_or(M::KINDS[0]))] = "v".into();
     M::decode(Some(event.to_string().as_bytes()).into()).err()
 }
 

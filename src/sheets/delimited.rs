@@ -12,6 +12,8 @@ use super::names::Kind;
 const DELIMITERS: [u8; 4] = [b'|', b'\t', b';', b','];
 /// This is as many columns as a sheet can have in Excel.
 const MAX_COLUMNS: usize = 16_384;
+/// A header is within so many bytes of the beginning.
+const TOP_BYTES: usize = 1 << 16;
 
 pub fn read(bytes: &[u8], wanted: Option<Kind>, mapping: &Mapping) -> Result<Grid, String> {
     let text = decode(bytes, mapping)?;
@@ -32,6 +34,12 @@ pub fn read(bytes: &[u8], wanted: Option<Kind>, mapping: &Mapping) -> Result<Gri
         return Err(format!("line {}: a quote is not closed, so a cell runs on into the next rows", line.number));
     }
     Ok(grid)
+}
+
+/// Reads a file's first lines with each delimiter, whatever is wrong with its text.
+pub fn tops(bytes: &[u8], mapping: &Mapping) -> Vec<Grid> {
+    let (text, ..) = mapping.encoding.unwrap_or(UTF_8).decode(&bytes[..bytes.len().min(TOP_BYTES)]);
+    DELIMITERS.into_iter().filter_map(|delimiter| split(&text, delimiter, MAX_HEADER_LINE).ok()).collect()
 }
 
 /// Returns the text with LF at the end of each line, since that is the only ending that the CSV reader counts.

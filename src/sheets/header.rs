@@ -68,6 +68,9 @@ impl Header {
             Kind::Reservations => self.has("size") && (self.has("starts_at") || self.has("time")),
             Kind::FloorPlan => self.has("table_id") && self.has("capacity"),
             Kind::Schedule => self.has("title") && (self.has("starts_at") || self.has("time")),
+            Kind::Stays => self.has("check_in") && self.has("room_type"),
+            Kind::Rooms => ["room_id", "room_type", "nightly_price"].iter().all(|field| self.has(field)),
+            Kind::Flights => ["flight_id", "from", "to"].iter().all(|field| self.has(field)),
         }
     }
 

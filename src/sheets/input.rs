@@ -9,7 +9,11 @@ use super::words::{listed, quoted};
 use super::workbook::Workbook;
 
 /// Rows may have these in common. A guest or a size that is merged down is one booking, and must not become two.
-const SHARED_FIELDS: [&str; 12] = [
+const SHARED_FIELDS: [&str; 16] = [
+    "hotel_id",
+    "room_type",
+    "max_guests",
+    "nightly_price",
     "restaurant_id",
     "starts_at",
     "date",
@@ -38,6 +42,22 @@ impl Input<'_> {
     /// Puts the file's name before a message about it.
     pub fn named(&self, message: &str) -> String {
         format!("{}: {message}", self.name)
+    }
+
+    /// Returns the first of these kinds whose header the file has. It reads only the beginning, and reports no fault.
+    pub fn kind_among(&self, kinds: &[Kind], mapping: &Mapping) -> Option<Kind> {
+        let tops = match Workbook::open(self.bytes).ok()? {
+            None => delimited::tops(self.bytes, mapping),
+            Some(mut workbook) => {
+                let chosen = self.sheet.map(|chosen| Vec::from_iter(self.named_sheet(&workbook, chosen)));
+                let names = chosen.unwrap_or_else(|| workbook.visible_sheets());
+                names.iter().filter_map(|name| workbook.read(name, MAX_HEADER_LINE, &[]).ok()).collect()
+            }
+        };
+        let has = |kind: &Kind| {
+            tops.iter().filter_map(|top| Header::find(top, Some(*kind), mapping)).any(|it| it.is_complete())
+        };
+        kinds.iter().copied().find(has)
     }
 
     /// Reads the file as the kind of sheet that is wanted, or else as the kind that its header shows.

@@ -4,7 +4,7 @@ use encoding_rs::Encoding;
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value};
 
-use super::names;
+use super::names::{self, Kind};
 use super::status::Status;
 
 /// These are the fields whose columns can be given a time zone.
@@ -43,10 +43,11 @@ pub enum Clock {
 }
 
 impl Mapping {
-    /// Refuses flags that name a field which does not exist.
-    pub fn check(&self) -> Result<(), String> {
-        if let Some((field, _)) = self.columns.iter().find(|(field, _)| !names::is_field(field)) {
-            return Err(format!("--column {field}: the fields are {}", names::all_fields().join(", ")));
+    /// Refuses flags that name a field which none of these kinds of sheet has.
+    pub fn check(&self, kinds: &[Kind]) -> Result<(), String> {
+        let fields = names::fields_of(kinds);
+        if let Some((field, _)) = self.columns.iter().find(|(field, _)| !fields.contains(&field.as_str())) {
+            return Err(format!("--column {field}: the fields are {}", fields.join(", ")));
         }
         if let Some((field, _)) = self.zones.iter().find(|(field, _)| !TIME_FIELDS.contains(&field.as_str())) {
             return Err(format!("--zone {field}: the fields are {}", TIME_FIELDS.join(", ")));

@@ -7,6 +7,7 @@ mod dates;
 mod delimited;
 mod grid;
 pub mod header;
+mod import;
 mod input;
 mod mapping;
 mod merges;
@@ -19,6 +20,7 @@ pub mod times;
 pub mod words;
 mod workbook;
 
+pub use import::{Import, Imported, Source};
 pub use input::Input;
 pub use mapping::{Clock, Mapping};
 pub use status::Status;

@@ -12,6 +12,11 @@ pub enum Kind {
     FloorPlan,
     /// A cinema's shows.
     Schedule,
+    /// A hotel's bookings.
+    Stays,
+    /// A hotel's rooms.
+    Rooms,
+    Flights,
 }
 
 /// A field, with lists of its other headers from the most to the least telling. The field's own name belongs to the
@@ -39,6 +44,69 @@ const SCHEDULE_FIELDS: &[Field] = &[
         &["", "running time, run time, length, duration, mins, dauer, länge, laufzeit, durée, duración, durata"],
     ),
     ("base_price", &["", "price, ticket price, standard price, preis, prix, precio, prezzo"]),
+];
+
+const STAY_FIELDS: &[Field] = &[
+    ("hotel_id", &[]),
+    (
+        "booking_id",
+        &[
+            "reservation id",
+            "confirmation no, confirmation code, conf no, booking no, book no, booking ref, booking reference, \
+             reservation no, res no",
+            "ref, reference, booking, reservation, id",
+        ],
+    ),
+    (
+        "check_in",
+        &["check in date", "arrival, arrival date, date of arrival, arrive, anreise, arrivée, llegada, arrivo", "from"],
+    ),
+    (
+        "check_out",
+        &[
+            "check out date",
+            "departure, departure date, date of departure, depart, abreise, départ, salida, partenza",
+            "to, until",
+        ],
+    ),
+    ("nights", &["no of nights, length of stay, duration nights, nächte, nuits, noches, notti"]),
+    ("room_type", &["", "reserved room type, room category, unit type, zimmertyp, zimmerkategorie, type de chambre"]),
+    ("quantity", &["no of rooms, room count, rooms booked", "rooms, qty"]),
+    ("nightly_price", &["nightly rate, rate per night, price per night, daily rate, adr", "room rate"]),
+    ("currency", &[]),
+    ("status", &["reservation status, booking status"]),
+    ("cancelled", &["canceled, is cancelled, is canceled"]),
+    ("booked_on", &["booked at, booked, date booked, booking date, created, created at, created on, date created"]),
+    (
+        "status_on",
+        &[
+            "status date, reservation status date",
+            "cancelled on, canceled on, cancelled at, canceled at, cancellation date",
+        ],
+    ),
+];
+
+const ROOM_FIELDS: &[Field] = &[
+    ("hotel_id", &[]),
+    ("room_id", &["room, room no, room name, zimmer, chambre", "no, id"]),
+    ("room_type", &["", "room category, unit type, zimmertyp, type de chambre", "type, category"]),
+    ("max_guests", &["max occupancy, sleeps", "occupancy, guests, capacity"]),
+    ("nightly_price", &["nightly rate, rate per night, price per night, daily rate", "price, rate, rack rate"]),
+    ("currency", &[]),
+    ("overbooking_percent", &["overbooking"]),
+];
+
+const FLIGHT_FIELDS: &[Field] = &[
+    ("flight_id", &["", "flight, flight no"]),
+    ("from", &["origin, departure airport"]),
+    ("to", &["destination, dest, arrival airport"]),
+    ("departs_at", &["", "departs, departure, departure time"]),
+    ("arrives_at", &["", "arrives, arrival, arrival time"]),
+    ("cabin", &["class"]),
+    ("seats", &["capacity"]),
+    ("fare", &["price"]),
+    ("currency", &[]),
+    ("overbooking_percent", &["overbooking"]),
 ];
 
 const RESERVATION_FIELDS: &[Field] = &[
@@ -171,7 +239,7 @@ const FLOOR_FIELDS: &[Field] = &[
 /// For each kind of sheet and the key of a header, this has the field and the place of the list that names it.
 static USUAL: LazyLock<HashMap<(Kind, String), Meaning>> = LazyLock::new(|| {
     let mut usual = HashMap::new();
-    for kind in [Kind::Reservations, Kind::FloorPlan, Kind::Schedule] {
+    for kind in [Kind::Reservations, Kind::FloorPlan, Kind::Schedule, Kind::Stays, Kind::Rooms, Kind::Flights] {
         for &(field, lists) in kind.table() {
             usual.insert((kind, key(field)), (field, 0));
             for (rank, list) in lists.iter().enumerate() {
@@ -206,17 +274,20 @@ impl Kind {
             Self::Reservations => RESERVATION_FIELDS,
             Self::FloorPlan => FLOOR_FIELDS,
             Self::Schedule => SCHEDULE_FIELDS,
+            Self::Stays => STAY_FIELDS,
+            Self::Rooms => ROOM_FIELDS,
+            Self::Flights => FLIGHT_FIELDS,
         }
     }
 }
 
-/// Returns whether a column of either kind of sheet can hold a field.
-pub fn is_field(name: &str) -> bool {
-    Kind::Reservations.fields().chain(Kind::FloorPlan.fields()).any(|field| field == name)
-}
-
-pub fn all_fields() -> Vec<&'static str> {
-    let mut fields = Vec::from_iter(Kind::Reservations.fields());
-    fields.extend(Kind::FloorPlan.fields().filter(|field| Kind::Reservations.fields().all(|other| other != *field)));
+/// Lists each field that any of these kinds of sheet has, once.
+pub fn fields_of(kinds: &[Kind]) -> Vec<&'static str> {
+    let mut fields = Vec::new();
+    for field in kinds.iter().flat_map(|kind| kind.fields()) {
+        if !fields.contains(&field) {
+            fields.push(field);
+        }
+    }
     fields
 }

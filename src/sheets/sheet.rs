@@ -74,7 +74,18 @@ impl<'a> Sheet<'a> {
         Err(format!("no column is {field}; name one with --column {field}=HEADER, or use --set. {}", self.headers()))
     }
 
-    pub fn has_header(&self, header: &str) -> bool {
+    /// Refuses a `--column` that names a header which neither this sheet nor the `other` has.
+    pub fn check_chosen(&self, other: Option<&Sheet<'_>>) -> Result<(), String> {
+        let is_there = |header: &str| self.has_header(header) || other.is_some_and(|other| other.has_header(header));
+        match self.mapping.columns.iter().find(|(_, header)| !header.is_empty() && !is_there(header)) {
+            Some((field, header)) => {
+                Err(format!("--column {field}={header}: there is no such column. {}", self.headers()))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn has_header(&self, header: &str) -> bool {
         let name = key(header);
         self.header_line().cells().any(|(_, text)| key(text) == name)
     }
@@ -130,6 +141,9 @@ impl<'a> Sheet<'a> {
     fn is_total(&self, line: Line<'_>) -> bool {
         let anchors: &[&str] = match self.kind() {
             Kind::FloorPlan => &["table_id"],
+            Kind::Stays => &["check_in"],
+            Kind::Rooms => &["room_id"],
+            Kind::Flights => &["departs_at"],
             _ if self.has("starts_at") || self.has("time") => &["starts_at", "time"],
             _ => &["date"],
         };
@@ -148,12 +162,13 @@ impl<'a> Sheet<'a> {
         let can_be_whole = match self.kind() {
             Kind::Reservations => !self.has("size") || self.header.columns.len() == 1,
             Kind::FloorPlan => !self.has("capacity"),
-            Kind::Schedule => false,
+            Kind::Schedule | Kind::Stays | Kind::Rooms | Kind::Flights => false,
         };
         let may_be_row = match field {
             None => false,
             Some(_) if can_be_whole => true,
             Some("party_id" | "table_id" | "capacity" | "name" | "first_name" | "last_name" | "phone") => !is_sentence,
+            Some("booking_id" | "room_id" | "flight_id") => !is_sentence,
             Some(_) => false,
         };
         line.cells().len() == 1 && !may_be_row
@@ -182,6 +197,10 @@ impl<'a> Row<'a> {
         self.cells.number
     }
 
+    pub fn mapping(self) -> &'a Mapping {
+        self.sheet.mapping
+    }
+
     /// Returns a field's cell, and never its fixed value.
     pub fn own(self, field: &str) -> Option<&'a str> {
         self.sheet.cell(self.cells, field)
@@ -199,6 +218,14 @@ impl<'a> Row<'a> {
     pub fn count(self, field: &str) -> Result<Option<u32>, String> {
         let read = |cell| words::count(cell).ok_or_else(|| format!("{field} is not a whole number: {}", quoted(cell)));
         self.get(field).map(read).transpose()
+    }
+
+    /// Does the same for a number that may have a sign for percent.
+    pub fn percent(self, field: &str) -> Result<Option<u32>, String> {
+        let fault = |cell| format!("{field} is not a whole percentage: {}", quoted(cell));
+        self.get(field)
+            .map(|cell| words::count(cell.trim_end_matches(['%', ' '])).ok_or_else(|| fault(cell)))
+            .transpose()
     }
 
     /// Returns the answer in a field's cell, or `None` if it is empty.

@@ -25,9 +25,12 @@ const WORDS: [(Option<Status>, &str); 7] = [
         "booked, confirmed, reconfirmed, guest confirmed, not confirmed, unconfirmed, reserved, expected, accepted, \
          approved, active, upcoming, ok, left message, no answer, late, running late",
     ),
-    (Some(Status::Arrived), "arrived, all arrived, partially arrived, checked in, here"),
+    (Some(Status::Arrived), "arrived, all arrived, partially arrived, checked in, here, in house"),
     (Some(Status::Seated), "seated, partially seated, dining, appetizer, entree, dessert, check dropped"),
-    (Some(Status::Finished), "finished, assumed finished, done, complete, completed, left, departed, checked out"),
+    (
+        Some(Status::Finished),
+        "finished, assumed finished, done, complete, completed, left, departed, checked out, check out",
+    ),
     (Some(Status::NoShow), "no show, no showed, did not show, did not arrive"),
     (
         Some(Status::Cancelled),

@@ -35,6 +35,8 @@ pub struct TimeColumn<'a> {
     /// The line whose date left only one order.
     deciding_line: Option<u64>,
     habits: Habits,
+    /// Whether its cells are dates, so that `05.03` is no time.
+    has_dates_only: bool,
 }
 
 /// What a column's times show about its clock.
@@ -59,13 +61,45 @@ struct Written {
 impl<'a> TimeColumn<'a> {
     /// Looks through the whole column. `fields` is either one field, or `starts_at`, `date` and `time`.
     pub fn survey(sheet: &'a Sheet<'a>, fields: &'static [&'static str]) -> Self {
+        Self::survey_as(sheet, fields, false)
+    }
+
+    /// Does the same for one field whose times of day do not matter.
+    pub fn survey_dates(sheet: &'a Sheet<'a>, field: &'static [&'static str]) -> Self {
+        Self::survey_as(sheet, field, true)
+    }
+
+    /// Lets one column's dates settle the order in the others, unless they contradict each other.
+    pub fn agree(columns: &mut [Self]) {
+        let orders =
+            Vec::from_iter(First::ALL.into_iter().filter(|order| columns.iter().all(|it| it.orders.contains(order))));
+        let deciding_line = columns.iter().find_map(|column| column.deciding_line);
+        for column in columns.iter_mut().filter(|_| !orders.is_empty()) {
+            (column.orders, column.deciding_line) = (orders.clone(), deciding_line);
+        }
+    }
+
+    /// Returns the date that is written in a row, with no regard to any time or offset after it.
+    pub fn date(&self, row: Row<'_>) -> Result<Option<Date>, String> {
+        let text = self.text(row);
+        let unreadable =
+            || format!("{} is not a date such as 2027-03-05; for another form give --date-format", quoted(&text));
+        match self.written(row).map_err(|_| unreadable())? {
+            Written { date: Some(date), .. } => self.day(date, row).map(Some),
+            Written { exact: None, time: None, .. } => Ok(None),
+            _ => text.get(..10).and_then(|date| date.parse().ok()).map(Some).ok_or_else(unreadable),
+        }
+    }
+
+    fn survey_as(sheet: &'a Sheet<'a>, fields: &'static [&'static str], has_dates_only: bool) -> Self {
         let mapping = sheet.mapping;
         let given_zone = mapping.zones.iter().rfind(|(field, _)| fields.contains(&field.as_str()));
         let says_utc = fields.iter().filter_map(|field| sheet.header_of(field)).any(|name| key(name).ends_with("utc"));
         let zone = given_zone.map(|(_, zone)| zone.clone()).or(says_utc.then_some(TimeZone::UTC));
         let given_order = mapping.date_format.as_deref().and_then(First::in_format);
         let orders = given_order.map_or(First::ALL.to_vec(), |order| vec![order]);
-        let mut column = Self { sheet, fields, zone, orders, deciding_line: None, habits: Habits::default() };
+        let mut column =
+            Self { sheet, fields, zone, orders, deciding_line: None, habits: Habits::default(), has_dates_only };
 
         let mut fitting = First::ALL.to_vec();
         let mut deciding_line = None;
@@ -211,7 +245,9 @@ impl<'a> TimeColumn<'a> {
     fn written(&self, row: Row<'_>) -> Result<Written, String> {
         let cell = |place: usize| self.fields.get(place).and_then(|field| row.get(field));
         let read = |place: usize| match cell(place) {
-            Some(text) => self.read_cell(text, self.fields[place] == "date").ok_or_else(|| self.unreadable(row)),
+            Some(text) => self
+                .read_cell(text, self.has_dates_only || self.fields[place] == "date")
+                .ok_or_else(|| self.unreadable(row)),
             None => Ok(Written::default()),
         };
         if let Some(written) = self.read_strictly(&self.text(row)) {

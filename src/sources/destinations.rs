@@ -11,6 +11,7 @@ use crate::mapping::{MappedEvent, numbered};
 use crate::outside::kafka::{Cluster, DeadLetterRecord, Producer, Role};
 use crate::rules::{CheckedEvent, RuleSet};
 use crate::values::Time;
+use crate::values::chain_of;
 use crate::wire::checks::Checked;
 use crate::wire::{Cause, Format};
 
@@ -64,12 +65,20 @@ pub fn check(events: &[MappedEvent], formats: &[(&dyn RuleSet, Format)]) -> Chec
     let mut checked = Vec::new();
     for (index, MappedEvent { rule_set, json }) in events.iter().enumerate() {
         let (rules, format) = formats[*rule_set];
-        match rules.check_event(json, format) {
+        match rules.check_event(json, format).and_then(within_its_chain) {
             Ok(event) => checked.push((*rule_set, event)),
             Err(why) => return Err(Cause::Unmapped.because(numbered(index, events.len(), why.detail))),
         }
     }
     Ok(checked)
+}
+
+/// A source speaks for one chain, so it must not reach another's venues by way of its own.
+fn within_its_chain(event: CheckedEvent) -> Checked<CheckedEvent> {
+    match event.reaches.iter().find(|other| chain_of(other) != chain_of(&event.venue_id)) {
+        Some(other) => Err(Cause::InvalidField.because(format!("{other:?} is not a whole id of this chain"))),
+        None => Ok(event),
+    }
 }
 
 impl Destinations {

@@ -67,8 +67,15 @@ impl Catalogue {
     /// Takes each kind of venue with its file. The files are built in, so a fault in one is a bug.
     pub fn new(sources: impl IntoIterator<Item = (&'static str, &'static str)>) -> Self {
         let mut catalogue = Self { templates: environment(), files: BTreeMap::new() };
-        for (venue, source) in sources.into_iter().chain([(SHARED, include_str!("shared.toml"))]) {
-            let file: File = toml::from_str(source).expect("a built-in catalogue is valid");
+        let parse = |source| toml::from_str::<File>(source).expect("a built-in catalogue is valid");
+        let mut shared = parse(include_str!("shared.toml"));
+        let about_amounts = std::mem::take(&mut shared.fragments);
+        for (venue, mut file) in
+            sources.into_iter().map(|(venue, source)| (venue, parse(source))).chain([(SHARED, shared)])
+        {
+            if file.variables.contains_key("amount") {
+                file.fragments = about_amounts.clone().into_iter().chain(file.fragments).collect();
+            }
             for (name, message) in file.texts.iter().chain(&file.fragments).chain(&file.phrases) {
                 for &language in Language::VARIANTS {
                     let template = message.get(<&str>::from(language)).or(message.get("all"));

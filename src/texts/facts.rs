@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 use minijinja::Value;
 use serde::Deserialize;
@@ -50,9 +51,9 @@ impl Facts {
         self.with(variable, if list.len() <= MAX_LIST_CHARS { list } else { String::new() })
     }
 
-    /// Adds the variables that every text has.
+    /// Adds the variables that every text has. `timezone` is an IANA name, or an offset such as `-08:00`.
     pub(super) fn into_values(self, timezone: Option<&str>, link: &str) -> Values {
-        let zone = timezone.and_then(|name| TimeZone::get(name).ok());
+        let zone = timezone.and_then(|name| DateTimeParser::new().parse_time_zone(name).ok());
         let suffix = if zone.is_some() { "" } else { " UTC" };
         let local = zone.unwrap_or(TimeZone::UTC).to_datetime(self.at.timestamp());
         self.with("date", local.date().to_string())

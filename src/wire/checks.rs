@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use jiff::civil::Weekday;
 
 use super::{BadRecord, Cause, Count, Text};
-use crate::values::{Id, MAX_ID_BYTES, PhoneRegion, weekday};
+use crate::values::{Currency, Day, Id, MAX_ID_BYTES, Money, Phone, PhoneRegion, weekday};
 
 /// A value that has passed its checks, or the reason why its record cannot be used.
 pub type Checked<T> = Result<T, BadRecord>;
@@ -67,6 +67,59 @@ pub fn between(least: u32, most: u32, field: &str, Count(number): Count) -> Chec
         Some(number) => Ok(number),
     }
 }
+
+/// Requires an amount, if there is one, to be from 0 to [`Money::MAX`].
+pub fn amount(field: &str, units: Option<i64>) -> Checked<Option<Money>> {
+    let check = |units: i64| {
+        Money::within(units.into()).ok_or_else(|| invalid(field, "must be a whole number of minor units, from 0 up"))
+    };
+    units.map(check).transpose()
+}
+
+/// Requires a price that a card can be charged.
+pub fn price(field: &str, price: Money, currency: Option<Currency>) -> Checked<Money> {
+    amount(field, Some(price.0))?;
+    match currency.map(Currency::step).filter(|step| !price.0.unsigned_abs().is_multiple_of(*step)) {
+        Some(step) => {
+            Err(invalid(field, &format!("must be a multiple of {step}, since cards are charged in such steps")))
+        }
+        None => Ok(price),
+    }
+}
+
+pub fn currency(code: Option<Id>) -> Checked<Option<Currency>> {
+    code.map(|code| code.parse()).transpose().map_err(|why: String| invalid("currency", &why))
+}
+
+pub fn day(field: &str, text: Option<Text>) -> Checked<Option<Day>> {
+    text.map(|text| text.0.parse()).transpose().map_err(|why: String| invalid(field, &why))
+}
+
+/// Reads the `phone` of a `forget_guest`.
+pub fn phone(typed: Option<Text>, region: Option<Id>) -> Checked<Phone> {
+    let phone = Phone::parse(&needed("phone", typed)?.0, phone_region(region)?);
+    phone.map_err(|why| invalid("phone", &format!("is unusable: {why}")))
+}
+
+/// Refuses an event of the type `kind` that has any of `fields`, which it could not obey.
+pub fn none_given(kind: &str, fields: &[(&str, bool)]) -> Checked<()> {
+    match fields.iter().find(|(_, is_given)| *is_given) {
+        Some((field, _)) => Err(invalid(field, &format!("cannot be obeyed by a {kind}, so nothing was done"))),
+        None => Ok(()),
+    }
+}
+
+/// Lists some of an event's fields by name, each with whether it is given. After a `;` come the lists, which count only
+/// if they have entries.
+macro_rules! given {
+    ($event:ident: $($field:ident),+; $($list:ident),+) => {
+        [
+            $((stringify!($field), $event.$field.is_some()),)+
+            $((stringify!($list), $crate::wire::checks::has_entries(&$event.$list)),)+
+        ]
+    };
+}
+pub(crate) use given;
 
 /// Requires a list to have at most `most` entries.
 pub fn at_most<T>(most: usize, field: &str, entries: Vec<T>) -> Checked<Vec<T>> {

@@ -35,6 +35,8 @@ pub struct EventTypes {
 pub struct EventType {
     pub name: &'static str,
     pub summary: &'static str,
+    /// The kind of venue that it is for, unless that is the rule set's first.
+    pub venue_kind: Option<&'static str>,
     pub required: &'static [&'static str],
     pub optional: &'static [&'static str],
     /// Says when some of the optional fields are needed after all.
@@ -96,7 +98,11 @@ impl EventType {
 
     /// Makes a type that has only the envelope.
     pub const fn new(name: &'static str, summary: &'static str) -> Self {
-        Self { name, summary, required: &[], optional: &[], also_required: None, limits: &[] }
+        Self { name, summary, venue_kind: None, required: &[], optional: &[], also_required: None, limits: &[] }
+    }
+
+    pub const fn of_kind(self, venue_kind: &'static str) -> Self {
+        Self { venue_kind: Some(venue_kind), ..self }
     }
 
     pub const fn required(self, required: &'static [&'static str]) -> Self {

@@ -34,12 +34,7 @@ impl Text {
         Ok(Option::<OrNoise<Self>>::deserialize(deserializer)?.map(|any| any.value().unwrap_or("?".into())))
     }
 
-    /// Deserializes a field that a producer may have for a purpose of its own. A value that is not text is left out.
-    pub fn unless_noise<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Self>, D::Error> {
-        Ok(OrNoise::deserialize(deserializer)?.value())
-    }
-
-    /// Does the same for a field of several words.
+    /// Does what [`unless_noise`] does, for a field of several words.
     pub fn list_unless_noise<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<Self>>, D::Error> {
         #[derive(Deserialize)]
         struct Words(#[serde(deserialize_with = "Text::one_or_more")] Option<Vec<Text>>);
@@ -59,6 +54,11 @@ impl Text {
             Any::Text(Self(text)) => text.split(',').map(Self::from).collect(),
         }))
     }
+}
+
+/// Deserializes a field that a producer may have for a purpose of its own. A value of another type is left out.
+pub fn unless_noise<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    Ok(OrNoise::deserialize(deserializer)?.value())
 }
 
 /// Deserializes a number from 0 up, which may be written as text. Anything else is read as -1.

@@ -17,11 +17,11 @@ pub(crate) use codec::codec;
 pub use codec::{Codec, Format, Record, from_json};
 pub use datum::{Datum, read_bytes};
 pub(crate) use datum::{derive_datum as Datum, words};
-pub use lenient::{Count, Text, number_or_noise};
+pub use lenient::{Count, Text, number_or_noise, unless_noise};
 /// The standard `derive`, which also takes `Datum!`.
 pub use macro_rules_attribute::derive;
 pub use payload::{Payload, SCHEMA_HEADER, SchemaRef};
-pub use unknown::{nearest, refuse_slips};
+pub use unknown::{nearest, refuse_parts, refuse_slips};
 pub use writer::Writer;
 
 /// Input larger than this is refused unread. It keeps all that is stored or published for one

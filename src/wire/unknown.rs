@@ -93,6 +93,13 @@ pub fn refuse_slips(paths: Option<Vec<Text>>, guarded: &[&str]) -> Checked<()> {
     Ok(())
 }
 
+/// Refuses an unknown field that would narrow an event to a part of its booking, which is only ever dealt with whole.
+pub fn refuse_parts(kind: &str, paths: Option<&[Text]>) -> Checked<()> {
+    const PARTS: [&str; 9] = ["seats", "seat", "quantity", "showid", "nights", "night", "room", "roomid", "leg"];
+    let part = paths.into_iter().flatten().find(|path| PARTS.contains(&normalize(&path.0).as_str()));
+    checks::none_given(kind, part.map(|path| (path.0.as_str(), true)).as_slice())
+}
+
 fn misspelt(path: &str, meant: &str) -> BadRecord {
     invalid(&format!("{path:?}"), &format!("is not a field; did you mean {meant}?"))
 }

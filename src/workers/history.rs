@@ -158,7 +158,7 @@ impl HistoryWorker {
 
 fn add(topic: &HistoryTopic, payload: Payload<'_>, offset: i64, rows: &mut Rows) -> Checked<()> {
     let step = match (topic.role, topic.rules) {
-        (_, Some(rules)) => Step::of_outcome(rules.venue(), &rules.outcome_as_json(payload)?),
+        (_, Some(rules)) => Step::of_outcome(rules.venue(), &rules.id_field(), &rules.outcome_as_json(payload)?),
         (Role::Notifications, _) => Step::of_text(&notification::CODEC.decode(payload)?),
         _ => {
             rows.add_record(history::RECORDS.decode(payload)?);

@@ -44,7 +44,7 @@ impl Handler for PaymentHandler {
     fn read(&self, payload: Payload<'_>) -> Result<(Self::Lane, Self::Job), BadRecord> {
         let order = ORDERS.decode(payload)?;
         // An order is refused if its result could not be sent to its venue, so that no money moves unrecorded.
-        let input = self.inputs.iter().find(|input| input.rules.venue() == order.venue_kind);
+        let input = self.inputs.iter().find(|input| input.rules.kinds()[0] == order.venue_kind);
         let input = input.ok_or_else(|| {
             Cause::UnknownType.because(format!("no {:?} takes payments in this release", order.venue_kind))
         })?;

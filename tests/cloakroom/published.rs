@@ -87,7 +87,14 @@ impl Published for Cloakroom {
 
     fn heading(outcome: &CloakroomOutcome) -> Heading<'_> {
         let CloakroomOutcome { cloakroom_id, kind, event_id, at, code, .. } = outcome;
-        Heading { kind, venue_id: cloakroom_id, event_id: event_id.as_deref(), at: *at, code: code.as_deref() }
+        Heading {
+            kind,
+            venue_kind: Self::VENUE,
+            venue_id: cloakroom_id,
+            event_id: event_id.as_deref(),
+            at: *at,
+            code: code.as_deref(),
+        }
     }
 }
 

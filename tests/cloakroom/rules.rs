@@ -37,13 +37,13 @@ impl Machine for Cloakroom {
     type Command = Command;
     type Outcome = Decision;
 
-    fn open(command: Command, step: &mut Step<'_, Decision>) -> (Option<Self>, Decision) {
+    fn open(command: Command, step: &mut Step<'_, Decision>) -> (Option<Self>, Option<Decision>) {
         if !matches!(command, Command::Configure { .. }) {
-            return (None, Decision::Rejected { code: "unknown_cloakroom" });
+            return (None, Some(Decision::Rejected { code: "unknown_cloakroom" }));
         }
         let mut cloakroom = Self::default();
         let answer = cloakroom.decide(command, step);
-        (Some(cloakroom), answer)
+        (Some(cloakroom), Some(answer))
     }
 
     fn apply(&mut self, command: Command, step: &mut Step<'_, Decision>) -> Option<Decision> {

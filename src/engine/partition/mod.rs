@@ -17,7 +17,7 @@ use super::changelog::{self, CHECKPOINT, CHECKPOINT_KEY, Checkpoint, Damage, Ent
 use super::config::{Config, Formats};
 use super::hashes::EntityHashes;
 use super::machine::Rules;
-use super::mailbox::{MAILBOX_ID, Mailbox, Parcel};
+use super::mailbox::{MAILBOX_ID, Mailbox, Message, Parcel};
 use super::metrics::{GaugeDeltas, Measurements, Metric, RANKED};
 use super::quarantine::StepId;
 use super::sleepers::Sleepers;
@@ -47,6 +47,8 @@ pub struct Partition<M: Rules> {
     checkpoint: Checkpoint,
     slots: Vec<Slot<M>>,
     slot_by_id: HashMap<Id, usize>,
+    /// The venues of these slots are gone, so new ones can have them.
+    free_slots: Vec<usize>,
     /// This says when to look at each slot for a deadline. No slot has a deadline before its alarm, and an alarm whose
     /// deadline has gone is skipped. A hash of the venue's id breaks ties, since a restore reorders the slots.
     alarms: BinaryHeap<Reverse<(Time, u64, usize)>>,
@@ -102,12 +104,15 @@ impl<M: Rules> Partition<M> {
 
     /// Creates a partition at a checkpoint. The caller must then add its venues.
     pub(super) fn at(number: i32, config: Config, checkpoint: Checkpoint, store: StoreIs) -> Self {
+        let mut effects = Effects::default();
+        effects.message_format = config.formats.own_events;
         Self {
             number,
             config,
             checkpoint,
             slots: Vec::new(),
             slot_by_id: HashMap::default(),
+            free_slots: Vec::new(),
             alarms: BinaryHeap::new(),
             touched: Vec::new(),
             spare_lists: Vec::new(),
@@ -118,7 +123,7 @@ impl<M: Rules> Partition<M> {
             mailbox_hashes: EntityHashes::default(),
             has_share: false,
             store,
-            effects: Effects::default(),
+            effects,
             gauge_deltas: GaugeDeltas::default(),
             scratch: Vec::new(),
         }
@@ -126,9 +131,13 @@ impl<M: Rules> Partition<M> {
 
     /// Adds a venue, and returns the index of its slot.
     pub(super) fn add(&mut self, venue: Venue<M>, hashes: EntityHashes) -> usize {
-        let slot = self.slots.len();
+        let slot = self.free_slots.pop().unwrap_or(self.slots.len());
         self.slot_by_id.insert(venue.id.clone(), slot);
-        self.slots.push(Slot { venue, hashes, alarm: None, touched: false });
+        let filled = Slot { venue, hashes, alarm: None, touched: false };
+        match self.slots.get_mut(slot) {
+            Some(free) => *free = filled,
+            None => self.slots.push(filled),
+        }
         self.set_alarm(slot);
         slot
     }
@@ -183,6 +192,7 @@ impl<M: Rules> Partition<M> {
             && let Some((deadline, slot)) = self.due_before(clock)
         {
             self.fire(slot, deadline, wall, batch);
+            self.post_messages(input.offset, self.checkpoint.clock, batch);
         }
         if batch.is_full() {
             return Applied::BatchFull;
@@ -199,6 +209,7 @@ impl<M: Rules> Partition<M> {
         let step = StepId { partition: self.number, offset: Some(input.offset), venue: venue_hash };
         self.config.quarantine.begin(step);
         self.take_record(input, step, wall, batch);
+        self.post_messages(input.offset, input.first_appended_at(), batch);
         self.config.quarantine.end(self.number);
         Applied::Done
     }
@@ -216,6 +227,15 @@ impl<M: Rules> Partition<M> {
         }
         self.conclude_step(slot, changed_before, batch);
         self.config.quarantine.end(self.number);
+    }
+
+    /// Moves the messages of a step to the mailbox. `origin_time` is that of the event or deadline which began it all.
+    fn post_messages(&mut self, origin_offset: i64, origin_time: Time, batch: &mut Batch) {
+        for (venue_id, value) in self.effects.messages.drain(..) {
+            batch.weigh(value.len());
+            let home = self.config.routing.partition_of(venue_id.as_bytes());
+            self.mailbox.send(home, Message { venue_id, value, schema_header: Vec::new(), origin_offset, origin_time });
+        }
     }
 
     /// Returns the venues whose deadlines do not fire, and whose events are dead-lettered.
@@ -295,8 +315,15 @@ impl<M: Rules> Partition<M> {
             return None;
         }
         let mut writes = Vec::new();
-        for Slot { venue, hashes, .. } in &mut self.slots {
+        for (slot, Slot { venue, hashes, .. }) in self.slots.iter_mut().enumerate() {
+            if hashes.is_empty() {
+                continue;
+            }
             hashes.snapshot(&venue.id, |entity, out| venue.save(entity, out), &mut writes);
+            if hashes.is_empty() && venue.is_gone() {
+                self.slot_by_id.remove(&venue.id);
+                self.free_slots.push(slot);
+            }
         }
         self.sleepers.snapshot(&mut writes);
         self.mailbox_hashes.snapshot(MAILBOX_ID, |entity, out| self.mailbox.save(entity, out), &mut writes);
@@ -372,13 +399,14 @@ impl<M: Rules> Partition<M> {
     /// Returns the earliest deadline and its slot, if it is before `time`. Stale alarms are dropped on the way.
     fn due_before(&mut self, time: Time) -> Option<(Time, usize)> {
         loop {
-            let Reverse((at, _, slot)) = *self.alarms.peek()?;
+            let Reverse((at, venue_hash, slot)) = *self.alarms.peek()?;
             if at >= time {
                 return None;
             }
             let Slot { venue, alarm, .. } = &mut self.slots[slot];
             let next_step = StepId { offset: Some(self.checkpoint.next_offset), ..upkeep_of(self.number, &venue.id) };
-            if self.config.quarantine.is_suspended_at(next_step) {
+            // The alarm may be that of a venue which has had the slot before.
+            if next_step.venue != venue_hash || self.config.quarantine.is_suspended_at(next_step) {
                 self.alarms.pop();
                 continue;
             }

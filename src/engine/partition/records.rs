@@ -32,7 +32,7 @@ pub struct Input<'a> {
 
 impl Input<'_> {
     /// The time that forwarding takes does not make an event late.
-    fn first_appended_at(&self) -> Time {
+    pub(super) fn first_appended_at(&self) -> Time {
         self.postmark.map_or(self.appended_at, |postmark| postmark.origin_time.min(self.appended_at))
     }
 }
@@ -62,8 +62,10 @@ impl<M: Rules> Partition<M> {
     /// Decodes a record, and checks that it has its venue's id as its key.
     fn decode(&self, input: &Input<'_>) -> Result<Event<M::Command>, BadRecord> {
         let event = M::decode(input.payload)?;
+        let event = if input.postmark.is_some() { event } else { M::check_sender(event)? };
         if input.key != Some(event.venue_id.as_bytes()) {
-            let detail = format!("the key must be the {} id, {:?}, as plain UTF-8", M::VENUE, event.venue_id);
+            let detail =
+                format!("the key must be the {} id, {:?}, as plain UTF-8", M::KINDS.join(" or "), event.venue_id);
             return Err(Cause::WrongKey.because(detail));
         }
         Ok(event)
@@ -98,20 +100,26 @@ impl<M: Rules> Partition<M> {
             own,
             dedup_window_ms: self.config.dedup_window_ms,
         };
-        if let Some(&slot) = self.slot_by_id.get(&event.venue_id) {
+        let known = self.slot_by_id.get(&event.venue_id).copied();
+        if let Some(slot) = known.filter(|slot| !self.slots[*slot].venue.is_gone()) {
             self.touch(slot);
             let venue = &mut self.slots[slot].venue;
             let changed_before = venue.changed.len();
             venue.apply(&event.event_id, command, now, &mut self.effects);
             self.conclude_step(slot, changed_before, batch);
         } else if let Some(venue) = Venue::open(&event.venue_id, &event.event_id, command, now, &mut self.effects) {
-            let slot = self.add(venue, EntityHashes::default());
-            self.slots[slot].touched = true;
-            self.touched.push(slot);
+            let slot = match known {
+                Some(slot) => {
+                    self.slots[slot].venue.replace_with(venue);
+                    slot
+                }
+                None => self.add(venue, EntityHashes::default()),
+            };
+            if !std::mem::replace(&mut self.slots[slot].touched, true) {
+                self.touched.push(slot);
+            }
             self.conclude_step(slot, 0, batch);
-        } else if input.is_mapped
-            && self.effects.outcomes.pop_if(|it| M::heading(it).is_for_unknown(M::VENUE)).is_some()
-        {
+        } else if input.is_mapped && self.effects.outcomes.pop_if(|it| M::heading(it).is_for_unknown()).is_some() {
             // A chain's own system reads no refusals and sends nothing again, so its event would be lost.
             let detail =
                 format!("the {} {:?} does not exist; configure it, then resend this", M::VENUE, event.venue_id);

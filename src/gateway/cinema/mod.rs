@@ -11,14 +11,19 @@ use include_dir::include_dir;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+use super::Gateway;
+use super::buying::{self, Sells};
 use super::keys::KeyRole;
 use super::pages::{File, assets};
+use super::problem::Reply;
 use super::served::{Routes, Served};
 use super::staff::Grants;
+use super::till::Payable;
 use crate::engine::{Damage, EntityId};
 use crate::payment::{self, PaymentOrder};
+use crate::rules::cinema::view::BookingView;
 use crate::rules::cinema::{self, Cinema};
-use crate::texts::Contact;
+use crate::texts::{Contact, Page};
 use crate::values::{Id, Time};
 
 const USHER_EVENTS: &[&str] = &["admit"];
@@ -53,13 +58,9 @@ impl Served for Cinema {
             .routes(routes!(seat_maps::get_seat_map))
             .routes(routes!(bookings::hold))
             .routes(routes!(bookings::get_booking))
-            .routes(routes!(bookings::pay))
-            .routes(routes!(bookings::challenge))
-            .routes(routes!(bookings::claim))
             .routes(routes!(tickets::resend_tickets))
             .routes(routes!(queue::join_queue))
-            .routes(routes!(queue::get_turn))
-            .routes(routes!(bookings::cancel_booking));
+            .routes(routes!(queue::get_turn));
         let with_key = OpenApiRouter::new()
             .routes(routes!(tickets::get_chain_booking))
             .routes(routes!(tickets::get_ticket))
@@ -87,7 +88,21 @@ impl Served for Cinema {
         cinema::absorb(self, changes).is_ok()
     }
 
+    fn open_payable<'a>(gateway: &'a Gateway, token: &str) -> Reply<Payable<'a>> {
+        buying::open_payable::<Self>(gateway, token)
+    }
+
     fn payment_orders(&self, cinema_id: &Id, booking_id: &str, kind: payment::Kind) -> Vec<PaymentOrder> {
         self.open_orders(cinema_id, booking_id, kind, Time::now())
+    }
+}
+
+impl Sells for Cinema {
+    const PAGE: Page = cinema::BOOKING_PAGE;
+
+    type View = BookingView;
+
+    fn booking_at(&self, cinema_id: &str, entity: EntityId) -> Option<BookingView> {
+        self.booking(cinema_id, self.booking_id(entity)?, Time::now())
     }
 }

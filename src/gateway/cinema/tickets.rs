@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::bookings::{DoorTicket, read_booking};
-use crate::engine::Published;
+use crate::gateway::buying::{DoorTicket, parse_phone, with_ticket};
 use crate::gateway::clients::Client;
 use crate::gateway::keys::KeyRole;
 use crate::gateway::problem::{Problem, Reply};
@@ -21,7 +20,7 @@ use crate::gateway::{Gateway, Shared};
 use crate::rules::cinema::Cinema;
 use crate::rules::cinema::view::BookingView;
 use crate::texts::TicketCode;
-use crate::values::{Id, Phone, PhoneRegion, Time};
+use crate::values::{Id, Phone, Time};
 use crate::wire::{self, checks};
 
 const MAX_FOUND: usize = 200;
@@ -60,7 +59,9 @@ pub async fn get_chain_booking(
     Path((id, booking_id)): Path<(String, String)>,
 ) -> Reply<Json<BookingView>> {
     let venue = gateway.venue_for::<Cinema>(&staff, &id)?;
-    read_booking(&venue, &booking_id).map(Json)
+    venue.read(|cinema| {
+        cinema.booking(&id, &booking_id, Time::now()).map(Json).ok_or_else(|| Problem::unknown("booking"))
+    })
 }
 
 /// Find the booking of a ticket's code
@@ -72,11 +73,8 @@ pub async fn get_ticket(
     staff: Staff,
     Path((id, code)): Path<(String, String)>,
 ) -> Reply<Json<BookingView>> {
-    let venue = gateway.venue_for::<Cinema>(&staff, &id)?;
-    let found =
-        TicketCode::read(&code).map(|code| bookings_with(&gateway, &venue, GuestKey::Ticket(code))).transpose()?;
-    let unknown = || Problem::refusal("unknown_ticket", "this cinema has no ticket with that code");
-    read_booking(&venue, found.unwrap_or_default().first().ok_or_else(unknown)?).map(Json)
+    gateway.venue_for::<Cinema>(&staff, &id)?;
+    with_ticket::<Cinema>(&gateway, &code, |cinema_id| cinema_id == id).map(Json)
 }
 
 /// Find bookings by code, phone, id, show or seat
@@ -109,8 +107,11 @@ pub async fn find_bookings(
         Ok(Vec::from_iter(ids.iter().filter_map(|it| cinema.booking(&id, it, Time::now())).take(MAX_FOUND)))
     })?;
     // A list of a whole show has no codes, which are slow to draw.
-    let with_ticket = |booking| FoundBooking { ticket: text.and_then(|_| gateway.door_ticket(&id, &booking)), booking };
-    Ok(Json(found.into_iter().map(with_ticket).collect()))
+    let with_code = |booking: BookingView| FoundBooking {
+        ticket: text.and_then(|_| gateway.door_ticket::<Cinema>(&id, &booking.account)),
+        booking,
+    };
+    Ok(Json(found.into_iter().map(with_code).collect()))
 }
 
 /// Have a phone's tickets texted to it again
@@ -132,7 +133,10 @@ pub async fn resend_tickets(
     let upcoming = found.into_iter().filter_map(|(venue, entity)| {
         let booking = venue
             .read(|cinema| Ok(cinema.booking_id(entity).and_then(|id| cinema.booking(&venue.id, id, Time::now()))));
-        booking.ok()?.filter(|it| it.state == "confirmed" && it.is_ahead).map(|it| (venue.id.clone(), it.booking_id))
+        booking
+            .ok()?
+            .filter(|it| it.account.state == "confirmed" && it.is_ahead)
+            .map(|it| (venue.id.clone(), it.account.booking_id))
     });
     for (cinema_id, booking_id) in Vec::from_iter(upcoming.take(MAX_RESENT)) {
         let id = EventId::of(&[b"resend", request.as_bytes(), cinema_id.as_bytes(), booking_id.as_bytes()]);
@@ -140,25 +144,6 @@ pub async fn resend_tickets(
         gateway.events::<Cinema>().append(id, event, &gateway).await?;
     }
     Ok(StatusCode::NO_CONTENT)
-}
-
-/// Refuses a buyer's phone that their ticket could not be texted to.
-pub fn textable_phone(gateway: &Gateway, venue: &VenueReplica<Cinema>, client: Client, typed: &str) -> Reply<Phone> {
-    let phone = parse_phone(typed, venue.read(|cinema| Ok(cinema.phone_region()))?)?;
-    if gateway.opt_outs.has(phone, gateway.options.texts.sender_of(Cinema::VENUE, &venue.id).as_deref()) {
-        // This counts as a hold, or anybody could go through a list of phones to see which have stopped texts.
-        gateway.rate_limits.admit_claim(client)?;
-        return Err(Problem::refusal(
-            "opted_out",
-            "this phone has stopped our texts; reply START to one, or give no phone",
-        ));
-    }
-    Ok(phone)
-}
-
-fn parse_phone(typed: &str, region: Option<PhoneRegion>) -> Reply<Phone> {
-    Phone::parse(typed, region)
-        .map_err(|why| Problem::refusal("invalid_phone", format!("this phone cannot be texted: {why}")))
 }
 
 /// Returns the ids of one cinema's bookings that a key leads to, latest first.

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::staff::{Day, PartyQuery};
+use crate::engine::Published;
 use crate::gateway::clients::{Client, LinkHolder};
 use crate::gateway::problem::{Problem, Reply};
 use crate::gateway::replicas::{VenueReplica, dead_link};
@@ -106,7 +107,7 @@ pub async fn reserve(
     gateway.view_restaurant(&venue, |view| {
         let (start, day) = view.read_start(&starts_at)?;
         if view.deposit_due(size, start).is_some() {
-            gateway.check_till::<Restaurant>(&venue.id)?;
+            gateway.check_till(Restaurant::VENUE, &venue.id)?;
         }
         // No code is texted for a time that cannot be had.
         let free = code.is_none().then(|| view.free_times(day, size, &needs, None)).transpose()?;
@@ -270,9 +271,15 @@ pub async fn challenge_deposit(
     open_deposit(&gateway, &token)?.challenge(&gateway, holder).await
 }
 
-fn open_deposit(gateway: &Gateway, token: &str) -> Reply<Payable<Restaurant>> {
+fn open_deposit<'a>(gateway: &'a Gateway, token: &str) -> Reply<Payable<'a>> {
     let (venue, entity) = gateway.open_restaurant_link(VISIT_PAGE, token)?;
     let (party, _) = gateway.view_restaurant(&venue, |view| view.guest(entity).ok_or_else(dead_link))?;
     let deposit = party.deposit.ok_or_else(|| Problem::unknown("deposit"))?;
-    Ok(Payable { venue, has_been_tried: !deposit.payments.is_empty(), booking_id: deposit.booking_id })
+    Ok(Payable {
+        site: gateway.site::<Restaurant>(),
+        venue_id: venue.id.clone(),
+        amount: deposit.terms.amount,
+        has_been_tried: !deposit.payments.is_empty(),
+        booking_id: deposit.booking_id,
+    })
 }

@@ -9,6 +9,9 @@ use crate::values::Id;
 /// Kafka's own default. A restore that is slower than this to read the changelog is caught by the digest.
 const TOMBSTONES_KEPT_MS: i64 = 86_400_000;
 
+/// The history has no names or phones, and whatever leaves its topic before a worker has read it is lost.
+const LEAST_HISTORY_MS: i64 = 400 * 86_400_000;
+
 /// What a topic is for. Those of one kind of venue carry its name.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
@@ -83,6 +86,7 @@ impl Role {
 
     /// Kafka deletes and compacts only closed segments, so each is closed after a seventh of the time.
     pub fn retention(self, retention_ms: i64) -> Vec<Setting> {
+        let retention_ms = if self == Self::History { retention_ms.max(LEAST_HISTORY_MS) } else { retention_ms };
         let seventh = (retention_ms / 7).to_string();
         let limit = match self {
             _ if self.is_compacted() => ("max.compaction.lag.ms", seventh.clone()),

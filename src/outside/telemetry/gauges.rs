@@ -10,10 +10,15 @@ use std::sync::{Mutex, MutexGuard};
 use foldhash::HashMap;
 use metrics::{Label, gauge};
 
-use crate::engine::{RANKED, Series};
+use crate::engine::{Metric, RANKED, Series};
 use crate::values::{Id, chain_of};
 
-static PARTITIONS: Mutex<BTreeMap<i32, PartitionGauges>> = Mutex::new(BTreeMap::new());
+/// Names a partition by its kind of venue and its number, since one process may run several rule sets.
+pub type PartitionKey = (&'static str, i32);
+
+static PARTITIONS: Mutex<BTreeMap<PartitionKey, PartitionGauges>> = Mutex::new(BTreeMap::new());
+/// What each rule set's processor adds to the gauges of the whole process.
+static SHARES: Mutex<Vec<(&'static str, Metric, usize)>> = Mutex::new(Vec::new());
 
 /// What one partition contributes to the worker's gauges.
 #[derive(Default)]
@@ -34,7 +39,7 @@ pub struct Ranking {
 }
 
 /// Moves each of a partition's gauges by the given amount.
-pub fn shift(partition: i32, gauge_deltas: Vec<(Series, i64)>) {
+pub fn shift(partition: PartitionKey, gauge_deltas: Vec<(Series, i64)>) {
     let mut partitions = partitions();
     let levels = &mut partitions.entry(partition).or_default().levels;
     for (series, delta) in gauge_deltas {
@@ -42,13 +47,22 @@ pub fn shift(partition: i32, gauge_deltas: Vec<(Series, i64)>) {
     }
 }
 
+/// Sets one rule set's part of a gauge, which shows the sum of all parts.
+pub fn set_share(venue: &'static str, metric: Metric, value: usize) {
+    let mut shares = SHARES.lock().expect("no panic holds the lock");
+    shares.retain(|share| (share.0, share.1) != (venue, metric));
+    shares.push((venue, metric, value));
+    let total: usize = shares.iter().filter(|share| share.1 == metric).map(|share| share.2).sum();
+    gauge!(metric.name, labels(&metric.overall())).set(total as f64);
+}
+
 /// Replaces a partition's ranking.
-pub fn rank(partition: i32, ranking: Ranking) {
+pub fn rank(partition: PartitionKey, ranking: Ranking) {
     partitions().entry(partition).or_default().ranking = ranking;
 }
 
 /// Removes all that a partition contributes to the gauges.
-pub fn clear(partition: i32) {
+pub fn clear(partition: PartitionKey) {
     partitions().remove(&partition);
 }
 
@@ -56,21 +70,23 @@ pub fn clear(partition: i32) {
 /// have no gauges yet.
 pub fn show() {
     let mut totals = HashMap::<Series, i64>::default();
-    let mut leaders = Vec::new();
+    let mut leaders = BTreeMap::<_, Vec<_>>::new();
     for PartitionGauges { levels, ranking } in partitions().values() {
         for (series, level) in levels {
             *totals.entry(series.clone()).or_default() += level;
         }
         for (rank, id) in &ranking.leaders {
-            leaders.push((Reverse(*rank), id.clone(), ranking.gauge, ranking.label));
+            leaders.entry((ranking.gauge, ranking.label)).or_default().push((Reverse(*rank), id.clone()));
         }
     }
     for (series, total) in &totals {
         gauge!(series.metric.name, labels(series)).set(*total as f64);
     }
-    leaders.sort_unstable();
-    for (Reverse(rank), id, name, label) in leaders.into_iter().take(RANKED) {
-        gauge!(name, vec![text_label("chain", chain_of(&id)), text_label(label, &id)]).set(rank as f64);
+    for ((name, label), mut leaders) in leaders {
+        leaders.sort_unstable();
+        for (Reverse(rank), id) in leaders.into_iter().take(RANKED) {
+            gauge!(name, vec![text_label("chain", chain_of(&id)), text_label(label, &id)]).set(rank as f64);
+        }
     }
 }
 
@@ -86,6 +102,6 @@ fn text_label(label: &'static str, text: &str) -> Label {
     Label::new(label, text.replace('\\', "\\\\"))
 }
 
-fn partitions() -> MutexGuard<'static, BTreeMap<i32, PartitionGauges>> {
+fn partitions() -> MutexGuard<'static, BTreeMap<PartitionKey, PartitionGauges>> {
     PARTITIONS.lock().expect("no panic holds the lock")
 }

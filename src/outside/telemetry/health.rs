@@ -1,7 +1,7 @@
 //! The liveness and readiness that a service reports at `/healthz` and `/readyz`.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 /// After this many checks without a beat, the service is reported as not alive.
 const CHECKS_UNTIL_UNHEALTHY: u32 = 60;
@@ -16,9 +16,18 @@ pub struct Health(Arc<HealthState>);
 struct HealthState {
     ready: AtomicBool,
     missed_checks: AtomicU32,
+    /// If a service has parts, they speak for it: it is ready or alive only if all of them are.
+    parts: Mutex<Vec<Health>>,
 }
 
 impl Health {
+    /// Returns the handle for one of several loops that make up the service.
+    pub fn add_part(&self) -> Self {
+        let part = Self::default();
+        self.0.parts.lock().expect("no panic holds the lock").push(part.clone());
+        part
+    }
+
     /// Records that the main loop is still running. The loop must call this on every round.
     pub fn beat(&self) {
         self.0.missed_checks.store(0, Relaxed);
@@ -29,11 +38,16 @@ impl Health {
     }
 
     pub fn is_ready(&self) -> bool {
-        self.0.ready.load(Relaxed)
+        self.all_are(|state| state.ready.load(Relaxed))
     }
 
     pub fn is_alive(&self) -> bool {
-        self.0.missed_checks.load(Relaxed) < CHECKS_UNTIL_UNHEALTHY
+        self.all_are(|state| state.missed_checks.load(Relaxed) < CHECKS_UNTIL_UNHEALTHY)
+    }
+
+    fn all_are(&self, is_so: impl Fn(&HealthState) -> bool) -> bool {
+        let parts = self.0.parts.lock().expect("no panic holds the lock");
+        if parts.is_empty() { is_so(&self.0) } else { parts.iter().all(|part| is_so(&part.0)) }
     }
 
     /// Counts one check, and returns whether the main loop has missed too many to recover. It must be called once a

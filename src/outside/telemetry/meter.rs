@@ -48,16 +48,19 @@ impl Meter {
         }
         let gauge_deltas: Vec<_> =
             measurements.levels.into_iter().map(|(series, by)| (self.limit_chains(series), by)).collect();
-        gauges::shift(partition, gauge_deltas);
+        gauges::shift((self.venue, partition), gauge_deltas);
     }
 
     pub fn rank(&self, partition: i32, leaders: Vec<(i64, Id)>) {
-        gauges::rank(partition, gauges::Ranking { gauge: self.instruments.ranking.name, label: self.venue, leaders });
+        gauges::rank(
+            (self.venue, partition),
+            gauges::Ranking { gauge: self.instruments.ranking.name, label: self.venue, leaders },
+        );
     }
 
     /// Removes what a partition contributes to the gauges, for when the worker no longer has it.
     pub fn forget(&self, partition: i32) {
-        gauges::clear(partition);
+        gauges::clear((self.venue, partition));
     }
 
     /// Returns the series to record under, which is that of [`OTHER_CHAINS`] for a chain beyond the limit.

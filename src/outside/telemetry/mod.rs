@@ -6,6 +6,7 @@ mod logs;
 mod meter;
 mod server;
 
+pub use gauges::set_share;
 pub use health::Health;
 pub use logs::{LogFormat, start_logging};
 pub use meter::Meter;

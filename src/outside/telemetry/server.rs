@@ -107,6 +107,21 @@ fn describe_metrics() {
     describe_gauge!("maitred_open_payments", "Charges and refunds that are not settled.");
     describe_gauge!("maitred_overdue_payments", "Those of them that have been open for over five minutes.");
     describe_gauge!("maitred_busiest_box_offices", "Seats on hold, at this worker's ten cinemas with the most.");
+    describe_gauge!(
+        "maitred_room_nights",
+        "Nights of rooms that are held or booked, in the stays that are remembered."
+    );
+    describe_gauge!("maitred_rooms_in_use", "Rooms whose guests have checked in and not out.");
+    describe_counter!("maitred_stays_total", "Some outcomes of hotels, by their type or their refusal's code.");
+    describe_gauge!("maitred_busiest_hotels", "Nights on hold, at this worker's ten hotels with the most.");
+    describe_gauge!("maitred_flights", "Flights that are remembered.");
+    describe_gauge!("maitred_flight_seats", "Seats that those flights keep for itineraries.");
+    describe_gauge!("maitred_itineraries", "Itineraries that are asking their flights, on hold, or booked.");
+    describe_counter!(
+        "maitred_itineraries_total",
+        "Some outcomes of itineraries, by their type or their refusal's code."
+    );
+    describe_gauge!("maitred_fullest_flights", "Seats that are taken, on this worker's ten flights with the most.");
     describe_counter!(
         "maitred_payment_orders_total",
         "Orders that the payment worker has answered, by kind and result."

@@ -2,7 +2,7 @@
 
 use super::state::Cinema;
 use crate::booking::metrics as booking;
-use crate::engine::{DUPLICATES, Instruments, Measured, Metric};
+use crate::engine::{Instruments, Measured, Metric};
 
 const SEATS: Metric = Metric::new("maitred_show_seats");
 
@@ -17,18 +17,7 @@ impl Measured for Cinema {
             booking::OVERDUE,
             Metric::new("maitred_shows"),
         ],
-        counters: &[
-            booking::HOLDS,
-            booking::CONFIRMATIONS,
-            booking::EXPIRIES,
-            booking::CANCELLATIONS,
-            booking::APPROVALS,
-            booking::LATE_APPROVALS,
-            booking::DECLINES,
-            booking::REFUNDS,
-            booking::UNKNOWN_PAYMENTS,
-            DUPLICATES,
-        ],
+        counters: &booking::with_counters::<0, 10>([]),
         histograms: &[],
         ranking: Metric::new("maitred_busiest_box_offices"),
     };

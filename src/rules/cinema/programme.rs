@@ -230,14 +230,14 @@ impl Inventory for Programme {
     type Items = Tickets;
     type Description = Vec<NamedSeats>;
 
-    fn take(&mut self, booking: &Booking<Tickets>) {
+    fn take(&mut self, _: BookingNo, booking: &Booking<Tickets>) {
         for tickets in &booking.items.0 {
             self.update_sales(tickets.show, |show| show.take(booking, tickets));
             *self.gauge_for(booking.state) += i64::from(tickets.quantity);
         }
     }
 
-    fn give_back(&mut self, booking: &Booking<Tickets>) {
+    fn give_back(&mut self, _: BookingNo, booking: &Booking<Tickets>) {
         for tickets in &booking.items.0 {
             self.update_sales(tickets.show, |show| show.give_back(booking, tickets));
             *self.gauge_for(booking.state) -= i64::from(tickets.quantity);

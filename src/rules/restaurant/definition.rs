@@ -1,10 +1,11 @@
 //! How the rest of the program knows these rules.
 
-use super::simulation;
 use super::state::Restaurant;
 use super::texts::RestaurantWording;
+use super::{import, simulation};
 use crate::rules::Definition;
 use crate::rules::demo::Demo;
+use crate::sheets::{Import, Input, Mapping};
 use crate::texts::Wording;
 use crate::values::Time;
 
@@ -13,6 +14,10 @@ impl Definition for Restaurant {
     const SUMMARY: &'static str = "The waitlist";
     const DEFAULT_STATE_DIR: &'static str = "maitred-state";
     const WORDING: &'static dyn Wording = &RestaurantWording;
+
+    fn import(main: &Input<'_>, floor: Option<&Input<'_>>, mapping: &Mapping) -> Option<Result<Import, String>> {
+        Some(import::events(main, floor, mapping))
+    }
 
     fn demo(seed: u64, now: Time) -> Option<Demo> {
         Some(simulation::demo(seed, now))

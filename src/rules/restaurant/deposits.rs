@@ -109,9 +109,9 @@ impl Inventory for ByReservation {
     type Items = Deposit;
     type Description = ();
 
-    fn take(&mut self, _: &Booking<Deposit>) {}
+    fn take(&mut self, _: BookingNo, _: &Booking<Deposit>) {}
 
-    fn give_back(&mut self, _: &Booking<Deposit>) {}
+    fn give_back(&mut self, _: BookingNo, _: &Booking<Deposit>) {}
 
     fn describe(&self, _: &Deposit) {}
 

@@ -6,7 +6,7 @@ use fixedbitset::FixedBitSet;
 use foldhash::HashSet;
 
 use super::{portions, queueing, scheduling};
-use crate::booking::NewBooking;
+use crate::booking::{NewBooking, read_phone};
 use crate::rules::cinema::best_seats;
 use crate::rules::cinema::catalog::Catalog;
 use crate::rules::cinema::command::{Hold, Seats, WantedSeats};
@@ -54,11 +54,7 @@ impl<'a> Offer<'a> {
 pub fn hold(cinema: &mut Cinema, hold: Hold, step: &mut Step<'_>) -> Result<Outcome, Refusal> {
     let Cinema { catalog, programme, bookings } = cinema;
     bookings.check_unused(&hold.booking_id)?;
-    let region = hold.phone_region.or(catalog.phone_region);
-    let (phone, warning) = match hold.phone.as_ref().map(|typed| Phone::parse(typed, region)).transpose() {
-        Ok(phone) => (phone, None),
-        Err(why) => (None, Some(format!("this booking will get no texts, because its phone is unusable: {why}"))),
-    };
+    let (phone, warning) = read_phone(hold.phone.as_deref(), hold.phone_region.or(catalog.phone_region));
     let tickets = find_tickets(catalog, programme, &hold, phone, step.at)?;
     let shows = || tickets.iter().map(|tickets| &programme[tickets.show].details);
     let currency = programme[tickets[0].show].details.currency;

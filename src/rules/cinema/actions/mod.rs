@@ -29,11 +29,11 @@ impl Machine for Cinema {
     type Command = Request;
     type Outcome = Outcome;
 
-    fn open(Request { command, .. }: Request, step: &mut Step<'_>) -> (Option<Self>, Outcome) {
+    fn open(Request { command, .. }: Request, step: &mut Step<'_>) -> (Option<Self>, Option<Outcome>) {
         let subject = command.subject();
         let refusal = match command {
             Command::Configure(change) => match configuring::found(*change) {
-                Ok((cinema, outcome)) => return (Some(cinema), outcome),
+                Ok((cinema, outcome)) => return (Some(cinema), Some(outcome)),
                 Err(refusal) => refusal,
             },
             Command::Report(_) => {
@@ -44,7 +44,7 @@ impl Machine for Cinema {
             _ => Refusal::UnknownCinema,
         };
         step.count_refusal_without_chain(refusal.code());
-        (None, Outcome::Rejected { refusal, subject })
+        (None, Some(Outcome::Rejected { refusal, subject }))
     }
 
     fn apply(&mut self, request: Request, step: &mut Step<'_>) -> Option<Outcome> {

@@ -29,7 +29,7 @@ pub fn text_cancellation(
     step: &mut Step<'_>,
 ) {
     let all = &cinema.bookings[number].items;
-    let refund = (refund.0 > 0 || cinema.bookings[number].paid_by().is_some()).then_some(refund);
+    let refund = cinema.bookings[number].paid_by().map(|_| refund);
     match cancelled_show.and_then(|show| all.at(show)) {
         Some(tickets) => text(cinema, number, "show_cancelled", (tickets, all.0.len()), refund, step),
         None => text_about(cinema, number, "booking_cancelled", &all.0, refund, step),

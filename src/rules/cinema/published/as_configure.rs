@@ -12,7 +12,7 @@ use crate::wire::{Count, Format, MAX_RECORD_BYTES, Text};
 
 /// The event has every setting, even one that is at its default, and the version. Its ids are empty.
 pub fn as_configure(catalog: &Catalog) -> CinemaEvent {
-    let tier = |(seconds_before, percent)| event::RefundTier {
+    let tier = |(seconds_before, percent)| crate::booking::RefundTier {
         seconds_before: count(seconds_before),
         percent: count(percent),
     };

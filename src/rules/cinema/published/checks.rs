@@ -9,7 +9,7 @@ use crate::rules::cinema::command::{
     Block, BlockPlace, Canceller, Command, Conditions, Exchange, Hold, Portion, Request, Seats, WantedSeats,
 };
 use crate::rules::cinema::show::{ScreenId, ShowId};
-use crate::values::{Id, Money, Phone};
+use crate::values::Id;
 use crate::wire::checks::{self, Checked, at_most, first_given, id, invalid, needed, optional_id, unless_blank};
 use crate::wire::{self, Count, Text};
 
@@ -54,12 +54,12 @@ fn command(event: &mut CinemaEvent) -> Checked<Option<Command>> {
         }),
         "take_payment" => Command::TakePayment {
             booking_id: booking_id()?,
-            tender: needed("tender", tender(event)?)?,
-            amount: amount(event)?,
+            tender: needed("tender", Tender::check(event.tender.take())?)?,
+            amount: checks::amount("amount", event.amount)?,
         },
         "refund" => Command::Cancel { booking_id: booking_id()?, portions: portions(event)?, by: Canceller::Staff },
         "exchange" => Command::Exchange(Box::new(exchange(booking_id()?, event)?)),
-        "hand_back" => Command::HandBack { booking_id: booking_id()?, amount: amount(event)? },
+        "hand_back" => Command::HandBack { booking_id: booking_id()?, amount: checks::amount("amount", event.amount)? },
         "admit" => Command::Admit { booking_id: booking_id()?, portions: portions(event)? },
         "resend_ticket" => Command::ResendTicket { booking_id: booking_id()? },
         "block_seats" | "unblock_seats" => Command::Block(Box::new(block(event)?)),
@@ -75,11 +75,7 @@ fn command(event: &mut CinemaEvent) -> Checked<Option<Command>> {
             let fields = [booking_id.take(), payment_key.take(), result, provider_ref.take(), reason.take()];
             Command::Report(Report::check(&event.kind, fields, event.amount)?)
         }
-        "forget_guest" => {
-            let region = checks::phone_region(event.phone_region.take())?;
-            let phone = Phone::parse(&needed("phone", event.phone.take())?.0, region);
-            Command::ForgetGuest(phone.map_err(|why| invalid("phone", &format!("is unusable: {why}")))?)
-        }
+        "forget_guest" => Command::ForgetGuest(checks::phone(event.phone.take(), event.phone_region.take())?),
         "cancel" => Command::Cancel {
             booking_id: booking_id()?,
             by: Canceller::Buyer { min_refund: event.min_refund.unwrap_or_default() },
@@ -124,22 +120,9 @@ fn conditions(event: &mut CinemaEvent, command: &Command) -> Checked<Option<Box<
         movie_id: event.movie.take().map(|movie| movie.id.0),
         starts_at: event.starts_at,
         base_price: event.base_price,
-        currency: event.take_currency()?,
+        currency: checks::currency(event.currency.take())?,
     };
     Ok((conditions != Conditions::default()).then(|| Box::new(conditions)))
-}
-
-fn tender(event: &mut CinemaEvent) -> Checked<Option<Tender>> {
-    let tender = event.tender.take().map(|name| name.0.parse()).transpose();
-    tender.map_err(|_| invalid("tender", "must be cash, terminal or free"))
-}
-
-fn amount(event: &CinemaEvent) -> Checked<Option<Money>> {
-    let check = |amount: i64| {
-        Money::within(amount.into())
-            .ok_or_else(|| invalid("amount", "must be a whole number of minor units, from 0 up"))
-    };
-    event.amount.map(check).transpose()
 }
 
 fn exchange(booking_id: BookingId, event: &mut CinemaEvent) -> Checked<Exchange> {
@@ -156,8 +139,8 @@ fn exchange(booking_id: BookingId, event: &mut CinemaEvent) -> Checked<Exchange>
             .map(names)
             .map(Seats::Named),
         seat_type: optional_id("seat_type", event.seat_type.take())?,
-        tender: tender(event)?,
-        amount: amount(event)?,
+        tender: Tender::check(event.tender.take())?,
+        amount: checks::amount("amount", event.amount)?,
     })
 }
 

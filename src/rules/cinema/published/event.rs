@@ -4,8 +4,9 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use crate::values::{Currency, Id, Money, Time};
-use crate::wire::checks::{self, Checked};
+use crate::booking::RefundTier;
+use crate::values::{Id, Money, Time};
+use crate::wire::checks;
 use crate::wire::{self, Codec, Count, Datum, Text, codec, derive};
 
 pub static EVENTS: LazyLock<Codec<CinemaEvent>> = LazyLock::new(|| {
@@ -75,7 +76,7 @@ pub struct CinemaEvent {
     /// Producers may have a `version` of their own, of any type. It has no effect, so it must not cost the event.
     #[serde(default, deserialize_with = "crate::wire::number_or_noise")]
     pub version: Option<i64>,
-    #[serde(default, deserialize_with = "Text::unless_noise")]
+    #[serde(default, deserialize_with = "crate::wire::unless_noise")]
     pub key_name: Option<Text>,
     pub late_sales_seconds: Option<Count>,
     pub max_tickets: Option<Count>,
@@ -85,7 +86,7 @@ pub struct CinemaEvent {
     #[serde(default, deserialize_with = "crate::wire::number_or_noise")]
     pub queue_number: Option<i64>,
     pub at_counter: Option<bool>,
-    #[serde(default, deserialize_with = "Text::unless_noise")]
+    #[serde(default, deserialize_with = "crate::wire::unless_noise")]
     pub tender: Option<Text>,
     #[serde(default, deserialize_with = "crate::wire::number_or_noise")]
     pub amount: Option<i64>,
@@ -154,12 +155,6 @@ wire::words! {
     pub enum RuleName { SeatType, Weekend }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, Datum!)]
-pub struct RefundTier {
-    pub seconds_before: Count,
-    pub percent: Count,
-}
-
 impl CinemaEvent {
     /// Lists the fields that would narrow an event to some of a show's seats or buyers, each with whether it is given.
     pub(super) fn parts_of_a_show(&self) -> [(&'static str, bool); 7] {
@@ -210,13 +205,5 @@ impl CinemaEvent {
             ("tender", self.tender.is_some()),
             ("amount", self.amount.is_some()),
         ]
-    }
-
-    pub(super) fn take_currency(&mut self) -> Checked<Option<Currency>> {
-        self.currency
-            .take()
-            .map(|code| code.parse())
-            .transpose()
-            .map_err(|why: String| checks::invalid("currency", &why))
     }
 }

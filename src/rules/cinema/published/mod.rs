@@ -47,6 +47,7 @@ impl Published for Cinema {
         let code = if outcome.version == Some(0) { Some("unknown_cinema") } else { outcome.code.as_deref() };
         Heading {
             kind: &outcome.kind,
+            venue_kind: Self::VENUE,
             venue_id: &outcome.cinema_id,
             event_id: outcome.event_id.as_deref(),
             at: outcome.at,

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use crate::booking::OutcomeFields;
+use crate::booking::{BookingOutcome, copy_outcome};
 use crate::engine::{self, Envelope};
 use crate::rules::cinema::command::BlockPlace;
 use crate::rules::cinema::outcome::{OfBooking, Outcome};
@@ -131,11 +131,11 @@ impl engine::Outcome for Outcome {
                 "show_cancelled"
             }
             Self::GuestForgotten => "guest_forgotten",
-            Self::Booking(outcome) => record.set_booking(outcome.into_fields()),
+            Self::Booking(outcome) => record.set_booking(outcome),
             Self::Held { outcome, queue_place, is_at_counter, warning } => {
                 (record.queue_place, record.at_counter) = (queue_place.map(i64::from), is_at_counter.then_some(true));
                 record.warning = warning;
-                record.set_booking(outcome.into_fields())
+                record.set_booking(outcome)
             }
             Self::Rejected { refusal, subject } => {
                 record.code = Some(Id::const_new(refusal.code()));
@@ -158,19 +158,10 @@ impl engine::Outcome for Outcome {
 
 impl CinemaOutcome {
     /// Copies the fields of a booking's outcome, and returns its type.
-    fn set_booking(&mut self, fields: OutcomeFields<Vec<NamedSeats>>) -> &'static str {
-        self.booking_id = Some(fields.booking_id);
-        self.currency = Some(fields.currency);
-        self.amount = Some(fields.amount);
-        self.expires_at = fields.expires_at;
-        self.payment_key = fields.payment_key;
-        self.state = fields.state.map(Id::const_new);
-        self.fee = fields.fee;
-        self.code = fields.code.map(Id::const_new);
-        self.message = fields.message.map(String::from);
-        self.tender = fields.tender.map(Id::const_new);
-        fields.items.into_iter().for_each(|seats| self.set_seats(seats));
-        fields.kind
+    fn set_booking(&mut self, outcome: BookingOutcome<Vec<NamedSeats>>) -> &'static str {
+        let (kind, seats) = copy_outcome!(outcome => self);
+        seats.into_iter().for_each(|seats| self.set_seats(seats));
+        kind
     }
 
     fn set_tickets(&mut self, OfBooking { booking_id, currency, seats }: OfBooking) {

@@ -82,7 +82,7 @@ fn given_settings(event: &mut CinemaEvent) -> Checked<SettingsChange<Amendment>>
         name: checks::name("name", event.name.take())?,
         city: checks::name("city", event.city.take())?,
         timezone: checks::timezone(event.timezone.take())?,
-        currency: event.take_currency()?,
+        currency: checks::currency(event.currency.take())?,
         phone_region: checks::phone_region(event.phone_region.take())?,
         hold_seconds: checks::at_least(1, "hold_seconds", event.hold_seconds)?,
         max_seats: event.max_seats.map(|seats| between(1, MAX_SEATS_A_USER, "max_seats", seats)).transpose()?,
@@ -93,7 +93,7 @@ fn given_settings(event: &mut CinemaEvent) -> Checked<SettingsChange<Amendment>>
             .transpose()?,
         screens: event.screens.take().map(screens).transpose()?,
         pricing: event.pricing.take().map(pricing).transpose()?,
-        refund_terms: event.refunds.take().map(refund_terms).transpose()?,
+        refund_terms: event.refunds.take().map(RefundTerms::check).transpose()?,
     };
     Ok(SettingsChange { settings, expected_version: event.expected_version, warning })
 }
@@ -249,8 +249,4 @@ fn pricing(given: Vec<event::PriceRule>) -> Checked<Vec<PriceRule>> {
         Ok(PriceRule { kind, percent, seat_type, days: checks::weekdays("a price rule's days", given.days)? })
     };
     at_most(MAX_PRICE_RULES, "pricing", given)?.into_iter().map(rule).collect()
-}
-
-fn refund_terms(tiers: Vec<event::RefundTier>) -> Checked<RefundTerms> {
-    RefundTerms::check(tiers.into_iter().map(|tier| (tier.seconds_before, tier.percent)).collect())
 }

@@ -4,10 +4,9 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::Listing;
-use super::seat_map::RefundView;
-use crate::booking::{Booking, BookingId, BookingNo, State, Tender};
+use crate::booking::view::Account;
+use crate::booking::{Booking, BookingId, BookingNo, State};
 use crate::engine::EntityId;
-use crate::notification::Stamp;
 use crate::payment::{Kind, PaymentOrder};
 use crate::rules::cinema::actions::{each_ticket, waived};
 use crate::rules::cinema::show::ShowId;
@@ -15,42 +14,12 @@ use crate::rules::cinema::state::Cinema;
 use crate::rules::cinema::tickets::{self, ShowTickets};
 use crate::values::{Id, Money, Time};
 
-#[serde_with::skip_serializing_none]
 #[derive(Serialize, ToSchema)]
 #[schema(as = Booking)]
 pub struct BookingView {
-    pub booking_id: String,
-    /// `pending`, `confirmed`, `expired` or `cancelled`.
-    pub state: &'static str,
-    expires_at: Time,
-    /// The price of the tickets that it has now.
-    pub amount: Money,
+    #[serde(flatten)]
+    pub account: Account,
     tickets: Vec<Tickets>,
-    /// The state of each attempt at paying: `in_flight`, `unknown`, `declined`, `approved`, `refunding`, `refund_failed` or
-    /// `refunded`. The last three may be about only a part of it.
-    pub payments: Vec<&'static str>,
-    /// The provider's code for why the latest attempt was declined, such as `insufficient_funds` or `provider_error`.
-    decline_reason: Option<String>,
-    /// `cash`, `terminal` or `free`, if it was sold at the counter or needed no card.
-    tender: Option<&'static str>,
-    /// How much of `amount` was paid at the counter, where it would go back first.
-    paid_at_counter: Option<Money>,
-    /// All that has gone back, or is on its way.
-    refund: Option<Money>,
-    /// How much of that the staff have yet to hand back.
-    owed_at_counter: Option<Money>,
-    /// How much of `owed_at_counter` goes back by the terminal. The rest is cash.
-    owed_by_terminal: Option<Money>,
-    /// What the terms have kept of tickets that were given back. Once it is cancelled, a manager's `refund` returns that.
-    fee_kept: Option<Money>,
-    /// What cancelling now would give back. Missing unless it is confirmed and refundable, and none of it has been used.
-    refundable: Option<Money>,
-    /// Its own terms, which are the cinema's when it was held.
-    refunds: Vec<RefundView>,
-    /// The last four digits of its phone.
-    phone_ending: Option<String>,
-    #[serde(skip)]
-    pub stamp: Stamp,
     /// Whether some show of it has yet to end.
     #[serde(skip)]
     pub is_ahead: bool,
@@ -71,6 +40,12 @@ pub struct Tickets {
     refund_percent: u32,
 }
 
+impl AsRef<Account> for BookingView {
+    fn as_ref(&self) -> &Account {
+        &self.account
+    }
+}
+
 impl Cinema {
     /// Returns the id of the booking that a link has led to.
     pub fn booking_id(&self, entity: EntityId) -> Option<&Id> {
@@ -79,30 +54,11 @@ impl Cinema {
 
     pub fn booking(&self, cinema_id: &str, booking_id: &str, now: Time) -> Option<BookingView> {
         let (_, booking) = self.bookings.find(&BookingId(booking_id.into())).ok()?;
-        let (all, attempts) = (&booking.items.0, &booking.attempts);
-        let is_refundable = booking.state == State::Confirmed && all.iter().all(|tickets| tickets.admitted.is_empty());
-        let phone = booking.phone.map(|phone| phone.e164());
-        let price = if booking.state == State::Confirmed { booking.amount().0 } else { 0 };
-        let fees = Money(booking.takings().map(|(_, kept)| kept.0).sum::<i64>() - price);
-        let by_terminal = attempts.iter().filter(|it| it.tender == Some(Tender::Terminal)).map(|it| it.owed().0).sum();
+        let all = &booking.items.0;
+        let is_unused = all.iter().all(|tickets| tickets.admitted.is_empty());
         Some(BookingView {
-            booking_id: booking_id.into(),
-            state: booking.state.into(),
-            expires_at: booking.expires_at,
-            amount: booking.amount(),
+            account: Account::of(booking, self.programme.refund_due(booking, all, now).filter(|_| is_unused)),
             tickets: all.iter().map(|tickets| self.tickets(cinema_id, booking, tickets, now)).collect(),
-            payments: attempts.iter().map(|attempt| attempt.state.into()).collect(),
-            decline_reason: attempts.last().and_then(|attempt| attempt.reason.as_deref()).map(Into::into),
-            tender: booking.tender().map(Into::into),
-            refund: attempts.iter().filter_map(|attempt| attempt.refund).reduce(|all, refund| Money(all.0 + refund.0)),
-            paid_at_counter: Some(booking.paid_at_counter()).filter(|paid| paid.0 > 0),
-            owed_at_counter: Some(booking.owed_at_counter()).filter(|owed| owed.0 > 0),
-            owed_by_terminal: (by_terminal > 0).then_some(Money(by_terminal)),
-            fee_kept: (fees.0 > 0).then_some(fees),
-            refundable: self.programme.refund_due(booking, all, now).filter(|_| is_refundable),
-            refunds: RefundView::of(&booking.refund_terms),
-            phone_ending: phone.map(|phone| phone[phone.len().saturating_sub(4)..].into()),
-            stamp: booking.stamp(),
             is_ahead: all.iter().any(|tickets| self.programme[tickets.show].ends_at() > now),
         })
     }

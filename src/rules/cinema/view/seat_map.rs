@@ -7,7 +7,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::Listing;
-use crate::booking::RefundTerms;
+use crate::booking::view::RefundView;
 use crate::rules::cinema::hall::{STANDARD, SeatNo};
 use crate::rules::cinema::show::{Show, ShowId, ShowNo};
 use crate::rules::cinema::state::Cinema;
@@ -33,14 +33,6 @@ pub struct SeatMap {
     pub consent: String,
     /// Whether the public can pay here.
     pub has_till: bool,
-}
-
-/// What a cancellation gives back until some time before the start. They are listed earliest first.
-#[derive(Serialize, ToSchema)]
-#[schema(as = ShowRefund)]
-pub struct RefundView {
-    seconds_before: u32,
-    percent: u32,
 }
 
 #[serde_with::skip_serializing_none]
@@ -86,14 +78,6 @@ pub struct SeatChanges {
     taken: Vec<Id>,
     freed: Vec<Id>,
     seats_left: u32,
-}
-
-impl RefundView {
-    pub fn of(terms: &RefundTerms) -> Vec<Self> {
-        let mut tiers = Vec::from_iter(terms.tiers().map(|(seconds_before, percent)| Self { seconds_before, percent }));
-        tiers.sort_by_key(|tier| std::cmp::Reverse(tier.seconds_before));
-        tiers
-    }
 }
 
 impl MapVersion {

@@ -54,18 +54,18 @@ impl Machine for Restaurant {
     type Command = Request;
     type Outcome = Outcome;
 
-    fn open(request: Request, step: &mut Step<'_>) -> (Option<Self>, Outcome) {
+    fn open(request: Request, step: &mut Step<'_>) -> (Option<Self>, Option<Outcome>) {
         let subject = request.command.subject();
         let is_report = matches!(request.command, Command::Report(_));
         match configuring::found(request, step) {
-            Ok((restaurant, configured)) => (Some(restaurant), configured),
+            Ok((restaurant, configured)) => (Some(restaurant), Some(configured)),
             Err(refusal) => {
                 step.count_refusal_without_chain(refusal.code());
                 if is_report {
                     // Money may have moved, so this must raise the same alert as a result for an unknown deposit.
                     step.count_refusal_without_chain("unknown_payment");
                 }
-                (None, Outcome::Rejected { refusal, subject })
+                (None, Some(Outcome::Rejected { refusal, subject }))
             }
         }
     }

@@ -146,7 +146,7 @@ fn event(sheet: &Sheet<'_>, restaurant_id: &str, tables: &[&Table<'_>]) -> Strin
     let is_setting = |field: &str| match field {
         "name" => true,
         "joinable" => !sheet.gives(field),
-        _ => field != "accepted" && !names::is_field(field),
+        _ => field != "accepted" && !names::fields_of(super::KINDS).contains(&field),
     };
     let mut event = Value::from(tables[0].row.blank_event(is_setting));
     if event["type"] != "configure" {

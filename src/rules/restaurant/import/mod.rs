@@ -13,39 +13,14 @@ mod tests;
 use std::collections::BTreeSet;
 
 use crate::sheets::names::Kind;
-use crate::sheets::{Input, Mapping, sheet};
-use crate::wire::BadRecord;
+use crate::sheets::{Import, Imported, Input, Mapping, Source, sheet};
 pub use matching::{by_restaurant, match_rows};
 
-/// The result of reading a spreadsheet.
-pub struct Import {
-    /// The events in the order in which they must be applied: floor plans first, and then reservations.
-    pub rows: Vec<Imported>,
-    /// What the user should know about how the files were read. Each note begins with the name of its file.
-    pub notes: Vec<String>,
-}
-
-/// The event of one reservation or of one restaurant's floor plan.
-pub struct Imported {
-    pub file: Source,
-    pub line: u64,
-    /// The event as JSON, or the reason why there is none. Text takes a fraction of the memory of a parsed value.
-    pub event: Result<String, BadRecord>,
-    /// Whether the row has no id, so that its `party_id` is a hash of what it says and changes when it is edited.
-    pub has_made_up_id: bool,
-}
-
-/// Which of the two files a row is in.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Source {
-    Main,
-    /// The file that `--floor` names.
-    Floor,
-}
+const KINDS: &[Kind] = &[Kind::Reservations, Kind::FloorPlan];
 
 /// Returns the event that applies a floor plan to one restaurant. A plan that names its restaurants applies to those.
 pub fn floor(floor: &Input<'_>, restaurant_id: &str, mapping: &Mapping) -> Result<Import, String> {
-    mapping.check()?;
+    mapping.check(KINDS)?;
     let plan = floor.open(Some(Kind::FloorPlan), mapping).map_err(|why| floor.named(&why))?;
     floor_events(floor, &plan, &BTreeSet::from([restaurant_id]))
 }
@@ -59,19 +34,13 @@ fn floor_events(floor: &Input<'_>, plan: &sheet::Sheet<'_>, restaurants: &BTreeS
 /// Returns the events for a file of reservations or a floor plan. If `floor` is given, that floor plan is first applied
 /// to each restaurant of the reservations. An error that is a file's fault begins with the name of that file.
 pub fn events(main: &Input<'_>, floor: Option<&Input<'_>>, mapping: &Mapping) -> Result<Import, String> {
-    mapping.check()?;
+    mapping.check(KINDS)?;
     let sheet = main.open(floor.map(|_| Kind::Reservations), mapping).map_err(|why| main.named(&why))?;
     let mut plan = None;
     if let Some(floor) = floor {
         plan = Some((floor, floor.open(Some(Kind::FloorPlan), mapping).map_err(|why| floor.named(&why))?));
     }
-    for (field, header) in mapping.columns.iter().filter(|(_, header)| !header.is_empty()) {
-        if !sheet.has_header(header) && !plan.as_ref().is_some_and(|(_, plan)| plan.has_header(header)) {
-            let why = format!("--column {field}={header}: there is no such column. {}", sheet.headers());
-            return Err(main.named(&why));
-        }
-    }
-
+    sheet.check_chosen(plan.as_ref().map(|(_, plan)| plan)).map_err(|why| main.named(&why))?;
     let mut notes = sheet.notes.clone();
     let rows = match sheet.kind() {
         Kind::FloorPlan => floor_plan::events(&sheet, Source::Main, &BTreeSet::new(), &mut notes),

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
+use crate::booking::RefundTier;
 use crate::notification::Stamp;
 use crate::values::{Id, Money, Time};
 use crate::wire::{Codec, Count, Datum, Text, codec, derive};
@@ -87,11 +88,11 @@ pub struct RestaurantEvent {
     pub expected_version: Option<i64>,
     pub create_if_missing: Option<bool>,
     /// Producers may have these three as fields of their own, of any type.
-    #[serde(default, deserialize_with = "Text::unless_noise")]
+    #[serde(default, deserialize_with = "crate::wire::unless_noise")]
     pub notes: Option<Text>,
     #[serde(default, deserialize_with = "Text::list_unless_noise")]
     pub tags: Option<Vec<Text>>,
-    #[serde(default, deserialize_with = "Text::unless_noise")]
+    #[serde(default, deserialize_with = "crate::wire::unless_noise")]
     pub email: Option<Text>,
     pub other_party_id: Option<Text>,
     pub private_party: Option<bool>,
@@ -103,20 +104,20 @@ pub struct RestaurantEvent {
     pub reply_text: Option<Text>,
     pub walk_in_hours: Option<Vec<Service>>,
     /// Producers may have the rest as fields of their own, of any type.
-    #[serde(default, deserialize_with = "Text::unless_noise")]
+    #[serde(default, deserialize_with = "crate::wire::unless_noise")]
     pub key_name: Option<Text>,
-    #[serde(default, deserialize_with = "Text::unless_noise")]
+    #[serde(default, deserialize_with = "crate::wire::unless_noise")]
     pub code: Option<Text>,
     pub take_deposit: Option<bool>,
-    #[serde(default, deserialize_with = "Text::unless_noise")]
+    #[serde(default, deserialize_with = "crate::wire::unless_noise")]
     pub booking_id: Option<Text>,
-    #[serde(default, deserialize_with = "Text::unless_noise")]
+    #[serde(default, deserialize_with = "crate::wire::unless_noise")]
     pub payment_key: Option<Text>,
-    #[serde(default, deserialize_with = "Text::unless_noise")]
+    #[serde(default, deserialize_with = "crate::wire::unless_noise")]
     pub method: Option<Text>,
-    #[serde(default, deserialize_with = "Text::unless_noise")]
+    #[serde(default, deserialize_with = "crate::wire::unless_noise")]
     pub result: Option<Text>,
-    #[serde(default, deserialize_with = "Text::unless_noise")]
+    #[serde(default, deserialize_with = "crate::wire::unless_noise")]
     pub provider_ref: Option<Text>,
     #[serde(default, deserialize_with = "crate::wire::number_or_noise")]
     pub min_refund: Option<i64>,
@@ -177,12 +178,6 @@ pub struct DepositRule {
     pub days: Option<Vec<Id>>,
     pub date: Option<Id>,
     pub no_show_fee: Option<bool>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Datum!)]
-pub struct RefundTier {
-    pub seconds_before: Count,
-    pub percent: Count,
 }
 
 #[serde_with::skip_serializing_none]

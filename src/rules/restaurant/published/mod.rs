@@ -44,6 +44,7 @@ impl Published for Restaurant {
     fn heading(outcome: &RestaurantOutcome) -> Heading<'_> {
         Heading {
             kind: &outcome.kind,
+            venue_kind: Self::VENUE,
             venue_id: &outcome.restaurant_id,
             event_id: outcome.event_id.as_deref(),
             at: outcome.at,

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::event::{Dates, DepositRule, Policy, RefundTier, RestaurantEvent, Run, Section, Service, Table, TurnTime};
+use super::event::{Dates, DepositRule, Policy, RestaurantEvent, Run, Section, Service, Table, TurnTime};
+use crate::booking::RefundTier;
 use crate::rules::restaurant::calendar::{self, OpeningHours};
 use crate::rules::restaurant::deposits;
 use crate::rules::restaurant::floor::FloorPlan;

@@ -95,7 +95,7 @@ pub fn amendment(event: &mut RestaurantEvent) -> Checked<Amendment> {
             .transpose()
             .map_err(|why: String| invalid("currency", &why))?,
         deposits: policy.deposits.map(deposit_rules).transpose()?,
-        refunds: policy.refunds.map(refund_terms).transpose()?,
+        refunds: policy.refunds.map(RefundTerms::check).transpose()?,
         walk_in_hours: event.walk_in_hours.take().map(all_hours).transpose()?,
         closes_at: event.closes_at.take().map(|time| time_of_day("closes_at", &time)).transpose()?,
         timezone: checks::timezone(event.timezone.take())?,
@@ -202,10 +202,6 @@ fn deposit_rules(given: Vec<event::DepositRule>) -> Checked<Vec<DepositRule>> {
         })
     };
     at_most(MAX_ENTRIES, "deposits", given)?.into_iter().map(read).collect()
-}
-
-fn refund_terms(given: Vec<event::RefundTier>) -> Checked<RefundTerms> {
-    RefundTerms::check(given.into_iter().map(|tier| (tier.seconds_before, tier.percent)).collect())
 }
 
 fn closed_dates(given: Vec<event::Dates>) -> Checked<Vec<RangeInclusive<Date>>> {

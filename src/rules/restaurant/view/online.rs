@@ -5,6 +5,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::RestaurantView;
+use crate::booking::view::RefundView;
 use crate::booking::{BookingId, RefundTerms, State};
 use crate::engine::EntityId;
 use crate::payment::{Kind, PaymentOrder};
@@ -43,7 +44,7 @@ struct OtherDay {
 #[derive(Serialize, ToSchema)]
 pub struct DepositTerms {
     /// In the currency's minor unit.
-    amount: Money,
+    pub amount: Money,
     currency: &'static str,
     /// How many digits the currency has after the decimal point.
     decimals: u32,
@@ -53,19 +54,13 @@ pub struct DepositTerms {
     refunds: Vec<RefundView>,
 }
 
-#[derive(Serialize, ToSchema)]
-struct RefundView {
-    seconds_before: u32,
-    percent: u32,
-}
-
 #[serde_with::skip_serializing_none]
 #[derive(Serialize, ToSchema)]
 pub struct DepositView {
     pub booking_id: String,
     /// `due`, `paid`, `kept`, `expired` or `cancelled`.
     state: &'static str,
-    terms: DepositTerms,
+    pub terms: DepositTerms,
     /// When one that is due must have been paid.
     expires_at: Option<Time>,
     /// What a cancellation would give back now, of one that is paid.
@@ -175,9 +170,7 @@ impl Restaurant {
 }
 
 fn terms(due: deposits::DepositDue, refunds: &RefundTerms) -> DepositTerms {
-    let mut refunds =
-        Vec::from_iter(refunds.tiers().map(|(seconds_before, percent)| RefundView { seconds_before, percent }));
-    refunds.sort_by_key(|tier| std::cmp::Reverse(tier.seconds_before));
+    let refunds = RefundView::of(refunds);
     DepositTerms {
         amount: due.amount,
         currency: due.currency.code(),
