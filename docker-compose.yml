@@ -98,6 +98,12 @@ services:
     command: [process, cinemas]
     volumes: ["cinema-state:/var/lib/maitred"]
 
+  # Two rule sets share this process, and each has a folder of the volume.
+  travel:
+    <<: *service
+    command: [process, hotels, flights]
+    volumes: ["travel-state:/var/lib/maitred"]
+
   payments:
     <<: *service
     command: [payments, --payment-provider, test]
@@ -151,4 +157,5 @@ volumes:
   redpanda:
   state:
   cinema-state:
+  travel-state:
   history:

@@ -88,7 +88,7 @@ tests:
         eval_time: 9m
         exp_alerts:
           - exp_labels: {severity: page}
-            exp_annotations: {summary: "No processor has a live partition, so no table is offered."}
+            exp_annotations: {summary: "No processor has a live partition, so nothing is offered or sold."}
 
   - interval: 1m
     input_series:
@@ -101,7 +101,7 @@ tests:
         eval_time: 7m
         exp_alerts:
           - exp_labels: {severity: page, instance: a}
-            exp_annotations: {summary: "Tables are being offered late."}
+            exp_annotations: {summary: "Events are being decided late."}
 
   - interval: 1m
     input_series:
@@ -112,7 +112,7 @@ tests:
         eval_time: 9m
         exp_alerts:
           - exp_labels: {severity: page, instance: a}
-            exp_annotations: {summary: "Some restaurants are not being served."}
+            exp_annotations: {summary: "Some venues are not being served."}
 
   - interval: 1m
     input_series:
@@ -227,7 +227,7 @@ tests:
         eval_time: 6m
         exp_alerts:
           - exp_labels: {severity: page, instance: a}
-            exp_annotations: {summary: "A restaurant or cinema is not being served until its worker restarts."}
+            exp_annotations: {summary: "A venue is not being served until its worker restarts."}
       - {alertname: MaitredVenueSuspended, eval_time: 12m}
 
   # A gateway catches up after its start, and later loses the broker.
@@ -524,3 +524,17 @@ tests:
           - exp_labels: {severity: page}
             exp_annotations: {summary: "A gateway cannot use its keys file, so revoked keys still work and new ones do not."}
       - {alertname: MaitredKeysUnusable, eval_time: 7m}
+
+  # Flights sell out all the time, and one hold times out.
+  - interval: 1m
+    input_series:
+      - {series: 'maitred_itineraries_total{chain="swift",outcome="sold_out"}', values: 0+5x30}
+      - {series: 'maitred_itineraries_total{chain="swift",outcome="timed_out"}', values: 0x9 1+0x20}
+    alert_rule_test:
+      - {alertname: MaitredItinerariesTimedOut, eval_time: 9m}
+      - alertname: MaitredItinerariesTimedOut
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: page, chain: swift}
+            exp_annotations: {summary: "Some flights have not answered in time, so buyers were refused."}
+      - {alertname: MaitredItinerariesTimedOut, eval_time: 25m}

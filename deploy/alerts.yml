@@ -108,6 +108,14 @@ groups:
           and on (job, instance) resets(instance:maitred_work:sum[1h]) > 0
           or increase(maitred_refusals_total{code="unknown_payment"}[1h])
 
+      - record: instance:maitred_itinerary_timeouts:new10m
+        expr: >-
+          max_over_time(maitred_itineraries_total{outcome="timed_out"}[10m])
+          unless last_over_time(maitred_itineraries_total{outcome="timed_out"}[5m] offset 10m)
+          or maitred_itineraries_total{outcome="timed_out"} > increase(maitred_itineraries_total{outcome="timed_out"}[10m])
+          and on (job, instance) resets(instance:maitred_work:sum[10m]) > 0
+          or increase(maitred_itineraries_total{outcome="timed_out"}[10m])
+
       - alert: MaitredSmsOutage
         expr: >-
           sum(instance:maitred_text_retries:new2m) + sum(instance:maitred_texts:new2m{result="refused"})
@@ -145,20 +153,20 @@ groups:
         for: 2m
         labels: {severity: page}
         annotations:
-          summary: No processor has a live partition, so no table is offered.
+          summary: No processor has a live partition, so nothing is offered or sold.
 
       - alert: MaitredProcessorBehind
         expr: min_over_time(maitred_lag_records[2m]) > 1000 and on (job, instance) maitred_failed_commits_total
         labels: {severity: page}
         annotations:
-          summary: Tables are being offered late.
+          summary: Events are being decided late.
 
       - alert: MaitredRestoreStuck
         expr: sum by (instance) (maitred_partitions{state="restoring"}) > 0
         for: 5m
         labels: {severity: page}
         annotations:
-          summary: Some restaurants are not being served.
+          summary: Some venues are not being served.
 
       - alert: MaitredCommitsFailing
         expr: instance:maitred_failed_commits:new10m > 5
@@ -189,7 +197,7 @@ groups:
         expr: maitred_suspended_venues > 0
         labels: {severity: page}
         annotations:
-          summary: A restaurant or cinema is not being served until its worker restarts.
+          summary: A venue is not being served until its worker restarts.
 
       - alert: MaitredBrokerClockAhead
         expr: instance:maitred_future_records:new10m > 0
@@ -260,6 +268,13 @@ groups:
         labels: {severity: page}
         annotations:
           summary: A result came for a payment that no booking asked for.
+
+      # A hold waits long enough for a failover, so even one timeout means that a partition has stood still.
+      - alert: MaitredItinerariesTimedOut
+        expr: sum by (chain) (instance:maitred_itinerary_timeouts:new10m) > 0
+        labels: {severity: page}
+        annotations:
+          summary: Some flights have not answered in time, so buyers were refused.
 
       # A topic has no time until the worker has first caught up with it, and no count until it has first written.
       - alert: MaitredHistoryBehind

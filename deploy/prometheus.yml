@@ -18,6 +18,9 @@ scrape_configs:
   - job_name: box-office
     static_configs:
       - targets: ["box-office:9464"]
+  - job_name: travel
+    static_configs:
+      - targets: ["travel:9464"]
   - job_name: payments
     static_configs:
       - targets: ["payments:9464"]

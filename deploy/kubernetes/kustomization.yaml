@@ -5,7 +5,7 @@
 # connect.yaml is not included, since it needs a chain with a topic of its own.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [setup.yaml, processor.yaml, sms.yaml, box-office.yaml, payments.yaml, history.yaml, gateway.yaml]
+resources: [setup.yaml, processor.yaml, sms.yaml, box-office.yaml, travel.yaml, payments.yaml, history.yaml, gateway.yaml]
 images:
   - {name: maitred, newTag: 0.1.0}
 configMapGenerator:
