@@ -3,8 +3,8 @@
     MAITRED_TEST_BROKERS=HOST:PORT tests/python tests/manual.py target/debug/maitred
 
 Every `sh` block of the README, the tutorial and the page on connecting a chain is run. On the other pages, an
-`sh` block is run if an `output` block follows it. An `output` block is what the commands must print. Only the lines in
-SUBSTITUTES are not run as written.
+`sh` block is run if an `output` block follows it, or if it is a sale that goes on from the README. An `output` block is
+what the commands must print. Only the lines in SUBSTITUTES are not run as written.
 """
 
 import json
@@ -232,6 +232,14 @@ def check_output(terminal: Terminal, example: Example, skip: int) -> int:
     return len(lines)
 
 
+def sell_a_stay_and_a_trip(terminal: Terminal, origin: str) -> None:
+    """Runs the sales that the pages on hotels and flights make with the README's services."""
+    for page, heading, link in [("hotels", "The Cove", "s"), ("flights", "SFO-DEN-BOS", "f")]:
+        [sale] = [it for it in examples_of(ROOT / f"docs/{page}.md") if "MAITRED_PUBLIC_URL" in it.commands]
+        terminal.run(sale)
+        terminal.wait_for(f"text to .*{heading}, .*Booked.*{origin}/{link}/")
+
+
 def the_readme_runs(sandbox: Sandbox) -> None:
     first_run, set_up, start, send, stop = examples_of(ROOT / "README.md")
     with sandbox.terminal() as terminal:
@@ -255,6 +263,7 @@ def the_readme_runs(sandbox: Sandbox) -> None:
             return all(map(sandbox.answers, public)) and sandbox.answers("/v1/restaurants/bistro%2Fsoho", keys[0])
 
         wait_until("the gateway to accept the texted links and the key", everything_opens)
+        sell_a_stay_and_a_trip(terminal, origin)
         require(not any('"type":"rejected"' in line for line in terminal.printed()), "an event was refused")
         terminal.run(Example("the services", "true"))
         terminal.run(stop)
@@ -321,9 +330,10 @@ def field_names(schema: object) -> Iterator[str]:
 
 
 def type_names(schema: dict[str, Any]) -> list[str]:
-    """The kinds of event or outcome, which the first sentence about the `type` field lists."""
+    """The kinds of event or outcome, which the `type` field lists in its first sentence, or in one for each venue."""
     listing = next(field["doc"] for field in schema["fields"] if field["name"] == "type")
-    return re.split(", | or ", listing.split(".")[0])
+    lists = re.findall(r"Of [a-z ]+: ([^.]+)", listing) or [listing.split(".")[0]]
+    return re.split(", | or ", ", ".join(lists))
 
 
 def the_reference_names_every_field(_: Sandbox) -> None:
@@ -339,6 +349,35 @@ def the_reference_names_every_field(_: Sandbox) -> None:
             require(not missing, f"docs/events.md lacks these of {venue}-{record}.avsc: {sorted(missing)}")
 
 
+def hotels_and_flights_name_every_field(_: Sandbox) -> None:
+    common = {"event_id", "type", "at", "key_name", "unknown_fields"}
+    for venue in ["hotel", "flight"]:
+        named = set(re.findall(r"`(\w+)`", (ROOT / f"docs/{venue}s.md").read_text()))
+        for record in ["event", "outcome"]:
+            schema = json.loads((ROOT / f"schemas/{venue}-{record}.avsc").read_text())
+            # Only the processor writes a message, so the manual leaves out what is in one.
+            schema["fields"] = [field for field in schema["fields"] if field["name"] != "message"]
+            missing = {*field_names(schema), *type_names(schema)} - named - common
+            require(not missing, f"docs/{venue}s.md lacks these of {venue}-{record}.avsc: {sorted(missing)}")
+
+
+def every_link_leads_somewhere(_: Sandbox) -> None:
+    def prose(page: Path) -> str:
+        return re.sub(r"(?ms)^ *```.*?^ *```$", "", page.read_text())
+
+    def anchors(page: Path) -> set[str]:
+        headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    broken = []
+    for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")]:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    require(not broken, f"these links are broken: {broken}")
+
+
 def main() -> int:
     brokers = os.environ.get("MAITRED_TEST_BROKERS")
     if len(sys.argv) != 2 or not brokers:
@@ -351,6 +390,8 @@ def main() -> int:
     status = 0
     for test in [
         the_reference_names_every_field,
+        hotels_and_flights_name_every_field,
+        every_link_leads_somewhere,
         the_readme_runs,
         the_tutorial_prints_what_it_shows,
         a_chain_is_connected_as_the_page_shows,
