@@ -24,8 +24,8 @@ export async function device(viewport) {
   return page;
 }
 
-export async function send(event) {
-  const reply = await fetch(`${url}/v1/events`, { method: "POST", headers: { Authorization: `Bearer ${key}` }, body: JSON.stringify(event) });
+export async function send(event, sendersKey = key) {
+  const reply = await fetch(`${url}/v1/events`, { method: "POST", headers: { Authorization: `Bearer ${sendersKey}` }, body: JSON.stringify(event) });
   assert.ok(reply.ok, await reply.text());
 }
 

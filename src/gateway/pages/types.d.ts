@@ -1,7 +1,7 @@
 // The parts of the API that the pages use. /openapi.json documents the fields.
 
 interface Problem { status: number; code: string; detail: string; outcome?: Outcome }
-interface Outcome { type: string; table_id?: string; warning?: string; seats?: string[] }
+interface Outcome { type: string; table_id?: string; warning?: string; seats?: string[]; quantity?: number; nights?: string[]; flight_id?: string }
 interface Welcome { link: string; outcome: Outcome }
 interface Wait { wait_seconds: number; min_wait_seconds: number; max_wait_seconds: number }
 interface Prospect { position: number; quote?: Wait }
@@ -31,26 +31,29 @@ interface Show {
 
 interface Seat { name: string; across: number; seat_type: string; taken: boolean; blocked?: boolean; pair?: string }
 interface SeatChanges { taken: string[]; freed: string[]; seats_left: number }
-interface ShowRefund { seconds_before: number; percent: number }
+interface RefundTier { seconds_before: number; percent: number }
 
 interface SeatMap {
-  show: Show; max_seats: number; max_tickets?: number; hold_seconds: number; prices: Record<string, number>; refunds: ShowRefund[];
+  show: Show; max_seats: number; max_tickets?: number; hold_seconds: number; prices: Record<string, number>; refunds: RefundTier[];
   rows: Seat[][]; row_names: string[]; consent: string; has_till: boolean;
 }
 
 interface ShowTickets { show: Show; seats: string[]; quantity: number; prices: number[]; waived: number[]; admitted: boolean[]; refund_percent: number }
 
-interface Booking {
-  booking_id: string; state: string; expires_at: string; amount: number; payments: string[]; decline_reason?: string; tender?: string;
-  refund?: number; owed_at_counter?: number; owed_by_terminal?: number; fee_kept?: number; refundable?: number; refunds: ShowRefund[]; phone_ending?: string; tickets: ShowTickets[];
+interface Account {
+  booking_id: string; state: string; expires_at: string; amount: number; currency: string; decimals: number; due?: number;
+  payments: string[]; decline_reason?: string; tender?: string; refund?: number; owed_at_counter?: number; owed_by_terminal?: number;
+  fee_kept?: number; refundable?: number; refunds: RefundTier[]; phone_ending?: string;
 }
+
+interface Booking extends Account { tickets: ShowTickets[] }
 
 interface QueueTurn {
   state: string; ahead?: number; wait_seconds?: number; sales_open_at?: string; until?: string; poll_seconds: number; seats_left: number;
 }
 
 interface Till { provider: string; publishable_key?: string; account?: string | null }
-interface Purchase { booking: Booking; till: Till | null; ticket?: { code: string; qr: { size: number; path: string } } }
+interface Purchase<B = Booking> { booking: B; till: Till | null; ticket?: { code: string; qr: { size: number; path: string } } }
 
 type Child = Node | string | false | null | undefined | Child[];
 

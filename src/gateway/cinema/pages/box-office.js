@@ -1,17 +1,17 @@
 // From a city to a show, and from there through its waiting room to its seats.
 
-import { get, pause } from "./api.js";
+import { pause } from "./api.js";
 import { chooseSeats } from "./buyer-hall.js";
-import { finishHold, unansweredHold } from "./buyer-hold.js";
-import { ownBookings, refresh } from "./buyer-memory.js";
-import { address, opening, query, trail } from "./buyer-parts.js";
+import { ownBookings, ownTickets } from "./buyer-memory.js";
+import { address, opening, trail } from "./buyer-parts.js";
 import { placeAt, waitForTurn } from "./buyer-queue.js";
 import { showTickets } from "./buyer-tickets.js";
-import { byId, h, message, page, show } from "./dom.js";
+import { h, message, page, show } from "./dom.js";
+import { finishHold, unansweredHold } from "./purchase-hold.js";
+import { query, readList } from "./purchase-parts.js";
 import { counted, showtime } from "./words.js";
 
 const REFRESH_MS = 30000;
-const RETRY_MS = 4000;
 
 /**
  * @param {Record<string, string>} step
@@ -20,20 +20,6 @@ const RETRY_MS = 4000;
 function link(step, ...label) {
   const href = address({ ...query, ...step });
   return h("a.row", { href, "data-key": href }, label);
-}
-
-/**
- * Reads a list, however many tries that takes.
- * @param {string} path
- * @returns {Promise<any[]>}
- */
-async function read(path) {
-  for (;;) {
-    const items = await get(path).catch(() => null);
-    byId("offline").hidden = items !== null;
-    if (items) return items;
-    await pause(RETRY_MS * (1 + Math.random()));
-  }
 }
 
 /**
@@ -46,7 +32,7 @@ async function list(title, path, entry) {
   document.title = title;
   show(page, trail());
   for (;;) {
-    const items = await read(path);
+    const items = await readList(path);
     show(page, trail(), h("section.card", {}, h("h1", {}, title), items.length ? items.map(entry) : h("p.empty", {}, "Nothing is on sale.")));
     await pause(REFRESH_MS);
   }
@@ -68,17 +54,17 @@ function showEntry(film) {
 async function openShow() {
   const path = `/v1/cinemas/${encodeURIComponent(query.cinema)}/shows/${encodeURIComponent(query.show)}`;
   let setback = /** @type {unknown} */ (null);
-  show(page, trail(), unansweredHold(path) && message("Looking for your hold…"));
+  show(page, trail(), unansweredHold(`${path}/holds`) && message("Looking for your hold…"));
   try {
-    if (await finishHold(path)) return;
+    if (await finishHold(`${path}/holds`, ownTickets)) return;
   } catch (fault) {
     setback = fault;
   }
-  await refresh(ownBookings({ cinema_id: query.cinema, show_id: query.show }));
-  const listed = /** @type {Show[]} */ (query.city && !placeAt(path) ? await read(showsPath()) : []);
+  await ownTickets.refresh(ownBookings({ cinema_id: query.cinema, show_id: query.show }));
+  const listed = /** @type {Show[]} */ (query.city && !placeAt(path) ? await readList(showsPath()) : []);
   const film = listed.find((it) => it.cinema_id === query.cinema && it.show_id === query.show);
   // A show that is not listed is asked for a place in its waiting room, which costs less than its seats do.
-  let mayHaveRoom = !unansweredHold(path) && (!film || film.has_waiting_room);
+  let mayHaveRoom = !unansweredHold(`${path}/holds`) && (!film || film.has_waiting_room);
   for (;;) {
     await chooseSeats(path, mayHaveRoom ? await waitForTurn(path, film) : null, setback);
     [mayHaveRoom, setback] = [true, null];
@@ -86,9 +72,6 @@ async function openShow() {
     await pause(1000);
   }
 }
-
-// A page that Back brings out of the browser's cache knows nothing of the hold that was made since.
-addEventListener("pageshow", (event) => event.persisted && location.reload());
 
 if (query.tickets) {
   showTickets();

@@ -1,16 +1,16 @@
 // One show: its seats as they are taken, and the form that holds some.
 
 import { Refusal, follow } from "./api.js";
-import { askForHold, finishHold, unansweredHold } from "./buyer-hold.js";
-import { ownBookings } from "./buyer-memory.js";
-import { filmHeading, focusPhone, opening, otherShows, ownBookingLink, phoneField, refundTerms, trail } from "./buyer-parts.js";
-import { button, clock, field, form, h, page, show, until } from "./dom.js";
+import { ownBookings, ownTickets } from "./buyer-memory.js";
+import { filmHeading, opening, otherShows, ownBookingLink, ticketTerms, trail } from "./buyer-parts.js";
+import { clock, field, form, h, page, show, until } from "./dom.js";
+import { HoldForm, unansweredHold } from "./purchase-hold.js";
+import { phoneField } from "./purchase-parts.js";
 import { seatPicker, seatTypeName } from "./seat-map.js";
 import { counted, money } from "./words.js";
 
 /** The waiting room has more to say about each of these. */
 const OUT_OF_TURN = ["not_let_in", "turn_over", "turn_used"];
-const ABOUT_PHONE = ["invalid_phone", "opted_out"];
 const COMPANION_RULE = "A companion's seat is sold with the wheelchair place beside it, for as long as that is free.";
 
 /** @typedef {import("./buyer-queue.js").Admission} Admission */
@@ -50,13 +50,10 @@ function changed(map, { taken, freed, seats_left }) {
   return { ...map, rows, show: { ...map.show, seats_left } };
 }
 
-class Hall {
+class Hall extends HoldForm {
   chosen = /** @type {Seat[]} */ ([]);
   /** The seats that this browser has, or is asking for. */
   own = /** @type {Set<string>} */ (new Set());
-  trouble = "";
-  phoneFault = "";
-  isHolding = false;
   above = h("div");
   below = h("div");
 
@@ -67,7 +64,7 @@ class Hall {
    * @param {() => void} leave Goes to the waiting room.
    */
   constructor(path, map, admission, leave) {
-    this.path = path;
+    super(`${path}/holds`, ownTickets);
     this.map = map;
     this.admission = admission;
     this.leave = leave;
@@ -117,35 +114,24 @@ class Hall {
     const seats = this.chosen.map(({ name }) => name);
     const places = seats.length ? { seats } : { quantity: Number(fields.get("quantity")), seat_type: String(fields.get("seat_type") ?? "") || undefined };
     const queue_ticket = this.map.show.has_waiting_room ? this.admission?.ticket : undefined;
-    return this.send(() => askForHold(this.path, { ...places, phone: String(fields.get("phone")).trim() || null, queue_ticket }, this.map));
-  }
-
-  /** @param {() => Promise<boolean>} request */
-  async send(request) {
-    this.isHolding = true;
-    this.trouble = this.phoneFault = "";
-    try {
-      this.isHolding = await request();
-    } catch (fault) {
-      this.isHolding = false;
-      this.explain(fault);
-    }
+    return this.ask({ ...places, phone: String(fields.get("phone")).trim() || null, queue_ticket }, this.map.show, this.map.hold_seconds);
   }
 
   /** @param {unknown} fault */
   explain(fault) {
-    const { code = "", outcome = undefined } = fault instanceof Refusal ? fault.problem : {};
-    const [words, seats] = [/** @type {Error} */ (fault).message, outcome?.seats ?? []];
-    if (OUT_OF_TURN.includes(code)) return this.leave();
+    if (fault instanceof Refusal && OUT_OF_TURN.includes(fault.problem.code)) this.leave();
+    else super.explain(fault);
+  }
+
+  /** @param {Problem} problem */
+  onRefusal({ code, outcome }) {
+    const seats = outcome?.seats ?? [];
     this.update(code === "seats_unavailable" ? changed(this.map, { taken: seats, freed: [], seats_left: this.map.show.seats_left }) : this.map);
-    if (ABOUT_PHONE.includes(code)) this.phoneFault = words;
-    else if (code === "seats_unavailable") this.trouble = takenByOthers(seats.filter((name) => !this.own.has(name))) || "You have these seats already.";
-    else if (code === "no_adjacent_seats") this.trouble = "There are not so many such seats side by side. Ask for fewer or for another kind, or tap seats on the plan.";
-    else if (code === "companion_seat") this.trouble = `${COMPANION_RULE} Add that place, or choose another seat than ${seats.join(", ")}.`;
-    else if (code === "too_many_seats") this.trouble = `You can hold at most ${counted(this.map.max_seats, "seat")} at a time. Finish or give up the hold that you have.`;
-    else this.trouble = words;
-    this.draw();
-    if (this.phoneFault) focusPhone();
+    if (code === "seats_unavailable") return takenByOthers(seats.filter((name) => !this.own.has(name))) || "You have these seats already.";
+    if (code === "no_adjacent_seats") return "There are not so many such seats side by side. Ask for fewer or for another kind, or tap seats on the plan.";
+    if (code === "companion_seat") return `${COMPANION_RULE} Add that place, or choose another seat than ${seats.join(", ")}.`;
+    if (code === "too_many_seats") return `You can hold at most ${counted(this.map.max_seats, "seat")} at a time. Finish or give up the hold that you have.`;
+    return "";
   }
 
   /** Says why nothing can be held now, if that is so. */
@@ -159,8 +145,7 @@ class Hall {
   }
 
   draw() {
-    const { admission, map: { show: film } } = this;
-    const isUnanswered = !this.isHolding && unansweredHold(this.path) !== null;
+    const { admission, isUnanswered, map: { show: film } } = this;
     const isQueued = film.has_waiting_room && ["on_sale", "not_open"].includes(film.state);
     const hasTurn = admission && Date.parse(admission.until) > clock.now();
     if (isQueued && !hasTurn && !this.isHolding && !isUnanswered) return this.leave();
@@ -172,10 +157,7 @@ class Hall {
       ownBookings(film).map(ownBookingLink));
     show(this.below,
       h("p.alert", { role: "alert", "data-key": "trouble" }, this.trouble || (!isUnanswered && obstacle)),
-      isUnanswered && [
-        h("p", { "data-key": "unanswered" }, "We do not know yet whether you have the seats that you asked for. You have not been charged."),
-        button("Check again", () => this.send(() => finishHold(this.path)), "primary.wide"),
-      ],
+      this.checkAgain("seats"),
       obstacle && otherShows(),
       // The form is only hidden, so that it keeps what has been typed.
       h("div", { hidden: this.seats.hidden }, this.form()));
@@ -201,7 +183,7 @@ class Hall {
         h("li", {}, h("span", {}, `${name} · ${seatTypeName(seat_type)}`), cost(prices[seat_type])))),
       phoneField("Mobile, to get your ticket by text (optional)", this.phoneFault),
       h("p.note", {}, consent),
-      Object.values(prices).some(Boolean) && h("p.note", {}, refundTerms(refunds, film, clock.now())),
+      Object.values(prices).some(Boolean) && h("p.note", {}, ticketTerms(refunds, film)),
       h("button.primary.wide", {}, chosen.length ? `Hold ${names} for ${cost(total)}` : rows.length ? "Hold the best available" : "Hold tickets"));
   }
 }

@@ -1,10 +1,8 @@
-// The parts and the words that several of a buyer's pages have.
+// The parts and the words that several of a cinema's pages for buyers have.
 
 import { h } from "./dom.js";
+import { query, refundTerms } from "./purchase-parts.js";
 import { counted, showtime } from "./words.js";
-
-/** Each step from a city to a show is in the address, so that Back and links work. */
-export const query = Object.fromEntries(new URLSearchParams(location.search));
 
 /** @param {Record<string, string>} steps */
 export function address(steps) {
@@ -56,37 +54,9 @@ export function ownBookingLink({ token, state, tickets }) {
 }
 
 /**
- * @param {string} label
- * @param {string} fault Why the number was refused, if it was.
- * @param {Record<string, unknown>} attributes
- */
-export function phoneField(label, fault, attributes = {}) {
-  const state = { "aria-invalid": fault !== "" && "true", "aria-describedby": "phone-fault" };
-  return h("div", { "data-key": "phone" },
-    h("label.field", {}, label, h("input", { name: "phone", type: "tel", maxlength: 40, autocomplete: "tel", ...state, ...attributes })),
-    h("p.alert.fault", { id: "phone-fault", role: "alert" }, fault));
-}
-
-export function focusPhone() {
-  /** @type {HTMLElement | null} */ (document.querySelector("[name=phone]"))?.focus();
-}
-
-/** @param {number} seconds */
-function period(seconds) {
-  const units = /** @type {[number, string][]} */ ([[86400, "day"], [3600, "hour"], [60, "minute"]]);
-  const [length, unit] = units.find(([each]) => seconds % each === 0) ?? [1, "second"];
-  return counted(seconds / length, unit);
-}
-
-/**
- * Says what a cancellation gives back. The terms whose time has passed are left out.
- * @param {ShowRefund[]} refunds Earliest first.
+ * @param {RefundTier[]} refunds
  * @param {Show} film
- * @param {number} now
  */
-export function refundTerms(refunds, film, now) {
-  const open = refunds.filter(({ seconds_before }) => Date.parse(film.starts_at) - now >= seconds_before * 1000);
-  const said = open.filter(({ percent }) => percent > 0).map(({ seconds_before, percent }) =>
-    `${percent === 100 ? "the whole price" : `${percent}%`} back until ${seconds_before ? `${period(seconds_before)} before the start` : "the start"}`);
-  return said.length ? `If you cancel, you get ${said.join(", then ")}. After that there is no refund.` : "These tickets cannot be refunded.";
+export function ticketTerms(refunds, film) {
+  return refundTerms(refunds, film.starts_at, "the start", "These tickets");
 }

@@ -1,9 +1,11 @@
 // A show's waiting room, as a visitor sees it. A crowd must cost the gateways only its polls, so nothing here opens a
 // stream or reads the seats.
 
-import { ownBookings, recall, remember } from "./buyer-memory.js";
-import { filmHeading, opening, otherShows, ownBookingLink, query, trail } from "./buyer-parts.js";
+import { ownBookings } from "./buyer-memory.js";
+import { filmHeading, opening, otherShows, ownBookingLink, trail } from "./buyer-parts.js";
 import { button, clock, h, page, show, until } from "./dom.js";
+import { recall, remember } from "./purchase-memory.js";
+import { query } from "./purchase-parts.js";
 import { counted, sentence } from "./words.js";
 
 /**

@@ -1,8 +1,8 @@
-// Giving back some or all of a booking. The refund is shown first, and is sent along so that a smaller one is refused.
+// Giving back some of a booking's tickets.
 
-import { Refusal, create, get } from "./api.js";
-import { button, choice, closeSheet, field, h, openSheet, show } from "./dom.js";
-import { counted, money } from "./words.js";
+import { button, choice, field, h } from "./dom.js";
+import { RefundSheet } from "./purchase-refund.js";
+import { counted } from "./words.js";
 
 /**
  * Rounds up as the rules do, to the smallest amount that a card can be refunded in that currency.
@@ -20,49 +20,17 @@ export function unusedOf({ admitted }) {
 }
 
 /**
- * Opens the sheet for one of them.
+ * Opens a sheet on which the buyer picks some of their tickets at one show.
  * @param {string} path That of the booking.
- * @param {Booking} first The booking as it is shown.
- * @param {string} [show_id] With this, the buyer picks some of the tickets at that show. Otherwise it is about them all.
+ * @param {import("./purchase.js").Goods<Booking>} goods
+ * @param {Booking} shown
+ * @param {string} show_id
  */
-export function askToGiveBack(path, first, show_id) {
-  const sheet = openSheet(show_id ? "Give back some tickets" : "Cancel this booking?");
+export function askToGiveBack(path, goods, shown, show_id) {
   const names = /** @type {Set<string>} */ (new Set());
-  let [booking, quantity, trouble] = [first, 1, ""];
-
-  /** @param {object} fields */
-  async function send(fields) {
-    try {
-      await create(`${path}/cancel`, fields);
-      return closeSheet();
-    } catch (fault) {
-      const code = fault instanceof Refusal && fault.problem.code;
-      trouble = code === "refund_changed" ? "The refund has changed, so nothing was given back. Please look at it again." : /** @type {Error} */ (fault).message;
-      // Without an answer the request must stay the same, so that another try is known as one.
-      if (code) booking = (await get(path).catch(() => null))?.booking ?? booking;
-    }
-    draw();
-  }
-
-  /**
-   * @param {number} refund
-   * @param {number} price
-   */
-  function promise(refund, price) {
-    const film = booking.tickets[0].show;
-    const where = booking.tender === "cash" || booking.tender === "terminal" ? ", at the cinema's counter" : "";
-    return h("p.lead", { "aria-live": "polite" }, price ? `You will get back ${money(refund, film)} of ${money(price, film)}${where}.` : "There is nothing to refund.");
-  }
-
-  /** @returns {Child[] | false} */
-  function whole() {
-    const { amount, refundable: refund } = booking;
-    return refund !== undefined && [promise(refund, amount), actions(button("Cancel and refund", () => send({ refund }), "danger"), "Keep it")];
-  }
-
-  /** @returns {Child[] | false} */
-  function part() {
-    const tickets = booking.tickets.find((it) => it.show.show_id === show_id);
+  let quantity = 1;
+  new RefundSheet("Give back some tickets", path, goods, shown, (sheet) => {
+    const tickets = sheet.booking.tickets.find((it) => it.show.show_id === show_id);
     if (!tickets?.refund_percent) return false;
     const { seats, prices } = tickets;
     const unused = unusedOf(tickets);
@@ -76,32 +44,16 @@ export function askToGiveBack(path, first, show_id) {
       if (!seats.length) quantity = Number(value);
       else if (checked) names.add(value);
       else names.delete(value);
-      trouble = "";
-      draw();
+      sheet.draw();
     };
     return [
       seats.length
         ? h("fieldset.choices", {}, h("legend", {}, "Which seats?"), unused.map((index) =>
           h("span", { "data-key": seats[index] }, choice(seats[index], { type: "checkbox", value: seats[index], oninput }))))
         : field(`How many of ${unused.length}?`, { type: "number", min: 1, max: unused.length, value: 1, oninput }),
-      picked.length > 0 && promise(refund, price),
-      actions(picked.length > 0 && button(`Give back ${portion.seats?.join(", ") ?? counted(quantity, "ticket")}`,
-        () => send({ refund, show_id, ...portion }), "danger", { "data-key": "give back" }), "Keep them"),
+      picked.length > 0 && sheet.promise(refund, price),
+      sheet.actions(picked.length > 0 && button(`Give back ${portion.seats?.join(", ") ?? counted(quantity, "ticket")}`,
+        () => sheet.send({ refund, show_id, ...portion }), "danger", { "data-key": "give back" }), "Keep them"),
     ];
-  }
-
-  /**
-   * @param {Child} doIt
-   * @param {string} keep
-   */
-  function actions(doIt, keep) {
-    return h("div.actions", {}, doIt, button(keep, closeSheet));
-  }
-
-  function draw() {
-    const offer = booking.state === "confirmed" && (show_id ? part() : whole());
-    show(sheet, h("p.alert", { role: "alert", "data-key": "trouble" }, trouble), offer || [h("p.lead", {}, "Nothing can be given back now."), actions(null, "Close")]);
-  }
-
-  draw();
+  }).draw();
 }

@@ -1,7 +1,7 @@
 // Takes seats off sale and puts them back, at one show or at every show of a screen.
 
 import { follow, get } from "./api.js";
-import { dateOf } from "./cinema-calendar.js";
+import { dateOf } from "./calendar.js";
 import { seatsOf } from "./cinema-hall.js";
 import { screenName } from "./cinema-parts.js";
 import { faultWords, getProgramme, getScreens, pathOf, send } from "./cinema-requests.js";

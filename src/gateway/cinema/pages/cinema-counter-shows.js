@@ -1,7 +1,7 @@
 // The shows of a day to choose from, and the seats of one of them.
 
 import { follow, pause } from "./api.js";
-import { dateOf } from "./cinema-calendar.js";
+import { dateOf } from "./calendar.js";
 import { getProgramme, pathOf } from "./cinema-requests.js";
 import { button, clock, field, h, show } from "./dom.js";
 import { seatPicker } from "./seat-map.js";

@@ -1,6 +1,6 @@
 // Whether a booking may come in at this door now, and the words for that.
 
-import { dateOf } from "./cinema-calendar.js";
+import { dateOf } from "./calendar.js";
 import { places } from "./cinema-counter-forms.js";
 import { isOver, whenAndWhere } from "./cinema-counter-shows.js";
 import { clock } from "./dom.js";

@@ -1,7 +1,7 @@
 // The door: a code is typed or scanned, and its tickets are let in once.
 
 import { Refusal, get, pause, post, randomId } from "./api.js";
-import { dateOf } from "./cinema-calendar.js";
+import { dateOf } from "./calendar.js";
 import { deskStyles, isFinal, places, tabMemory, ticketChooser } from "./cinema-counter-forms.js";
 import { isOver, showsOn } from "./cinema-counter-shows.js";
 import { camera } from "./cinema-door-camera.js";

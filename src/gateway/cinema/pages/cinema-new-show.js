@@ -1,7 +1,7 @@
 // Schedules a show by hand, on one day or on several.
 
 import { randomId } from "./api.js";
-import { daysAfter, instantOf, isDate } from "./cinema-calendar.js";
+import { daysAfter, instantOf, isDate } from "./calendar.js";
 import { lengthEntry, minutesOf, momentEntry, priceEntry, screenName, tidy } from "./cinema-parts.js";
 import { compare, plannedList, schedule } from "./cinema-planned.js";
 import { eventForm, getScreens } from "./cinema-requests.js";

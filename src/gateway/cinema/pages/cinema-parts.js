@@ -1,6 +1,6 @@
 // The fields, tables and words that several of a manager's screens have.
 
-import { onClock } from "./cinema-calendar.js";
+import { onClock } from "./calendar.js";
 import { h } from "./dom.js";
 import { entry, numberEntry } from "./office-fields.js";
 import { readAmount, writeAmount } from "./office-money.js";

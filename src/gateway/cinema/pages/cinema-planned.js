@@ -1,7 +1,7 @@
 // Shows that are on their way to the schedule: checking them against it, sending them, and listing what came of each.
 
 import { Refusal, post } from "./api.js";
-import { dateOf, dayWords } from "./cinema-calendar.js";
+import { dateOf, dayWords } from "./calendar.js";
 import { listing, minutesOf, screenName } from "./cinema-parts.js";
 import { faultWords, getProgramme } from "./cinema-requests.js";
 import { h } from "./dom.js";

@@ -1,6 +1,6 @@
 // When a show's sales open, and its waiting room.
 
-import { instantOf } from "./cinema-calendar.js";
+import { instantOf } from "./calendar.js";
 import { counts, momentEntry } from "./cinema-parts.js";
 import { eventForm, send } from "./cinema-requests.js";
 import { button, closeSheet, h, openSheet } from "./dom.js";

@@ -1,7 +1,7 @@
 // A cinema's sales by show or by day, from the history.
 
 import { Refusal, credentials } from "./api.js";
-import { dateOf, dayWords, daysAfter, isDate } from "./cinema-calendar.js";
+import { dateOf, dayWords, daysAfter, isDate } from "./calendar.js";
 import { listing } from "./cinema-parts.js";
 import { faultWords, pathOf } from "./cinema-requests.js";
 import { addressOf, asked, keepAddress } from "./cinema-routes.js";

@@ -1,6 +1,6 @@
 // A week of a cinema's shows.
 
-import { dateOf, dayWords, daysAfter, isDate } from "./cinema-calendar.js";
+import { dateOf, dayWords, daysAfter, isDate } from "./calendar.js";
 import { openNewShow } from "./cinema-new-show.js";
 import { screenName } from "./cinema-parts.js";
 import { faultWords, getProgramme } from "./cinema-requests.js";

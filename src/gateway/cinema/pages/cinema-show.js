@@ -1,7 +1,7 @@
 // One show: how it is selling, and moving or cancelling it.
 
 import { Refusal, ask, get, pause } from "./api.js";
-import { dateOf, instantOf } from "./cinema-calendar.js";
+import { dateOf, instantOf } from "./calendar.js";
 import { counts, lengthEntry, minutesOf, momentEntry, priceEntry, screenName } from "./cinema-parts.js";
 import { eventForm, faultWords, getProgramme, getScreens, pathOf, send } from "./cinema-requests.js";
 import { openingCard, roomCard } from "./cinema-room.js";

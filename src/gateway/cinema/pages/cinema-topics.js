@@ -128,14 +128,14 @@ export const refunds = {
   title: "Refunds",
   owns: ["refunds"],
   edit({ refunds: stored = [{ seconds_before: 0, percent: 100 }] }) {
-    const tier = (/** @type {ShowRefund} */ given) => {
+    const tier = (/** @type {RefundTier} */ given) => {
       const percent = numberEntry("Percent back", given.percent, { min: 0, max: 100, required: true });
       const until = minutesEntry("Until minutes before the start", given.seconds_before, { min: 0, max: false });
       return { fields: [percent.label, until.label], until, read: () => ({ seconds_before: until.read(), percent: Number(percent.input.value) }) };
     };
     const list = rowList("Refund step", stored, tier, { "Add a step": { seconds_before: 7200, percent: 100 } });
     const note = h("p.note", { role: "status" });
-    const stepWords = (/** @type {ShowRefund} */ { seconds_before: seconds, percent }) => {
+    const stepWords = (/** @type {RefundTier} */ { seconds_before: seconds, percent }) => {
       const before = seconds % 3600 === 0 ? counted(seconds / 3600, "hour") : counted(Number((seconds / 60).toFixed(1)), "minute");
       return `${percent}% back until ${seconds > 0 ? `${before} before` : "the start"}`;
     };

@@ -25,7 +25,7 @@ interface PriceRule { rule: "seat_type" | "weekend"; percent: number; seat_type?
 interface CinemaSettings {
   version?: number; name?: string; city?: string; timezone?: string; currency?: string; phone_region?: string;
   hold_seconds?: number; max_seats?: number; max_tickets?: number; late_sales_seconds?: number;
-  screens?: CinemaScreen[]; pricing?: PriceRule[]; refunds?: ShowRefund[];
+  screens?: CinemaScreen[]; pricing?: PriceRule[]; refunds?: RefundTier[];
 }
 
 /** Settings that are edited together. Two managers' changes clash only if they are to the same topic. */

@@ -1,4 +1,4 @@
-// Dates and times on a cinema's own clock, whatever zone the device is in.
+// Dates and times on a venue's own clock, whatever zone the device is in.
 
 const DAY_MS = 86400000;
 
@@ -38,6 +38,14 @@ export function instantOf(local, timeZone) {
  */
 export function daysAfter(date, days) {
   return new Date(Date.parse(date) + days * DAY_MS).toISOString().slice(0, 10);
+}
+
+/**
+ * @param {string} first
+ * @param {string} last
+ */
+export function daysBetween(first, last) {
+  return (Date.parse(last) - Date.parse(first)) / DAY_MS;
 }
 
 /** @param {string} text */
