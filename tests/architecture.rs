@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const RULE_SETS: [&str; 2] = ["restaurant", "cinema"];
+const RULE_SETS: [&str; 4] = ["restaurant", "cinema", "hotel", "flight"];
 const PURE: [&str; 12] = [
     "history",
     "sheets",
@@ -102,6 +102,8 @@ fn no_imports_run_in_a_circle() {
         &["booking"],
         &["rules", "restaurant"],
         &["rules", "cinema"],
+        &["rules", "hotel"],
+        &["rules", "flight"],
         &["rules", "restaurant", "room"],
     ];
     for parent in parents {

@@ -1,8 +1,10 @@
 //! The programs that are measured, and their settings.
 
 use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::net::TcpListener;
 use std::path::PathBuf;
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 use rustix::process::{Pid, Signal, kill_process};
@@ -209,6 +211,30 @@ impl Drop for Process {
         if self.child.kill().is_ok() {
             self.child.wait().ok();
         }
+    }
+}
+
+/// A new PostgreSQL server with its default settings. It stops when this is dropped.
+pub struct Postgres {
+    script: Child,
+    pub url: String,
+}
+
+impl Postgres {
+    pub fn start() -> Result<Self> {
+        let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+        let mut script = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/postgres"));
+        let mut script = script.arg(port.to_string()).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let url =
+            BufReader::new(script.stdout.take().context("no output")?).lines().next().context("no PostgreSQL")??;
+        Ok(Self { script, url })
+    }
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        // Waiting closes the script's input, which ends it.
+        self.script.wait().ok();
     }
 }
 

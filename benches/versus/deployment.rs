@@ -30,7 +30,7 @@ pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 /// A set of topics under a random prefix, with a temporary directory for state and logs. The topics are deleted when
 /// this is dropped.
 pub struct Deployment {
-    /// This is `restaurant` or `cinema`.
+    /// The rule set, such as `restaurant`.
     pub venue: &'static str,
     /// The name of the input topic, without the prefix.
     events: String,
@@ -212,19 +212,12 @@ impl Deployment {
     }
 
     fn delete_topics(&self) -> Result<()> {
-        let names = [EVENTS, "dead-letters", "restaurant-processor-state-changelog"].iter().chain(&OUTPUTS);
-        let names = names.chain(&[
-            "cinema-events",
-            "cinema-outcomes",
-            "cinema-state",
-            "payments",
-            "history",
-            "opt-outs",
-            CHAINS_OWN,
-        ]);
-        let names: Vec<_> = names.map(|name| self.topic(name)).collect();
+        let metadata = self.offset_reader.fetch_metadata(None, REQUEST_TIMEOUT)?;
+        let names = Vec::from_iter(
+            metadata.topics().iter().map(|topic| topic.name()).filter(|name| name.starts_with(&self.prefix)),
+        );
         let admin: AdminClient<DefaultClientContext> = client().create()?;
-        let deleted = admin.delete_topics(&names.iter().map(String::as_str).collect::<Vec<_>>(), &AdminOptions::new());
+        let deleted = admin.delete_topics(&names, &AdminOptions::new());
         tokio::runtime::Builder::new_current_thread().build()?.block_on(deleted)?;
         Ok(())
     }

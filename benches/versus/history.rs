@@ -1,9 +1,7 @@
 //! Measures how fast `maitred history` takes in a year of a large chain, and how long `maitred report` then takes for
 //! all of it, on SQLite and on PostgreSQL.
 
-use std::io::{BufRead, BufReader};
-use std::net::TcpListener;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -15,7 +13,7 @@ use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use serde_json::{Value, json};
 
 use crate::Size;
-use crate::contender::Process;
+use crate::contender::{Postgres, Process};
 use crate::deployment::{Deployment, PARTITIONS, REQUEST_TIMEOUT, client};
 use crate::report::Figures;
 use crate::workload::MAITRED;
@@ -33,15 +31,11 @@ pub fn measure(size: &Size) -> Result<()> {
     let visits = write_year(&deployment, restaurants, visits_a_day)?;
     println!("{restaurants} restaurants, {visits} visits\n");
 
-    let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
-    let mut script = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/postgres"));
-    let mut postgres = script.arg(port.to_string()).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-    let url =
-        BufReader::new(postgres.stdout.take().context("no output")?).lines().next().context("no PostgreSQL")??;
+    let Postgres { url, .. } = &Postgres::start()?;
     let file = deployment.dir.path().join("history.sqlite").display().to_string();
 
     let mut figures = Figures::default();
-    for (name, database) in [("SQLite", &file), ("PostgreSQL", &url)] {
+    for (name, database) in [("SQLite", &file), ("PostgreSQL", url)] {
         let started = Instant::now();
         let command = deployment.maitred(&["history", "--history", database]);
         let mut worker = Process::start(command, deployment.dir.path().join("history.log"))?;
@@ -56,7 +50,6 @@ pub fn measure(size: &Size) -> Result<()> {
             figures.add(name, &format!("By {by}, ms"), started.elapsed().as_secs_f64() * 1000.0);
         }
     }
-    postgres.wait()?;
     figures.print();
     println!("The target is under a second for each report.\n");
     Ok(())

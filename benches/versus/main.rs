@@ -7,8 +7,10 @@ mod best_seats;
 mod contender;
 mod deployment;
 mod failover;
+mod flights;
 mod gateway;
 mod history;
+mod hotel;
 mod isolation;
 mod mapping;
 mod month;
@@ -52,7 +54,7 @@ pub struct Size {
 type Section = fn(&Size) -> Result<()>;
 
 /// Each section, by its name on the command line.
-const SECTIONS: [(&str, Section); 23] = [
+const SECTIONS: [(&str, Section); 25] = [
     ("backlog", backlog::compare),
     ("builds", backlog::compare_builds),
     ("reservations", reservations::measure),
@@ -70,6 +72,8 @@ const SECTIONS: [(&str, Section); 23] = [
     ("texts", texts::measure),
     ("on-sale", on_sale::compare),
     ("best-seats", best_seats::compare),
+    ("hotel", hotel::compare),
+    ("flights", flights::measure),
     ("gateway", gateway::measure),
     ("viewers", viewers::measure),
     ("waiting-room", waiting_room::measure),
@@ -87,6 +91,8 @@ const SHORT_SECTIONS: &[&str] = &[
     "texts",
     "on-sale",
     "best-seats",
+    "hotel",
+    "flights",
     "gateway",
     "viewers",
     "waiting-room",
@@ -119,6 +125,8 @@ const SIZES: [Size; 3] = [
             "texts",
             "on-sale",
             "best-seats",
+            "hotel",
+            "flights",
             "gateway",
             "viewers",
             "waiting-room",

@@ -20,15 +20,17 @@ use crate::report::{Figures, MEMORY};
 use crate::workload::Workload;
 use crate::{Size, wait_until};
 
-const RATE: &str = "Holds a second";
+pub const RATE: &str = "Holds a second";
 const CPU: &str = "CPU, µs a hold";
 const ROWS: usize = 30;
 const BLOCKS_PER_ROW: usize = 6;
 
-/// An on-sale as maitred's events: the cinema, then its shows, and then the holds.
+/// An on-sale at one venue, as maitred's events.
 pub struct Sale {
-    events: Workload,
-    shows: usize,
+    pub venue: &'static str,
+    pub events: Workload,
+    /// So many of the events set the venue up, and the rest are holds.
+    pub opening: usize,
 }
 
 /// The holds of one rush. Each is for one block of six seats, and one in ten wants a block that another also wants.
@@ -63,21 +65,21 @@ pub fn compare(size: &Size) -> Result<()> {
 }
 
 /// Measures maitred from when the first hold is sent until the last one is committed.
-pub fn through_kafka(Sale { events, shows }: &Sale, granted: usize) -> Result<Cost> {
+pub fn through_kafka(Sale { venue, events, opening }: &Sale, granted: usize) -> Result<Cost> {
     #[derive(Deserialize)]
     struct Outcome {
         r#type: String,
     }
 
-    // The cinema and its shows are set up before the clock starts.
-    let deployment = Deployment::for_venue("cinema")?;
+    // The venue is set up before the clock starts.
+    let deployment = Deployment::for_venue(venue)?;
     let mut process = Contender::Maitred.start(&deployment, "a", DAY_SECONDS, &[])?;
-    deployment.append(events, 0..shows + 1)?;
+    deployment.append(events, 0..*opening)?;
     deployment.await_caught_up(|| process.check_alive())?;
 
     let started = Instant::now();
     let cpu_before = process.cpu_seconds()?;
-    deployment.append(events, shows + 1..events.len())?;
+    deployment.append(events, *opening..events.len())?;
     deployment.await_caught_up(|| process.check_alive())?;
     let cost = Cost {
         seconds: started.elapsed().as_secs_f64(),
@@ -86,7 +88,7 @@ pub fn through_kafka(Sale { events, shows }: &Sale, granted: usize) -> Result<Co
     };
 
     let mut held = 0;
-    deployment.read("cinema-outcomes", |outcome: Outcome| held += usize::from(outcome.r#type == "held"))?;
+    deployment.read(&format!("{venue}-outcomes"), |outcome: Outcome| held += usize::from(outcome.r#type == "held"))?;
     ensure!(held == granted, "maitred granted {held} holds, not {granted}");
     Ok(cost)
 }
@@ -153,10 +155,10 @@ impl Sale {
             hold["user_id"] = format!("u{number}").into();
             hold
         });
-        Ok(Self {
-            events: Workload::of_cinema("lumen/quay", [opening].into_iter().chain(schedule).chain(holds))?,
-            shows,
-        })
+        let events =
+            [opening].into_iter().chain(schedule).chain(holds).map(|event| ("cinema_id", "lumen/quay".into(), event));
+        let events = Workload::of_events(include_str!("../../schemas/cinema-event.avsc"), events)?;
+        Ok(Self { venue: "cinema", events, opening: shows + 1 })
     }
 }
 

@@ -225,7 +225,7 @@ struct RawNotification {
 
 /// Returns a consumer of a topic that reads these partitions from these offsets. With `reports_end`, it yields an
 /// error at the end of each partition.
-fn reader(deployment: &Deployment, name: &str, from: &[(i32, i64)], reports_end: bool) -> Result<BaseConsumer> {
+pub fn reader(deployment: &Deployment, name: &str, from: &[(i32, i64)], reports_end: bool) -> Result<BaseConsumer> {
     let mut config = client();
     config
         .set("group.id", "none")

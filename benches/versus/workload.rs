@@ -154,18 +154,22 @@ impl Workload {
         workload
     }
 
-    /// Returns these events as Avro, each with the cinema's id and an event id added.
-    pub fn of_cinema(cinema_id: &str, events: impl Iterator<Item = serde_json::Value>) -> Result<Self> {
-        let schema = Schema::parse_str(include_str!("../../schemas/cinema-event.avsc"))?;
+    /// Returns these events as Avro, each with an event id added. Each comes with the field that names its venue, and
+    /// that venue's id.
+    pub fn of_events(
+        schema: &str,
+        events: impl Iterator<Item = (&'static str, String, serde_json::Value)>,
+    ) -> Result<Self> {
+        let schema = Schema::parse_str(schema)?;
         let header = RabinFingerprintHeader::from_schema(&schema).build_header();
         let writer = GenericDatumWriter::builder(&schema).build()?;
         let mut workload = Self::default();
-        for (number, mut event) in events.enumerate() {
+        for (number, (field, venue_id, mut event)) in events.enumerate() {
             let id = format!("e{number}");
-            event["cinema_id"] = cinema_id.into();
+            event[field] = venue_id.as_str().into();
             event["event_id"] = id.as_str().into();
             let datum = writer.write_value_to_vec(Value::try_from(event)?.resolve(&schema)?)?;
-            workload.push(cinema_id, &id, &[header.as_slice(), &datum].concat());
+            workload.push(&venue_id, &id, &[header.as_slice(), &datum].concat());
         }
         Ok(workload)
     }

@@ -2,7 +2,7 @@
 
 use super::attempt::{PaymentKey, Tender};
 use super::bookings::Bookings;
-use super::model::{BookingNo, State};
+use super::model::{Booking, BookingNo, Priced, State};
 use super::outcome::BookingOutcome;
 use super::paying::{Approval, Report, check_method};
 use super::refusal::BookingRefusal;
@@ -92,6 +92,17 @@ impl Tender {
     }
 }
 
+impl<Items: Priced> Booking<Items> {
+    /// Refuses a new charge if its buyer was `shown` another amount than is due.
+    pub fn check_shown(&self, key: &PaymentKey, shown: Option<Money>) -> Result<(), BookingRefusal> {
+        let is_new = self.state.is_active() && self.find_attempt(key).is_none();
+        if is_new && shown.is_some_and(|shown| shown != self.due()) {
+            return Err(BookingRefusal::AmountChanged(self.due().0));
+        }
+        Ok(())
+    }
+}
+
 impl<I: Told> Bookings<I> {
     /// Carries out a dealing, with its texts and its history, and returns the direct answer if there is one.
     pub fn deal<O: Outcome + From<BookingOutcome<I::Description>>>(
@@ -104,10 +115,7 @@ impl<I: Told> Bookings<I> {
         let booking = &self[number];
         let answer = match dealing {
             Dealing::Pay { key, method, amount } => {
-                let is_new = booking.state.is_active() && booking.find_attempt(&key).is_none();
-                if is_new && amount.is_some_and(|amount| amount != booking.due()) {
-                    return Err(BookingRefusal::AmountChanged(booking.due().0));
-                }
+                booking.check_shown(&key, amount)?;
                 self.pay(&booking.id.clone(), key, method, inventory, step)?
             }
             Dealing::Report(report) => return Ok(self.take_report(report, inventory, step)?.map(Into::into)),

@@ -3,7 +3,7 @@
 //!
 //! After each commit the topics must pass the audit, and equal byte for byte what a twin has written
 //! that never failed and was given only the calls whose batches committed. In the end the faults
-//! stop, and everything must be processed.
+//! stop, everything must be processed, and what spans partitions must agree.
 
 mod broker;
 mod disk;
@@ -19,10 +19,11 @@ use rand::rngs::SmallRng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use rand::{RngExt, SeedableRng};
 
+use crate::audit::ledger::Ledger;
 use crate::audit::{self, Audited, Route};
 use crate::engine::{Config, Formats, Parcel, Partition, Partitioner, Restore, Routing, Rules, Verdict};
 use crate::processor::worker::{COMMIT_IS_STUCK, Settings, Worker};
-use crate::rules::testing::{Seed, seeds};
+use crate::rules::testing::{Reached, Seed, seeds};
 use crate::values::Time;
 use crate::wire::Format;
 use broker::Logs;
@@ -37,7 +38,7 @@ const STEPS: usize = 4000;
 const DEDUP_WINDOW_MS: i64 = 40_000;
 const STORE_ID: i64 = 7;
 /// Two of these share a partition. The last is not founded at the start.
-const VENUES: [&str; 5] = ["a", "b", "f", "g", "z"];
+pub const VENUES: [&str; 5] = ["a", "b", "f", "g", "z"];
 
 /// What has to happen at least once over all seeds, besides each kind of step.
 const CONSEQUENCES: [&str; 13] = [
@@ -58,9 +59,13 @@ const CONSEQUENCES: [&str; 13] = [
 
 /// A rule set that can make random events.
 pub trait Simulated: Rules + Audited {
+    const DEFAULT_SEEDS: u64 = 20;
+    /// The types and codes of outcomes that must come up over all seeds.
+    const MUST_REACH: &'static str = "";
+
     fn founding_event(venue_id: &str, rng: &mut SmallRng) -> Self::EventRecord;
 
-    /// `number` counts the events that the venue has had.
+    /// `number` counts the events that the venue has had. The event may be for a new venue that deals with this one.
     fn random_event(venue_id: &str, number: u32, now: Time, rng: &mut SmallRng) -> Self::EventRecord;
 }
 
@@ -205,7 +210,7 @@ impl<R: Simulated> World<R> {
             if self.rng.random_ratio(1, 50) {
                 value.truncate(12);
             }
-            self.append(id, value);
+            self.append(&R::asked(event).venue_id, value);
         }
         Some(())
     }
@@ -301,7 +306,8 @@ impl<R: Simulated> World<R> {
 pub fn run<R: Simulated>() {
     let all_steps = [World::<R>::WORK.as_slice(), &World::<R>::EVENTS_AND_FAULTS].concat();
     let mut met = BTreeMap::<_, u64>::new();
-    let seeds = seeds(30);
+    let mut reached = Reached::default();
+    let seeds = seeds(R::DEFAULT_SEEDS);
     for seed in seeds.clone() {
         let _seed = Seed(seed);
         let mut world = World::<R>::new(seed);
@@ -317,10 +323,16 @@ pub fn run<R: Simulated>() {
         let findings = Vec::from_iter(world.logs.iter().map(|logs| audit::check::<R>(&logs.evidence, DEDUP_WINDOW_MS)));
         assert!(findings.iter().all(|findings| findings.pending == 0));
         relays::check_each_arrived_once_and_in_order(&findings);
+        let mut ledger = Ledger::default();
+        findings.into_iter().for_each(|findings| ledger.append(findings.ledger));
+        let breaches = ledger.close(Time::END, None).breaches;
+        assert!(breaches.is_empty(), "{breaches:#?}");
+        world.logs.iter().for_each(|logs| reached.add::<R>(&logs.evidence));
         world.met.into_iter().for_each(|(what, times)| *met.entry(what).or_default() += times);
     }
     println!("seeds {seeds:?}: {met:#?}");
     if seeds.count() >= 20 {
+        reached.assert_has(R::MUST_REACH);
         for name in all_steps.iter().map(|(name, ..)| name).chain(&CONSEQUENCES) {
             assert!(met.contains_key(name), "this never happened: {name}");
         }

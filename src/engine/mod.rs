@@ -48,5 +48,7 @@ pub use restore::{Restore, RestoreError, Verdict, check_routing, whole_copy};
 pub use routing::{OffsetNote, Partitioner, Routing};
 pub use seen::identity;
 pub use snapshot::Snapshot;
+#[cfg(test)]
+pub use step::Effects;
 pub use step::{Asker, Envelope, Outcome, OwnTime, Serials, Step, public_id};
 pub use tracked::{Tracked, TrackedMap};

@@ -76,7 +76,8 @@ impl<M: Rules> Replay<M> {
         }
     }
 
-    fn apply_one(
+    /// Applies an event at its own venue alone, and leaves its messages in the `effects`.
+    pub fn apply_one(
         &mut self,
         Event { event_id, venue_id, at: own_at, key_name, command }: Event<M::Command>,
         at: Time,

@@ -316,6 +316,9 @@ impl<M: Rules> Restore<M> {
                 partition.add(venue, hashes);
             }
         }
+        // What is left are the venues that have gone since the store was written.
+        let gone = self.unsaved.drain().filter(|_| store != StoreIs::Unusable);
+        partition.remove_from_store(gone.flat_map(|(id, ranges)| ranges.into_iter().map(move |range| range.key(&id))));
         if is_input_new {
             partition.move_to(0);
         }

@@ -78,7 +78,7 @@ pub struct Effects<O: Outcome> {
     pub history: Vec<HistoryRecord>,
     pub measurements: Measurements,
     /// Each message's venue, and its event.
-    pub(super) messages: Vec<(Id, Vec<u8>)>,
+    pub messages: Vec<(Id, Vec<u8>)>,
     /// Messages go to the input topic, so they are framed as its other events are.
     pub(super) message_format: Format,
     pub(super) new_state_bytes: usize,

@@ -23,7 +23,7 @@ use super::{Gateway, Shared};
 use crate::booking::view::Account;
 use crate::engine::EntityId;
 use crate::texts::{Page, TicketCode};
-use crate::values::{Money, Phone, PhoneRegion};
+use crate::values::{Money, Phone, PhoneRegion, Unusable};
 use crate::wire;
 
 /// A rule set whose bookings have a link and a ticket.
@@ -160,8 +160,11 @@ pub fn with_ticket<R: Sells>(gateway: &Gateway, code: &str, is_wanted: impl Fn(&
 }
 
 pub fn parse_phone(typed: &str, region: Option<PhoneRegion>) -> Reply<Phone> {
-    Phone::parse(typed, region)
-        .map_err(|why| Problem::refusal("invalid_phone", format!("this phone cannot be texted: {why}")))
+    Phone::parse(typed, region).map_err(|why| {
+        let why =
+            if why == Unusable::NoRegion { "begin it with + and its country code".into() } else { why.to_string() };
+        Problem::refusal("invalid_phone", format!("this phone cannot be texted: {why}"))
+    })
 }
 
 impl Gateway {

@@ -23,6 +23,8 @@ use crate::wire;
 pub struct Paying {
     /// A Stripe PaymentMethod's id.
     method: String,
+    /// What the buyer was shown. If another amount is due, nothing is charged.
+    amount: Option<Money>,
 }
 
 /// How a page takes a card.
@@ -82,13 +84,14 @@ impl Payable<'_> {
         headers: &HeaderMap,
         body: &[u8],
     ) -> Reply {
-        let Paying { method } = wire::from_json(body)?;
+        let Paying { method, amount } = wire::from_json(body)?;
         gateway.check_till(self.site.rules.venue(), &self.venue_id)?;
         let request = public_id(headers, &[token.as_bytes(), b"pay"], body)?;
         if self.has_been_tried && !gateway.answers.is_used(request.id) {
             gateway.rate_limits.note_payment_retry(holder.client);
         }
-        let event = json!({"type": "pay", "payment_key": request.id.offspring(ATTENDED), "method": method});
+        let event =
+            json!({"type": "pay", "payment_key": request.id.offspring(ATTENDED), "method": method, "amount": amount});
         self.post(request, event, gateway).await
     }
 

@@ -92,7 +92,7 @@ fn every_built_in_text_fits_one_segment_whatever_the_latin_names() {
     let names = ["W", "[€]", "Crêperie Zoë’s “Œuf” — Łódź… 🍕`", "e\u{301}½"].map(|name| name.repeat(60));
     for language in ["en", "de", "es", "fr", "it"] {
         let texts = styled(&format!("all.language = '{language}'")).unwrap();
-        for venue in ["restaurant", "cinema"] {
+        for venue in ["restaurant", "cinema", "hotel", "flight"] {
             for kind in texts.catalogue.kinds(venue) {
                 for name in &names {
                     let mut fields = json!({"kind": kind, "venue_name": name, "table_id": name});
@@ -101,6 +101,20 @@ fn every_built_in_text_fits_one_segment_whatever_the_latin_names() {
                             json!({"movie": name, "seats": vec!["AA10"; 7], "shows": 20, "amount": 999_999_999}),
                         );
                         fields["timezone"] = "Asia/Tokyo".into();
+                    } else if venue != "restaurant" {
+                        let details = [
+                            ("hotel", name.as_str()),
+                            ("airports", name),
+                            ("booking", name),
+                            ("check_out", "2027-07-09"),
+                            ("rooms", "1000"),
+                            ("passengers", "1000"),
+                            ("amount", "9999999.99 EUR"),
+                        ];
+                        let details = details.map(|(name, value)| json!({"name": name, "value": value}));
+                        fields["subject"] =
+                            json!({"venue_kind": venue, "venue_id": "v", "id": "b", "details": details});
+                        (fields["starts_at"], fields["timezone"]) = ("2027-07-05T23:30:00Z".into(), "+09:00".into());
                     }
                     let body = compose(&texts, fields).body;
                     let places: Option<usize> = body.chars().map(gsm::places).sum();

@@ -11,6 +11,6 @@ pub use day::Day;
 pub(crate) use id::id_type;
 pub use id::{Id, MAX_ID_BYTES, chain_of, check_chain};
 pub use money::{Currency, Money};
-pub use phone::{Phone, PhoneRegion};
+pub use phone::{Phone, PhoneRegion, Unusable};
 pub use time::{Time, weekday, weekday_name, weekday_names};
 pub use when::{When, instant};

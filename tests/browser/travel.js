@@ -91,5 +91,5 @@ await tap(page, "Check in");
 await check("trip", "✓ Checked in", "only the airline can refund this trip");
 assert.equal(await page.getByRole("button", { name: "Cancel booking" }).count(), 0);
 await airline("cancel_flight", { flight_id: "swift/SW3" });
-await check("trip-cancelled", "Your refund of €400.00 has been sent", "Search for flights again");
+await check("trip-cancelled", "The airline has cancelled flight SW3", "Your refund of €400.00 has been sent", "Search for flights again");
 await finish();

@@ -19,7 +19,7 @@ fn check_dashboard(prometheus: &Prometheus, name: &str, expected: &[(&str, &str,
     let file =
         file.replace("$chain", "bistro|cantina|lumen").replace("$window", "15m").replace("$__rate_interval", "15m");
     let dashboard: Value = serde_json::from_str(&file).unwrap();
-    let panels = dashboard["panels"].as_array().unwrap();
+    let panels = Vec::from_iter(dashboard["panels"].as_array().unwrap().iter().filter(|panel| panel["type"] != "row"));
     assert!(expected.iter().all(|(title, ..)| panels.iter().any(|panel| panel["title"] == *title)));
 
     for panel in panels {
@@ -153,10 +153,14 @@ fn every_panel_shows_what_happened() {
             ("History's delay", "notifications", Between(0.0, 60.0)),
             ("History's delay", "restaurant-outcomes", Between(0.0, 60.0)),
             ("History's delay", "cinema-outcomes", Between(0.0, 60.0)),
+            ("History's delay", "hotel-outcomes", Between(0.0, 60.0)),
+            ("History's delay", "flight-outcomes", Between(0.0, 60.0)),
             ("History's records", "history", rate(2.0)),
             ("History's records", "notifications", rate(1.0)),
             ("History's records", "restaurant-outcomes", Between(10.0 / WINDOW_SECONDS, 30.0 / WINDOW_SECONDS)),
             ("History's records", "cinema-outcomes", About(0.0)),
+            ("History's records", "hotel-outcomes", About(0.0)),
+            ("History's records", "flight-outcomes", About(0.0)),
             ("Dead letters", "unknown_type", rate(1.0)),
             ("Texts", "sent", rate(1.0)),
             ("Texts", "retried", rate(1.0)),
@@ -217,6 +221,50 @@ fn every_panel_of_the_box_office_shows_what_happened() {
     wait_until("the stray result's alert", || alerts().contains_key("MaitredUnknownPayment"));
     drop(worker);
     wait_until("the worker to be missed", || alerts().contains_key("MaitredServiceGone"));
+}
+
+#[test]
+fn every_panel_of_hotels_and_flights_shows_what_happened() {
+    use Expected::About;
+    let deployment = Deployment::new(1);
+    let worker = deployment.worker_of(&["hotels", "flights"], "a").ready();
+    let prometheus = Prometheus::scraping(&[("travel", &worker)]);
+    let cash = || json!({"tender": "cash"});
+    deployment.send(&[hotel(2, 600)]);
+    deployment.send(&[flight("f1", 0, 3), flight("f2", 1, 2)]);
+    wait_until("the first scrapes", || {
+        ["maitred_stays_total", "maitred_itineraries_total"]
+            .iter()
+            .all(|name| !prometheus.query(name, "{{job}}").is_empty())
+    });
+    let arrival = [of_stay("take_payment", "a", cash()), of_stay("check_in", "a", json!({}))];
+    deployment.send(&[&[stay("a", 0), stay("b", 1), stay("c", 1)][..], &arrival].concat());
+    deployment.send(&[trip("a", &["f1", "f2"]), of_trip("take_payment", "a", cash()), trip("b", &["f2"])]);
+    deployment.await_flight_outcomes(&["held"], 2);
+    deployment.send(&[trip("c", &["f2"])]);
+    check_dashboard(
+        &prometheus,
+        "travel",
+        &[
+            ("Room nights", "held", About(2.0)),
+            ("Room nights", "booked", About(2.0)),
+            ("Rooms in use", "lumen", About(1.0)),
+            ("Stays", "held", About(2.0)),
+            ("Stays", "confirmed", About(1.0)),
+            ("Stays", "checked_in", About(1.0)),
+            ("Stays", "rooms_unavailable", About(1.0)),
+            ("Busiest hotels now", "lumen/inn", About(2.0)),
+            ("Flights and their seats", "flights", About(2.0)),
+            ("Flights and their seats", "seats", About(3.0)),
+            ("Itineraries now", "held", About(1.0)),
+            ("Itineraries now", "booked", About(1.0)),
+            ("Itineraries", "held", About(2.0)),
+            ("Itineraries", "confirmed", About(1.0)),
+            ("Itineraries", "sold_out", About(1.0)),
+            ("Fullest flights", "lumen/f1", About(1.0)),
+            ("Fullest flights", "lumen/f2", About(2.0)),
+        ],
+    );
 }
 
 #[test]

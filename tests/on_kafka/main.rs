@@ -37,4 +37,5 @@ mod soak;
 mod standbys;
 mod texts;
 mod topics;
+mod travel;
 mod webhooks;

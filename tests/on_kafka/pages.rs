@@ -11,35 +11,37 @@ fn run_on_restaurants(script: &str) {
 }
 
 fn run_on_back_office(script: &str) {
-    let keys = [("GATEWAY_MANAGER_KEY", "manager", "owner"), ("GATEWAY_ANALYST_KEY", "analyst", "books")];
-    run_on_everything(script, "bistro", &keys);
+    let keys =
+        [("GATEWAY_MANAGER_KEY", "bistro", "manager", "owner"), ("GATEWAY_ANALYST_KEY", "bistro", "analyst", "books")];
+    run_on_everything(script, &["restaurants"], &keys);
 }
 
 fn run_on_cinemas(script: &str) {
     let keys = [
-        ("CINEMA_KEY", "system", "own-system"),
-        ("CINEMA_MANAGER_KEY", "manager", "manager"),
-        ("CINEMA_COUNTER_KEY", "counter", "counter"),
-        ("CINEMA_USHER_KEY", "usher", "door"),
+        ("CINEMA_KEY", "lumen", "system", "own-system"),
+        ("CINEMA_MANAGER_KEY", "lumen", "manager", "manager"),
+        ("CINEMA_COUNTER_KEY", "lumen", "counter", "counter"),
+        ("CINEMA_USHER_KEY", "lumen", "usher", "door"),
     ];
-    run_on_everything(script, "lumen", &keys);
+    run_on_everything(script, &["cinemas"], &keys);
 }
 
-/// Runs a script with a history, payments and texts. Each of `keys` is a variable, and the role and name of its key.
-fn run_on_everything(script: &str, chain: &str, keys: &[(&str, &str, &str)]) {
+/// Runs a script with a history, payments and texts. Each of `keys` is a variable, and its key's chain, role and name.
+fn run_on_everything(script: &str, rule_sets: &[&str], keys: &[(&str, &str, &str, &str)]) {
     let deployment = Deployment::new(1);
     let database = deployment.path("history.sqlite");
     let history = ["--history", database.to_str().unwrap()];
     let till = ["--payment-provider", "test"];
     let services = [
-        if chain == "lumen" { deployment.cinema_worker(&[]) } else { deployment.worker("a", &[]) },
+        deployment.worker_of(rule_sets, "a"),
         deployment.service(&[&["history"], &history[..]].concat()),
         deployment.service(&[&["payments"], &till[..]].concat()),
     ];
     let gateway = deployment.gateway(&[&history[..], &till, &["--client-claims", "6000"]].concat());
     let sender = deployment.sender(&["--public-url", &gateway.url, "--link-secret", LINK_SECRET]).ready();
-    let add_key =
-        |&(variable, role, name)| (variable, gateway.add_key(&deployment, &[chain, "--role", role, "--name", name]));
+    let add_key = |&(variable, chain, role, name)| {
+        (variable, gateway.add_key(&deployment, &[chain, "--role", role, "--name", name]))
+    };
     let keys: Vec<(&str, String)> = keys.iter().map(add_key).collect();
     let _services = services.map(Process::ready);
     let texts = sender.stdout_path();
@@ -62,6 +64,12 @@ fn a_cinemas_day_runs_from_the_schedule_to_the_door() {
 #[test]
 fn a_buyer_goes_through_the_waiting_room_on_a_phone() {
     run_on_cinemas("waiting-room.js");
+}
+
+#[test]
+fn a_traveller_books_a_room_and_a_trip() {
+    let keys = [("HOTEL_KEY", "seaside", "system", "own-system"), ("FLIGHT_KEY", "swift", "system", "own-system")];
+    run_on_everything("travel.js", &["hotels", "flights"], &keys);
 }
 
 #[test]

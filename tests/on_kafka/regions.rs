@@ -49,7 +49,7 @@ fn each_region_is_lost_and_cut_off_in_turn_and_no_answer_is_untrue() {
     Buyers::open_cinemas(&deployment, 3600);
     let mut regions = Vec::from_iter(BROKERS.map(|number| {
         let (workers, gateway) = start_services(&trio, &deployment, number);
-        Region { buyers: Buyers::start(&gateway, 3), workers, gateway }
+        Region { buyers: Buyers::start(&gateway, &[Ware::Seat; 3]), workers, gateway }
     }));
     let load = Load::in_bursts(&deployment, 100, 40);
     await_health(&trio, &regions);

@@ -66,6 +66,8 @@ pub struct Partition<M: Rules> {
     mailbox_hashes: EntityHashes,
     has_share: bool,
     store: StoreIs,
+    /// The keys that the local store has of venues which were gone before the restore.
+    stale_keys: Vec<Vec<u8>>,
     effects: Effects<M::Outcome>,
     gauge_deltas: GaugeDeltas,
     scratch: Vec<u8>,
@@ -123,6 +125,7 @@ impl<M: Rules> Partition<M> {
             mailbox_hashes: EntityHashes::default(),
             has_share: false,
             store,
+            stale_keys: Vec::new(),
             effects,
             gauge_deltas: GaugeDeltas::default(),
             scratch: Vec::new(),
@@ -145,6 +148,11 @@ impl<M: Rules> Partition<M> {
     pub(super) fn set_mailbox(&mut self, mailbox: Mailbox, hashes: EntityHashes) {
         self.mailbox = mailbox;
         self.mailbox_hashes = hashes;
+    }
+
+    /// Has the next snapshot remove these keys.
+    pub(super) fn remove_from_store(&mut self, keys: impl Iterator<Item = Vec<u8>>) {
+        self.stale_keys.extend(keys);
     }
 
     pub fn mailbox(&self) -> &Mailbox {
@@ -314,7 +322,8 @@ impl<M: Rules> Partition<M> {
         if !self.can_snapshot() {
             return None;
         }
-        let mut writes = Vec::new();
+        // These come first, since a new venue may have one of their ids.
+        let mut writes = Vec::from_iter(mem::take(&mut self.stale_keys).into_iter().map(|key| (key, None)));
         for (slot, Slot { venue, hashes, .. }) in self.slots.iter_mut().enumerate() {
             if hashes.is_empty() {
                 continue;

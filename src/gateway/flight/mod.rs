@@ -39,6 +39,7 @@ impl Served for FlightVenue {
     fn routes() -> Routes {
         let public = OpenApiRouter::new()
             .routes(routes!(trips::list_airports))
+            .routes(routes!(trips::list_cabins))
             .routes(routes!(trips::search_journeys))
             .routes(routes!(trips::hold_trip))
             .routes(routes!(trips::get_trip))

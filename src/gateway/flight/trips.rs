@@ -83,6 +83,13 @@ pub async fn list_airports(State(gateway): State<Shared>, _: Client) -> Json<Vec
     Json(timetable.airports().into_iter().cloned().collect())
 }
 
+/// List the cabins that some flight has
+#[utoipa::path(get, path = "/v1/cabins", tag = "Flights", responses((status = OK, body = Vec<String>)))]
+pub async fn list_cabins(State(gateway): State<Shared>, _: Client) -> Json<Vec<Id>> {
+    let timetable = gateway.venues::<FlightVenue>().figures.read().expect("no panic holds the lock");
+    Json(timetable.cabins().cloned().collect())
+}
+
 /// Search for itineraries between two airports on a day
 ///
 /// It gives the best 50 that have the seats: those with the fewest changes first, and of those the shortest.

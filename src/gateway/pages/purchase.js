@@ -131,6 +131,7 @@ export function followPurchase(goods) {
         isSoldHere && booking.refundable !== undefined && button("Cancel booking", () => askToCancel(bookingPath, goods, booking), "wide"),
       ],
       (state === "expired" || state === "cancelled") && goods.again(booking));
+    checkout.amount = isPending ? amount : booking.due;
     checkout.update(till, isSoldHere && Boolean(isPending ? amount : booking.due), payments);
   }
 

@@ -54,6 +54,8 @@ export class Checkout {
     this.unchallenged = 0;
     this.payments = /** @type {string[]} */ ([]);
     this.isDue = false;
+    /** What the page shows as due, if that can change. Nothing else is charged. */
+    this.amount = /** @type {number | undefined} */ (undefined);
     /** Why the last try did not reach the bank. */
     this.setback = /** @type {(() => string) | null} */ (null);
   }
@@ -149,7 +151,7 @@ export class Checkout {
     this.setback = null;
     this.draw();
     try {
-      await create(`${this.path}/pay`, { method });
+      await create(`${this.path}/pay`, { method, amount: this.amount });
     } catch (fault) {
       if (!(fault instanceof Refusal && OVERTAKEN.includes(fault.problem.code))) this.setback = () => this.words().explain(fault);
       this.draw();

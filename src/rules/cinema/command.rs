@@ -29,7 +29,7 @@ pub enum Command {
     HandBack { booking_id: BookingId, amount: Option<Money> },
     Admit { booking_id: BookingId, portions: Vec<Portion> },
     ResendTicket { booking_id: BookingId },
-    Pay { booking_id: BookingId, key: PaymentKey, method: Id },
+    Pay { booking_id: BookingId, key: PaymentKey, method: Id, amount: Option<Money> },
     Report(Report),
     ForgetGuest(Phone),
 }

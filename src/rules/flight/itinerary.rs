@@ -44,6 +44,8 @@ pub struct Trip {
     pub passengers: u32,
     /// In the order flown. There is at least one.
     pub legs: Vec<TripLeg>,
+    /// The flight whose cancellation has ended it.
+    pub cancelled_flight_id: Option<Id>,
 }
 
 #[derive(Clone, Debug)]

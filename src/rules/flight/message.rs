@@ -19,6 +19,8 @@ pub struct Message {
     pub passengers: u32,
     pub wanted: Vec<WantedLeg>,
     pub taken: Vec<Leg>,
+    pub seen: Vec<Leg>,
+    pub is_checked: bool,
     pub refusal: Option<LegRefusal>,
     pub client_hash: Option<Id>,
 }
@@ -34,8 +36,19 @@ wire::words! {
 
 impl Message {
     pub fn new(says: Says, sender: &Id, hold: i64) -> Self {
-        let (wanted, taken) = (Vec::new(), Vec::new());
-        Self { says, sender: sender.clone(), hold, passengers: 0, wanted, taken, refusal: None, client_hash: None }
+        let (sender, wanted, taken, seen) = (sender.clone(), Vec::new(), Vec::new(), Vec::new());
+        Self {
+            says,
+            sender,
+            hold,
+            passengers: 0,
+            wanted,
+            taken,
+            seen,
+            is_checked: false,
+            refusal: None,
+            client_hash: None,
+        }
     }
 
     pub fn is_for_flight(&self) -> bool {

@@ -90,6 +90,7 @@ struct StoredTrip {
     hold: i64,
     passengers: u32,
     legs: Vec<StoredLeg>,
+    cancelled_flight_id: Option<Id>,
 }
 
 #[derive(Serialize, Deserialize, Datum!)]
@@ -258,17 +259,23 @@ fn read_asking(stored: &[u8]) -> Result<Asking, Damage> {
 }
 
 fn store_trip(booking: &Booking<Trip>) -> StoredTrip {
-    let Trip { hold, passengers, legs } = booking.items.clone();
+    let Trip { hold, passengers, legs, cancelled_flight_id } = booking.items.clone();
     let store = |TripLeg { leg, sold_departure, check_in }| StoredLeg {
         leg,
         sold_departure,
         check_in: Id::const_new(check_in.into()),
     };
-    StoredTrip { account: StoredAccount::of(booking), hold, passengers, legs: legs.into_iter().map(store).collect() }
+    StoredTrip {
+        account: StoredAccount::of(booking),
+        hold,
+        passengers,
+        legs: legs.into_iter().map(store).collect(),
+        cancelled_flight_id,
+    }
 }
 
 fn read_trip(stored: &[u8]) -> Result<Booking<Trip>, Damage> {
-    let StoredTrip { account, hold, passengers, legs } = changelog::read(&TRIPS, stored)?;
+    let StoredTrip { account, hold, passengers, legs, cancelled_flight_id } = changelog::read(&TRIPS, stored)?;
     let load = |StoredLeg { leg, sold_departure, check_in }| {
         Some(TripLeg { leg, sold_departure, check_in: check_in.parse().ok()? })
     };
@@ -277,5 +284,6 @@ fn read_trip(stored: &[u8]) -> Result<Booking<Trip>, Damage> {
         hold,
         passengers,
         legs: legs.ok_or_else(|| Damage::unreadable("an itinerary has no legs, or a damaged one"))?,
+        cancelled_flight_id,
     })
 }

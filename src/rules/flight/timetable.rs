@@ -27,6 +27,8 @@ pub struct Timetable {
     flights: HashMap<Id, Listed>,
     /// An itinerary is paid to one account, so its legs are of one chain.
     chains: BTreeMap<Id, Network>,
+    /// How many flights have each cabin.
+    cabins: BTreeMap<Id, i64>,
 }
 
 /// A chain's flights, by the airports that they leave and reach, and then by their departure.
@@ -110,6 +112,11 @@ impl Timetable {
         routes.flat_map(|(from, onward)| onward.keys().chain([from])).collect()
     }
 
+    /// Lists the cabins that some flight has, in order.
+    pub fn cabins(&self) -> impl Iterator<Item = &Id> {
+        self.cabins.keys()
+    }
+
     /// Returns the best itineraries: those with the fewest changes first, and of those the shortest.
     ///
     /// Each first flight gives at most its quickest way with one change, and its quickest with two if that is quicker still.
@@ -151,11 +158,7 @@ impl Timetable {
             let mut by = direct.map_or(Time::END, |last| last.schedule.route.arrives_at);
             let mut best: Option<[Choice<'a>; 2]> = None;
             for (seconds, thirds) in &via {
-                let second = self.soonest(seconds, first, by, query);
-                let Some(pair) = second.and_then(|second| Some([second, self.soonest(thirds, second, by, query)?]))
-                else {
-                    continue;
-                };
+                let Some(pair) = self.soonest_pair([seconds, thirds], first, by, query) else { continue };
                 // The airports come in no order, so the ids decide between two ways that arrive together.
                 let order = |[second, third]: &[Choice<'a>; 2]| (third.schedule.route.arrives_at, second.id, third.id);
                 if best.is_none_or(|best| order(&pair) < order(&best)) {
@@ -165,6 +168,31 @@ impl Timetable {
             found.extend(direct.map(|last| vec![first, last]));
             found.extend(best.map(|[second, third]| vec![first, second, third]));
         }
+    }
+
+    /// Finds the two flights after `first` that arrive first. They must arrive before `by`.
+    fn soonest_pair<'a>(
+        &'a self,
+        [seconds, thirds]: [&'a Departures; 2],
+        first: Choice<'_>,
+        mut by: Time,
+        query: &Query,
+    ) -> Option<[Choice<'a>; 2]> {
+        let arrival = |choice: Choice<'_>| choice.schedule.route.arrives_at;
+        let second = self.soonest(seconds, first, by, query)?;
+        let mut best = self.soonest(thirds, second, by, query).map(|third| [second, third]);
+        by = best.map_or(by, |[_, third]| arrival(third));
+        // A later second flight can do better only by reaching a third that would be too long a wait after this one.
+        let first_missed = arrival(second).plus_ms(LONGEST_CONNECTION_MS + 1);
+        if between(thirds, first_missed, by).next().is_some() {
+            let later = connections(seconds, first).filter(|(_, it)| it.currency == first.schedule.currency);
+            for second in later.filter_map(|flight| self.choose(flight, query)) {
+                if let Some(third) = self.soonest(thirds, second, by, query) {
+                    (by, best) = (arrival(third), Some([second, third]));
+                }
+            }
+        }
+        best
     }
 
     fn on_the_day<'a>(&'a self, departures: &'a Departures, query: &'a Query) -> impl Iterator<Item = Choice<'a>> {
@@ -186,10 +214,8 @@ impl Timetable {
         mut by: Time,
         query: &Query,
     ) -> Option<Choice<'a>> {
-        let (arrival, mut best) = (last.schedule.route.arrives_at, None);
-        for flight in
-            between(departures, arrival.plus_ms(LEAST_CONNECTION_MS), arrival.plus_ms(LONGEST_CONNECTION_MS + 1))
-        {
+        let mut best = None;
+        for flight in connections(departures, last) {
             let route = &flight.1.route;
             if route.departs_at >= by {
                 break;
@@ -213,6 +239,15 @@ impl Timetable {
 
     fn set_schedule(&mut self, id: &Id, new: Option<Arc<Schedule>>) {
         let old = std::mem::replace(&mut self.flights.entry(id.clone()).or_default().schedule, new.clone());
+        for (schedule, change) in [(&old, -1), (&new, 1)] {
+            for cabin in schedule.iter().flat_map(|schedule| &schedule.cabins) {
+                let flights = self.cabins.entry(cabin.id.clone()).or_default();
+                *flights += change;
+                if *flights == 0 {
+                    self.cabins.remove(&cabin.id);
+                }
+            }
+        }
         let network = self.chains.entry(chain_of(id).into()).or_default();
         if let Some(route) = old.as_ref().map(|old| &old.route)
             && let Some(onward) = network.get_mut(&route.from)
@@ -235,6 +270,15 @@ impl Timetable {
 fn between(departures: &Departures, first: Time, end: Time) -> impl Iterator<Item = (&Id, &Schedule)> {
     let later = departures.range((first, Id::default())..);
     later.take_while(move |((departs_at, _), _)| *departs_at < end).map(|((_, id), schedule)| (id, &**schedule))
+}
+
+/// Lists the flights that leave neither too soon nor too long after `last` arrives.
+fn connections<'a>(
+    departures: &'a Departures,
+    last: Choice<'_>,
+) -> impl Iterator<Item = (&'a Id, &'a Schedule)> + use<'a> {
+    let arrival = last.schedule.route.arrives_at;
+    between(departures, arrival.plus_ms(LEAST_CONNECTION_MS), arrival.plus_ms(LONGEST_CONNECTION_MS + 1))
 }
 
 fn length_ms(legs: &[Choice<'_>]) -> i64 {

@@ -20,6 +20,8 @@ pub struct TripView {
     pub account: Account,
     passengers: u32,
     legs: Vec<LegView>,
+    /// The flight whose cancellation has ended it.
+    cancelled_flight_id: Option<String>,
     /// Says which connection new times have broken.
     warning: Option<String>,
 }
@@ -93,6 +95,7 @@ impl FlightVenue {
             account: Account::of(booking, refundable),
             passengers: trip.passengers,
             legs: legs.collect(),
+            cancelled_flight_id: trip.cancelled_flight_id.as_ref().map(Id::to_string),
             warning: trip.bad_connection().map(|(id, fault)| format!("the flight {id:?} {fault}")),
         })
     }

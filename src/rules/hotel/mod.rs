@@ -8,6 +8,7 @@ mod audit;
 mod command;
 mod definition;
 mod demo;
+mod fitting;
 mod house;
 mod import;
 mod outages;

@@ -7,15 +7,24 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use reqwest::blocking::Client;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{Deployment, Gateway, cancel, hold, pay, premiere};
+use super::{Deployment, Gateway, cancel, flight, hold, hotel, of_stay, of_trip, pay, premiere, stay, trip};
 
 /// These are enough to have some on most partitions.
 const CINEMAS: usize = 12;
 /// The buyers want so few seats that they often want the same.
 const SEATS_WANTED: u32 = 150;
+const FLIGHTS: i64 = 12;
 const PAUSE: Duration = Duration::from_millis(250);
+
+/// What is bought. Each costs 1800.
+#[derive(Clone, Copy)]
+pub enum Ware {
+    Seat,
+    Stay,
+    Trip,
+}
 
 /// Buyers at one gateway. They stop when this is dropped.
 pub struct Buyers(Arc<Shared>);
@@ -49,12 +58,18 @@ impl Buyers {
         deployment.send(&Vec::from_iter((0..CINEMAS).flat_map(opening)));
     }
 
-    pub fn start(gateway: &Gateway, count: usize) -> Self {
+    pub fn open_hotel_and_flights(deployment: &Deployment, hold_seconds: u32) {
+        deployment.send(&[hotel(20, hold_seconds)]);
+        deployment.send(&Vec::from_iter((0..FLIGHTS).map(|place| flight(&format!("f{place}"), place, 200))));
+    }
+
+    /// Starts a buyer for each of the wares.
+    pub fn start(gateway: &Gateway, wares: &[Ware]) -> Self {
         let (url, key) = (gateway.url.clone().into(), gateway.lumen_key.clone());
         let shared = Arc::new(Shared { url, key, answers: Mutex::default(), should_stop: false.into() });
-        for _ in 0..count {
+        for &ware in wares {
             let shared = shared.clone();
-            thread::spawn(move || shared.keep_buying());
+            thread::spawn(move || shared.keep_buying(ware));
         }
         Self(shared)
     }
@@ -89,7 +104,9 @@ impl Buyers {
         let happened =
             HashSet::<_>::from_iter(outcomes.iter().map(|it| (it["booking_id"].as_str(), it["type"].as_str())));
         for Answer { event, status, .. } in answers {
-            let has = |kind| happened.contains(&(event["booking_id"].as_str(), Some(kind)));
+            let has = |kind| {
+                happened.contains(&(event["booking_id"].as_str().or(event["itinerary_id"].as_str()), Some(kind)))
+            };
             let done = match event["type"].as_str().unwrap() {
                 "hold" => "held",
                 "pay" => "charge_requested",
@@ -114,15 +131,11 @@ impl Drop for Buyers {
 
 impl Shared {
     /// Most cancel in the end, so that seats are sold again.
-    fn keep_buying(&self) {
+    fn keep_buying(&self, ware: Ware) {
         let client = Client::builder().timeout(Duration::from_secs(45)).build().unwrap();
         while !self.should_stop.load(Relaxed) {
-            let (booking, cinema) = (format!("b{}", rand::random::<u64>()), rand::random_range(0..CINEMAS));
-            let seat = format!("A{}", rand::random_range(1..=SEATS_WANTED));
-            let card = if rand::random_ratio(1, 10) { "pm_declined" } else { "pm_visa" };
-            let steps = [hold(&booking, &[&seat]), pay(&booking, card), cancel(&booking)];
-            for event in steps.into_iter().take(if rand::random_ratio(1, 4) { 2 } else { 3 }) {
-                let (event, asked_at) = (at_cinema(cinema, event), Instant::now());
+            for event in purchase(ware).into_iter().take(if rand::random_ratio(1, 4) { 2 } else { 3 }) {
+                let asked_at = Instant::now();
                 let request = client.post(format!("{}/v1/events", self.url.lock().unwrap()));
                 let status = request.bearer_auth(&self.key).json(&event).send().map_or(0, |it| it.status().as_u16());
                 self.answers.lock().unwrap().push(Answer { asked_at, event, status });
@@ -131,6 +144,27 @@ impl Shared {
                     break;
                 }
             }
+        }
+    }
+}
+
+/// Returns the events that hold something, pay for it and cancel it.
+fn purchase(ware: Ware) -> [Value; 3] {
+    let id = &format!("b{}", rand::random::<u64>());
+    let card = if rand::random_ratio(1, 10) { "pm_declined" } else { "pm_visa" };
+    let payment = json!({"payment_key": card, "method": card});
+    match ware {
+        Ware::Seat => {
+            let (cinema, seat) = (rand::random_range(0..CINEMAS), format!("A{}", rand::random_range(1..=SEATS_WANTED)));
+            [hold(id, &[&seat]), pay(id, card), cancel(id)].map(|event| at_cinema(cinema, event))
+        }
+        Ware::Stay => {
+            [stay(id, rand::random_range(2..90)), of_stay("pay", id, payment), of_stay("cancel", id, json!({}))]
+        }
+        Ware::Trip => {
+            let first = rand::random_range(0..FLIGHTS - 1);
+            let legs = [first, first + 1].map(|place| format!("f{place}"));
+            [trip(id, &[&legs[0], &legs[1]]), of_trip("pay", id, payment), of_trip("cancel", id, json!({}))]
         }
     }
 }

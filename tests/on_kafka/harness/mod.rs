@@ -13,6 +13,7 @@ mod provider;
 mod proxy;
 mod registry;
 mod stripe;
+mod travel;
 mod trio;
 
 use std::path::{Path, PathBuf};
@@ -21,7 +22,7 @@ use std::time::{Duration, Instant};
 
 pub use box_office::{cancel, cinema_event, hold, pay, premiere};
 pub use broker::Broker;
-pub use buyers::{Answer, Buyers};
+pub use buyers::{Answer, Buyers, Ware};
 pub use deployment::{Deployment, block_on};
 pub use gateway::{Gateway, LINK_SECRET, Reply, RequestExt, signature, token_in};
 pub use load::{Load, outcomes_by_restaurant};
@@ -33,6 +34,7 @@ pub use proxy::{Forwarder, Proxy, TransactionCall};
 pub use registry::FakeRegistry;
 use serde_json::{Value, json};
 pub use stripe::{FakeStripe, StripeCall, StripeFault};
+pub use travel::{flight, hotel, of_stay, of_trip, stay, trip};
 pub use trio::{BROKERS, Trio};
 
 /// How long a wait may last before its test fails. It is far beyond anything that a passing test needs.

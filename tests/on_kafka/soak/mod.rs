@@ -1,6 +1,6 @@
-//! Faults on a whole deployment under load: three brokers, both rule sets, the sender, payments and the gateway.
+//! Faults on a whole deployment under load: three brokers, all rule sets, the sender, payments and the gateway.
 //!
-//! CI has each fault of the brokers and services once, since other tests have the workers'.
+//! `tests/run faults` has each fault of the brokers and services once, since other tests have the workers'.
 //! `tests/run soak` has many, in random order.
 
 mod faults;
@@ -106,7 +106,10 @@ fn check_money(site: &Site<'_>, answers: &[Answer]) -> i64 {
     assert!(refunded > 0, "{totals}");
     assert!(totals.contains(&format!("charged: {charged},")), "Stripe has charged {charged}: {totals}");
     assert!(totals.contains(&format!("refunds: {refunded},")), "Stripe has refunded {refunded}: {totals}");
-    assert!(Buyers::check(answers, &site.deployment.tail("cinema-outcomes")) > 0);
+    for (venue, field) in [("cinema", "cinema_id"), ("hotel", "hotel_id"), ("flight", "itinerary_id")] {
+        let own = Vec::from_iter(answers.iter().filter(|answer| answer.event.get(field).is_some()).cloned());
+        assert!(Buyers::check(&own, &site.deployment.tail(&format!("{venue}-outcomes"))) > 0, "{venue}");
+    }
     charged / 1800
 }
 

@@ -11,6 +11,7 @@ pub struct Site<'a> {
     pub buyers: Option<Buyers>,
     /// The restaurants' workers, each behind a proxy of its own.
     pub workers: Vec<Process>,
+    /// Each of these runs cinemas, hotels and flights.
     pub box_offices: Vec<Process>,
     pub sender: Process,
     pub payments: Process,
@@ -27,6 +28,7 @@ impl<'a> Site<'a> {
         let stripe = FakeStripe::with_faults(&[]);
         let sms = FakeSmsProvider::start(|_| SmsResponse::Accept);
         Buyers::open_cinemas(deployment, 20);
+        Buyers::open_hotel_and_flights(deployment, 20);
         let mut site = Self {
             buyers: None,
             workers: Vec::new(),
@@ -42,7 +44,7 @@ impl<'a> Site<'a> {
         };
         site.workers = (0..3).map(|worker| site.start_worker(worker)).collect();
         site.box_offices = (0..2).map(|worker| site.start_box_office(worker)).collect();
-        site.buyers = Some(Buyers::start(&site.gateway, 1));
+        site.buyers = Some(Buyers::start(&site.gateway, &[Ware::Seat, Ware::Stay, Ware::Trip]));
         site
     }
 
@@ -52,13 +54,12 @@ impl<'a> Site<'a> {
     }
 
     pub fn start_box_office(&self, worker: usize) -> Process {
-        let dir = self.deployment.path(&format!("box-office-{worker}"));
-        self.deployment.service(&["process", "cinemas", "--state-dir", dir.to_str().unwrap()])
+        self.deployment.worker_of(&["cinemas", "hotels", "flights"], &format!("box-office-{worker}"))
     }
 
     /// Waits until the partitions are shared evenly, each commits, and a buyer gets an answer. No service may have ended.
     pub fn await_health(&mut self) {
-        for (workers, share) in [(&mut self.workers, 2.0), (&mut self.box_offices, 3.0)] {
+        for (workers, share) in [(&mut self.workers, 2.0), (&mut self.box_offices, 9.0)] {
             wait_until("an even split", || {
                 assert!(workers.iter_mut().all(Process::is_running), "a worker has ended by itself");
                 workers.iter().all(|worker| worker.metric(LIVE_PARTITIONS) == share)

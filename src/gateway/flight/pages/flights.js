@@ -9,9 +9,8 @@ import { counted, feature } from "./words.js";
 
 /** The gateway holds no more for the public. */
 const MOST_PASSENGERS = 9;
-const USUAL_CABINS = ["economy", "premium", "business", "first"];
 
-const [airports] = /** @type {[string[], unknown]} */ (await Promise.all([readList("/v1/airports"), loadStyles("flight.css")]));
+const [airports, cabins] = /** @type {[string[], string[], unknown]} */ (await Promise.all([readList("/v1/airports"), readList("/v1/cabins"), loadStyles("flight.css")]));
 const today = new Date().toLocaleDateString("sv");
 const counts = Array.from({ length: MOST_PASSENGERS }, (_, index) => String(index + 1));
 const code = (/** @type {unknown} */ typed) => String(typed ?? "").trim().toUpperCase();
@@ -59,7 +58,7 @@ function searchForm() {
       // It may still be yesterday at the airport.
       field("Day", { name: "date", type: "date", value: search.date, min: daysAfter(today, -1), max: "2999-12-31", required: true }),
       menu("Passengers", "passengers", counts, String),
-      menu("Cabin", "cabin", [...new Set(["", ...USUAL_CABINS, search.cabin])], (cabin) => feature(cabin) || "The cheapest")),
+      menu("Cabin", "cabin", [...new Set(["", ...cabins, search.cabin])], (cabin) => feature(cabin) || "The cheapest")),
     h("datalist", { id: "airports" }, airports.map((value) => h("option", { value }))),
     fault,
     h("button.primary.wide", {}, "Search"));

@@ -104,7 +104,8 @@ fn execute(cinema: &mut Cinema, request: Request, step: &mut Step<'_>) -> Result
         Command::HandBack { booking_id, amount } => counter::hand_back(cinema, &booking_id, amount, step)?,
         Command::Admit { booking_id, portions } => counter::admit(cinema, &booking_id, portions, step)?,
         Command::ResendTicket { booking_id } => counter::resend_ticket(cinema, booking_id, step)?,
-        Command::Pay { booking_id, key, method } => {
+        Command::Pay { booking_id, key, method, amount } => {
+            cinema.bookings.find(&booking_id)?.1.check_shown(&key, amount)?;
             cinema.bookings.pay(&booking_id, key, method, &mut cinema.programme, step)?.into()
         }
         Command::ForgetGuest(phone) => {

@@ -68,7 +68,12 @@ fn command(event: &mut CinemaEvent) -> Checked<Option<Command>> {
             quantity: checks::between(1, MAX_JOINING, "quantity", event.quantity.take().unwrap_or(Count(1)))?,
         },
         "amend_show" => settings::amend_show(event)?,
-        "pay" => Command::Pay { booking_id: booking_id()?, key: key()?, method: check_method(event.method.take())? },
+        "pay" => Command::Pay {
+            booking_id: booking_id()?,
+            key: key()?,
+            method: check_method(event.method.take())?,
+            amount: checks::amount("amount", event.amount)?,
+        },
         "payment_result" | "refund_result" => {
             let CinemaEvent { booking_id, payment_key, provider_ref, reason, .. } = event;
             let result = event.result.take().map(Text);

@@ -99,7 +99,7 @@ const TYPES: &[EventType] = &[
         .also_required(AlsoRequired::AnyOf(&[&["show_id", "seats"], &["show_id", "quantity"], &["shows"]])),
     EventType::new("pay", "Asks for a charge. A payment_key that the booking has seen never charges again.")
         .required(&["booking_id", "payment_key", "method"])
-        .optional(&["user_id"]),
+        .optional(&["user_id", "amount"]),
     EventType::PAYMENT_RESULT,
     EventType::new("take_payment", "Confirms a hold that the staff have been paid for, with no charge.")
         .required(&["booking_id", "tender"])

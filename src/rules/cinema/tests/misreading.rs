@@ -36,6 +36,7 @@ fn a_payment_or_a_called_off_show_is_never_wider_than_was_asked() {
         "",
         "18:00 hold a s A1+A2              -> held A1+A2 1998
          18:00 pay a k seats=A1            -> rejected part_of_booking
+         18:00 pay a k amount=999          -> rejected amount_changed
          18:00 pay a k currency=USD        -> rejected field_mismatch
          18:00 hold b s A3 base_price=500  -> rejected field_mismatch
          18:00 hold b s A3 seat_type=plush -> rejected invalid_seats

@@ -1,4 +1,4 @@
-//! These modules test the cinema rules without a broker. `stories` explains the notation that most of them use.
+//! These modules test the cinema rules without a broker.
 
 mod counter;
 mod files;

@@ -1,120 +1,56 @@
-//! These stories test holds, payments and refunds, and `check` runs the stories of the other modules too.
-//!
-//! Each line of a story has the form `time event -> outcomes, texts and payment orders`. The first day is a Friday,
-//! and a time such as `18:00+2` is two days later. The event is its type followed by its usual fields, in the order
-//! that `parse_event` lists. `field=value` sets any other field, and the value is read as JSON if it is valid JSON.
-//! A line that ends in `*` only sets the scene, so its results are not compared.
+//! These stories test holds, payments and refunds. `rules::testing::story` explains their notation.
 
 use serde_json::{Value, json};
 
 use super::properties::Trial;
-use crate::audit::{self, Log};
-use crate::payment::PaymentOrder;
+use crate::audit;
 use crate::rules::cinema::Cinema;
 use crate::rules::cinema::published::CinemaOutcome;
+use crate::rules::testing::story::{self, Storied};
 
-/// Turns the part of a story's line before the arrow into a JSON event. `number` is its id unless the line gives one.
-fn parse_event(words: &str, number: usize) -> Value {
-    let mut words = words.split_whitespace();
-    let time = words.next().unwrap();
-    let kind = words.next().unwrap();
-    let (time, days) = match time.split_once('+') {
-        Some((time, days)) => (time, days.parse::<i64>().unwrap()),
-        None => (time, 0),
-    };
-    let seconds = if time.len() == 5 { ":00" } else { "" };
-    let date = jiff::civil::date(2027, 3, 5) + jiff::Span::new().days(days);
-    let at = format!("{date}T{time}{seconds}Z");
-    let rows = json!([{"row": "A", "seats": 4}, {"row": "B", "plan": "W###", "seat_type": "plush"}]);
-    let mut event = match kind {
-        "configure" => json!({
-            "name": "Lumen", "city": "Cork", "timezone": "UTC", "currency": "EUR", "screens": [{"id": 1, "rows": rows}],
-        }),
-        "schedule_show" => json!({
-            "screen_id": 1, "movie": {"id": 1, "title": "Up"}, "starts_at": "2027-03-05T21:00:00Z", "base_price": 999,
-        }),
-        "hold" => json!({"user_id": "ana"}),
-        "pay" => json!({"method": "card"}),
-        _ => json!({}),
-    };
-    event["event_id"] = number.into();
-    event["cinema_id"] = "c".into();
-    event["at"] = at.into();
-    event["type"] = kind.into();
-    // A word without a field name fills the next of these fields.
-    let mut fields = match kind {
-        "hold" => ["booking_id", "show_id", "seats"],
-        "schedule_show" | "cancel_show" => ["show_id", "", ""],
-        _ => ["booking_id", "payment_key", "result"],
-    }
-    .into_iter();
-    for word in words {
-        let (field, value) = word.split_once('=').unwrap_or_else(|| (fields.next().unwrap(), word));
-        event[field] = match serde_json::from_str::<Value>(value) {
-            Ok(json) => json,
-            Err(_) if field == "seats" => value.split('+').collect(),
-            Err(_) => value.into(),
+impl Storied for Cinema {
+    fn blank(kind: &str) -> (Value, &'static [&'static str]) {
+        let rows = json!([{"row": "A", "seats": 4}, {"row": "B", "plan": "W###", "seat_type": "plush"}]);
+        let mut event = match kind {
+            "configure" => json!({
+                "name": "Lumen", "city": "Cork", "timezone": "UTC", "currency": "EUR", "screens": [{"id": 1, "rows": rows}],
+            }),
+            "schedule_show" => json!({
+                "screen_id": 1, "movie": {"id": 1, "title": "Up"}, "starts_at": "2027-03-05T21:00:00Z", "base_price": 999,
+            }),
+            "hold" => json!({"user_id": "ana"}),
+            "pay" => json!({"method": "card"}),
+            _ => json!({}),
         };
+        event["cinema_id"] = "c".into();
+        match kind {
+            "hold" => (event, &["booking_id", "show_id", "seats"]),
+            "schedule_show" | "cancel_show" => (event, &["show_id"]),
+            _ => (event, &["booking_id", "payment_key", "result"]),
+        }
     }
-    event
-}
 
-/// Returns an outcome as a story writes it, such as `held A1+A2 1998` or `confirmed a`.
-fn summary(outcome: &CinemaOutcome) -> String {
-    let seats_by_show = outcome.shows.iter().flatten().map(|show| &show.seats);
-    let seats = outcome.seats.iter().chain(seats_by_show).map(|seats| seats.join("+"));
-    let kind = outcome.kind.as_str();
-    let amount = outcome.amount.map(|amount| amount.0.to_string());
-    let details: Vec<String> = match kind {
-        "rejected" => outcome.code.iter().map(ToString::to_string).chain(seats).collect(),
-        "held" => seats.chain(amount).collect(),
-        "payment_status" => outcome.state.iter().map(ToString::to_string).collect(),
-        "charge_requested" | "refund_requested" => amount.into_iter().collect(),
-        _ => outcome.booking_id.iter().map(ToString::to_string).collect(),
-    };
-    let mut words = vec![kind.to_owned()];
-    words.extend(details);
-    if outcome.warning.is_some() {
-        words.push("with a warning".to_owned());
+    fn shorthand(field: &str, word: &str) -> Option<Value> {
+        (field == "seats" && serde_json::from_str::<Value>(word).is_err()).then(|| word.split('+').collect())
     }
-    words.retain(|word| !word.is_empty());
-    words.join(" ")
+
+    fn details(outcome: &CinemaOutcome) -> Vec<String> {
+        let seats_by_show = outcome.shows.iter().flatten().map(|show| &show.seats);
+        let seats = outcome.seats.iter().chain(seats_by_show).map(|seats| seats.join("+"));
+        let amount = outcome.amount.map(|amount| amount.0.to_string());
+        match outcome.kind.as_str() {
+            "rejected" => seats.collect(),
+            "held" => seats.chain(amount).collect(),
+            "payment_status" => outcome.state.iter().map(ToString::to_string).collect(),
+            "charge_requested" | "refund_requested" => amount.into_iter().collect(),
+            _ => outcome.booking_id.iter().map(ToString::to_string).collect(),
+        }
+    }
 }
 
-/// Returns a payment order as a story writes it, such as `(charge k)`. An order for a charge that may no longer be
-/// made only asks what became of it, and is written `(look up k)`.
-fn order_summary(order: &PaymentOrder) -> String {
-    let is_lookup = order.method.is_some() && !order.may_charge_at(order.asked_at);
-    format!("({} {})", if is_lookup { "look up" } else { order.kind.into() }, order.payment_key)
-}
-
-/// Returns the records of a log from the index `start` on.
-fn records_from<T>(log: &Log<T>, start: usize) -> impl Iterator<Item = &T> {
-    log.records[start..].iter().map(|(_, record)| record)
-}
-
-/// Runs a story, and asserts that each line gives the results after its arrow and that the audit finds no breach.
 #[track_caller]
 pub fn check(story: &str) -> Trial {
-    let mut trial = Trial::new();
-    for (number, line) in story.lines().enumerate() {
-        let (words, expected) = line.split_once("->").unwrap();
-        let event = parse_event(words, number);
-        let outcomes_before = trial.evidence.outcomes.records.len();
-        let texts_before = trial.evidence.notifications.records.len();
-        let orders_before = trial.evidence.orders.records.len();
-        trial.apply(event.to_string().as_bytes(), event["at"].as_str().unwrap().parse().unwrap());
-
-        let evidence = &trial.evidence;
-        let outcomes = records_from(&evidence.outcomes, outcomes_before).map(summary);
-        let texts = records_from(&evidence.notifications, texts_before).map(|text| format!("text {}", text.kind));
-        let orders = records_from(&evidence.orders, orders_before).map(order_summary);
-        let actual = Vec::from_iter(outcomes.chain(texts).chain(orders)).join(", ");
-        let expected = expected.trim();
-        assert!(expected == "*" || expected == actual, "after {}: {actual}", words.trim());
-    }
-    assert_eq!(audit::check::<Cinema>(&trial.evidence, 60_000).breaches.len(), 0);
-    trial
+    story::tell(story)
 }
 
 /// Runs a story in a cinema that has the given settings and sells seats for the show `s`, which starts at 21:00.

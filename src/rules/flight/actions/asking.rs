@@ -8,7 +8,7 @@ use crate::engine::Tracked;
 use crate::notification::fresh_stamp;
 use crate::rules::flight::command::{Command, Hold};
 use crate::rules::flight::itinerary::{Asking, CheckIn, Flights, Itinerary, Trip, TripLeg};
-use crate::rules::flight::leg::{Leg, terms_of};
+use crate::rules::flight::leg::{Leg, WantedLeg, terms_of};
 use crate::rules::flight::message::{Message, Says};
 use crate::rules::flight::outcome::{Outcome, Step, rejected};
 use crate::rules::flight::published::{self, free, send};
@@ -54,6 +54,13 @@ pub fn begin(hold: Hold, step: &mut Step<'_>) -> (Itinerary, Option<Outcome>) {
 
 pub fn on_answer(itinerary: Option<&mut Itinerary>, answer: Message, step: &mut Step<'_>) {
     let awaited = itinerary.filter(|it| it.asking.as_ref().is_some_and(|asking| asking.hold == answer.hold));
+    if let Some(asking) = awaited.as_ref().and_then(|it| it.asking.as_deref())
+        && answer.refusal.is_none()
+        && !answer.seen.is_empty()
+        && trip_of(asking, &answer).is_ok()
+    {
+        return take_seen(answer, step);
+    }
     let Some((mut asking, itinerary)) = awaited.and_then(|it| Some((it.asking.edit().take()?, it))) else {
         // The hold has ended meanwhile, and what it freed then may have been taken only since.
         return free(step, answer.hold, answer.taken.iter().map(|leg| &leg.flight_id));
@@ -61,8 +68,8 @@ pub fn on_answer(itinerary: Option<&mut Itinerary>, answer: Message, step: &mut 
     let (asker, waiting) = (asking.asker.clone(), std::mem::take(&mut asking.waiting));
     step.answering(&asker, |step| {
         let held = match answer.refusal {
-            Some(why) => Err(Refusal::of_leg(why, answer.sender)),
-            None => hold(itinerary, *asking, &answer.taken, step),
+            Some(why) => Err(Refusal::of_leg(why, answer.sender.clone())),
+            None => trip_of(&asking, &answer).and_then(|trip| hold(itinerary, *asking, trip, step)),
         };
         Some(held.unwrap_or_else(|refusal| {
             free(step, answer.hold, answer.taken.iter().map(|leg| &leg.flight_id));
@@ -70,6 +77,15 @@ pub fn on_answer(itinerary: Option<&mut Itinerary>, answer: Message, step: &mut 
         }))
     });
     apply_waiting(itinerary, waiting, step);
+}
+
+/// Sends the request round again, to the legs that have only been looked at.
+fn take_seen(answer: Message, step: &mut Step<'_>) {
+    let Message { hold, passengers, taken, seen, client_hash, .. } = answer;
+    let first = seen[0].flight_id.clone();
+    let wanted = seen.into_iter().rev().map(|Leg { flight_id, cabin, .. }| WantedLeg { flight_id, cabin }).collect();
+    let request = Message::new(Says::Take, step.venue_id, hold);
+    send(step, first, Message { passengers, wanted, taken, is_checked: true, client_hash, ..request });
 }
 
 /// Ends a hold that has no answer. Nothing says how far its request has come, so every leg is told.
@@ -89,11 +105,18 @@ pub fn on_change(itinerary: &mut Itinerary, news: Message) {
     }
 }
 
-fn hold(itinerary: &mut Itinerary, asking: Asking, taken: &[Leg], step: &mut Step<'_>) -> Result<Outcome, Refusal> {
+/// Puts the legs of an answer in the order flown, and checks that they fit together.
+fn trip_of(asking: &Asking, answer: &Message) -> Result<Trip, Refusal> {
     let mut legs = Vec::with_capacity(asking.wanted.len());
     for wanted in &asking.wanted {
         let is_it = |leg: &&Leg| leg.flight_id == wanted.flight_id;
-        let mut leg = taken.iter().find(is_it).ok_or_else(|| Refusal::UnknownFlight(wanted.flight_id.clone()))?.clone();
+        let mut leg = answer
+            .taken
+            .iter()
+            .chain(&answer.seen)
+            .find(is_it)
+            .ok_or_else(|| Refusal::UnknownFlight(wanted.flight_id.clone()))?
+            .clone();
         if let Some(news) =
             asking.changed.iter().filter(is_it).max_by_key(|it| it.version).filter(|it| it.version > leg.version)
         {
@@ -101,7 +124,7 @@ fn hold(itinerary: &mut Itinerary, asking: Asking, taken: &[Leg], step: &mut Ste
         }
         legs.push(TripLeg { sold_departure: leg.route.departs_at, leg, check_in: CheckIn::None });
     }
-    let trip = Trip { hold: asking.hold, passengers: asking.passengers, legs };
+    let trip = Trip { hold: asking.hold, passengers: asking.passengers, legs, cancelled_flight_id: None };
     if let Some((flight_id, fault)) = trip.bad_connection() {
         return Err(Refusal::BadConnection(flight_id.clone(), fault));
     }
@@ -110,6 +133,11 @@ fn hold(itinerary: &mut Itinerary, asking: Asking, taken: &[Leg], step: &mut Ste
         return Err(Refusal::MixedCurrencies);
     }
     trip.price().ok_or(Refusal::AmountTooLarge)?;
+    Ok(trip)
+}
+
+fn hold(itinerary: &mut Itinerary, asking: Asking, trip: Trip, step: &mut Step<'_>) -> Result<Outcome, Refusal> {
+    let currency = trip.first().currency;
     let refund_terms = terms_of(trip.legs.iter().map(|it| &it.leg));
     let new = NewBooking {
         id: BookingId(step.venue_id.clone()),

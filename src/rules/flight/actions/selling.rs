@@ -15,6 +15,9 @@ const CLIENT_SHARE: u32 = 3;
 const LEAST_CLIENT_SEATS: u32 = 9;
 const CLIENT_SHARE_MS: i64 = 15 * 60_000;
 
+/// A request that would leave fewer seats than this takes none until all of its legs have been looked at.
+const LAST_SEATS: u32 = 9;
+
 /// Takes seats for the next leg that is wanted, and passes the request on. The last leg, or one that refuses, answers.
 pub fn take(flight: Option<&mut Flight>, mut message: Message, step: &mut Step<'_>) {
     let Some(wanted) = message.wanted.pop() else { return };
@@ -35,6 +38,9 @@ pub fn take(flight: Option<&mut Flight>, mut message: Message, step: &mut Step<'
         .ok_or(LegRefusal::UnknownFlight)
         .and_then(|flight| check_left(flight, &seats, step.at).map(|()| flight))
     {
+        Ok(flight) if only_looks(flight, &seats, &message) => {
+            message.seen.push(flight.schedule.as_leg(step.venue_id, &seats.cabin));
+        }
         Ok(flight) => {
             message.taken.push(flight.schedule.as_leg(step.venue_id, &seats.cabin));
             flight.add(step.next_serial(), seats.clone());
@@ -45,10 +51,19 @@ pub fn take(flight: Option<&mut Flight>, mut message: Message, step: &mut Step<'
     match message.wanted.last().filter(|_| message.refusal.is_none()) {
         Some(next) => send(step, next.flight_id.clone(), message),
         None => {
-            let answer = Message::new(Says::Answer, step.venue_id, message.hold);
-            send(step, message.sender, Message { taken: message.taken, refusal: message.refusal, ..answer });
+            let itinerary_id = std::mem::replace(&mut message.sender, step.venue_id.clone());
+            send(step, itinerary_id, Message { says: Says::Answer, wanted: Vec::new(), ..message });
         }
     }
+}
+
+/// A hold that is bound to fail on another leg must not have a flight's last seats even for a moment, or all who ask in
+/// that moment would be refused, and nobody would get them.
+fn only_looks(flight: &Flight, wanted: &Seats, message: &Message) -> bool {
+    let has_other_legs = !(message.wanted.is_empty() && message.taken.is_empty());
+    let allowance = flight.schedule.cabin(&wanted.cabin).map_or(0, |cabin| cabin.allowance());
+    let takes_last_seats = flight.sold(&wanted.cabin) + wanted.passengers + LAST_SEATS > allowance;
+    !message.seen.is_empty() || (has_other_legs && takes_last_seats && !message.is_checked)
 }
 
 fn check_left(flight: &Flight, wanted: &Seats, now: Time) -> Result<(), LegRefusal> {

@@ -41,6 +41,8 @@ pub fn on_news(itinerary: &mut Itinerary, news: Message, step: &mut Step<'_>) {
     if news.says == Says::LegChanged {
         return news.taken.into_iter().for_each(|leg| change_leg(itinerary, number, leg, step));
     }
+    let note_cause = |trip: &mut Trip| trip.cancelled_flight_id = Some(news.sender.clone());
+    itinerary.bookings.change_items(number, Time::EPOCH, &mut Flights, note_cause);
     freeing(itinerary, number, step, |itinerary, step| {
         step.following(|step| {
             let outcome =

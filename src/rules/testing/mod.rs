@@ -1,5 +1,12 @@
 //! The tests of every rule set share these helpers for random seeds, schemas, types of event and the state of earlier releases.
 
+mod held_post;
+pub mod story;
+mod trial;
+
+pub use held_post::HeldPost;
+pub use trial::{Reached, Trial};
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
@@ -9,6 +16,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::engine::{Config, Formats, Partitioner, Published, Restore, Routing, Rules, Verdict, describe};
+use crate::sheets::{Import, Input, Mapping};
 use crate::wire::event_types::{Allows, AlsoRequired, EventType, Limit};
 use crate::wire::{BadRecord, Cause, Codec, Format, Record};
 
@@ -40,8 +48,11 @@ fn sample_value(field: &Value, number: usize, named: &mut BTreeMap<String, Value
         "string" if field["name"] == "currency" => "JPY".into(),
         "string" if field["name"] == "rule" => "weekend".into(),
         "string" if field["name"] == "kind" => "refund".into(),
+        "string" if field["name"] == "says" => "take".into(),
+        "string" if field["name"] == "refusal" => "closed".into(),
         "string" => format!("text {number}").into(),
         "int" => number.into(),
+        "long" if field["name"] == "passengers" => number.into(),
         "long" => (1_804_275_600_000 + number).into(),
         "boolean" => true.into(),
         "record" => sample_record(kind, named),
@@ -216,4 +227,16 @@ fn check_limit<M: Published>(kind: &EventType, (path, allows): Limit, samples: &
         Allows::SomeEntries => !is_taken(json!([])),
     };
     assert!(is_true, "the limit on {path} is not that of the checks on {}", kind.name);
+}
+
+/// Imports a sheet with some fields set for every row. Returns each row's event as JSON, or why it was refused.
+pub fn rows_of(
+    import: impl Fn(&Input<'_>, Option<&Input<'_>>, &Mapping) -> Option<Result<Import, String>>,
+    sheet: &str,
+    fixed: Value,
+) -> Result<Vec<Result<Value, String>>, String> {
+    let input = Input { name: "sheet", bytes: sheet.as_bytes(), sheet: None, sheet_flag: "--sheet" };
+    let mapping = Mapping { fixed: fixed.as_object().unwrap().clone(), ..Mapping::default() };
+    let rows = import(&input, None, &mapping).expect("it is of this rule set")?.rows;
+    Ok(rows.into_iter().map(|row| row.event.map(|json| json.parse().unwrap()).map_err(|why| why.detail)).collect())
 }
