@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 
 use super::evidence::{Asked, Findings, Log, Route};
-use super::ledger::Rule;
+use super::ledger::{Rule, SIDES_APART_SECONDS};
 use super::{Audited, EvidenceOf};
 use crate::engine::{CLOCK_SLACK_SECONDS, Heading, OutcomeRecord, identity};
 use crate::values::Time;
@@ -164,7 +164,14 @@ pub fn check<'a, R: Audited>(
         }
     }
     findings.beyond_retention += answers_before_inputs;
-    report_unclaimed::<R>(outcomes, &histories, inputs_deleted_to, findings);
+    // An event that waited for another venue may be from before the logs begin, as after a restore.
+    let waited_to = inputs_deleted_to.max(outcomes_deleted_to).map(|to| to.plus_seconds(SIDES_APART_SECONDS));
+    report_unclaimed::<R>(
+        outcomes,
+        &histories,
+        if R::SENDS_MESSAGES { waited_to } else { inputs_deleted_to },
+        findings,
+    );
     Answers { causes, silent: silent_and_processed }
 }
 

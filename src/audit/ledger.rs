@@ -9,7 +9,7 @@ use crate::engine::CLOCK_SLACK_SECONDS;
 use crate::values::{Id, Time};
 
 /// The two sides of an account are written at most about this far apart, unless a worker is down.
-const SIDES_APART_SECONDS: u32 = 60;
+pub(super) const SIDES_APART_SECONDS: u32 = 60;
 
 /// The accounts that are open, by their rule and the two ids that they are about.
 #[derive(Debug, Default)]

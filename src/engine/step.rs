@@ -247,6 +247,13 @@ pub fn public_id(salt: u64, serial: u64) -> Id {
     id
 }
 
+impl<O: Outcome> Effects<O> {
+    /// Makes empty effects, whose messages will be written in this format.
+    pub(super) fn sending(message_format: Format) -> Self {
+        Self { message_format, ..Self::default() }
+    }
+}
+
 impl<O: Outcome> Default for Effects<O> {
     fn default() -> Self {
         Self {

@@ -136,7 +136,7 @@ fn a_damaged_or_cut_file_is_refused_before_anything_is_written() {
     let whole = fs::read(&file).unwrap();
     let new = Deployment::without_topics(&old.brokers, 2);
     let contents = new.output(&["restore", &file, "--dry-run"]);
-    assert!(contents.contains("is whole: it has 0 cinemas, 1 restaurant and 1 opt-out, as of 2"), "{contents}");
+    assert!(contents.contains("is whole: it has 1 restaurant and 1 opt-out, as of 2"), "{contents}");
 
     for length in [0, 1, whole.len() / 2, whole.len() - 1] {
         fs::write(&file, &whole[..length]).unwrap();

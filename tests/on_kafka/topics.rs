@@ -69,7 +69,7 @@ fn a_missing_topic_is_named_with_the_remedy() {
 #[test]
 fn setup_can_be_repeated_and_refuses_what_is_unfit() {
     let deployment = Deployment::new(2);
-    assert_eq!(deployment.output(&["setup", "--partitions", "2"]).matches("checked").count(), 11);
+    assert_eq!(deployment.output(&["setup", "--partitions", "2"]).matches("checked").count(), 17);
     assert!(
         deployment.error_output(&["setup", "--partitions", "3"]).contains("has 2 partitions, where 3 are expected")
     );

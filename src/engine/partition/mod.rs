@@ -106,8 +106,7 @@ impl<M: Rules> Partition<M> {
 
     /// Creates a partition at a checkpoint. The caller must then add its venues.
     pub(super) fn at(number: i32, config: Config, checkpoint: Checkpoint, store: StoreIs) -> Self {
-        let mut effects = Effects::default();
-        effects.message_format = config.formats.own_events;
+        let effects = Effects::sending(config.formats.own_events);
         Self {
             number,
             config,

@@ -58,9 +58,10 @@ impl Served for FlightVenue {
     }
 
     fn follow_state(timetable: &Self::Figures, change: &Change<'_>) -> Result<(), Damage> {
-        Timetable::is_about(change.entity)
-            .then(|| timetable.write().expect("no panic holds the lock").follow(change))
-            .unwrap_or(Ok(()))
+        if !Timetable::is_about(change.entity) {
+            return Ok(());
+        }
+        timetable.write().expect("no panic holds the lock").follow(change)
     }
 
     fn open_payable<'a>(gateway: &'a Gateway, token: &str) -> Reply<Payable<'a>> {

@@ -164,10 +164,11 @@ impl FakeStripe {
 impl Intent {
     /// Returns the metadata that maitred gave this intent, as a JSON object.
     pub fn metadata(&self) -> Value {
-        ["payment_id", "cinema_id", "booking_id"]
-            .map(|name| (name, self.fields[&format!("metadata[{name}]")].as_str()))
-            .into_iter()
-            .collect()
+        let own = self
+            .fields
+            .iter()
+            .filter_map(|(name, value)| Some((name.strip_prefix("metadata[")?.strip_suffix(']')?, value.as_str())));
+        own.collect()
     }
 
     fn amount(&self) -> i64 {
