@@ -41,8 +41,9 @@ pub fn measure(size: &Size) -> Result<()> {
     let airline = Airline::new(size)?;
     println!("{} flights, {} itineraries in the rush\n", airline.rush.start, airline.rush.len());
     let mut figures = Figures::default();
-    for _ in 0..size.runs {
-        let mut add = |measure: &str, value| figures.add("maitred", measure, value);
+    // The first run warms the broker, whose compiler would otherwise take much of the two cores.
+    for run in usize::from(size.name == "smoke")..=size.runs {
+        let mut add = |measure: &str, value| (run > 0).then(|| figures.add("maitred", measure, value));
         let deployment = Deployment::for_venue("flight")?;
         let mut process = Contender::Maitred.start(&deployment, "a", DAY_SECONDS, &[])?;
         deployment.append(&airline.events, 0..airline.rush.start)?;

@@ -113,9 +113,11 @@ pub fn check<'a, R: Audited>(
         }
 
         // An input whose answer may be absent must not claim the answer to a later input with the same id.
-        let may_lack_answer =
-            asked.may_go_unanswered && !R::SENDS_MESSAGES || outcomes_deleted_to.is_some_and(|to| clock <= to);
-        let is_its_own = |index: &mut usize| !may_lack_answer || R::heading(&outcomes.records[*index].1).at <= clock;
+        // Where an answer can wait for another venue, only the window tells the two apart.
+        let may_lack_answer = asked.may_go_unanswered || outcomes_deleted_to.is_some_and(|to| clock <= to);
+        let answered_by = if R::SENDS_MESSAGES { clock.plus_ms(window_ms) } else { clock };
+        let is_its_own =
+            |index: &mut usize| !may_lack_answer || R::heading(&outcomes.records[*index].1).at <= answered_by;
         if let Some(index) = history.unclaimed.pop_front_if(is_its_own) {
             let outcome = &outcomes.records[index].1;
             if !R::can_answer(outcome, &asked.kind) {

@@ -82,7 +82,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     };
     out.flush()?;
     if is_empty {
-        super::complain(format_args!("no visit of {:?} has ended for the days from {from} until {until}", args.of));
+        super::complain(format_args!(
+            "no visit of {:?} has ended for the days from {from} until {until}; a report has only restaurants",
+            args.of
+        ));
     }
     Ok(())
 }

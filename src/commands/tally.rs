@@ -72,7 +72,7 @@ impl Tally {
         if word == REFUSED {
             let remedy = match (self.is_of_sheet, code) {
                 (true, "unknown_restaurant") => ". Check its id, or send its floor plan first",
-                (true, "unknown_hotel") => ". Check its id, or send its rooms first",
+                (true, "unknown_hotel") => ". A sheet of rooms makes it, with those settings as --set",
                 (true, "invalid_time") if field("message").contains("no timezone") => {
                     ". Send the floor plan again with --set timezone=Europe/London or the like"
                 }

@@ -13,6 +13,9 @@ use serde_json::{Value, json};
 
 use crate::engine::changelog::{CHECKPOINT_KEY, Key};
 use crate::engine::{OffsetNote, Postmark, Replica, StepId};
+use crate::rules::Definition;
+use crate::rules::flight::FlightVenue;
+use crate::rules::hotel::Hotel;
 use crate::rules::restaurant::import;
 use crate::sheets::{Clock, Input, Mapping};
 use crate::values::{Currency, Phone, Time};
@@ -94,8 +97,14 @@ fn import_sheet(bytes: &[u8]) -> bool {
     let input = Input { name: "sheet", bytes, sheet: None, sheet_flag: "--sheet" };
     let fixed = json!({"restaurant_id": "bistro/soho", "timezone": "Europe/London"}).as_object().unwrap().clone();
     let settled = Mapping { fixed, year: Some(2027), clock: Some(Clock::Pm), ..Mapping::default() };
+    let priced = Mapping { fixed: json!({"currency": "EUR"}).as_object().unwrap().clone(), ..Mapping::default() };
+    let others = [Hotel::import(&input, None, &priced), FlightVenue::import(&input, None, &priced)];
     let imports = [Mapping::default(), settled].map(|mapping| import::events(&input, None, &mapping));
-    imports.iter().flatten().any(|import| import.rows.iter().any(|row| row.event.is_ok()))
+    imports
+        .iter()
+        .chain(others.iter().flatten())
+        .flatten()
+        .any(|import| import.rows.iter().any(|row| row.event.is_ok()))
 }
 
 /// Reads a short text as each thing that people type, and that Kafka's headers and offsets carry.
@@ -152,7 +161,9 @@ fn published_records() -> Vec<Vec<u8>> {
 }
 
 fn stories() -> Vec<Vec<u8>> {
-    ["examples/evening.jsonl", "examples/premiere.jsonl", "tests/fuzz/night.jsonl"].map(file).into()
+    ["examples/evening.jsonl", "examples/premiere.jsonl", "tests/fuzz/night.jsonl", "tests/fuzz/travel.jsonl"]
+        .map(file)
+        .into()
 }
 
 fn stored_venues() -> Vec<Vec<u8>> {
@@ -176,6 +187,8 @@ fn sheets() -> Vec<Vec<u8>> {
         "Bookings for Friday\n\nDate;Time;Guest;Covers;Mobile;Status;Table;Notes\n5 March 2027;7:30 pm;Ana;4;07700 900123;Confirmed;T1;Cot\n\
          Fri 05/03/27;19h45;\"Li, Wei\";2 people;+44 7700 900124;No show;T2+T3;\nTotal;;;6\n",
         "id\tstarts_at\tends_at\tname\tsize\n1\t46451.8125\t2027-03-05T21:00:00+01:00\tBo\t3\n2\tMar 5th 8pm\tnoon\tCy\t5\n",
+        "hotel_id,Ref,Arrival,Nights,Room type,No of rooms,Daily rate,Status\nh,7,2027-03-15,2,twin,1,80.50,Confirmed\nh,7,2027-03-15,2,suite,2,99,Confirmed\n",
+        "Flight,From,To,Departs,Arrives,Class,Seats,Fare\na/1,LIS,MAD,2027-03-05T07:00Z,2027-03-05 09:20 +01:00,economy,150,59.90\n",
         "Table,Min,Max,Area,Joins with,Step-free\n1,1,2,Patio,\"2, 3\",yes\n2,2,4,Bar,1,no\n3,2,4-6,,,x\n",
     ];
     typed.map(Vec::from).into_iter().chain(["examples/floor.csv", "examples/reservations.csv"].map(file)).collect()

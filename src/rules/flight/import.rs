@@ -36,8 +36,13 @@ fn rows(sheet: &Sheet<'_>) -> Result<Vec<Imported>, String> {
     ["departs_at", "arrives_at", "currency"].iter().chain(of_cabin).try_for_each(|field| sheet.need(field))?;
     let mut flights = Vec::<(u64, Result<Value, String>)>::new();
     let mut by_id = HashMap::<&str, usize>::default();
+    let has_chain = |row: Row<'_>| row.get("flight_id").map(|id| id.contains('/'));
+    let needs_chain = sheet.rows().any(|row| has_chain(row) == Some(true));
     for row in sheet.rows() {
-        let (line, event) = (row.line(), flight(row));
+        let lacks_chain = needs_chain && has_chain(row) == Some(false);
+        let event =
+            if lacks_chain { Err("its flight_id lacks the chain and / that others have".into()) } else { flight(row) };
+        let line = row.line();
         match row.get("flight_id").map(|id| by_id.entry(id)) {
             Some(Entry::Occupied(first)) => {
                 let (first_line, known) = &mut flights[*first.get()];
@@ -61,9 +66,10 @@ fn rows(sheet: &Sheet<'_>) -> Result<Vec<Imported>, String> {
 }
 
 fn add_cabin(flight: &mut Value, mut other: Value, first_line: u64) -> Result<(), String> {
-    if ["from", "to", "departs_at", "arrives_at", "currency"].iter().any(|field| flight[field] != other[field]) {
+    let fields = ["from", "to", "departs_at", "arrives_at", "currency"];
+    if let Some(field) = fields.into_iter().find(|field| flight[field] != other[field]) {
         return Err(format!(
-            "line {first_line} has this flight_id with other details. An id is for one flight on one day"
+            "line {first_line} has this flight_id with another {field}. An id is for one flight on one day"
         ));
     }
     let cabin = other["cabins"][0].take();
@@ -81,7 +87,7 @@ fn flight(row: Row<'_>) -> Result<Value, String> {
     let cell = |field: &str| row.get(field).ok_or_else(|| format!("{field} is missing"));
     let time = |field: &str| {
         let text = cell(field)?;
-        let time = text.parse::<LocalTime>().ok().filter(|_| text.contains(':'));
+        let time = text.replace(" +", "+").replace(" -", "-").parse::<LocalTime>().ok().filter(|_| text.contains(':'));
         let fault = || {
             format!("{field} {} is not a time with its airport's offset, such as 2027-03-05T07:50-08:00", quoted(text))
         };
@@ -90,7 +96,7 @@ fn flight(row: Row<'_>) -> Result<Value, String> {
     let currency: Currency = cell("currency")?.parse()?;
     let mut event = Value::from(row.blank_event(|field| field == "cabins" || field == "refunds"));
     (event["type"], event["flight_id"]) = ("configure".into(), words::id(cell("flight_id")?).into());
-    (event["from"], event["to"]) = (cell("from")?.into(), cell("to")?.into());
+    (event["from"], event["to"]) = (cell("from")?.to_uppercase().into(), cell("to")?.to_uppercase().into());
     (event["departs_at"], event["arrives_at"], event["currency"]) =
         (time("departs_at")?, time("arrives_at")?, json!(currency));
     if event["cabins"].is_null() {

@@ -62,6 +62,8 @@ pub enum CheckIn {
     None,
     Asked,
     Done,
+    /// It has checked in, and the flight has closed with no seats left for it.
+    NoSeat,
 }
 
 /// The inventory of an itinerary. It has nothing itself, since the flights count the seats.

@@ -20,6 +20,8 @@ pub enum Refusal {
     SeatsSold(String),
     #[error("the flight {0:?} has been cancelled")]
     FlightCancelled(Id),
+    #[error("the flight has arrived, so nothing was refunded; if it never flew, refund each itinerary")]
+    FlightFlown,
     #[error("the flight {0:?} has no such cabin")]
     UnknownCabin(Id),
     #[error("the flight {0:?} {1}")]

@@ -165,6 +165,9 @@ impl Flight {
     /// Each cabin's seats go to the parties in the order in which they checked in. A party is never split, so one that does
     /// not fit is passed over, and a smaller one after it may still be seated.
     pub fn unseated(&self) -> Vec<&Seats> {
+        if self.schedule.cabins.iter().all(|cabin| self.sold(&cabin.id) <= cabin.seats) {
+            return Vec::new();
+        }
         let mut parties = Vec::from_iter(self.seats.iter().map(|(_, seats)| seats).filter(|it| it.check_in.is_some()));
         parties.sort_unstable_by_key(|party| party.check_in);
         let mut free = HashMap::from_iter(self.schedule.cabins.iter().map(|cabin| (&cabin.id, cabin.seats)));

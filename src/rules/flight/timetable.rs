@@ -27,7 +27,7 @@ pub struct Timetable {
     flights: HashMap<Id, Listed>,
     /// An itinerary is paid to one account, so its legs are of one chain.
     chains: BTreeMap<Id, Network>,
-    /// How many flights have each cabin.
+    /// How many flights have each cabin. A search ignores case, so these are in lower case.
     cabins: BTreeMap<Id, i64>,
 }
 
@@ -231,7 +231,10 @@ impl Timetable {
 
     fn choose<'a>(&self, (id, schedule): (&'a Id, &'a Schedule), query: &Query) -> Option<Choice<'a>> {
         let sold = &self.flights.get(id).filter(|_| schedule.is_on_sale(query.now))?.sold;
-        let wanted = schedule.cabins.iter().filter(|cabin| query.cabin.as_ref().is_none_or(|id| *id == cabin.id));
+        let wanted = schedule
+            .cabins
+            .iter()
+            .filter(|cabin| query.cabin.as_ref().is_none_or(|id| id.eq_ignore_ascii_case(&cabin.id)));
         let left = |cabin: &Cabin| i64::from(cabin.allowance()) - sold.get(&cabin.id).copied().unwrap_or(0);
         let choices = wanted.map(|cabin| Choice { id, schedule, cabin, left: left(cabin) });
         choices.filter(|choice| choice.left >= query.passengers.into()).min_by_key(|choice| choice.cabin.fare.0)
@@ -241,10 +244,11 @@ impl Timetable {
         let old = std::mem::replace(&mut self.flights.entry(id.clone()).or_default().schedule, new.clone());
         for (schedule, change) in [(&old, -1), (&new, 1)] {
             for cabin in schedule.iter().flat_map(|schedule| &schedule.cabins) {
-                let flights = self.cabins.entry(cabin.id.clone()).or_default();
+                let id = cabin.id.to_ascii_lowercase();
+                let flights = self.cabins.entry(id.clone()).or_default();
                 *flights += change;
                 if *flights == 0 {
-                    self.cabins.remove(&cabin.id);
+                    self.cabins.remove(&id);
                 }
             }
         }

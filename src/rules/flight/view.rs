@@ -31,7 +31,7 @@ pub struct TripView {
 pub struct LegView {
     #[serde(flatten)]
     leg: BookedLeg,
-    /// `none`, `asked` or `done`.
+    /// `none`, `asked`, `done`, or `no_seat` if the flight has closed with no seats left for it.
     check_in: &'static str,
     /// The departure as it was when the seats were held. It is null unless that has changed.
     was_to_depart_at: Option<String>,

@@ -17,7 +17,7 @@ pub enum Outcome {
     Blocked { room_ids: Vec<Id>, is_blocked: bool, warning: Option<String> },
     Booking { outcome: BookingOutcome<Wish>, warning: Option<String> },
     Stay { change: StayIs, stay: Box<StayNow>, warning: Option<String> },
-    Unchanged(BookingId),
+    Unchanged { booking_id: BookingId, warning: Option<String> },
     GuestForgotten,
     Rejected { refusal: Refusal, subject: Subject },
 }

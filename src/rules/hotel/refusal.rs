@@ -17,8 +17,8 @@ pub enum Refusal {
     RoomsSold(String, Vec<Day>),
     #[error("{0}")]
     InvalidDates(&'static str),
-    #[error("the hotel has no room type {0:?}")]
-    UnknownRoomType(Id),
+    #[error("the hotel has no room type {0:?}; it has {1:?}")]
+    UnknownRoomType(Id, Vec<Id>),
     #[error("the hotel has no room {0:?}")]
     UnknownRoom(Id),
     #[error("{0}")]
@@ -45,7 +45,9 @@ pub enum Refusal {
     AlreadyCheckedIn(&'static str),
     #[error("the guest is not checked in")]
     NotCheckedIn,
-    #[error("the guest has left, or has not come; a check_in brings the stay back")]
+    #[error(
+        "the guest has left, or has not come; a check_in brings the stay back while it has nights left, and so does a later check_out"
+    )]
     GuestGone,
     #[error(
         "too few rooms of the type {0:?} are free for the whole stay; change it to another type, or to other dates"

@@ -62,22 +62,34 @@ impl RoomType {
 }
 
 impl Amendment {
-    /// Fills in what it lacks from the `old` settings, or else from the defaults. The error names a field that has none.
-    pub fn over(self, old: Option<&Settings>) -> Result<Settings, &'static str> {
-        let timezone = self.timezone.or(old.map(|old| old.timezone.clone())).ok_or("timezone")?;
-        Ok(Settings {
-            name: self.name.or(old.map(|old| old.name.clone())).ok_or("name")?,
-            city: self.city.or(old.map(|old| old.city.clone())).ok_or("city")?,
+    /// Names the settings that a new hotel needs, and that this lacks.
+    pub fn missing(&self) -> Vec<&'static str> {
+        let given = [
+            ("name", self.name.is_some()),
+            ("city", self.city.is_some()),
+            ("timezone", self.timezone.is_some()),
+            ("currency", self.currency.is_some()),
+            ("room_types", self.room_types.is_some()),
+        ];
+        given.into_iter().filter(|(_, is_given)| !is_given).map(|(name, _)| name).collect()
+    }
+
+    /// Fills in what it lacks from the `old` settings, or else from the defaults. Some settings have none.
+    pub fn over(self, old: Option<&Settings>) -> Option<Settings> {
+        let timezone = self.timezone.or(old.map(|old| old.timezone.clone()))?;
+        Some(Settings {
+            name: self.name.or(old.map(|old| old.name.clone()))?,
+            city: self.city.or(old.map(|old| old.city.clone()))?,
             zone: zone_named(&timezone),
             timezone,
-            currency: self.currency.or(old.map(|old| old.currency)).ok_or("currency")?,
+            currency: self.currency.or(old.map(|old| old.currency))?,
             phone_region: self.phone_region.or(old.and_then(|old| old.phone_region)),
             hold_seconds: self.hold_seconds.or(old.map(|old| old.hold_seconds)).unwrap_or(DEFAULT_HOLD_SECONDS),
             refund_terms: self
                 .refund_terms
                 .or(old.map(|old| old.refund_terms.clone()))
                 .unwrap_or_else(RefundTerms::in_full),
-            room_types: self.room_types.or_else(|| old.map(|old| old.room_types.clone())).ok_or("room_types")?,
+            room_types: self.room_types.or_else(|| old.map(|old| old.room_types.clone()))?,
             version: 1,
         })
     }

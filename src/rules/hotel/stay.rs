@@ -19,6 +19,8 @@ pub struct Stay {
     /// Whether another system has sold it. That one takes the money, so nothing is due here.
     pub is_synced: bool,
     pub synced_at: Option<Time>,
+    /// A hash of what that system last said of it, which tells a repeat from news.
+    pub synced_as: Option<i64>,
 }
 
 #[derive(Clone, Debug)]
@@ -74,6 +76,24 @@ impl Stay {
     pub fn has_rooms(&self, rooms: &[(Id, u32)]) -> bool {
         let has = |(room_type, quantity): &(Id, u32)| self.line(room_type).is_some_and(|it| it.quantity == *quantity);
         rooms.len() == self.lines.len() && rooms.iter().all(has)
+    }
+
+    /// Gives its first nights what they cost in the `old` stay, whatever rooms that had.
+    pub fn keep_prices_of(&mut self, old: &Self, nights: usize) {
+        for (place, line) in self.lines.iter_mut().enumerate() {
+            for (night, price) in line.prices.iter_mut().enumerate().take(nights) {
+                let all = old.lines.iter().filter_map(|line| line.prices.get(night)).map(|price| price.0).sum();
+                *price = Money(if place == 0 { all } else { 0 });
+            }
+        }
+    }
+
+    /// Takes an amount off its price, beginning with the last night.
+    pub fn waive(&mut self, Money(mut amount): Money) {
+        for price in self.lines.iter_mut().flat_map(|line| &mut line.prices).rev() {
+            let part = amount.min(price.0);
+            (price.0, amount) = (price.0 - part, amount - part);
+        }
     }
 
     /// Gives up the nights from `today` on.

@@ -92,6 +92,7 @@ struct StoredStay {
     left_on: Option<i32>,
     is_synced: bool,
     synced_at: Option<Time>,
+    synced_as: Option<i64>,
 }
 
 #[derive(Serialize, Deserialize, Datum!)]
@@ -255,7 +256,7 @@ fn store_rates(calendar: &Calendar) -> StoredRates {
 }
 
 fn store_stay(booking: &Booking<Stay>) -> StoredStay {
-    let Stay { booked, lines, presence, left_on, is_synced, synced_at } = booking.items.clone();
+    let Stay { booked, lines, presence, left_on, is_synced, synced_at, synced_as } = booking.items.clone();
     let store = |Line { room_type, quantity, prices, room_ids }| StoredLine { room_type, quantity, prices, room_ids };
     StoredStay {
         account: StoredAccount::of(booking),
@@ -266,11 +267,12 @@ fn store_stay(booking: &Booking<Stay>) -> StoredStay {
         left_on: left_on.map(|day| day.0),
         is_synced,
         synced_at,
+        synced_as,
     }
 }
 
 fn load_stay(stored: StoredStay) -> Result<Booking<Stay>, Damage> {
-    let StoredStay { account, check_in, check_out, lines, presence, left_on, is_synced, synced_at } = stored;
+    let StoredStay { account, check_in, check_out, lines, presence, left_on, is_synced, synced_at, synced_as } = stored;
     let has_nights = (1..=MAX_NIGHTS).contains(&check_out.saturating_sub(check_in))
         && left_on.is_none_or(|day| (check_in..=check_out).contains(&day));
     if !has_nights || lines.is_empty() {
@@ -284,5 +286,6 @@ fn load_stay(stored: StoredStay) -> Result<Booking<Stay>, Damage> {
         left_on: left_on.map(Day),
         is_synced,
         synced_at,
+        synced_as,
     })
 }

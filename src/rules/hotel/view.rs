@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::actions::check_dates;
-use super::outages::NEVER;
+use super::outages::{NEVER, overlap};
 use super::planning;
 use super::settings::RoomType;
 use super::state::Hotel;
@@ -229,6 +229,14 @@ impl Hotel {
                 let quantity = self.bookings[*number].items.line(&room_type.id).map_or(0, |line| line.quantity);
                 guests.entry((*number, &room_type.id)).or_insert_with(|| entry(*number, quantity));
             }
+            let is_out = |room: &Id, nights: &Range<Day>| {
+                house.outages().of(room).iter().any(|span| overlap(span, nights) && span.end.min(nights.end) > date)
+            };
+            let in_blocked_rooms = room_type
+                .rooms
+                .iter()
+                .flat_map(|room| house.guests_in(room).iter().filter(move |(_, nights)| is_out(room, nights)));
+            no_room.extend(in_blocked_rooms.map(|(number, _)| entry(*number, 1)));
             // The plan begins today, since who gets a room then decides who can have it later.
             let nights = today..until.map_or(date + 30, |until| until + 1);
             let (wants, is_cut) = planning::without_room(house, room_type, nights, &mut most);

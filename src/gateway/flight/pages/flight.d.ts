@@ -7,5 +7,5 @@ interface Journey {
   consent: string; has_till: boolean;
 }
 
-interface TripLeg extends Leg { check_in: "none" | "asked" | "done"; was_to_depart_at?: string | null }
+interface TripLeg extends Leg { check_in: "none" | "asked" | "done" | "no_seat"; was_to_depart_at?: string | null }
 interface Trip extends Account { passengers: number; legs: TripLeg[]; warning?: string; cancelled_flight_id?: string }

@@ -32,6 +32,7 @@ function standing(trip, leg) {
   const say = (/** @type {string} */ words) => h("p.standing", { role: "status", "data-key": "standing" }, words);
   if (leg.flight_id === trip.cancelled_flight_id) return say("Cancelled by the airline");
   if (trip.state !== "confirmed") return null;
+  if (leg.check_in === "no_seat") return say("This flight is overbooked, and has no seat for you. Please go to the airline's desk.");
   if (leg.check_in === "done") return say("✓ Checked in");
   if (Date.parse(leg.departs_at) <= clock.now()) return say("Its time of departure has passed");
   return [

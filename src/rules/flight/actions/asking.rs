@@ -138,6 +138,7 @@ fn trip_of(asking: &Asking, answer: &Message) -> Result<Trip, Refusal> {
 
 fn hold(itinerary: &mut Itinerary, asking: Asking, trip: Trip, step: &mut Step<'_>) -> Result<Outcome, Refusal> {
     let currency = trip.first().currency;
+    let seconds_left = (trip.first().route.departs_at.ms_since(step.hold_start) / 1000).max(1);
     let refund_terms = terms_of(trip.legs.iter().map(|it| &it.leg));
     let new = NewBooking {
         id: BookingId(step.venue_id.clone()),
@@ -146,7 +147,7 @@ fn hold(itinerary: &mut Itinerary, asking: Asking, trip: Trip, step: &mut Step<'
         items: trip,
         currency,
         refund_terms,
-        hold_seconds: asking.hold_seconds,
+        hold_seconds: asking.hold_seconds.min(seconds_left.try_into().unwrap_or(u32::MAX)),
         phone: asking.phone,
         client: None,
     };

@@ -30,7 +30,7 @@ impl Machine for FlightVenue {
             }
             Command::OfFlight(FlightCommand::Configure { schedule, expected_version: None | Some(0), warning }) => {
                 let flight = Flight::new(*schedule);
-                let configured = flying::configured(&flight, warning);
+                let configured = flying::configured(&flight, warning, step.at);
                 return (Some(Self::Flight(Box::new(flight))), Some(configured.into()));
             }
             Command::OfFlight(_) => {
@@ -141,6 +141,9 @@ fn receive(
                 (Some(false), _) => {}
                 (Some(true), Says::LegCancelled) => {
                     asking::give_up(itinerary, Refusal::of_leg(LegRefusal::Cancelled, message.sender), step);
+                }
+                (Some(true), _) if message.refusal.is_some() => {
+                    asking::give_up(itinerary, Refusal::of_leg(LegRefusal::Closed, message.sender), step);
                 }
                 (Some(true), _) => asking::on_change(itinerary, message),
                 (None, _) => travelling::on_news(itinerary, message, step),

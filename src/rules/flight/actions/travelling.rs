@@ -35,11 +35,15 @@ pub fn fire(itinerary: &mut Itinerary, step: &mut Step<'_>) {
     }
 }
 
-/// Hears that a flight has new times, or has been cancelled.
+/// Hears that a flight has new times, or has been closed or cancelled.
 pub fn on_news(itinerary: &mut Itinerary, news: Message, step: &mut Step<'_>) {
     let Some((number, _)) = active(itinerary, news.hold) else { return };
     if news.says == Says::LegChanged {
-        return news.taken.into_iter().for_each(|leg| change_leg(itinerary, number, leg, step));
+        news.taken.into_iter().for_each(|leg| change_leg(itinerary, number, leg, step));
+        if let Some(closed) = news.refusal {
+            on_closing(itinerary, number, (news.sender, closed == LegRefusal::NoSeats), step);
+        }
+        return;
     }
     let note_cause = |trip: &mut Trip| trip.cancelled_flight_id = Some(news.sender.clone());
     itinerary.bookings.change_items(number, Time::EPOCH, &mut Flights, note_cause);
@@ -50,6 +54,27 @@ pub fn on_news(itinerary: &mut Itinerary, news: Message, step: &mut Step<'_>) {
             Outcome::CalledOff { outcome, flight_id: news.sender }
         });
     });
+}
+
+/// Nobody may pay for a flight that they can no longer check in for.
+fn on_closing(itinerary: &mut Itinerary, number: BookingNo, (flight_id, is_unseated): (Id, bool), step: &mut Step<'_>) {
+    let booking = &itinerary.bookings[number];
+    if booking.state == State::Pending {
+        freeing(itinerary, number, step, |itinerary, step| {
+            step.following(|step| {
+                let outcome =
+                    itinerary.bookings.call_off(number, ("sales_closed", "trip_cancelled"), &mut Flights, step);
+                Outcome::CalledOff { outcome, flight_id }
+            });
+        });
+    } else if let Some(place) = booking.items.place_of(&flight_id) {
+        let check_in = match booking.items.legs[place].check_in {
+            CheckIn::NoSeat if !is_unseated => CheckIn::Done,
+            _ if is_unseated => CheckIn::NoSeat,
+            _ => return,
+        };
+        itinerary.bookings.change_items(number, Time::EPOCH, &mut Flights, |trip| trip.legs[place].check_in = check_in);
+    }
 }
 
 pub fn on_check_in(itinerary: Option<&mut Itinerary>, answer: Message, asker: &Asker, step: &mut Step<'_>) {
@@ -141,7 +166,7 @@ fn ask_to_check_in(
 
 /// A check-in that is done stays so.
 fn set_check_in(itinerary: &mut Itinerary, number: BookingNo, place: usize, check_in: CheckIn) {
-    if itinerary.bookings[number].items.legs[place].check_in != CheckIn::Done {
+    if matches!(itinerary.bookings[number].items.legs[place].check_in, CheckIn::None | CheckIn::Asked) {
         itinerary.bookings.change_items(number, Time::EPOCH, &mut Flights, |trip| trip.legs[place].check_in = check_in);
     }
 }
@@ -154,6 +179,9 @@ fn change_leg(itinerary: &mut Itinerary, number: BookingNo, news: Leg, step: &mu
     else {
         return;
     };
+    if trip.legs[place].leg.route == news.route {
+        return;
+    }
     let is_large = news.route.departs_at.ms_since(trip.legs[place].sold_departure).abs() >= LARGE_MOVE_MS;
     bookings.change_items(number, news.route.arrives_at, &mut Flights, |trip| {
         (trip.legs[place].leg.route, trip.legs[place].leg.version) = (news.route, news.version);

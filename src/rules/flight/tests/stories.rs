@@ -122,7 +122,8 @@ fn an_itinerary_has_the_strictest_terms_of_its_legs_until_a_flight_moves_by_an_h
     let cancel = |refund| {
         format!("09:02 cancel a -> cancelled a, refund_requested {refund}, seats_freed f2, seats_freed f1, (refund k)")
     };
-    let moved = |to| format!("09:01 configure f1 MAD ZRH {to}+1 10:00+1 -> configured f1, leg_changed a f1");
+    let moved =
+        |to| format!("09:01 configure f1 MAD ZRH {to}+1 10:00+1 -> configured f1 with a warning, leg_changed a f1");
     on_sale(&format!("{strict}\n{PAID}\n{}\n{}", moved("08:29"), cancel(20)));
     on_sale(&format!("{strict}\n{PAID}\n{}\n{}", moved("08:30"), cancel(200)));
     on_sale(&format!("{strict}\n{PAID}\n{} with a warning\n{}", moved("07:20"), cancel(200)));
@@ -141,7 +142,7 @@ fn a_flight_keeps_what_it_has_sold() {
 
 #[test]
 fn seats_go_to_whole_parties_in_the_order_of_their_check_in() {
-    on_sale(
+    let trial = on_sale(
         "09:00 configure f1 MAD ZRH 07:30+1 09:00+1 cabins=3%100 -> *
          09:00 hold a 2 f1    -> *
          09:00 hold b 2 f1    -> *
@@ -165,6 +166,9 @@ fn seats_go_to_whole_parties_in_the_order_of_their_check_in() {
          09:08 check_in d f1  -> checked_in f1
          09:09 close_flight f1 -> flight_closed a d",
     );
+    let check_in =
+        |id| json!(trial.venue(id).trip(story::time("09:09").parse().unwrap()))["legs"][0]["check_in"].clone();
+    assert_eq!(["a", "b", "c", "d"].map(check_in), ["no_seat", "done", "done", "no_seat"]);
 }
 
 #[test]
@@ -173,4 +177,27 @@ fn nothing_is_kept_for_ever() {
         "{PAID}\n09:00 hold b 3 f1 -> rejected sold_out f1\n09:00+60 hold c 1 f1 -> rejected unknown_flight f1"
     ));
     assert_eq!(["a", "b", "f1", "f2"].map(|id| trial.has_venue(id)), [false; 4]);
+}
+
+#[test]
+fn nobody_pays_for_a_flight_that_has_closed_or_left() {
+    on_sale(
+        "09:00 hold a 1 f2+f1   -> *
+         09:00 pay a k          -> *
+         09:01 close_flight f2  -> flight_closed, cancelled a f2, seats_freed f2, seats_freed f1
+         09:01 payment_result a k approved -> refund_requested 200, (refund k)
+         11:58+1 hold b 1 f3    -> *
+         12:01+1 take_payment b -> expired b, seats_freed f3, rejected booking_not_pending",
+    );
+}
+
+#[test]
+fn a_flight_that_has_flown_cannot_be_cancelled() {
+    on_sale(&format!(
+        "{PAID}
+         05:00+1 close_flight f2  -> flight_closed
+         07:01+1 cancel_flight f2 -> rejected flight_flown f2
+         09:01+3 cancel_flight f1 -> rejected flight_flown f1
+         09:01+3 cancel_flight f3 -> flight_cancelled f3"
+    ));
 }

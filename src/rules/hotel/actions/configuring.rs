@@ -1,11 +1,11 @@
 //! Making a hotel, and changing its rooms, its rates and its outages.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
-use super::selling::last_arrival;
+use super::selling::{find_type, last_arrival};
 use crate::rules::hotel::command::{RateChange, SettingsChange};
 use crate::rules::hotel::house::House;
 use crate::rules::hotel::outages::{NEVER, overlap};
@@ -28,7 +28,8 @@ pub fn found(change: SettingsChange) -> Result<(Hotel, Outcome), Refusal> {
     if change.expected_version.is_some_and(|expected| expected != 0) {
         return Err(unknown("it has no version but 0".into()));
     }
-    let settings = change.settings.over(None).map_err(|field| unknown(format!("to make it, also give {field}")))?;
+    let missing = change.settings.missing().join(", ");
+    let settings = change.settings.over(None).ok_or_else(|| unknown(format!("to make it, also give {missing}")))?;
     Ok((Hotel::new(settings.clone()), Outcome::Configured { settings: Box::new(settings), warning: change.warning }))
 }
 
@@ -104,8 +105,7 @@ pub fn change_rates(house: &mut House, change: RateChange, step: &mut Step<'_>) 
     let settings = house.settings();
     Refusal::unless(currency.is_none_or(|currency| currency == settings.currency), "currency")?;
     let types = match room_type {
-        Some(id) if settings.room_type(&id).is_none() => return Err(Refusal::UnknownRoomType(id)),
-        Some(id) => vec![id],
+        Some(id) => vec![find_type(house, &id)?.id.clone()],
         None => settings.room_types.iter().map(|room_type| room_type.id.clone()).collect(),
     };
     if let Some(price) = rate.and_then(|rate| rate.price) {
@@ -120,9 +120,12 @@ pub fn change_rates(house: &mut House, change: RateChange, step: &mut Step<'_>) 
     let nights = nights.start.max(today)..nights.end.min(sellable.end);
     let is_meant = |night: &Day| days.as_ref().is_none_or(|days| days.contains(&night.date().weekday()));
     let meant = Vec::from_iter(Day::each(&nights).filter(is_meant));
+    if meant.is_empty() && rate.is_some() {
+        return Err(Refusal::InvalidDates("none of the nights from today on falls on one of these days"));
+    }
     for room_type in &types {
         step.reserve_bytes(STORED_BYTES * meant.len());
-        let change = |calendar: &mut std::collections::BTreeMap<Day, Rate>| {
+        let change = |calendar: &mut BTreeMap<Day, Rate>| {
             *calendar = calendar.split_off(&today);
             for night in &meant {
                 let old = calendar.entry(*night).or_default();

@@ -1,5 +1,7 @@
 //! What the front desk does: giving a guest their rooms, and taking them back.
 
+use std::collections::BTreeSet;
+
 use super::selling::{check_left, find_type};
 use crate::booking::{Booking, BookingNo, BookingRefusal, State};
 use crate::rules::hotel::house::House;
@@ -29,7 +31,8 @@ pub fn check_in(hotel: &mut Hotel, number: BookingNo, room_ids: Vec<Id>, step: &
         _ if booking.state == State::Pending || booking.due().0 > 0 => return Err(Refusal::NotPaid(booking.due().0)),
         _ => check_left(house, &Wish { nights: stay.booked.clone(), rooms: stay.rooms() }, Some(stay), today)?,
     }
-    let own = Want { booking: number, nights: tonight.max(stay.booked.start)..stay.booked.end };
+    // A guest who comes before the small hours are over needs a room that has nobody in it for the night before.
+    let own = Want { booking: number, nights: tonight..stay.booked.end };
     let rooms = if room_ids.is_empty() {
         stay.lines.iter().map(|line| choose(house, line, &own)).collect::<Result<_, _>>()?
     } else {
@@ -37,7 +40,7 @@ pub fn check_in(hotel: &mut Hotel, number: BookingNo, room_ids: Vec<Id>, step: &
     };
     let others = rooms.iter().flatten().flat_map(|room| house.guests_in(room)).filter(|(other, _)| *other != number);
     let words = "these bookings were to leave the rooms by now, and have not checked out";
-    let others = std::collections::BTreeSet::from_iter(others.map(|(other, _)| &bookings[*other].id));
+    let others = BTreeSet::from_iter(others.map(|(other, _)| &bookings[*other].id));
     let warning = warnings::naming(words, others);
     bookings.change_items(number, Time::EPOCH, house, |stay| {
         (stay.presence, stay.left_on) = (Presence::InHouse, None);

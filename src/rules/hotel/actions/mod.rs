@@ -97,6 +97,16 @@ fn act(
         Action::Deal(Dealing::Refund) if booking.state.is_active() && booking.items.presence == Presence::InHouse => {
             return Err(Refusal::AlreadyCheckedIn("and must be checked out first"));
         }
+        Action::Deal(dealing @ Dealing::HandBack { .. }) => {
+            let all = booking.owed_at_counter().written_in(booking.currency);
+            let are_several = booking.attempts.iter().filter(|it| it.tender.is_some() && it.owed().0 > 0).count() > 1;
+            let mut answer = hotel.bookings.deal(number, dealing, &mut hotel.house, step)?;
+            if let Some(Outcome::Booking { warning, .. }) = answer.as_mut().filter(|_| are_several) {
+                *warning =
+                    Some(format!("hand back {all} in all; this amount is only that of the first of its payments"));
+            }
+            return Ok(answer);
+        }
         Action::Deal(dealing) => return Ok(hotel.bookings.deal(number, dealing, &mut hotel.house, step)?),
         Action::ChangeStay(change) => selling::change_stay(hotel, number, *change, step)?,
         Action::CheckIn { room_ids } => desk::check_in(hotel, number, room_ids, step)?,

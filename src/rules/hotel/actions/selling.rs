@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use jiff::ToSpan;
 
-use crate::booking::{BookingNo, BookingRefusal, Dealing, NewBooking, Priced, State, Tender, Told, read_phone};
+use crate::booking::{
+    BookingId, BookingNo, BookingRefusal, Dealing, NewBooking, PaymentKey, Priced, State, Tender, Told, read_phone,
+};
 use crate::rules::hotel::command::{Hold, StayChange};
 use crate::rules::hotel::house::House;
 use crate::rules::hotel::outcome::{Outcome, StayIs, Step};
@@ -43,7 +45,7 @@ pub fn hold(hotel: &mut Hotel, hold: Hold, step: &mut Step<'_>) -> Result<Outcom
     Ok(Outcome::Booking { outcome: bookings.hold(new, house, step)?, warning })
 }
 
-pub fn new_booking(house: &House, id: crate::booking::BookingId, user_id: Id, stay: Stay) -> NewBooking<Stay> {
+pub fn new_booking(house: &House, id: BookingId, user_id: Id, stay: Stay) -> NewBooking<Stay> {
     let settings = house.settings();
     NewBooking {
         id,
@@ -71,7 +73,7 @@ pub fn change_stay(
         return Err(BookingRefusal::BookingNotActive(booking.state.into()).into());
     } else if booking.is_being_charged() {
         return Err(BookingRefusal::PaymentInFlight.into());
-    } else if old.left_on.is_some() {
+    } else if old.left_on.is_some() && change.check_out.is_none_or(|day| day <= old.booked.end) {
         return Err(Refusal::GuestGone);
     }
     Refusal::unless(booking.currency == house.settings().currency, "currency")?;
@@ -79,14 +81,32 @@ pub fn change_stay(
     let wish = Wish { nights, rooms: change.rooms.unwrap_or_else(|| old.rooms()) };
     check_dates(&wish.nights, today, Some(old.booked.start))?;
     check_guests(house, &wish, change.guests)?;
-    check_change(house, (number, old), &wish, today)?;
+    // A guest who is to have other rooms gives these up, and gets those by checking in again.
+    let is_moving =
+        old.presence == Presence::InHouse && wish.nights.start == old.booked.start && !old.has_rooms(&wish.rooms);
+    if is_moving {
+        check_left(house, &wish, Some(old), today)?;
+    } else {
+        check_change(house, (number, old), &wish, today)?;
+    }
     if old.presence == Presence::Expected && wish.nights != old.booked {
         check_least_stay(house, &wish)?;
     }
-    let new = priced(house, wish, Some(old), None)?;
+    let mut new = priced(house, wish, Some(old), None)?;
+    if is_moving {
+        new.presence = Presence::Expected;
+        new.keep_prices_of(old, (today - old.booked.start).max(0) as usize);
+    }
     let (paid, due) = (booking.paid(), Money(new.amount().0 - booking.paid().0));
-    let payment = change.payment.filter(|_| due.0 > 0);
-    check_payment(payment.as_ref(), due, |key| booking.find_attempt(key).is_some())?;
+    check_payment(change.payment.as_ref(), Money(due.0.max(0)), |key| booking.find_attempt(key).is_some())?;
+    let mut payment = change.payment.filter(|_| due.0 > 0);
+    let is_free = |payment: &mut Dealing| matches!(payment, Dealing::TakePayment { tender: Tender::Free, .. });
+    if payment.take_if(is_free).is_some() {
+        if booking.state == State::Pending {
+            return Err(BookingRefusal::PaymentNeeded(due.0).into());
+        }
+        new.waive(due);
+    }
 
     // Moving a stay to later must not bring back a refund that its terms have taken away.
     let is_later = new.booked.start > old.booked.start;
@@ -105,7 +125,10 @@ pub fn change_stay(
         house.text(&bookings[number], "stay_changed", Money(refund), step);
         house.record(number, &bookings[number], step);
     }
-    let mut answer = Outcome::of_stay(StayIs::StayChanged, &bookings[number], None);
+    let has_been_in = is_moving || !bookings[number].items.room_ids().is_empty();
+    let needs_room = has_been_in && bookings[number].items.presence == Presence::Expected;
+    let warning = needs_room.then(|| "the guest has no room until they are checked in again".to_owned());
+    let mut answer = Outcome::of_stay(StayIs::StayChanged, &bookings[number], warning);
     match payment.map(|payment| bookings.deal(number, payment, house, step)) {
         Some(Ok(outcome)) => outcome.into_iter().for_each(|outcome| step.publish(outcome)),
         Some(Err(why)) => {
@@ -120,19 +143,14 @@ pub fn change_stay(
 }
 
 /// Checks the payment that comes with a change, so that the change is not made without it.
-fn check_payment(
-    payment: Option<&Dealing>,
-    due: Money,
-    is_used: impl Fn(&crate::booking::PaymentKey) -> bool,
-) -> Result<(), Refusal> {
+fn check_payment(payment: Option<&Dealing>, due: Money, is_used: impl Fn(&PaymentKey) -> bool) -> Result<(), Refusal> {
     match payment {
         Some(Dealing::Pay { amount: Some(shown), .. } | Dealing::TakePayment { amount: Some(shown), .. })
             if *shown != due =>
         {
             Err(BookingRefusal::AmountChanged(due.0).into())
         }
-        Some(Dealing::TakePayment { tender: Tender::Free, .. }) => Err(BookingRefusal::PaymentNeeded(due.0).into()),
-        Some(Dealing::Pay { key, .. }) if is_used(key) => Err(Refusal::PaymentKeyUsed),
+        Some(Dealing::Pay { key, .. }) if due.0 > 0 && is_used(key) => Err(Refusal::PaymentKeyUsed),
         _ => Ok(()),
     }
 }
@@ -144,7 +162,9 @@ pub fn check_change(house: &House, (number, old): (BookingNo, &Stay), wish: &Wis
         return Ok(());
     }
     if wish.nights.start != old.booked.start || !old.has_rooms(&wish.rooms) {
-        return Err(Refusal::AlreadyCheckedIn("so only check_out can change"));
+        return Err(Refusal::AlreadyCheckedIn(
+            "so the arrival stays as it is, and only the desk can give them other rooms",
+        ));
     }
     let rooms = old.room_ids();
     let is_free = |night: &Day| {
@@ -221,7 +241,7 @@ pub fn priced(house: &House, wish: Wish, old: Option<&Stay>, agreed: Option<Mone
             Money::within(of_kept + i128::from(each.0) * i128::from(quantity - kept))
         };
         let prices = Day::each(&wish.nights).map(price_on).collect::<Option<_>>().ok_or(Refusal::AmountTooLarge)?;
-        let room_ids = old_line.filter(|_| old.is_some_and(|old| old.presence == Presence::InHouse));
+        let room_ids = old_line.filter(|line| line.quantity == quantity);
         lines.push(Line {
             room_type: id,
             quantity,
@@ -237,9 +257,11 @@ pub fn priced(house: &House, wish: Wish, old: Option<&Stay>, agreed: Option<Mone
         left_on: None,
         is_synced: old.is_some_and(|old| old.is_synced),
         synced_at: old.and_then(|old| old.synced_at),
+        synced_as: old.and_then(|old| old.synced_as),
     })
 }
 
 pub fn find_type<'a>(house: &'a House, id: &Id) -> Result<&'a RoomType, Refusal> {
-    house.settings().room_type(id).ok_or_else(|| Refusal::UnknownRoomType(id.clone()))
+    let known = || house.settings().room_types.iter().map(|it| it.id.clone()).collect();
+    house.settings().room_type(id).ok_or_else(|| Refusal::UnknownRoomType(id.clone(), known()))
 }

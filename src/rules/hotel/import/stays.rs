@@ -53,20 +53,33 @@ pub fn events(sheet: &Sheet<'_>, notes: &mut Vec<String>) -> Result<Vec<Imported
     notes.extend(dates[0].note_on_dates());
 
     let (mut events, mut bookings) = (Vec::new(), Vec::<Booking>::new());
-    let mut by_id = HashMap::<String, usize>::default();
+    let mut by_id = HashMap::<_, usize>::default();
+    let mut spoiled = HashMap::default();
     for row in sheet.rows() {
-        let added = read(row, &dates).and_then(|booking| {
-            let Some(booking) = booking else { return Ok(()) };
-            match by_id.entry(format!("{} {}", booking.event["hotel_id"], booking.event["booking_id"])) {
-                Entry::Occupied(first) => return bookings[*first.get()].add_rooms_of(booking),
-                Entry::Vacant(new) => new.insert(bookings.len()),
-            };
-            bookings.push(booking);
-            Ok(())
-        });
+        let key = (row.get("hotel_id"), row.get("booking_id").map(words::id));
+        let added =
+            read(row, &dates).inspect_err(|_| _ = spoiled.insert(key.clone(), row.line())).and_then(|booking| {
+                let Some(booking) = booking else { return Ok(()) };
+                match by_id.entry(key) {
+                    Entry::Occupied(first) => return bookings[*first.get()].add_rooms_of(booking),
+                    Entry::Vacant(new) => new.insert(bookings.len()),
+                };
+                bookings.push(booking);
+                Ok(())
+            });
         events.extend(added.err().map(|why| Imported::refused(row.line(), Cause::InvalidField.because(why))));
     }
 
+    // The other rows of a booking with a bad row would take that row's rooms away.
+    let left_out =
+        HashMap::from_iter(spoiled.iter().filter_map(|(key, line)| Some((bookings[*by_id.get(key)?].line, line))));
+    for booking in bookings.extract_if(.., |booking| left_out.contains_key(&booking.line)) {
+        let why = format!(
+            "line {} has this booking_id too and is faulty, so the whole booking is left out",
+            left_out[&booking.line]
+        );
+        events.push(Imported::refused(booking.line, Cause::InvalidField.because(why)));
+    }
     // A booking that does not say when it was made counts as made with the earliest of the sheet's dates.
     let first_day = bookings.iter().map(|it| it.booked_on.unwrap_or(it.check_in)).min().unwrap_or_default();
     let mut steps = Vec::from_iter(bookings.into_iter().flat_map(|booking| booking.steps(first_day)));

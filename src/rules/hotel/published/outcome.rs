@@ -105,8 +105,8 @@ impl engine::Outcome for Outcome {
                 record.set_stay(stay.has);
                 change.into()
             }
-            Self::Unchanged(booking_id) => {
-                record.booking_id = Some(booking_id.0);
+            Self::Unchanged { booking_id, warning } => {
+                (record.booking_id, record.warning) = (Some(booking_id.0), warning);
                 "unchanged"
             }
             Self::GuestForgotten => "guest_forgotten",

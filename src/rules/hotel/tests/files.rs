@@ -51,6 +51,20 @@ fn a_bad_row_names_its_fault_and_costs_no_other() {
 }
 
 #[test]
+fn a_booking_with_one_bad_row_is_left_out_whole() {
+    let rows = read(
+        "booking_id,check_in,check_out,room_type,quantity
+         a,2027-03-15,2027-03-16,twin,2
+         a,2027-03-15,2027-03-16,suite,a couple",
+    );
+    let rows = Vec::from_iter(rows.unwrap().iter().map(summary));
+    assert!(
+        rows.len() == 2 && rows[0].contains("a couple") && rows[1].contains("whole booking is left out"),
+        "{rows:?}"
+    );
+}
+
+#[test]
 fn a_list_of_rooms_makes_the_room_types_or_nothing() {
     let header = "Room,Room type,Max guests,Nightly price\n";
     let rows = read(&format!("{header}101,twin,2,80\n9,suite,4,200\n102,twin,2,80")).unwrap();

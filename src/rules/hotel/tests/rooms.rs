@@ -43,6 +43,8 @@ fn a_guest_who_does_not_come_keeps_the_nights_until_the_hotel_says_otherwise() {
         "09:00 sync_stay a booked 1 5 suite -> *
          09:00 sync_stay b booked 1 2 twin  -> *
          02:00+2 check_in b                 -> checked_in 1
+         02:00+2 sync_stay early booked 2 3 twin*2 -> *
+         02:00+2 check_in early             -> rejected no_room
          09:00+3 hold c 3 5 suite           -> rejected rooms_unavailable 3 4
          09:00+3 no_show a                  -> no_show a
          09:00+3 hold c 3 5 suite           -> held 600",
@@ -75,6 +77,8 @@ fn the_last_to_arrive_or_to_book_has_no_room_in_an_overbooked_hotel() {
          15:00+2 check_in a      -> rejected no_room"
     );
     assert_eq!(without_room(&open("room_types=1+2%50", &story), "16:00+2"), ["a", "b"]);
+    let story = "09:00 sync_stay a booked 0 2 twin -> *\n15:00 check_in a -> checked_in 1\n16:00 block_rooms 1 -> *";
+    assert_eq!(without_room(&open("", story), "17:00"), ["a"]);
 }
 
 /// A stay's first night, and the day on which it leaves.

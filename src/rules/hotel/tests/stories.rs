@@ -215,3 +215,53 @@ fn another_systems_booking_follows_its_latest_word() {
          09:09 sync_stay d cancelled          -> rejected booking_exists",
     );
 }
+
+#[test]
+fn a_file_that_comes_again_does_not_undo_the_desks_work_and_can_take_back_its_own_slip() {
+    open(
+        "",
+        "09:00 sync_stay a booked 0 3 twin   -> booked a
+         09:00 sync_stay b booked 0 3 twin   -> booked b
+         09:01 refund a                      -> cancelled a
+         09:01 change_stay b check_out=4     -> stay_changed 0
+         09:02 sync_stay a booked 0 3 twin   -> unchanged a with a warning
+         09:02 sync_stay b booked 0 3 twin   -> unchanged b with a warning
+         09:03 sync_stay b booked 0 5 twin   -> stay_changed 0
+         09:04 sync_stay b finished 0 5 twin -> checked_out b
+         09:05 sync_stay b booked 0 5 twin   -> stay_changed 0
+         09:06 hold c 4 5 twin*2             -> rejected rooms_unavailable 4",
+    );
+}
+
+#[test]
+fn a_guest_whose_room_breaks_can_move_to_another_type_for_the_difference_or_for_nothing() {
+    let broken =
+        format!("{PAID}\n15:00+2 check_in a -> checked_in 1\n09:00+3 block_rooms 1 -> rooms_blocked with a warning");
+    open(
+        "",
+        &format!(
+            "{broken}
+             09:00+3 change_stay a rooms=suite -> stay_changed 400 due 200 with a warning
+             09:00+3 change_stay a rooms=suite tender=free amount=1 -> rejected amount_changed
+             09:00+3 change_stay a rooms=suite tender=free -> stay_changed 200
+             09:00+3 check_in a                -> checked_in 9"
+        ),
+    );
+}
+
+#[test]
+fn a_guest_who_has_checked_out_can_stay_on_and_all_that_the_desk_owes_is_named() {
+    open(
+        "",
+        "09:00 hold a 0 1 twin      -> held 100
+         09:00 take_payment a       -> confirmed a
+         15:00 check_in a room_ids=2 -> checked_in 2
+         09:00+1 check_out a        -> checked_out a
+         09:01+1 change_stay a rooms=suite -> rejected guest_gone
+         09:01+1 change_stay a check_out=2 tender=cash -> stay_changed 200 with a warning, difference_paid a
+         09:02+1 check_in a         -> checked_in 2
+         09:03+1 check_out a        -> checked_out a
+         09:03+1 refund a           -> *
+         09:04+1 hand_back a        -> refunded a with a warning, refunded a",
+    );
+}
