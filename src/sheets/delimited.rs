@@ -39,13 +39,18 @@ pub fn read(bytes: &[u8], wanted: Option<Kind>, mapping: &Mapping) -> Result<Gri
 /// Reads a file's first lines with each delimiter, whatever is wrong with its text.
 pub fn tops(bytes: &[u8], mapping: &Mapping) -> Vec<Grid> {
     let (text, ..) = mapping.encoding.unwrap_or(UTF_8).decode(&bytes[..bytes.len().min(TOP_BYTES)]);
+    let text = with_line_feeds(&text);
     DELIMITERS.into_iter().filter_map(|delimiter| split(&text, delimiter, MAX_HEADER_LINE).ok()).collect()
 }
 
-/// Returns the text with LF at the end of each line, since that is the only ending that the CSV reader counts.
+/// Ends each line with LF, since that is the only ending that the CSV reader counts.
+fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
 fn decode(bytes: &[u8], mapping: &Mapping) -> Result<String, String> {
     let (text, encoding, is_malformed) = mapping.encoding.unwrap_or(UTF_8).decode(bytes);
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let text = with_line_feeds(&text);
     // UTF-16 with no byte order mark passes for UTF-8 in which every other character is NUL.
     let fault = if is_malformed { text.find('\u{fffd}') } else { text.bytes().take(2).position(|byte| byte == 0) };
     let Some(fault) = fault else { return Ok(text) };

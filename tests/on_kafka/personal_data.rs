@@ -90,7 +90,9 @@ fn a_guest_who_has_left_is_in_no_file_and_on_no_topic() {
     assert_eq!(places(), ["restaurant-events", "restaurant-state", "notifications", "dead-letters", "disk"]);
 
     // A short retention and frequent scrubs erase her everywhere.
-    assert_eq!(deployment.output(&["setup", "--retention-seconds", "7"]).matches("updated").count(), 11);
+    assert_eq!(deployment.output(&["setup", "--retention-seconds", "7"]).matches("updated").count(), 16);
+    // The history has no names, and would lose what its worker has yet to read.
+    assert!(deployment.setting("history", "retention.ms").parse::<i64>().unwrap() >= 400 * 86_400_000);
     let mut worker = deployment.worker("a", &["--scrub-seconds", "1", "--snapshot-seconds", "0"]);
     wait_until("the guest to be forgotten", || places().is_empty());
     worker.kill();

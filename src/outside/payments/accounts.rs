@@ -92,9 +92,9 @@ impl Accounts {
         Ok(Self { common, connect_webhook_secret, ..accounts })
     }
 
-    /// Returns the account that takes a cinema's money, or `None` if there is no key for its chain.
-    pub fn of(&self, cinema_id: &str) -> Option<Account<'_>> {
-        self.account(self.chains.get(chain_of(cinema_id)).unwrap_or(&self.common))
+    /// Returns the account that takes a venue's money, or `None` if there is no key for its chain.
+    pub fn of(&self, venue_id: &str) -> Option<Account<'_>> {
+        self.account(self.chains.get(chain_of(venue_id)).unwrap_or(&self.common))
     }
 
     /// Returns the account that a webhook belongs to, as [`Account::signs`] decides it.

@@ -20,7 +20,7 @@ const KEY_LASTS_SECONDS: u32 = 23 * 3600;
 const SEARCH_LAG_MS: i64 = 3_600_000;
 /// Stripe's clock and that of a backup are taken to agree within this.
 const CLOCKS_DIFFER_MS: i64 = 60_000;
-/// A refund tries at most this many idempotency keys, which is more than a cinema uses up while a key lasts.
+/// A refund tries at most this many idempotency keys, which is more than a booking uses up while a key lasts.
 const MAX_REFUND_KEYS: usize = 200;
 /// After this many failed refunds of one charge no more are sent, and a person must look into it.
 const MAX_FAILED_REFUNDS: usize = 3;

@@ -52,6 +52,7 @@ pub struct Trip {
 pub struct TripLeg {
     pub leg: Leg,
     pub sold_departure: Time,
+    pub sold_arrival: Time,
     pub check_in: CheckIn,
 }
 

@@ -98,6 +98,7 @@ struct StoredTrip {
 struct StoredLeg {
     leg: Leg,
     sold_departure: Time,
+    sold_arrival: Time,
     check_in: Id,
 }
 
@@ -260,9 +261,10 @@ fn read_asking(stored: &[u8]) -> Result<Asking, Damage> {
 
 fn store_trip(booking: &Booking<Trip>) -> StoredTrip {
     let Trip { hold, passengers, legs, cancelled_flight_id } = booking.items.clone();
-    let store = |TripLeg { leg, sold_departure, check_in }| StoredLeg {
+    let store = |TripLeg { leg, sold_departure, sold_arrival, check_in }| StoredLeg {
         leg,
         sold_departure,
+        sold_arrival,
         check_in: Id::const_new(check_in.into()),
     };
     StoredTrip {
@@ -276,8 +278,8 @@ fn store_trip(booking: &Booking<Trip>) -> StoredTrip {
 
 fn read_trip(stored: &[u8]) -> Result<Booking<Trip>, Damage> {
     let StoredTrip { account, hold, passengers, legs, cancelled_flight_id } = changelog::read(&TRIPS, stored)?;
-    let load = |StoredLeg { leg, sold_departure, check_in }| {
-        Some(TripLeg { leg, sold_departure, check_in: check_in.parse().ok()? })
+    let load = |StoredLeg { leg, sold_departure, sold_arrival, check_in }| {
+        Some(TripLeg { leg, sold_departure, sold_arrival, check_in: check_in.parse().ok()? })
     };
     let legs = legs.into_iter().map(load).collect::<Option<Vec<_>>>().filter(|legs| !legs.is_empty());
     account.load(Trip {

@@ -122,7 +122,12 @@ fn trip_of(asking: &Asking, answer: &Message) -> Result<Trip, Refusal> {
         {
             (leg.route, leg.version) = (news.route.clone(), news.version);
         }
-        legs.push(TripLeg { sold_departure: leg.route.departs_at, leg, check_in: CheckIn::None });
+        legs.push(TripLeg {
+            sold_departure: leg.route.departs_at,
+            sold_arrival: leg.route.arrives_at,
+            leg,
+            check_in: CheckIn::None,
+        });
     }
     let trip = Trip { hold: asking.hold, passengers: asking.passengers, legs, cancelled_flight_id: None };
     if let Some((flight_id, fault)) = trip.bad_connection() {

@@ -182,7 +182,10 @@ fn change_leg(itinerary: &mut Itinerary, number: BookingNo, news: Leg, step: &mu
     if trip.legs[place].leg.route == news.route {
         return;
     }
-    let is_large = news.route.departs_at.ms_since(trip.legs[place].sold_departure).abs() >= LARGE_MOVE_MS;
+    let sold = &trip.legs[place];
+    let moves =
+        [news.route.departs_at.ms_since(sold.sold_departure), news.route.arrives_at.ms_since(sold.sold_arrival)];
+    let is_large = moves.iter().any(|ms| ms.abs() >= LARGE_MOVE_MS);
     bookings.change_items(number, news.route.arrives_at, &mut Flights, |trip| {
         (trip.legs[place].leg.route, trip.legs[place].leg.version) = (news.route, news.version);
     });

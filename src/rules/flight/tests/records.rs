@@ -57,6 +57,7 @@ fn a_timetable_has_a_row_for_each_cabin_and_a_bad_one_costs_its_whole_flight() {
         b;LIS;MAD;2027-03-05T08:00Z;2027-03-05T10:20+01:00;business;a few;199
         c;LIS;MAD;2027-03-05 09:00;2027-03-05 11:20;economy;150;59,90";
     let rows = rows_of(import::events, sheet, json!({"currency": "EUR"})).unwrap();
+    assert_eq!(rows_of(import::events, &sheet.replace('\n', "\r"), json!({"currency": "EUR"})).unwrap().len(), 3);
     let [Ok(first), Err(second), Err(third)] = &rows[..] else { panic!("{rows:?}") };
     let fares = json!([first["arrives_at"], first["cabins"][0]["fare"], first["cabins"][1]["fare"]]);
     assert_eq!(fares, json!(["2027-03-05T09:20:00+01:00", 5990, 19_900]));

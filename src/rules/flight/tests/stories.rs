@@ -123,9 +123,10 @@ fn an_itinerary_has_the_strictest_terms_of_its_legs_until_a_flight_moves_by_an_h
         format!("09:02 cancel a -> cancelled a, refund_requested {refund}, seats_freed f2, seats_freed f1, (refund k)")
     };
     let moved =
-        |to| format!("09:01 configure f1 MAD ZRH {to}+1 10:00+1 -> configured f1 with a warning, leg_changed a f1");
+        |to| format!("09:01 configure f1 MAD ZRH {to}+1 09:59+1 -> configured f1 with a warning, leg_changed a f1");
     on_sale(&format!("{strict}\n{PAID}\n{}\n{}", moved("08:29"), cancel(20)));
     on_sale(&format!("{strict}\n{PAID}\n{}\n{}", moved("08:30"), cancel(200)));
+    on_sale(&format!("{strict}\n{PAID}\n{}\n{}", moved("07:30").replace("09:59", "10:00"), cancel(200)));
     on_sale(&format!("{strict}\n{PAID}\n{} with a warning\n{}", moved("07:20"), cancel(200)));
 }
 

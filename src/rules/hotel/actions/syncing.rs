@@ -10,13 +10,16 @@ use crate::booking::{Booking, BookingNo, BookingRefusal, State, Told};
 use crate::rules::hotel::command::{Snapshot, Status};
 use crate::rules::hotel::outcome::{Outcome, StayIs, Step};
 use crate::rules::hotel::refusal::Refusal;
+use crate::rules::hotel::settings::Settings;
 use crate::rules::hotel::state::Hotel;
 use crate::rules::hotel::stay::{Presence, Stay, Wish};
+use crate::sheets::words;
 use crate::values::Time;
 
 pub fn sync(hotel: &mut Hotel, mut snapshot: Snapshot, step: &mut Step<'_>) -> Result<Outcome, Refusal> {
     let currency = hotel.house.settings().currency;
     Refusal::unless(snapshot.currency.is_none_or(|given| given == currency), "currency")?;
+    snapshot.wish.iter_mut().for_each(|wish| respell(wish, hotel.house.settings()));
     let known = hotel.bookings.find(&snapshot.booking_id).ok();
     let hash = hash_of(&snapshot, snapshot.status);
     if let Some((_, booking)) = known {
@@ -59,6 +62,22 @@ pub fn sync(hotel: &mut Hotel, mut snapshot: Snapshot, step: &mut Step<'_>) -> R
         hotel.bookings.change_items(number, Time::EPOCH, &mut hotel.house, note);
     }
     Ok(outcome.unwrap_or(Outcome::Unchanged { booking_id: snapshot.booking_id, warning }))
+}
+
+/// People type a room type in any case, so one that the hotel lacks is taken for the only one that is spelled like it.
+fn respell(wish: &mut Wish, settings: &Settings) {
+    for place in 0..wish.rooms.len() {
+        let typed = &wish.rooms[place].0;
+        if settings.room_type(typed).is_none() {
+            let key = words::key(typed);
+            let alike = Vec::from_iter(settings.room_types.iter().filter(|it| words::key(&it.id) == key));
+            if let [meant] = alike[..]
+                && wish.rooms.iter().all(|(other, _)| *other != meant.id)
+            {
+                wish.rooms[place].0 = meant.id.clone();
+            }
+        }
+    }
 }
 
 /// Hashes what a snapshot would say if it had this status. The hash is stored, so its text must never change.

@@ -204,7 +204,7 @@ fn another_systems_booking_follows_its_latest_word() {
     open(
         "",
         "09:00 sync_stay a booked 1 3 twin*2 nightly_price=80 -> booked a
-         09:01 sync_stay a booked 1 3 twin*2  -> unchanged a
+         09:01 sync_stay a booked 1 3 TWIN.*2 -> unchanged a
          09:02 sync_stay b booked 2 3 twin    -> rejected rooms_unavailable 2
          09:05 sync_stay a booked 1 2 twin*2  -> stay_changed 0
          09:04 sync_stay a cancelled          -> rejected superseded
