@@ -30,8 +30,6 @@ struct History {
     /// The window in which the id counts as a repeat begins at this time.
     first_seen: Option<Time>,
     was_answered: bool,
-    /// When each input with the id came. It is needed only where an answer can wait for another venue.
-    arrivals: Vec<Time>,
 }
 
 /// Holds the history of each pair of a venue id and an event id.
@@ -115,11 +113,10 @@ pub fn check<'a, R: Audited>(
         }
 
         // An input whose answer may be absent must not claim the answer to a later input with the same id.
-        let may_lack_answer = asked.may_go_unanswered || outcomes_deleted_to.is_some_and(|to| clock <= to);
-        let next_use = history.arrivals.iter().find(|arrival| arrival.ms_since(clock) > window_ms);
-        let answered_by = if R::SENDS_MESSAGES { next_use.map_or(Time::END, |at| at.plus_ms(-1)) } else { clock };
-        let is_its_own =
-            |index: &mut usize| !may_lack_answer || R::heading(&outcomes.records[*index].1).at <= answered_by;
+        // That goes by their times, which say nothing where an answer can wait for another venue.
+        let may_lack_answer =
+            asked.may_go_unanswered && !R::SENDS_MESSAGES || outcomes_deleted_to.is_some_and(|to| clock <= to);
+        let is_its_own = |index: &mut usize| !may_lack_answer || R::heading(&outcomes.records[*index].1).at <= clock;
         if let Some(index) = history.unclaimed.pop_front_if(is_its_own) {
             let outcome = &outcomes.records[index].1;
             if !R::can_answer(outcome, &asked.kind) {
@@ -255,10 +252,6 @@ fn histories<R: Audited>(evidence: &EvidenceOf<R>) -> (Histories<'_>, u64) {
         } else {
             history.unclaimed.push_back(index);
         }
-    }
-    for (_, input) in evidence.inputs.records.iter().filter(|_| R::SENDS_MESSAGES) {
-        let Some(asked) = &input.event else { continue };
-        histories.entry((&asked.venue_id, identity(&asked.event_id))).or_default().arrivals.push(input.appended_at);
     }
     (histories, answers_before_inputs)
 }

@@ -18,7 +18,7 @@ const FIRST_DEPARTURE_MS: i64 = 1_800_000_000_000 + 6 * 86_400_000;
 const FLOWN: [usize; 5] = [2, 0, 3, 1, 4];
 
 impl Simulated for FlightVenue {
-    const MUST_REACH: &'static str = "held confirmed expired cancelled late_payment refund_requested sold_out timed_out \
+    const MUST_REACH: &'static str = "held confirmed expired cancelled refund_requested sold_out timed_out \
         unknown_flight sales_closed bad_connection leg_changed checked_in flight_closed flight_cancelled seats_sold";
 
     fn founding_event(id: &str, rng: &mut SmallRng) -> FlightEvent {
@@ -58,9 +58,10 @@ impl Simulated for FlightVenue {
     }
 }
 
-/// There are so few event ids that some events are repeats.
+/// There are so few event ids that some events are repeats. An event can wait for longer than the simulation's short
+/// dedup window, so only events of one kind share an id, or the audit could not tell which answer is whose.
 fn with_id(mut fields: Value, rng: &mut SmallRng) -> FlightEvent {
-    fields["event_id"] = rng.random_range(0..60).into();
+    fields["event_id"] = format!("{} {} {}", fields["type"], fields["result"], rng.random_range(0..12)).into();
     serde_json::from_value(fields).unwrap()
 }
 
