@@ -56,11 +56,15 @@ fn a_run_of_faults_loses_and_repeats_nothing() {
     site.await_health();
     if let Some(faults) = number_from_env("SOAK_FAULTS") {
         let events = number_from_env("SOAK_EVENTS").unwrap_or(0);
+        let only = std::env::var("SOAK_ONLY").ok();
+        let is_wanted =
+            |fault: Fault| only.as_ref().is_none_or(|only| only.split(',').any(|name| name == format!("{fault:?}")));
+        let weights = Vec::from_iter(WEIGHTS.into_iter().filter(|(fault, _)| is_wanted(*fault)));
         let mut count = 0;
         while count < faults || load.sent() + timed_load.sent() < events {
             // Real faults come together, so the next often comes before all has recovered from the last.
-            let in_a_row = rng.random_range(1..=MAX_IN_A_ROW);
-            let mut choose = |_| (WEIGHTS.choose_weighted(&mut rng, |it| it.1).unwrap().0, rng.random_range(0..3));
+            let in_a_row = rng.random_range(1..=MAX_IN_A_ROW.min(faults));
+            let mut choose = |_| (weights.choose_weighted(&mut rng, |it| it.1).unwrap().0, rng.random_range(0..3));
             inject(&mut site, &Vec::from_iter((0..in_a_row).map(&mut choose)));
             count += in_a_row;
         }
