@@ -18,11 +18,11 @@ const LARGE_MOVE_MS: i64 = 3_600_000;
 pub fn request(itinerary: &mut Itinerary, request: TripRequest, step: &mut Step<'_>) -> Option<Outcome> {
     let payment_key = request.action.payment_key();
     let Some((number, _)) = itinerary.booking() else {
-        let asking = itinerary.asking.edit().as_mut().filter(|asking| asking.waiting.len() < MAX_WAITING);
-        return asking
-            .map(|it| it.waiting.push(request.encoded))
-            .is_none()
-            .then(|| rejected(Refusal::StillAsking, payment_key, step));
+        let Some(asking) = itinerary.asking.edit().as_mut().filter(|asking| asking.waiting.len() < MAX_WAITING) else {
+            return Some(rejected(Refusal::StillAsking, payment_key, step));
+        };
+        asking.waiting.push(request.encoded);
+        return None;
     };
     let done = freeing(itinerary, number, step, |itinerary, step| act(itinerary, number, request, step));
     done.unwrap_or_else(|refusal| Some(rejected(refusal, payment_key, step)))
@@ -47,11 +47,21 @@ pub fn on_news(itinerary: &mut Itinerary, news: Message, step: &mut Step<'_>) {
     }
     let note_cause = |trip: &mut Trip| trip.cancelled_flight_id = Some(news.sender.clone());
     itinerary.bookings.change_items(number, Time::EPOCH, &mut Flights, note_cause);
+    call_off(itinerary, number, news.sender, ("flight_cancelled", "trip_called_off"), step);
+}
+
+/// Ends the itinerary because of one of its flights. `why` is the outcome's code, and the kind of its text.
+fn call_off(
+    itinerary: &mut Itinerary,
+    number: BookingNo,
+    flight_id: Id,
+    why: (&'static str, &'static str),
+    step: &mut Step<'_>,
+) {
     freeing(itinerary, number, step, |itinerary, step| {
         step.following(|step| {
-            let outcome =
-                itinerary.bookings.call_off(number, ("flight_cancelled", "trip_called_off"), &mut Flights, step);
-            Outcome::CalledOff { outcome, flight_id: news.sender }
+            let outcome = itinerary.bookings.call_off(number, why, &mut Flights, step);
+            Outcome::CalledOff { outcome, flight_id }
         });
     });
 }
@@ -60,13 +70,7 @@ pub fn on_news(itinerary: &mut Itinerary, news: Message, step: &mut Step<'_>) {
 fn on_closing(itinerary: &mut Itinerary, number: BookingNo, (flight_id, is_unseated): (Id, bool), step: &mut Step<'_>) {
     let booking = &itinerary.bookings[number];
     if booking.state == State::Pending {
-        freeing(itinerary, number, step, |itinerary, step| {
-            step.following(|step| {
-                let outcome =
-                    itinerary.bookings.call_off(number, ("sales_closed", "trip_cancelled"), &mut Flights, step);
-                Outcome::CalledOff { outcome, flight_id }
-            });
-        });
+        call_off(itinerary, number, flight_id, ("sales_closed", "trip_cancelled"), step);
     } else if let Some(place) = booking.items.place_of(&flight_id) {
         let check_in = match booking.items.legs[place].check_in {
             CheckIn::NoSeat if !is_unseated => CheckIn::Done,
